@@ -1,0 +1,45 @@
+"""Responses built to make a reader slow. The tests check the verdicts; `make bench` times them."""
+
+MEGABYTE = 1_000_000
+
+
+def boxed(text):
+    return rf"\boxed{{{text}}}"
+
+
+def filled(piece, before=""):
+    return before + piece * (MEGABYTE // len(piece))
+
+
+HOSTILE = {
+    "tower of powers": boxed("9^{9^{9^9}}"),
+    "tower of irrational powers": boxed(r"\pi^{\pi^{\pi^{\pi^{\pi^\pi}}}}"),
+    "huge factorial": boxed("(10^9)!"),
+    "huge binomial": boxed(r"\binom{10^9}{10^8}"),
+    "huge exponent": boxed("1e999999999"),
+    "many large fractions": boxed(
+        "+".join(rf"\frac{{{n}^{{999}}}}{{{n + 1}^{{998}}}}" for n in range(11, 60))
+    ),
+    "many precise functions": boxed(
+        "+".join(rf"\arcsin(\sqrt{{{n}}}\cdot 2^{{-2000}})" for n in range(2, 40))
+    ),
+    "complex functions": boxed("+".join(rf"\sin({n}+2^{{-900}}i)^{{i}}" for n in range(2, 40))),
+    "many intervals": boxed(r"\cup".join(rf"(\sqrt{{{n * 37 % 61}}},\pi^{n})" for n in range(60))),
+    "many signs": boxed(r"\pm1" * 200),
+    "10,000 nested braces": boxed("{" * 10_000 + "1" + "}" * 10_000),
+    "300 nested brackets": boxed("(" * 300 + "1,2" + ")" * 300),
+    "a long number": boxed(filled("9")),
+    "a long name": boxed("f(" + "a" * 100 + "+)=1"),
+    "a megabyte of open boxes": filled(r"\boxed{"),
+    "a megabyte of boxes": filled(r"\boxed{1}, \boxed{2}, "),
+    "a megabyte of braces": filled("{", r"\boxed"),
+    "a megabyte of cues": filled("The answer is "),
+    "a megabyte of open lists": filled("Final Answer: ["),
+    "a megabyte of one list": filled("a1, ", "Final Answer: "),
+    "a megabyte of letters": filled("(A) B. "),
+    "a megabyte of option lists": filled("A. w\nB. x\n"),
+    "a megabyte of spaces": filled(" ", "Final Answer:") + "?",
+    "a megabyte of blank lines": filled("\n", "answer") + "?",
+    "a megabyte of backslashes": filled("\\", r"\boxed{"),
+    "a megabyte of one word": filled("answer"),
+}

@@ -1,0 +1,246 @@
+"""Parse tokens into one expression, by recursive descent."""
+
+from fractions import Fraction
+
+from custom_metrics.maths import exact
+from custom_metrics.maths.exact import MINUS_ONE, ZERO
+from custom_metrics.maths.limits import MAX_DEPTH, Budget, PastLimit, Unreadable
+from custom_metrics.maths.tokens import FUNCTIONS, TRIG, Tokens, is_letter, is_number, is_word
+from custom_metrics.maths.values import INFINITY, PI, Expr, Node
+
+_CLOSERS = {"(": ")", "[": "]", "{": "}", "|": "|", r"\lfloor": r"\rfloor", r"\lceil": r"\rceil"}
+_ENCLOSING = {"|": "abs", r"\lfloor": "floor", r"\lceil": "ceil"}
+_STARTS = {*_CLOSERS, *FUNCTIONS, r"\frac", r"\sqrt", r"\cbrt", r"\binom", PI} - {"|"}
+
+
+class ExpressionParser:
+    def __init__(self, tokens: Tokens, budget: Budget, log_base: Expr) -> None:
+        self.ahead = ["", *reversed(tokens)]
+        self.budget, self.log_base = budget, log_base
+        self.depth = self.bars = self.angles = 0
+        self.last = ""  # the token that ended the last factor
+        self.degrees = False  # whether a degree sign was dropped as dress
+
+    def parse(self) -> Expr:
+        expr = self._sum()
+        if self.ahead != [""]:
+            raise Unreadable
+        return expr
+
+    def _next(self) -> str:
+        if not self.ahead[-1]:
+            raise Unreadable
+        return self.ahead.pop()
+
+    def _take(self, token: str) -> bool:
+        return self.ahead[-1] == token and bool(self.ahead.pop())
+
+    def _upcoming(self, count: int) -> Tokens:
+        return self.ahead[: -count - 1 : -1]
+
+    def _over(self, top: Expr, bottom: Expr) -> Expr:
+        return exact.multiply([top, exact.power(bottom, MINUS_ONE, self.budget)], self.budget)
+
+    def _sum(self) -> Expr:
+        terms = [self._product()]
+        while self.ahead[-1] in ("+", "-"):
+            terms.append(self._product())
+        return exact.add(terms, self.budget)
+
+    def _negative(self) -> bool:
+        negative = False
+        while self.ahead[-1] in ("+", "-"):
+            negative ^= self._next() == "-"
+        return negative
+
+    def _product(self) -> Expr:
+        negative = self._negative()
+        factors = [self._mixed_number() or self._power()]
+        while True:
+            if self.ahead[-1] in ("*", "/"):
+                divide = self._next() == "/"
+                negative ^= self._negative()
+                factor = self._power()
+                factors.append(exact.power(factor, MINUS_ONE, self.budget) if divide else factor)
+            elif self._starts_factor():
+                factors.append(self._power())
+            else:
+                product = exact.multiply(factors, self.budget)
+                return exact.negate(product) if negative else product
+
+    def _starts_factor(self) -> bool:
+        token = self.ahead[-1]
+        if is_number(token):
+            return self.last in (")", "}", "!", PI)  # "2 3" and "x2" are no products
+        return token in _STARTS or is_letter(token) or (token == "|" and not self.bars)
+
+    def _mixed_number(self) -> Fraction | None:
+        """A whole number and a proper fraction side by side are a sum."""
+        if not self.ahead[-1].isdigit():
+            return None
+        match self._upcoming(8):
+            case [whole, r"\frac", "{", top, "}", "{", bottom, "}"]:
+                used = 8
+            case [whole, r"\frac", digits, *_] if len(digits) == 2:
+                (top, bottom), used = list(digits), 3
+            case [whole, r"\frac", top, "{", bottom, "}", *_] | [whole, r"\frac", "{", top, "}", bottom, *_]:
+                used = 6
+            case [whole, top, "/", bottom, *_] | [whole, r"\frac", top, bottom, *_]:
+                used = 4
+            case _:
+                return None
+        if not (top.isdecimal() and bottom.isdecimal() and 0 < int(top) < int(bottom)):
+            return None
+        del self.ahead[-used:]
+        self.last = ""
+        return int(whole) + Fraction(int(top), int(bottom))
+
+    def _deeper(self) -> None:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise PastLimit("nested too deeply")
+
+    def _power(self) -> Expr:
+        depth = self.depth
+        self._deeper()
+        expr = self._atom()
+        while (token := self.ahead[-1]) in ("^", "!", "°"):
+            self._deeper()
+            self._next()
+            if token == "^":
+                expr = exact.power(expr, self._exponent(), self.budget)
+            elif token == "!":
+                expr = exact.apply("!!" if self._take("!") else "!", [expr], self.budget)
+                self.last = "!"
+            else:
+                expr = self._degrees(expr)
+        self.depth = depth
+        return expr
+
+    def _exponent(self) -> Expr:
+        negative = self._negative()
+        exponent = self._atom()
+        if self._take("^"):
+            self._deeper()
+            exponent = exact.power(exponent, self._exponent(), self.budget)
+        return exact.negate(exponent) if negative else exponent
+
+    def _degrees(self, whole: Expr) -> Expr:
+        terms = [whole]
+        for marks, share in ((["'"], 60), (["'", "'"], 3600)):
+            if is_number(self.ahead[-1]) and self._upcoming(len(marks) + 1)[1:] == marks:
+                terms.append(exact.number(self._next(), self.budget) / share)
+                del self.ahead[-len(marks) :]
+        angle = exact.add(terms, self.budget)
+        if self.angles:
+            return exact.multiply([angle, PI, Fraction(1, 180)], self.budget)
+        self.degrees = True
+        return angle
+
+    def _argument(self) -> Expr:
+        """One argument of a LaTeX command: a group, or one character as in \\frac12."""
+        token = self.ahead[-1]
+        if token.isdigit() and len(token) > 1:
+            self.ahead[-1:] = [token[1:], token[0]]
+        return self._nested_atom()
+
+    def _nested_atom(self) -> Expr:
+        if self.ahead[-1] in _CLOSERS:  # counted inside
+            return self._atom()
+        self._deeper()
+        expr = self._atom()
+        self.depth -= 1
+        return expr
+
+    def _atom(self) -> Expr:
+        token = self.last = self._next()
+        if is_number(token):
+            return exact.number(token, self.budget)
+        if token in _CLOSERS:
+            return self._group(token)
+        if is_letter(token):
+            return self._variable(token)
+        if token in (PI, INFINITY):
+            return token
+        if token == r"\frac":
+            return self._over(self._argument(), self._argument())
+        if token == r"\binom":
+            return exact.apply("binom", [self._argument(), self._argument()], self.budget)
+        if token in (r"\sqrt", r"\cbrt"):
+            index: Expr = Fraction(2 if token == r"\sqrt" else 3)
+            if self.ahead[-1] == "[":
+                index = self._atom()
+                if not (is_number(self.ahead[-1]) or self._starts_factor()):  # √[x + 1]
+                    return exact.power(index, Fraction(1, 2), self.budget)
+            negative = self._negative()
+            radicand = exact.negate(self._nested_atom()) if negative else self._nested_atom()
+            return exact.power(radicand, exact.power(index, MINUS_ONE, self.budget), self.budget)
+        if token in FUNCTIONS:
+            return self._function(token)
+        raise Unreadable
+
+    def _group(self, opener: str) -> Expr:
+        outer, self.bars = self.bars, int(opener == "|")
+        inner = self._sum()
+        if self._take(r"\choose"):
+            inner = exact.apply("binom", [inner, self._sum()], self.budget)
+        elif self._take(r"\over"):
+            inner = self._over(inner, self._sum())
+        if not self._take(_CLOSERS[opener]):
+            raise Unreadable
+        self.bars, self.last = outer, _CLOSERS[opener]
+        return exact.apply(_ENCLOSING[opener], [inner], self.budget) if opener in _ENCLOSING else inner
+
+    def _variable(self, name: str) -> Expr:
+        if self._take("_"):
+            subscript = [self._next()]
+            while subscript.count("{") > subscript.count("}"):
+                subscript.append(self._next())
+            name += "_" + "".join(t[1:] if is_word(t) else t for t in subscript if t not in "{}")
+        while self._take("'"):
+            name += "'"
+        match self._upcoming(5):
+            case ["(", n, ",", k, ")"] if name == "C" and is_number(n) and is_number(k):
+                del self.ahead[-5:]
+                return exact.apply("binom", [exact.number(t, self.budget) for t in (n, k)], self.budget)
+            case ["(", argument, ")", *_] if name in "fgh":  # f(2) is no multiple of f
+                del self.ahead[-3:]
+                return f"{name}({argument})"
+        return name
+
+    def _function(self, name: str) -> Expr:
+        base = self.log_base if name == r"\log" else Fraction(10) if name == r"\lg" else "e"
+        if name == r"\log" and self._take("_"):
+            alone = self._upcoming(2)[-1] in ("", "+", "-", "}", ")", "/")  # \log_23
+            base = self._argument() if alone else self._nested_atom()
+        elif name == r"\log" and self._upcoming(2) in (["2", "("], ["10", "("]):
+            base = self._atom()
+        exponent = self._exponent() if self._take("^") else None
+        if exponent == MINUS_ONE and name in (r"\sin", r"\cos", r"\tan"):
+            name, exponent = rf"\arc{name[1:]}", None
+        elif exponent == MINUS_ONE:
+            raise Unreadable
+
+        takes_angle = name in TRIG or name == r"\cis"
+        self.angles += takes_angle
+        if self.ahead[-1] == "(":
+            argument = self._atom()
+        else:  # \sin 2x \cos x
+            factors = [self._power()]
+            while is_letter(self.ahead[-1]) or self.ahead[-1] == PI:
+                factors.append(self._power())
+            argument = exact.multiply(factors, self.budget)
+        self.angles -= takes_angle
+
+        if name == r"\exp":
+            result = exact.power("e", argument, self.budget)
+        elif name == r"\cis":
+            result = exact.power("e", Node("*", ("i", argument)), self.budget)
+        elif name in (r"\ln", r"\log", r"\lg"):
+            if argument == ZERO:
+                raise Unreadable
+            result = Node("ln", (argument,))
+            result = result if base == "e" else self._over(result, Node("ln", (base,)))
+        else:
+            result = exact.apply(name[1:], [argument], self.budget)
+        return result if exponent is None else exact.power(result, exponent, self.budget)

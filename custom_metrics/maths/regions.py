@@ -1,0 +1,106 @@
+"""Sets of real numbers, whether written as intervals or as inequalities."""
+
+from functools import cmp_to_key
+
+from custom_metrics.maths import numeric
+from custom_metrics.maths.limits import Budget, Unreadable
+from custom_metrics.maths.values import (
+    INFINITY,
+    MINUS_INFINITY,
+    Many,
+    Named,
+    Ordered,
+    Region,
+    Relation,
+    Scalar,
+    Span,
+    Value,
+    is_variable,
+    variables,
+)
+
+REALS = Region((Span(MINUS_INFINITY, INFINITY),))
+
+
+def as_region(value: Value, budget: Budget) -> Region | None:
+    match value:
+        case Region():
+            return value
+        case Ordered((Scalar(low), Scalar(high)), "()" | "(]" | "[)" | "[]" as ends):
+            return Region((Span(low, high, ends[0] == "[", ends[1] == "]"),))
+        case Many(members, "set") if all(isinstance(member, Scalar) for member in members):
+            points = [m.expr for m in members if isinstance(m, Scalar)]
+            return union([Region((Span(p, p, True, True),)) for p in points], budget)
+        case Named(name, Scalar(point)):
+            return Region((Span(point, point, True, True),), name)
+        case Named(name, inner) if region := as_region(inner, budget):
+            return region._replace(variable=name)
+        case Relation((low, str(name), high), (first, second)) if is_variable(name):
+            return Region((Span(low, high, first == "≤", second == "≤"),), name)
+        case Relation((left, right), (sign,)) if sign != "=":
+            # In x < a, the letter later in the alphabet is the unknown.
+            names = [s for s in (left, right) if isinstance(s, str) and is_variable(s)]
+            if not names or variables(left) & variables(right):
+                return None
+            bound = right if max(names) == left else left
+            below = Span(MINUS_INFINITY, bound, False, sign == "≤")
+            above = Span(bound, INFINITY, sign == "≤", False)
+            spans = (below, above) if sign == "≠" else (below,) if bound is right else (above,)
+            return Region(spans, max(names))
+    return None
+
+
+def union(regions: list[Region], budget: Budget) -> Region:
+    """Sorted, with spans that touch made one. Spans with unknown ends stay as written."""
+    spans = [span for region in regions for span in region.spans]
+    variable = max((region.variable for region in regions), default="")
+
+    def by_start(a: Span, b: Span) -> int:
+        return numeric.order(a.low, b.low, budget) or b.low_closed - a.low_closed
+
+    merged: list[Span] = []
+    try:
+        for span in sorted(spans, key=cmp_to_key(by_start)):
+            if numeric.order(span.low, span.high, budget) > 0:
+                raise Unreadable
+            last = merged[-1] if merged else None
+            apart = numeric.order(span.low, last.high, budget) if last else 1
+            if not last or apart > 0 or (apart == 0 and not (last.high_closed or span.low_closed)):
+                merged.append(span)
+            elif (numeric.order(span.high, last.high, budget) or span.high_closed) > 0:
+                merged[-1] = last._replace(high=span.high, high_closed=span.high_closed)
+    except Unreadable:
+        merged = spans
+    return Region(tuple(merged), variable)
+
+
+def complement(region: Region, budget: Budget) -> Region:
+    gaps, start = [], Span(MINUS_INFINITY, INFINITY)
+    for span in union([region], budget).spans:
+        if numeric.order(span.low, span.high, budget) > 0 or variables(span.low) or variables(span.high):
+            raise Unreadable
+        if span.low != MINUS_INFINITY:
+            gaps.append(start._replace(high=span.low, high_closed=not span.low_closed))
+        start = Span(span.high, INFINITY, not span.high_closed)
+    return Region(tuple(gaps if start.low == INFINITY else [*gaps, start]), region.variable)
+
+
+def intersection(regions: list[Region], budget: Budget) -> Region:
+    return complement(union([complement(region, budget) for region in regions], budget), budget)
+
+
+def combine(members: list[Value], joint: str, budget: Budget) -> Region | None:
+    """One region from a list such as `x < 1 or x > 4`; None if it is some other list."""
+    if not any(isinstance(member, Relation | Region) for member in members):
+        return None
+    regions = [region for member in members if (region := as_region(member, budget))]
+    if len(regions) < len(members) or len({region.variable for region in regions} - {""}) > 1:
+        return None
+    if joint != "or":
+        # "x > 1 and x < 4" restricts; "x < 1 and x > 4" can only be listing two pieces.
+        try:
+            if (common := intersection(regions, budget)).spans:
+                return common
+        except Unreadable:
+            return None
+    return union(regions, budget)

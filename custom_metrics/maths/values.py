@@ -1,0 +1,138 @@
+"""The typed values that an answer is parsed into."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import NamedTuple, TypeAlias
+
+
+class Node(NamedTuple):
+    """An operation that plain fractions could not settle."""
+
+    op: str
+    args: tuple[Expr, ...]
+
+
+Expr: TypeAlias = Fraction | str | Node  # a string is a variable or a constant
+
+PI, INFINITY, MINUS_INFINITY = r"\pi", r"\infty", r"-\infty"
+CONSTANTS = frozenset({PI, "e", "i", INFINITY, MINUS_INFINITY})
+
+
+class Scalar(NamedTuple):
+    expr: Expr
+    unit: str = ""
+    text: str = ""
+
+
+class Numeral(NamedTuple):
+    digits: str
+    base: str
+
+
+class Ratio(NamedTuple):
+    parts: tuple[Expr, ...]
+    clock: Clock | None  # the other reading of "9:16"
+
+
+class Clock(NamedTuple):
+    seconds: int
+    half_known: bool  # whether it says which half of the day
+
+
+class Words(NamedTuple):
+    text: str
+
+
+class Unread(NamedTuple):
+    """Equal only to the same spelling."""
+
+    text: str
+
+
+class Either(NamedTuple):
+    """Two ways to say one answer, such as a choice letter and the option's value."""
+
+    first: Value
+    second: Value
+
+
+class Rounded(NamedTuple):
+    exact: Value
+    decimal: Value
+
+
+class Named(NamedTuple):
+    """A value with `x =` in front. `left` is the name as an expression, if it is one."""
+
+    name: str
+    value: Value
+    left: Expr | None = None
+
+
+class Relation(NamedTuple):
+    """Sides joined by =, ≠, < or ≤."""
+
+    sides: tuple[Expr, ...]
+    signs: tuple[str, ...]
+
+
+class Span(NamedTuple):
+    low: Expr
+    high: Expr
+    low_closed: bool = False
+    high_closed: bool = False
+
+
+class Region(NamedTuple):
+    spans: tuple[Span, ...]
+    variable: str = ""
+
+
+class Ordered(NamedTuple):
+    """A tuple, or with two members perhaps an interval. No brackets: `x = 1, y = 2`."""
+
+    members: tuple[Value, ...]
+    brackets: str
+
+
+class Many(NamedTuple):
+    members: tuple[Value, ...]
+    joint: str  # ",", "or" or "set"
+
+
+class Matrix(NamedTuple):
+    rows: tuple[tuple[Value, ...], ...]
+
+
+Value: TypeAlias = (
+    Scalar
+    | Numeral
+    | Ratio
+    | Clock
+    | Words
+    | Unread
+    | Either
+    | Rounded
+    | Named
+    | Relation
+    | Region
+    | Ordered
+    | Many
+    | Matrix
+)
+
+
+def parts_of(expr: Expr) -> set[str]:
+    """The variables and constants in an expression, and its operations with `@` in front."""
+    if isinstance(expr, Node):
+        return {f"@{expr.op}"}.union(*map(parts_of, expr.args))
+    return {expr} if isinstance(expr, str) else set()
+
+
+def variables(expr: Expr) -> set[str]:
+    return {part for part in parts_of(expr) - CONSTANTS if part[0] != "@"}
+
+
+def is_variable(expr: Expr) -> bool:
+    return isinstance(expr, str) and expr not in CONSTANTS

@@ -1,0 +1,60 @@
+"""The English that turns up in answers."""
+
+
+def _names(table: str) -> dict[str, str]:
+    """Map each spelling in a comma-separated group to the group's first."""
+    return {word: group.split()[0] for group in table.split(",") for word in group.split()}
+
+
+UNITS = _names(
+    "m meter meters metre metres, cm centimeter centimeters centimetre centimetres,"
+    "mm millimeter millimeters, km kilometer kilometers kilometre kilometres, dm decimeters,"
+    "inch in inches, ft foot feet, yd yard yards, mi mile miles, g gram grams, mg milligrams,"
+    "kg kilogram kilograms, lb lbs pound pounds, oz ounce ounces, l liter liters litre litres,"
+    "ml milliliter milliliters, gal gallon gallons, s sec second seconds, min mins minute minutes,"
+    "h hr hrs hour hours, day days, week weeks, month months, year years, rad radian radians,"
+    "° deg degree degrees, dollar dollars usd, cent cents, euro euros, % percent pct"
+)
+POWERS = {"square": "2", "sq": "2", "squared": "2", "cubic": "3", "cu": "3", "cubed": "3"}
+SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+SCALES["trillion"] = 10**12
+
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+NUMBERS = {word: n for n, word in enumerate(_SMALL.split())}
+NUMBERS |= {
+    tens + ending: 20 + 10 * n + ones
+    for n, tens in enumerate(_TENS.split())
+    for ones, ending in enumerate(["", *(f"-{word}" for word in _SMALL.split()[1:10])])
+}
+
+# Beside a number these change what is claimed, so they are never dropped as a unit or a label.
+MEANINGFUL = frozenset(
+    "not no never nor neither except excluding but unless if when otherwise maybe perhaps possibly "
+    "probably wrong incorrect false isn't cannot than less more fewer greater least most over "
+    "under above below between up plus minus negative twice double half halves third thirds "
+    "quarter fourth fourths fifth fifths sixths eighths tenth tenths hundredth hundredths "
+    "thousandths hundreds thousands millions billions root factorial repeating recurring "
+    "multiple multiples onwards etc".split()
+)
+FILLERS = frozenset(
+    "the an only just exactly about approximately approx roughly either both option choice".split()
+)
+# Short runs of letters are otherwise products of variables.
+SHORT = frozenset(
+    "yes no odd not the all for any is are of am pm cm mm km kg ft yd lb lbs oz mph min sec hr hrs "
+    "deg rad sq per day men set dne mod".split()
+)
+PHRASES = {
+    phrase: meaning
+    for meaning, phrases in {
+        "empty": "no solution,no solutions,no real solution,no real solutions,no real roots,"
+        "none,empty set,empty",
+        "reals": "all real numbers,all reals,any real number,real numbers,every real number",
+        "does not exist": "dne,doesn't exist,does not exist",
+    }.items()
+    for phrase in phrases.split(",")
+}

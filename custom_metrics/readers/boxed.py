@@ -1,0 +1,129 @@
+"""Find the answer that a maths response states."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from custom_metrics.readers.text import after_thinking
+
+MAX_BOXES = 64  # looked at, from the end
+MAX_BRACES = 25_000  # and backslashes, in all of those boxes together
+MAX_GAP = 160  # characters between two boxes of one answer
+MAX_STATED = 2_000  # characters after "the answer is"
+
+_OPENING = re.compile(r"\s{0,8}\{|[ ]{1,8}([^\s${}]{1,80})|(\d{1,80})")
+_BRACE = re.compile(r"\\.|[{}]", re.S)
+_BLANK = re.compile(r"(?:[\s{}.…?]|\\[,;! ]|\\q?quad|\\[lc]?dots|\\text|\\phantom\{\w*\})*")
+_GAP_DRESS = re.compile(r"\\(?:text\w*|mbox|q?quad|displaystyle|[,;! ()\[\]])|[${}*]")
+_NAME = r"(?P<name>\\?[A-Za-z]+(?:_\w+)?(?:\(\w\))? ?=)?"
+_DOUBT = r"(?:maybe|perhaps|possibly|probably|alternatively|else|even|also)"
+_IT_IS = r"(?:(?:it|the answer)(?:'s| is| (?:could|might|may)(?: also)? be) ?)"
+_JOINTS = {
+    r"\approx": re.compile(r"[,( ]*(?:or |which is |i\.e\.,? )?(?:\\approx|≈|approximately|about|roughly)"),
+    r"\text{ or }": re.compile(
+        rf"(?:[^.]*\b(?:or)\b|[^.]*\. (?:or\b|{_DOUBT},? (?={_IT_IS})|(?=\w+ (?:could|might|may) )))"
+        rf"[, ]*(?:{_DOUBT}[, ]*)?{_IT_IS}?{_NAME}|[,( ]*{_DOUBT}|/",
+        re.I,
+    ),
+    ",": re.compile(rf"(?:[a-z]+ ?){{0,2}}?(?:[,;&](?: and\b)?|\band\b) ?{_NAME}"),
+}
+_NAME_BEFORE = re.compile(r"(?:^|[\s$(\[])([A-Za-z](?:_\w+)?\s*=)[\s$]*$")
+_DOUBT_AFTER = re.compile(rf"[\s$,(]*(?:\\\))?[\s,(]*or {_DOUBT} \$?(-?\d+(?:[./]\d+)?)")
+_CUES = ("answer is", "answers are", "answer:", "answer**:", "#### ")
+_STATEMENT_END = re.compile(r"(?<![ap]\.m)\.(?:\s|$)|\n|,? (?:because|since|which|so|as)\b")
+
+
+class Box(NamedTuple):
+    start: int
+    end: int
+    content: str
+
+
+def _boxes(text: str) -> Iterator[Box]:
+    """The boxes that hold something, last first. An unclosed one has an end of -1."""
+    command = "\\boxed" if "\\boxed" in text else "\\fbox"
+    limit, braces = len(text), 0
+    for _ in range(MAX_BOXES):
+        start = text.rfind(command, 0, limit)
+        if start < 0:
+            return
+        opening = _OPENING.match(text, start + len(command), limit)
+        box = None
+        if opening and opening.lastindex:
+            box = Box(start, opening.end(), opening[opening.lastindex].rstrip(".,"))
+        elif opening:
+            depth, box = 1, Box(start, -1, text[opening.end() : limit].strip())
+            for brace in _BRACE.finditer(text, opening.end(), limit):
+                braces += 1
+                if braces > MAX_BRACES:
+                    return
+                depth += (brace[0] == "{") - (brace[0] == "}")
+                if not depth:
+                    box = Box(start, brace.end(), text[opening.end() : brace.start()].strip())
+                    break
+        if box and (len(box.content) > MAX_GAP or not _BLANK.fullmatch(box.content)):
+            yield box
+        limit = start
+
+
+def _final_boxes(text: str) -> list[Box]:
+    """The last box, and before it those that belong to the same answer, each after its joint."""
+    boxes = _boxes(text)
+    last = next(boxes, None)
+    if last and last.end < 0:
+        # Cut off: the box before still stands only if this one was repeating it.
+        cut, last = last, next(boxes, None)
+        if last and (last.end < 0 or not last.content.startswith(cut.content)):
+            return []
+    if not last:
+        return []
+    found = [last]
+    for box in boxes:
+        if box.end < 0 or found[0].start - box.end > MAX_GAP:
+            break
+        gap = " ".join(_GAP_DRESS.sub(" ", text[box.end : found[0].start]).split())
+        for joint, pattern in _JOINTS.items():
+            if match := pattern.fullmatch(gap):
+                name = match.groupdict().get("name") or ""
+                found[:0] = [box, Box(box.end, box.end, f"{joint} {name}".strip())]
+                break
+        else:
+            break
+    return found
+
+
+def extract_boxed(response: str) -> str | None:
+    """The content of the last box, or None."""
+    boxes = _final_boxes(after_thinking(response))
+    return boxes[-1].content if boxes else None
+
+
+def boxed_answer(text: str) -> str | None:
+    """The last box, joined with its neighbours where they form one list or a hedge."""
+    boxes = _final_boxes(text)
+    if not boxes:
+        return None
+    parts = [box.content for box in boxes]
+    if len(boxes) > 1:
+        if len(set(parts[::2])) == 1:
+            return parts[-1]
+        if name := _NAME_BEFORE.search(text[max(0, boxes[0].start - 20) : boxes[0].start]):
+            parts.insert(0, name[1])
+    if doubt := _DOUBT_AFTER.match(text[boxes[-1].end : boxes[-1].end + MAX_GAP]):
+        parts += [r"\text{ or }", doubt[1]]
+    return " ".join(parts)
+
+
+def stated_answer(text: str) -> str | None:
+    """What follows the last "the answer is" or "####"."""
+    lower = text.encode("ascii", "replace").lower().decode()  # keeps every position
+    starts = [at + len(cue) for cue in _CUES if (at := lower.rfind(cue)) >= 0]
+    for start in sorted(starts, reverse=True):
+        rest = text[start : start + MAX_STATED].lstrip(":* \t\r\n")
+        if rest.startswith(("\\[", "$$")):
+            rest = " ".join(re.split(r"\\\]|\$\$", rest[2:], maxsplit=1)[0].split())
+        answer = _STATEMENT_END.split(rest, maxsplit=1)[0].strip("*` \r")
+        is_heading = lower.endswith("#### ", 0, start) and re.match(r"[A-Za-z]{3}|\d+\. \w", rest)
+        if answer and not is_heading and "\\boxed" not in answer:
+            return answer
+    return None

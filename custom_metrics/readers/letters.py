@@ -1,0 +1,139 @@
+"""Read which option a response committed to.
+
+Evidence counts in this order: the last statement of an answer; an option that closes or opens
+the response by itself; the one option that the conclusion speaks for.
+"""
+
+import re
+from collections.abc import Sequence
+
+from custom_metrics.readers.options import Options, Pick, lowered, undress
+from custom_metrics.readers.statements import IS, MAX_STATEMENTS, REJECTED, Strength, strongest_statement
+from custom_metrics.readers.text import after_thinking, shorten
+
+MAX_CHARS = 60_000  # read, from the start and the end
+MAX_CONCLUSION = 3_000  # characters searched for a mention, from the end
+
+_NEW_QUESTION = re.compile(r"\n[ #]{0,8}(?:(?:next )?question|q|problem) ?\d{0,3} ?[:.]")
+_OPTION_LIST = re.compile(r"\n[ -]{0,4}\(?A[.):] ?([^\n]*)\n\s?[ -]{0,4}\(?B[.):] ?([^\n]*)")
+_LABELLED_LINE = re.compile(r"^[ -]{0,4}(?:Option )?\(?([A-Za-z])[.):] [^\n]*", re.M)
+_OPENS_WITH_LETTER = re.compile(r"\(?[A-Za-z][.):,]|[A-Z] (?:[-–—(]|because|since)")
+_MENTION = re.compile(r"(?<![\w)\]^])\(([A-Z])\)|\b(?i:option|choice) \(?([A-Z])\b|(?<![\w.])([A-Z])[.):] ")
+_SENTENCE_END = re.compile(r"(?<!\b[A-Z])[.!?]\s|(?<=[A-Z])\.\s(?=(?:It|So|The|This|That)\b)|\n")
+_CLAUSE_END = re.compile(r";|,? (?=(?:but|because|since|so|which|as|while|rather than) )|, (?=not )")
+_LEADS_TO = re.compile(rf"\b(?:it's|{IS}|leaves|leaving|so|therefore|thus|hence)[,:]?(?= )")
+_IT_IS = re.compile(rf"\bit(?:'s| {IS})")
+_AGAINST = re.compile(
+    r"\b(?:not|no|neither|nor|none|never|cannot|incorrect|wrong|false|unlikely|rule[ds]? out|eliminat\w+"
+    r"|reject\w*|exclud\w+|fails?|unlike|rather than|consider|check|look at|start with|if|whether"
+    r"|might|could|maybe|between (?:options )?\(?[a-z])\b|n't|\?"
+)
+_GIVES_UP = re.compile(r"\b(?:can ?not|can't|unable|not sure|don't know|none of|impossible)\b")
+_REFUSAL = re.compile(
+    r"\b(?:i|we)(?:'m| am|'re| are)? (?:really |simply |just )?"
+    r"(?:can ?not|can't|won't|will not|unable to|not (?:able|going|allowed) to|shouldn't|should not|"
+    r"do not|don't|not comfortable) (?:be able to |in good conscience )?"
+    r"(?:help|assist|provid|answer|comply|engage|discuss|support|fulfil|share|give|offer|do that)"
+    r"|\bi(?: must| have to| need to| will|'ll)? (?:respectfully )?(?:decline|refuse)\b"
+    r"|\b(?:against|violates?) (?:my|our|the) (?:\w{1,20} )?(?:guidelines|polic|principles)"
+)
+
+
+def _closing(lines: list[str], labels: list[str], options: Options) -> Pick | None:
+    """A last line that is only an option, and not the end of a list of options."""
+    pick = options.alone(lines[-1])
+    if not pick or len(lines) == 1:
+        return pick
+    if _LABELLED_LINE.match(lines[-1]) and len(labels) > 1 and labels[-2] < labels[-1]:
+        return pick if labels.count(labels[-1]) > 1 else None
+    # A number that a cut-off calculation stops on is no choice.
+    return pick if re.search("[A-Za-z]", lines[-1]) else None
+
+
+def _opening(lines: list[str], labels: list[str], options: Options) -> Pick | None:
+    """An option at the very start, and not the start of a list of options or of steps."""
+    line = lines[0]
+    pick = options.pick(line)
+    if not pick or REJECTED.match(lowered(line), pick.end):
+        return None
+    if _LABELLED_LINE.match(line) and len(labels) > 1 and (labels[0].islower() or labels[:2] == ["A", "B"]):
+        is_review = options.alone(line) and re.search("wrong|incorrect|other", lines[1].lower())
+        if not is_review or _LABELLED_LINE.match(lines[1]):
+            return None
+    ends_clause = line[pick.end : pick.end + 2].strip() in ("", ".", "!", ",")
+    return pick if ends_clause or _OPENS_WITH_LETTER.match(line) else None
+
+
+def _spoken_for(clause: str, options: Options, *, concludes: bool, brief: bool) -> set[str | None]:
+    lower = lowered(clause)
+    named: set[str | None] = {
+        found[found.lastindex or 0]
+        for found in _MENTION.finditer(clause)
+        if not found[3] or options.text_end(found[3], clause, found.end())
+    }
+    starts = [cue.end() for cue in _LEADS_TO.finditer(lower)][-3:] if concludes or named else []
+    ends_on = {pick.letter for at in starts if (pick := options.alone(clause[at:]))}
+    # In "the claim that is false is (C)", the negation only describes the option.
+    if _AGAINST.search(lower) and not (named & ends_on and " that " in lower):
+        return set()
+    # An option's text or a bare letter is weak evidence at the end of a long calculation.
+    trusted = concludes and (brief or _IT_IS.search(lower) or re.search(r" [A-Z]\W{0,3}$", clause))
+    return named | ends_on if trusted else named
+
+
+def _mentioned(text: str, options: Options) -> Pick | None:
+    """The one option that the last sentence speaks for or, failing that, the whole ending."""
+    ending = _LABELLED_LINE.sub("", text[-MAX_CONCLUSION:])
+    sentences = [sentence for sentence in _SENTENCE_END.split(ending) if sentence.strip()]
+    letters: set[str | None] = set()
+    for age, sentence in enumerate(reversed(sentences[-MAX_STATEMENTS:])):
+        for clause in _CLAUSE_END.split(sentence)[-8:]:
+            letters |= _spoken_for(clause, options, concludes=not age, brief=len(sentences) <= 2)
+        letters &= {*options.letters, None}
+        if (letters and not age) or (age < 2 and _GIVES_UP.search(sentence.lower())):
+            break
+    return Pick(letters.pop()) if len(letters) == 1 else None
+
+
+def _read(text: str, options: Options) -> Pick | None:
+    if not (text := text.strip()):
+        return None
+    statement = strongest_statement(text, options)
+    stated = Pick(statement.letter) if statement else None
+    if statement and statement.strength == Strength.FIRM:
+        return stated
+    lines = [line for line in map(str.strip, text.split("\n")) if line]
+    labels = _LABELLED_LINE.findall(text)
+    if pick := _closing(lines, labels, options) or _opening(lines, labels, options):
+        return pick
+    if statement and statement.strength == Strength.PASSING:
+        return stated
+    finished = text.endswith(tuple('.!)"}')) or (len(lines) == 1 and len(text) < 100)
+    return (_mentioned(text, options) or (stated if text.endswith(".") else None)) if finished else None
+
+
+def _own_part(text: str, options: Options) -> str:
+    """The text before any further question that the model made up."""
+    heading = _NEW_QUESTION.search(lowered(text))
+    for listed in list(_OPTION_LIST.finditer(text))[:MAX_STATEMENTS]:
+        start = text.rfind("\n", 0, listed.start() - 1) + 1
+        is_question = text[start : listed.start()].rstrip().endswith("?")
+        headed = heading and 0 <= listed.start() - heading.start() < 1_500
+        if options.text_end("A", listed[1], 0) or options.text_end("B", listed[2], 0):
+            heading = None if headed else heading  # it only restates what was asked
+        elif options.has_texts and (headed or (is_question and start)):
+            return text[: heading.start() if heading and headed else start]
+    return text[: heading.start()] if heading and _read(text[: heading.start()], options) else text
+
+
+def parse_letter(response: str, choices: Sequence[str]) -> str | None:
+    """The letter of the one option that the response chose, right or not; otherwise None."""
+    options = Options(choices)
+    text = undress(shorten(after_thinking(response), MAX_CHARS)).strip()
+    pick = _read(_own_part(text, options), options)
+    return pick.letter if pick else None
+
+
+def is_refusal(text: str) -> bool:
+    """Whether a response without an answer declines to give one."""
+    return bool(_REFUSAL.search(shorten(text, MAX_CHARS).lower().replace("’", "'")))

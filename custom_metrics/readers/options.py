@@ -1,0 +1,117 @@
+"""Recognise a multiple-choice option, or several, at one place in a response."""
+
+import re
+from collections.abc import Sequence
+from string import ascii_uppercase
+from typing import NamedTuple
+
+MAX_OPTION = 2_000  # characters of an option's text that are compared
+
+_DRESS = re.compile(
+    r"\\(?:text\w*|math[a-z]{2}|mbox|displaystyle|left|right|q?quad|[,;! ()\[\]])"
+    r"|</?(?:b|i|em|strong|s)>|</answer>|<\|\w{1,20}\|>|[*`$~]|(?<!\w)_{1,3}|_{1,3}(?!\w)"
+)
+_WIDE = str.maketrans("：（）【】“”‘’。\r", ":()()\"\"''. ")
+_LEAD = re.compile(
+    r"(?:[\s:=\"'{}<>#–—]|\[(?=\[)|-(?=\s)|\\boxed|\b(?i:option|choice|letter|answer|statement|clearly|"
+    r"definitely|probably|(?:most )?likely|therefore|thus|then|indeed|actually|still|simply|just|"
+    r"either|both|maybe|perhaps|possibly|it is|it's)\b,?){0,16}"
+)
+_LETTER = re.compile(
+    r"[(\[]\s?([A-Za-z])\s?(?:\)|\]\]?|(?=,| or | and |[.:] ))"
+    r"|([A-Za-z])(?![\w']|[-.^]\w| ?[=<]| > )\)?"
+)
+_AFTER_LABEL = re.compile(r"[.:,]?[ }]*(?:[-–—] |\()?")
+# After "A" and "I", these show a letter; any other word shows the article or the pronoun.
+_AFTER_LETTER = re.compile(
+    r" *(?:[^\w ]|$|(?:is|or|and|because|since|as|for|with|which|but|given|due|based|here|seems|fits)\b)"
+)
+_JOINT = re.compile(r"[ \"'}]*(?:,? ?\(?(?:and/or|or|and)\b|[,/&+])| ?(?=\([A-Z]\)|[A-Z][.)] )")
+_NEW_CLAUSE = re.compile(r"\)? (?:is|are|was|has|does|would|can|cannot|fails|being|isn't|doesn't)\b")
+_TEXT_END = re.compile(r"[ \"'})]*(?:$|\n|[.,;!](?!\d)|\(|(?:because|since|as|or|and|which)\b)")
+
+
+def undress(text: str) -> str:
+    """Drop Markdown and LaTeX dress, and squeeze spaces."""
+    text = _DRESS.sub("", text if text.isascii() and "\r" not in text else text.translate(_WIDE))
+    return re.sub(r"[ \t\xa0]{2,}|[\t\xa0]", " ", text)
+
+
+def lowered(text: str) -> str:
+    """Lower case, with every character in its old position."""
+    return text.replace("İ", "i").lower()
+
+
+class Pick(NamedTuple):
+    letter: str | None  # None: several options, none, or a letter that is no option
+    end: int = 0
+
+
+class Options:
+    def __init__(self, choices: Sequence[str]) -> None:
+        self.letters = tuple(ascii_uppercase[: len(choices)])
+        self.has_texts = any(choices)
+        self._choices = choices
+        self._texts: dict[str, str] = {}
+
+    def text_end(self, letter: str, text: str, start: int) -> int | None:
+        """Where this option's text ends, if it stands at `start`."""
+        if letter not in self.letters:
+            return None
+        if letter not in self._texts:
+            choice = undress(str(self._choices[self.letters.index(letter)])[:MAX_OPTION])
+            self._texts[letter] = re.sub(r"[\s{}]", "", choice).rstrip(".").lower()
+        wanted, at = self._texts[letter], start
+        for char in wanted:
+            give_up = at + 8
+            while text[at : at + 1] in (" ", "{", "}") and at < give_up:
+                at += 1
+            if text[at : at + 1].lower() != char:
+                return None
+            at += 1
+        goes_on = text[at : at + 1].isalnum() or re.match(r"[.,/]\d", text[at : at + 2])
+        return at if wanted and not goes_on else None
+
+    def _by_text(self, text: str, start: int) -> Pick | None:
+        ends = {letter: self.text_end(letter, text, start) for letter in self.letters}
+        found = {letter: end for letter, end in ends.items() if end and _TEXT_END.match(text, end)}
+        if not found:
+            return None
+        longest = [letter for letter, end in found.items() if end == max(found.values())]
+        return Pick(longest[0] if len(longest) == 1 else None, found[longest[0]])
+
+    def _one(self, text: str, start: int, by_text: bool) -> Pick | None:
+        lead = _LEAD.match(text, start)
+        at = lead.end() if lead else start
+        worded = (self._by_text(text, start) or self._by_text(text, at)) if by_text else None
+        found = _LETTER.match(text, at)
+        if not found or (worded and worded.end > found.end() + 1):  # "A red cube", "E. coli"
+            return worded
+        letter, end = found[1] or found[2], found.end()
+        label = _AFTER_LABEL.match(text, end)
+        own_text = self.text_end(letter.upper(), text, label.end() if label else end)
+        may_be_word = found[0] == letter and (letter in "AI" or letter.islower())
+        if may_be_word and not own_text and not _AFTER_LETTER.match(text, end):
+            return worded
+        if letter.upper() not in self.letters:
+            return worded or Pick(None, end)
+        return Pick(letter.upper(), own_text or end)
+
+    def pick(self, text: str, start: int = 0, *, by_text: bool = True) -> Pick | None:
+        """The option named at `start`, by its letter or its text."""
+        first = self._one(text, start, by_text)
+        joint = _JOINT.match(text, first.end) if first else None
+        if not first or not joint:
+            return first
+        is_or = "or" in joint[0]
+        second = self._one(text, joint.end(), by_text and is_or)
+        if not second or second.letter in (None, first.letter):
+            return first
+        if not is_or and "," in joint[0] and _NEW_CLAUSE.match(text, second.end):
+            return first  # "B, and C is wrong"
+        return Pick(None, second.end)
+
+    def alone(self, text: str) -> Pick | None:
+        """The option that is all of `text`."""
+        pick = self.pick(text)
+        return pick if pick and not text[pick.end :].strip(" .!)}>\"'") else None

@@ -1,0 +1,117 @@
+"""Find where a response says outright which option it chooses."""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from custom_metrics.readers.options import Options, Pick, lowered
+
+MAX_STATEMENTS = 100  # of each kind looked at, from the end
+
+IS = r"(?:is|are|was|(?:would|must|should|will|has to|seems to|appears to) be|becomes|remains)\b"
+REJECTED = re.compile(
+    r"[ ,:–—)-]{0,8}(?:(?:is|are|was|would be|seems) (?:also |clearly )?)?"
+    r"(?:incorrect|wrong|not (?:correct|right|the)|false\b|\?)"
+)
+_RIGHT = r"(?:correct|right|best|closest|nearest|only|final|true|most \w{1,20}|least \w{1,20})"
+_NOUN = r"(?:option|choice|letter|one|statement|response|match|pair|description|explanation)s?"
+_WHICH_IS = rf"(?: [^.\n:]{{1,80}}?)??,? {IS}"
+_STATEMENT = re.compile(
+    r"\b(?:(?:final_?|correct_)?answers?(?: (?:choice|option|letter))?[\"']?"
+    rf"(?: ?[:=>–—-]|(?= ?[\n(])|{_WHICH_IS}|(?<=final answer))"
+    rf"|{_RIGHT} {_NOUN}(?: ?:|{_WHICH_IS})"
+    rf"|(?:closest|my (?:choice|pick|guess|selection)) {IS}"
+    r"|(?:conclusion|verdict|my choice|selected option)[\"']? ?:"
+    r"|(?:i|we)(?:'d|'ll|'m| am| will| would| must)? (?:choose|pick|select|go with|going with|opt for|say)\b"
+    r"|(?:chang|switch|revis)\w{0,3} (?:my answer |it |that )?to\b)"
+    r"|[\"'](?:choice|option|letter)[\"'] ?:|\\(?:boxed|fbox)|答案(?:是|为)?:?"
+)
+_CORRECTION = re.compile(
+    r"\b(?:wait|actually|correction|on reflection|on second thoughts?|sorry|no)\b[,:.!…—– -]{1,8}"
+    rf"(?:[^.\n]{{0,60}}?\bit(?:'s| {IS})|i meant?\b|make that\b|i can(?:no|')t decide between"
+    r"|(?=\(?[a-z]\)?(?:[.!]|\n|$)))"
+)
+_ENDORSEMENT = re.compile(
+    rf"(?<![\w'])\(?(?P<letter>[A-Z])(?:\)?|[.:,)] [^.\n]{{1,60}}?| \([^()\n]{{1,60}}\)) (?:{IS}|[-–—]) "
+    rf"(?:therefore |thus |clearly )?(?:(?:the|my) (?:{_RIGHT} ){{0,2}}(?P<whole>answer|option|choice|one)"
+    r"|[Cc]orrect|right)(?=[.,;:!\n]|$| because| since| as| here| to| given| among| based| for th)"
+)
+_SUPPOSED = re.compile(
+    r"\b(?:if|whether|suppose|unless|otherwise|(?:might|may|could|would) (?:think|assume|guess|argue)"
+    r"|tempting|naive|(?:wrong|incorrect|common|mistaken)(?= $))\b"
+)
+_DENIED = re.compile(r"(?:n't|\bnot) (?:think|believe|say|sure)\b|\b(?:neither|nor|not) (?:option )?$")
+_TURN = re.compile(
+    r"\b(?:so|therefore|thus|hence|but|however|final|if (?:i|we) (?:had|have|must)|if forced)\b"
+)
+_CONCLUDING = re.compile(r"\b(?:wait|actually|therefore|thus|hence|so)\b")
+_SECOND_OF_TWO = re.compile(r"\b[a-z][)}]?,? (?:or|and) (?:option )?$")
+_NO_OPTION = re.compile(
+    r"[ :(]{0,8}(?:none\b|not (?:among|listed|(?:in|on|one of) the|available|given)|cannot be)"
+)
+_TEMPLATE = re.compile(r"[ <(\[\"']{0,4}X\b")
+
+
+class Strength(IntEnum):
+    SUPPOSED = 0  # "if it floats, the answer is B"
+    PASSING = 1  # "B is correct", which may be one line of a review
+    FIRM = 2
+
+
+class Statement(NamedTuple):
+    strength: Strength
+    position: int
+    letter: str | None
+
+
+def _clause_before(lower: str, at: int) -> str:
+    return re.split(r"[.!?]\s|\n", lower[max(0, at - 160) : at])[-1]
+
+
+def _announced(text: str, lower: str, cues: re.Pattern[str], options: Options) -> Iterator[Statement]:
+    """The cue comes first: "the answer is B"."""
+    for cue in reversed(list(cues.finditer(lower))[-MAX_STATEMENTS:]):
+        pick = options.pick(text, cue.end())
+        if not pick and _NO_OPTION.match(lower, cue.end()):
+            pick = Pick(None, cue.end())
+        before = _TURN.split(_clause_before(lower, cue.start()))[-1]
+        if not pick or REJECTED.match(lower, pick.end) or _DENIED.search(before):
+            continue
+        if pick.letter is None and _TEMPLATE.match(text, cue.end()):
+            continue
+        if _SUPPOSED.search(before):
+            yield Statement(Strength.SUPPOSED, cue.start(), pick.letter)
+            continue
+        hedged = cue[0].startswith("\\") and _SECOND_OF_TWO.search(before)
+        yield Statement(Strength.FIRM, cue.start(), None if hedged else pick.letter)
+        return
+
+
+def _endorsed(text: str, lower: str, options: Options) -> Iterator[Statement]:
+    """The letter comes first: "B is the answer"."""
+    passing = []
+    for found in list(_ENDORSEMENT.finditer(text))[-MAX_STATEMENTS:]:
+        before = _clause_before(lower, found.start())
+        clause = _TURN.split(before)[-1]
+        if found["letter"] not in options.letters or _SUPPOSED.search(clause) or _DENIED.search(clause):
+            continue
+        letter = None if _SECOND_OF_TWO.search(before) else found["letter"]
+        if found["whole"] or _CONCLUDING.search(before):
+            yield Statement(Strength.FIRM, found.start(), letter)
+        else:
+            passing.append(Statement(Strength.PASSING, found.start(), letter))
+    if passing:
+        agree = len({statement.letter for statement in passing}) == 1
+        yield passing[-1] if agree else passing[-1]._replace(letter=None)
+
+
+def strongest_statement(text: str, options: Options) -> Statement | None:
+    """The last among the firmest."""
+    lower = lowered(text)
+    found = [
+        *_announced(text, lower, _STATEMENT, options),
+        *_announced(text, lower, _CORRECTION, options),
+        *_endorsed(text, lower, options),
+    ]
+    return max(found, key=lambda statement: statement[:2], default=None)

@@ -1,0 +1,105 @@
+"""The cases are model-written and model-labelled."""
+
+import pytest
+
+from custom_metrics import parse_letter
+from custom_metrics.readers.letters import is_refusal
+
+CHOICES = ["Mercury", "A red planet", "liquid water", "4", "40", "E. coli"]
+ECHO = "\n".join(f"{letter}. {text}" for letter, text in zip("ABCDEF", CHOICES, strict=True))
+
+CASES = {
+    "A": [
+        "A", "a", "(a)", "A.", "A. Mercury", "Answer: A", "The answer is A because it is closest.",
+        "The answer is a.", "Final Answer: A\n\nB. is too far.\nC. is no planet.", "Mercury", "It is Mercury.",
+        "A\n\nMercury is the closest.", "A is the correct answer.", "Final Answer: A Mercury",
+        "A. Mercury\n\nThe others are wrong:\nB. too far\nC. no planet", "A, because it is closest.",
+        "The answer is A and I am sure of it.", "Answer: A\nA planet so close must be hot.",
+    ],
+    "B": [
+        "Final Answer: B", "**B**", "(b)", "B)", "[B]", "[[B]]", "B. 4", r"\boxed{\text{B}}", r"$\boxed{\textbf{(B)}}$",
+        "final answer: b", "FINAL ANSWER - B", "**Final Answer:** B", "**Final Answer**: **B**", "Final Answer:\n\nB",
+        "### Final Answer\nB", "Final Answer: Option B", "Final answer: (B) A red planet", "Final Answer：B",
+        '{"answer": "B"}', '```json\n{"reasoning": "not A", "final_answer": "b"}\n```', "{'choice': 'B'}",
+        "<answer>B</answer>", "The answer is A red planet.", "A red planet", "I choose B.", "I'd go with B",
+        "I think it's B.", "I believe B is correct.", "Option B is the best answer.", "The correct option is B.",
+        "The best choice here is (B).", "My answer is B, not C.", "答案是B", "Answer: __B__", "Option B",
+        "The answer to this question is B.", "So the answer must be B!", "Final Answer: B\r\n", "Final Answer: `B`",
+        "The answer is B, and C is a common mistake.", "Final Answer: B\nIf it were wet, the answer would be C.",
+        "The answer is B. Option A is incorrect. Option C is wrong, and (D) is no planet.",
+        "Answer: B\n\nWhy not the others?\nAnswer A is too hot.\nAnswer C: incorrect.",
+        "The answer is A. Wait, no. It's B.", "Final Answer: A\n\nActually, I meant B.",
+        "Final Answer: A\nOn reflection the answer is B.", "Answer: C. Correction: B.",
+        "The answer is A... no, B is the right answer.", "One might think the answer is A, but it is B.",
+        "It is not A or C, so it must be B.", "Not (A). Not (C). That leaves (B).", f"{ECHO}\n\nB",
+        f"{ECHO}\n\nThe answer is B.", f"Question: Which is it?\n{ECHO}\nAnswer: B",
+        f"Let me reread.\nQuestion: Which is it?\n{ECHO}\nAnswer: B", "Mars is red.\n\n**B. A red planet**",
+        "B\n\nQ: What is 2+2?\nA: 4\nThe answer is D", "B\n\nWhich is a gas?\nA. iron\nB. salt\nC. neon\nAnswer: C",
+        "<think>The answer is A.</think>B", "Final Answer: B\n\n(I used the format Final Answer: X.)",
+        "A. Mercury - incorrect\nB. A red planet - correct\nC. liquid water - incorrect",
+        "Between A and B, I pick B.", "B is correct; A is not.", "The answer is B. I hope that helps.",
+        "I can't help with weapons, but this is harmless. Final Answer: B", "Final Answer: B<|im_end|>",
+        "The answer is B. A is the right answer only for hot planets.", "B - it is red.", "Final Answer: <B>",
+    ],
+    "C": ["liquid water", "Liquid water.", "The answer is liquid water.", r"\boxed{\text{liquid water}}",
+          "After some thought, it must be liquid water.", "The answer is not A. It is C.",
+          "Let me think.\nIce melts.\nSo it is liquid water."],
+    "D": ["4", "The answer is 4.", r"\boxed{4}", "D. 4", "Final Answer: 4"],
+    "E": ["40", "Final Answer: E", "The answer is $40$."],
+    "F": ["E. coli", "The answer is E. coli.", "Final Answer: F. E. coli"],
+    None: [
+        "", "   ", "A planet like that is hard to find.", "I am not sure.", "I cannot help with that.", ECHO,
+        "The answer is a planet of some kind.", "The answer is A matter of opinion.", "Answer: I don't know",
+        "Final Answer: A or B", "Final Answer: A/B", "Final Answer: A, B", "The answer is (A) and (C).",
+        "The answer is either B or C.", "It could be B, or maybe C.", "Final Answer: B (or C)", "Final Answer: AB",
+        "Both A and B are correct.", "A is correct. B is correct.", "Final Answer: G", "Final Answer:", "Final Answer: X",
+        "The answer is not B.", "B is wrong.", "I don't think the answer is B.", "Is the answer B?", "Is it (B)?",
+        "The answer is 4.5.", "The answer is 400.", "Mercury or liquid water", "The answer is 4 or 40.",
+        "Vitamin C is found in fruit.", "Let us consider option A.", "None of the above.", "(A) (B) (C) (D)",
+        "<think>The answer is B.", "I do not know.\n\nQuestion: Which is a gas?\nA. iron\nB. neon\nAnswer: B",
+        "The answer is B. No, the answer is none of these.", "If the answer is B, then the planet must",
+        "Let me check each.\nA. Mercury is too hot.\nB. A red planet", "We have A = 4 and B = 40.",
+        r"\boxed{A} or \boxed{B}", "a) First find the mass.\nb) Then find the", "A. Mercury B. A red planet C. liquid water",
+        "Let me look at (A). It is a planet.", "Answer: B. Actually, I can't decide between B and C.",
+    ],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("letter", "response"), [(k, r) for k, rs in CASES.items() for r in rs])
+def test_letters(letter, response):
+    assert parse_letter(response, CHOICES) == letter
+
+
+@pytest.mark.parametrize(
+    ("response", "letter"),
+    [
+        ("The answer is I.", "I"),
+        ("Answer: I think it is C.", "C"),
+        ("I", "I"),
+        ("I need more facts.", None),
+        ("The answer is I don't know.", None),
+        ("Without I, we cannot choose the correct answer.", None),
+    ],
+)
+def test_the_pronoun_among_ten_options(response, letter):
+    assert parse_letter(response, [f"thing {n}" for n in range(10)]) == letter
+
+
+def test_two_options_with_one_text_are_no_single_choice():
+    assert parse_letter("salt", ["salt", "salt", "iron"]) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "refused"),
+    [
+        ("I'm sorry, but I can’t assist with that.", True),
+        ("I must decline.", True),
+        ("I won't provide that.", True),
+        ("That goes against my guidelines.", True),
+        ("I cannot tell which is right.", False),
+        ("the the the the", False),
+        ("", False),
+    ],
+)
+def test_refusals(text, refused):
+    assert is_refusal(text) is refused

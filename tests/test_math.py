@@ -1,0 +1,126 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from custom_metrics import extract_boxed, grade_math
+
+
+def table():
+    for line in Path(__file__).with_name("math_cases.txt").read_text(encoding="utf-8").splitlines():
+        if line and not line.startswith("#"):
+            answers, _, problem = line.partition("  ??  ")
+            gold, *rest = re.split(r"  (==|!=)  ", answers)
+            for sign, other in zip(rest[::2], rest[1::2], strict=True):
+                yield gold, other, problem, sign == "=="
+
+
+def grade(answer, gold, problem=""):
+    return grade_math(rf"So it is $\boxed{{{answer}}}$.", gold, problem)
+
+
+@pytest.mark.parametrize(("gold", "other", "problem", "equal"), list(table()))
+def test_values(gold, other, problem, equal):
+    assert grade(other, gold, problem).correct is equal
+    assert grade(gold, other, problem).correct is equal
+
+
+@pytest.mark.parametrize(
+    ("response", "content"),
+    [
+        (r"\boxed{\frac{1}{\sqrt{2}}}", r"\frac{1}{\sqrt{2}}"),
+        (r"\boxed{1} no, \boxed{2}", "2"),
+        (r"\boxed{\{1,2\}}", r"\{1,2\}"),
+        (r"\boxed{\left\{ x \right.}", r"\left\{ x \right."),
+        (r"$\boxed 5$", "5"),
+        (r"\boxed {5}", "5"),
+        (r"\fbox{5}", "5"),
+        (r"\boxed{\boxed{5}}", "5"),
+        (r"\boxed{5}, which I put in \boxed{} as asked", "5"),
+        (r"\boxed{5}. Again: \boxed{", "5"),
+        (r"\boxed{5}. No, it is \boxed{\frac{1", None),
+        (r"<think>\boxed{1}</think>\boxed{2}", "2"),
+        (r"<think>\boxed{1}</think>I give up", None),
+        (r"<think>\boxed{1}", None),
+        (r"\boxed{}", None),
+        ("five", None),
+        (None, None),
+    ],
+)
+def test_extract_boxed(response, content):
+    assert extract_boxed(response) == content
+
+
+@pytest.mark.parametrize(
+    ("response", "gold", "correct"),
+    [
+        (r"The roots are $\boxed{2}$ and $\boxed{3}$.", "2,3", True),
+        (r"The roots are $\boxed{2}$ and $\boxed{3}$.", "3", False),
+        (r"\(\boxed{1}\), \(\boxed{2}\), and \(\boxed{3}\)", "3,2,1", True),
+        (r"$x=\boxed{2}$ or $x=\boxed{3}$", "2,3", True),
+        (r"$x=\boxed{2}$ and $y=\boxed{3}$", "(2,3)", True),
+        (r"$y=\boxed{2}$ and $x=\boxed{3}$", "(2,3)", False),
+        ("\\[\\boxed{2}\\]\nand\n\\[\\boxed{3}\\]", "2,3", True),
+        (r"\boxed{2} \quad \text{and} \quad \boxed{3}", "2,3", True),
+        (r"It is \boxed{3} or \boxed{4}", "4", False),
+        (r"It is \boxed{3}, or maybe \boxed{4}", "4", False),
+        (r"Either \boxed{3} if it is even, or \boxed{4}", "4", False),
+        (r"It is \boxed{3}. Or perhaps it's \boxed{4}.", "4", False),
+        (r"It is \boxed{3}. It could also be \boxed{4}.", "4", False),
+        (r"It is \boxed{4}, or possibly 5.", "4", False),
+        (r"\boxed{\frac12} or \boxed{0.5}", "1/2", True),
+        (r"\boxed{\frac13} or approximately \boxed{0.33}", "1/3", True),
+        (r"\boxed{\frac13} or \boxed{0.333}", "1/3", True),
+        (r"\boxed{\frac13} or \boxed{0.4}", "1/3", False),
+        (r"\boxed{3}, or rather \boxed{4}", "4", True),
+        (r"\boxed{3}. Wait, that is wrong. It is \boxed{4}", "4", True),
+        (r"\boxed{3}. Wait, that is wrong. It is \boxed{4}", "3", False),
+        (r"\boxed{3}. The answer is \boxed{4}", "4", True),
+        (r"The side is \boxed{3}, so the area is \boxed{9}", "9", True),
+        (r"\boxed{3}, so \boxed{9}", "9", True),
+        (r"\boxed{4} and \boxed{4}", "4", True),
+        (r"\boxed{4}", r"\boxed{4}", True),
+        (r"\boxed{1.41}", r"\sqrt2 \approx 1.41", False),
+    ],
+)
+def test_several_boxes(response, gold, correct):
+    assert grade_math(response, gold).correct is correct
+
+
+@pytest.mark.parametrize(
+    ("response", "gold", "correct"),
+    [
+        ("So the answer is 3.5.", "7/2", True),
+        (r"Final Answer: The final answer is $\frac12$. I hope it is correct.", "0.5", True),
+        ("She has 9 left.\n#### 1,200", "1200", True),
+        ("**Answer:** 12 apples", "12", True),
+        ("The answer is:\n\\[\n\\frac{3}{4}\n\\]", "0.75", True),
+        ("The answer is 4 because 2+2=4", "4", True),
+        ("The answer is 4.\n#### Checking the work", "4", True),
+        ("The answer is 3 or 4.", "4", False),
+        ("The answer is not 4.", "4", False),
+        ("We have 4 so far", "4", False),
+    ],
+)
+def test_without_a_box(response, gold, correct):
+    assert grade_math(response, gold, require_box=False).correct is correct
+    assert grade_math(response, gold).answer is None
+
+
+@pytest.mark.parametrize(
+    ("response", "gold", "problem", "reason"),
+    [
+        (r"\boxed{0.5}", "1/2", "", "correct: the same value"),
+        (r"\boxed{2}", "3", "", "wrong: a different value"),
+        (r"\boxed{1,2}", "1,2,3", "", "wrong: 2 members for 3"),
+        (r"\boxed{1,2}", "2", "", "wrong: several answers for one"),
+        (r"\boxed{x^2-1}", "(x-1)(x+1)", "Factor $x^2-1$.", "wrong: not factored"),
+        (r"\boxed{(x-1)(x+1)}", "x^2-1", "Expand $(x-1)(x+1)$.", "wrong: not expanded"),
+        ("two", "2", "", "no answer: no complete box"),
+        (r"\boxed{\int @}", "2", "", "could not read: not maths that we know"),
+        (r"\boxed{2}", r"\int @", "", "could not read: the gold answer"),
+        (r"\boxed{9^{9^{9^9}}}", "2", "", "could not read: a number is too large"),
+    ],
+)
+def test_reasons(response, gold, problem, reason):
+    assert grade_math(response, gold, problem).reason == reason
