@@ -17,12 +17,8 @@ HOSTILE = {
     "huge factorial": boxed("(10^9)!"),
     "huge binomial": boxed(r"\binom{10^9}{10^8}"),
     "huge exponent": boxed("1e999999999"),
-    "many large fractions": boxed(
-        "+".join(rf"\frac{{{n}^{{999}}}}{{{n + 1}^{{998}}}}" for n in range(11, 60))
-    ),
-    "many precise functions": boxed(
-        "+".join(rf"\arcsin(\sqrt{{{n}}}\cdot 2^{{-2000}})" for n in range(2, 40))
-    ),
+    "many large fractions": boxed("+".join(rf"\frac{{{n}^{{999}}}}{{{n + 1}^{{998}}}}" for n in range(11, 60))),
+    "many precise functions": boxed("+".join(rf"\arcsin(\sqrt{{{n}}}\cdot 2^{{-2000}})" for n in range(2, 40))),
     "complex functions": boxed("+".join(rf"\sin({n}+2^{{-900}}i)^{{i}}" for n in range(2, 40))),
     "many intervals": boxed(r"\cup".join(rf"(\sqrt{{{n * 37 % 61}}},\pi^{n})" for n in range(60))),
     "many signs": boxed(r"\pm1" * 200),

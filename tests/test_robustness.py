@@ -55,10 +55,7 @@ LEAVES = st.sampled_from(
 EXPRESSIONS = st.recursive(
     LEAVES,
     lambda e: (
-        st.builds(sympy.Add, e, e)
-        | st.builds(sympy.Mul, e, e)
-        | e.map(lambda a: a**2)
-        | e.map(lambda a: a / (x + 4))
+        st.builds(sympy.Add, e, e) | st.builds(sympy.Mul, e, e) | e.map(lambda a: a**2) | e.map(lambda a: a / (x + 4))
     ),
     max_leaves=5,
 )

@@ -43,9 +43,7 @@ def without_remarks(tokens: Tokens) -> Tokens:
 
 
 def without_fillers(tokens: Tokens) -> Tokens:
-    while len(tokens) > 1 and (
-        tokens[0] in ("=", "≈") or (is_word(tokens[0]) and tokens[0][1:] in words.FILLERS)
-    ):
+    while len(tokens) > 1 and (tokens[0] in ("=", "≈") or (is_word(tokens[0]) and tokens[0][1:] in words.FILLERS)):
         tokens = tokens[1:]
     return tokens
 

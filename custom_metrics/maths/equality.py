@@ -48,9 +48,7 @@ def _by_name(members: tuple[Value, ...]) -> Sequence[Value]:
     """`y = 2, x = 1` in the order of (x, y), where the names are a run of the alphabet."""
     named = sorted((m for m in members if isinstance(m, Named)), key=lambda m: m.name)
     run = "".join(member.name for member in named)
-    return (
-        named if len(run) == len(members) == len(named) and run in "abcdefghijklmnopqrstuvwxyz" else members
-    )
+    return named if len(run) == len(members) == len(named) and run in "abcdefghijklmnopqrstuvwxyz" else members
 
 
 class Comparison:
@@ -159,9 +157,7 @@ class Comparison:
             case Either(first, second), _:
                 return self.same(first, b) or self.same(second, b)
             case Rounded(precise, decimal), _ if not isinstance(b, Either | Named):
-                return self.same(precise, b) or (
-                    self.problem.says(wording.ROUNDING) and self.same(decimal, b)
-                )
+                return self.same(precise, b) or (self.problem.says(wording.ROUNDING) and self.same(decimal, b))
             case Named(), Relation(_, ("=",)):
                 return self._equations(a, b)
             case Named(), _ if not isinstance(b, Either):
@@ -184,9 +180,7 @@ class Comparison:
             case Ratio(_, Clock() as clock), Clock():
                 return self.same(clock, b)
             case Numeral(digits, base), Scalar(text=text) | Words(text) | Unread(text):
-                return digits.lower() == (_letters(text).lstrip("0") or "0") and self.problem.implies_base(
-                    base
-                )
+                return digits.lower() == (_letters(text).lstrip("0") or "0") and self.problem.implies_base(base)
             case Words(text), Scalar():
                 return _letters(text) == _letters(b.text)
         return None

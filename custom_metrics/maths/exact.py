@@ -42,7 +42,7 @@ def _fold(op: str, args: list[Expr], budget: Budget) -> Expr:
     if INFINITY in args or MINUS_INFINITY in args:
         raise Unreadable
     total = neutral = ZERO if op == "+" else ONE
-    rest = []
+    rest: list[Expr] = []
     for arg in args:
         if isinstance(arg, Fraction):
             _afford(bits(total) + bits(arg), budget)

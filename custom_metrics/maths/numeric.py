@@ -74,11 +74,7 @@ class _Evaluation:
         if isinstance(expr, str):
             if expr in (INFINITY, MINUS_INFINITY):
                 raise Unreadable
-            return (
-                +{PI: mp.pi, "e": mp.e, "i": mp.j}.get(expr)
-                if expr in (PI, "e", "i")
-                else mp.mpf(self.point[expr])
-            )
+            return mp.mpf(self.point[expr]) if expr in self.point else +{PI: mp.pi, "e": mp.e, "i": mp.j}[expr]
         args = [self.value(arg) for arg in expr.args]
         result = self._apply(expr, args)
         if isinstance(result, mp.mpc):

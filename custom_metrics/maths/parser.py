@@ -36,9 +36,7 @@ _MATRICES = ("pmatrix", "bmatrix", "Bmatrix", "matrix", "smallmatrix", "array")
 _SYSTEMS = ("cases", "aligned", "align", "gathered")
 _NESTING = dict.fromkeys(["(", "[", "{", r"\{", r"\langle"], 1)
 _NESTING |= dict.fromkeys([")", "]", "}", r"\}", r"\rangle"], -1)
-_NESTING |= {
-    rf"\{edge}{{{name}}}": step for name in _MATRICES + _SYSTEMS for edge, step in (("begin", 1), ("end", -1))
-}
+_NESTING |= {rf"\{edge}{{{name}}}": step for name in _MATRICES + _SYSTEMS for edge, step in (("begin", 1), ("end", -1))}
 _JOINTS = frozenset([",", ";", "and", "or", "\\\\"])
 _RELATIONS = frozenset(["=", "≈", "<", ">", "≤", "≥", "≠", r"\in"])
 _SET_OPERATIONS = frozenset([r"\cup", r"\cap", r"\setminus"])
@@ -146,9 +144,7 @@ class Parser:
         if signs == [r"\in"]:
             inner = self._member(sides[1])
             region = None if isinstance(inner, Many) else regions.as_region(inner, self.budget)
-            return (
-                region._replace(variable=spelling(sides[0])) if region else Named(spelling(sides[0]), inner)
-            )
+            return region._replace(variable=spelling(sides[0])) if region else Named(spelling(sides[0]), inner)
         if set(signs) <= {"=", "≈"}:
             return self._equation(sides, signs)
         exprs = [self._scalar(side).expr for side in sides]
@@ -195,9 +191,7 @@ class Parser:
             text = " ".join(t.lstrip('"').lower() for t in tokens if t not in "()-'.")
             text = words.PHRASES.get(text, text)
             if "_" not in tokens and not (is_letter(tokens[0]) and text[2:] in words.UNITS):
-                return (
-                    Many((), "set") if text == "empty" else regions.REALS if text == "reals" else Words(text)
-                )
+                return Many((), "set") if text == "empty" else regions.REALS if text == "reals" else Words(text)
         match tokens:
             case [r"\emptyset"] | ["{", "}"]:
                 return Many((), "set")

@@ -40,9 +40,7 @@ MEANINGFUL = frozenset(
     "thousandths hundreds thousands millions billions root factorial repeating recurring "
     "multiple multiples onwards etc".split()
 )
-FILLERS = frozenset(
-    "the an only just exactly about approximately approx roughly either both option choice".split()
-)
+FILLERS = frozenset("the an only just exactly about approximately approx roughly either both option choice".split())
 # Short runs of letters are otherwise products of variables.
 SHORT = frozenset(
     "yes no odd not the all for any is are of am pm cm mm km kg ft yd lb lbs oz mph min sec hr hrs "
@@ -51,8 +49,7 @@ SHORT = frozenset(
 PHRASES = {
     phrase: meaning
     for meaning, phrases in {
-        "empty": "no solution,no solutions,no real solution,no real solutions,no real roots,"
-        "none,empty set,empty",
+        "empty": "no solution,no solutions,no real solution,no real solutions,no real roots,none,empty set,empty",
         "reals": "all real numbers,all reals,any real number,real numbers,every real number",
         "does not exist": "dne,doesn't exist,does not exist",
     }.items()

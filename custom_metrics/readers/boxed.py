@@ -12,7 +12,7 @@ MAX_GAP = 160  # characters between two boxes of one answer
 MAX_STATED = 2_000  # characters after "the answer is"
 
 _OPENING = re.compile(r"\s{0,8}\{|[ ]{1,8}([^\s${}]{1,80})|(\d{1,80})")
-_BRACE = re.compile(r"\\.|[{}]", re.S)
+_BRACE = re.compile(r"[\\{}](?:(?<=\\).)?", re.S)  # a brace, or an escaped character
 _BLANK = re.compile(r"(?:[\s{}.…?]|\\[,;! ]|\\q?quad|\\[lc]?dots|\\text|\\phantom\{\w*\})*")
 _GAP_DRESS = re.compile(r"\\(?:text\w*|mbox|q?quad|displaystyle|[,;! ()\[\]])|[${}*]")
 _NAME = r"(?P<name>\\?[A-Za-z]+(?:_\w+)?(?:\(\w\))? ?=)?"

@@ -11,7 +11,7 @@ from custom_metrics.readers.options import Options, Pick, lowered, undress
 from custom_metrics.readers.statements import IS, MAX_STATEMENTS, REJECTED, Strength, strongest_statement
 from custom_metrics.readers.text import after_thinking, shorten
 
-MAX_CHARS = 60_000  # read, from the start and the end
+MAX_CHARS = 40_000  # read, from the start and the end
 MAX_CONCLUSION = 3_000  # characters searched for a mention, from the end
 
 _NEW_QUESTION = re.compile(r"\n[ #]{0,8}(?:(?:next )?question|q|problem) ?\d{0,3} ?[:.]")

@@ -17,9 +17,7 @@ _NODE = r"[`'\"*]{0,2}[a-z_]{0,40}\d\w{0,40}[`'\"*]{0,2}"
 _NO_BRACKETS = re.compile(
     rf"(?:-[ ])?{_NODE}(?:(?:, ?|,? and |\r?\n[-*] ){_NODE}){{0,5000}}\.?[}}$]*[ \r]*(?:\n(?![-*] )|$)"
 )
-_EMPTY = re.compile(
-    r"(?:none|no nodes|(?:the )?empty(?: set| list)?|∅|\\emptyset|set\(\))[.*$} ]*(?:\n|$)", re.I
-)
+_EMPTY = re.compile(r"(?:none|no nodes|(?:the )?empty(?: set| list)?|∅|\\emptyset|set\(\))[.*$} ]*(?:\n|$)", re.I)
 _OTHER_LIST = re.compile(r"[\s*`,(]{0,8}or\b[\w\s*`]{0,20}\[")
 _ITEM_DRESS = re.compile(r"\\(?:text\w*|mathrm|mathtt|right|quad|[,; ])|[\"'`*“”‘’{}$\\]")
 # Before "answer", these show a quoted instruction or a rejected list.

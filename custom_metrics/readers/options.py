@@ -19,7 +19,7 @@ _LEAD = re.compile(
 )
 _LETTER = re.compile(
     r"[(\[]\s?([A-Za-z])\s?(?:\)|\]\]?|(?=,| or | and |[.:] ))"
-    r"|([A-Za-z])(?![\w']|[-.^]\w| ?[=<]| > )\)?"
+    r"|([A-Za-z])(?![-.^']?\w| ?[=<]| > )\)?"
 )
 _AFTER_LABEL = re.compile(r"[.:,]?[ }]*(?:[-–—] |\()?")
 # After "A" and "I", these show a letter; any other word shows the article or the pronoun.
@@ -34,7 +34,7 @@ _TEXT_END = re.compile(r"[ \"'})]*(?:$|\n|[.,;!](?!\d)|\(|(?:because|since|as|or
 def undress(text: str) -> str:
     """Drop Markdown and LaTeX dress, and squeeze spaces."""
     text = _DRESS.sub("", text if text.isascii() and "\r" not in text else text.translate(_WIDE))
-    return re.sub(r"[ \t\xa0]{2,}|[\t\xa0]", " ", text)
+    return re.sub(r"\n{3,}", "\n\n", re.sub(r"[ \t\xa0]{2,}|[\t\xa0]", " ", text))
 
 
 def lowered(text: str) -> str:

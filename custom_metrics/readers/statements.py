@@ -42,14 +42,10 @@ _SUPPOSED = re.compile(
     r"|tempting|naive|(?:wrong|incorrect|common|mistaken)(?= $))\b"
 )
 _DENIED = re.compile(r"(?:n't|\bnot) (?:think|believe|say|sure)\b|\b(?:neither|nor|not) (?:option )?$")
-_TURN = re.compile(
-    r"\b(?:so|therefore|thus|hence|but|however|final|if (?:i|we) (?:had|have|must)|if forced)\b"
-)
+_TURN = re.compile(r"\b(?:so|therefore|thus|hence|but|however|final|if (?:i|we) (?:had|have|must)|if forced)\b")
 _CONCLUDING = re.compile(r"\b(?:wait|actually|therefore|thus|hence|so)\b")
 _SECOND_OF_TWO = re.compile(r"\b[a-z][)}]?,? (?:or|and) (?:option )?$")
-_NO_OPTION = re.compile(
-    r"[ :(]{0,8}(?:none\b|not (?:among|listed|(?:in|on|one of) the|available|given)|cannot be)"
-)
+_NO_OPTION = re.compile(r"[ :(]{0,8}(?:none\b|not (?:among|listed|(?:in|on|one of) the|available|given)|cannot be)")
 _TEMPLATE = re.compile(r"[ <(\[\"']{0,4}X\b")
 
 
