@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+# The release that the tests run on. TORCH=torch takes the newest.
+TORCH ?= torch==2.13.0
+CASES ?= ../shared/cases
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.with-hf
+	$(BIN)/lm_eval --model hf --model_args pretrained=HuggingFaceTB/SmolLM2-135M-Instruct,dtype=float32 \
+		--device cpu --batch_size 8 --apply_chat_template --tasks final_answer \
+		--metadata '{"sample": true}' --gen_kwargs max_gen_toks=256 --log_samples --output_path results/demo
+
+test: $(VENV)/.with-test
+	$(BIN)/pytest
+
+lint: $(VENV)/.with-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+
+bench: $(VENV)/.with-bench
+	$(BIN)/python -m benchmarks.cost
+	$(BIN)/python -m benchmarks.coverage
+	$(BIN)/python -m benchmarks.readers $(CASES)
+
+$(VENV)/.with-%: pyproject.toml $(wildcard discovery/*.p*)
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet '$(TORCH)' -e '.[$*]'
+	touch $@

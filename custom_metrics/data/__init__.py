@@ -1,0 +1,1 @@
+"""Rows in, problems out: files, downloads and generated graphs."""

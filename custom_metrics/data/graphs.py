@@ -1,0 +1,124 @@
+"""Generate GraphWalks problems. A seed gives the same rows on every machine."""
+
+import random
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from custom_metrics.messages import UsageError
+
+T = TypeVar("T")
+Edge = tuple[str, str]
+
+MIN_CHARS, MAX_CHARS = 500, 4_000_000
+PROBLEM_TYPES = ("bfs", "parents")
+DEFAULT_COUNT = 100
+MAX_WIDTH = 6  # nodes at one depth, so that the length of the prompt is tested and not of the answer
+
+_PROMPT = """\
+Edges are directed. BFS asks for the nodes whose shortest path from the start has exactly that depth. \
+Parents have an edge to the node. Never list the node itself.
+
+Example: in uvwx -> alke, the parents of alke give
+Final Answer: [uvwx]
+
+Graph:
+{edges}
+Operation:
+{operation}
+
+End with such a line."""
+_OPERATIONS = {
+    "bfs": "Perform a BFS from node {node} with depth {depth}.",
+    "parents": "Find the parents of node {node}.",
+}
+_EDGE_CHARS = len("0123456789 -> 0123456789\n")
+
+
+class _Dice:
+    """Built on random() alone, the one method whose stream Python promises to keep."""
+
+    def __init__(self, seed: str) -> None:
+        self._random = random.Random(seed).random
+
+    def below(self, n: int) -> int:
+        return int(self._random() * n)
+
+    def pick(self, items: Sequence[T]) -> T:
+        return items[self.below(len(items))]
+
+    def shuffled(self, items: Sequence[T]) -> list[T]:
+        result = list(items)
+        for at in range(len(result) - 1, 0, -1):
+            other = self.below(at + 1)
+            result[at], result[other] = result[other], result[at]
+        return result
+
+
+def shuffled(items: Sequence[T], seed: object) -> list[T]:
+    return _Dice(str(seed)).shuffled(items)
+
+
+def _room(chars: int, problem_type: str, depth: int) -> int:
+    """How many edges fit."""
+    operation = _OPERATIONS[problem_type].format(node="0" * 10, depth=depth)
+    return (chars - len(_PROMPT.format(edges="", operation=operation))) // _EDGE_CHARS
+
+
+def _bfs(dice: _Dice, nodes: list[str], count: int, depth: int) -> tuple[list[Edge], list[str]]:
+    """Lay levels out from the first node, then add edges that shorten no path to them."""
+    width = max(1, min(MAX_WIDTH, (len(nodes) - 1) // depth, count // (2 * depth)))
+    ends = [0, 1]  # level n is nodes[ends[n] : ends[n + 1]]
+    edges: list[Edge] = []
+    reach: dict[str, int] = {}  # how far into `nodes` the edges of an inner node may point
+    for _ in range(depth):
+        ends.append(ends[-1] + 1 + dice.below(width))
+        level = nodes[ends[-3] : ends[-2]]
+        edges += [(dice.pick(level), node) for node in nodes[ends[-2] : ends[-1]]]
+        reach |= dict.fromkeys(level, ends[-1])
+    while len(edges) < count:
+        source = dice.pick(nodes)
+        edges.append((source, nodes[dice.below(reach.get(source, len(nodes)))]))
+    return edges, nodes[ends[-2] : ends[-1]]
+
+
+def _parents(dice: _Dice, nodes: list[str], count: int) -> tuple[list[Edge], list[str]]:
+    edges = [(nodes[1], nodes[0])]
+    edges += [(dice.pick(nodes), nodes[0]) for _ in range(dice.below(min(MAX_WIDTH, count // 4)))]
+    edges += [(dice.pick(nodes), dice.pick(nodes)) for _ in range(count - len(edges))]
+    return edges, [source for source, target in edges if target == nodes[0] != source]
+
+
+class Graphs:
+    """Rows by number. Types alternate, and each length gets both."""
+
+    def __init__(self, seed: int, chars: int | list[int], depth: int | None, problem_type: str | None) -> None:
+        self.seed, self.depth = seed, depth
+        self.lengths = chars if isinstance(chars, list) else [chars]
+        self.types = (problem_type,) if problem_type else PROBLEM_TYPES
+        if depth and "bfs" in self.types and depth > (room := _room(min(self.lengths), "bfs", depth)):
+            raise UsageError(
+                f"A depth of {depth} does not fit in {min(self.lengths):,} characters, which hold {room} edges. "
+                "Lower the depth or raise the length."
+            )
+
+    def row(self, index: int) -> dict[str, Any]:
+        turn, type_index = divmod(index, len(self.types))
+        problem_type, chars = self.types[type_index], self.lengths[turn % len(self.lengths)]
+        dice = _Dice(f"graphwalks {self.seed} {index} {chars} {problem_type}")
+        depth = self.depth or 1 + dice.below(4)
+        count = _room(chars, problem_type, depth)
+        ids: dict[str, None] = {}
+        while len(ids) < max(count // 3, 2 * min(depth, count) + 3):
+            ids[f"{dice.below(16**10):010x}"] = None
+        nodes = list(ids)
+        edges, answer = _bfs(dice, nodes, count, depth) if problem_type == "bfs" else _parents(dice, nodes, count)
+        prompt = _PROMPT.format(
+            edges="".join(f"{source} -> {target}\n" for source, target in dice.shuffled(edges)),
+            operation=_OPERATIONS[problem_type].format(node=nodes[0], depth=depth),
+        )
+        return {
+            "prompt": prompt,
+            "answer_nodes": sorted(set(answer)),
+            "prompt_chars": len(prompt),
+            "problem_type": problem_type,
+        }

@@ -1,0 +1,1 @@
+"""Answers in, metrics out. A live run and `final-answer rescore` both come through here."""

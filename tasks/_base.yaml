@@ -1,0 +1,3 @@
+# The class takes its metrics from `kind:` and the options; see docs/tasks.md.
+class: !function utils.FinalAnswerTask
+output_type: generate_until

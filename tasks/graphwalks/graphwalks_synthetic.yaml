@@ -1,0 +1,5 @@
+include: _graphwalks.yaml
+task: graphwalks_synthetic
+kind: synthetic
+metadata:
+  version: 1

@@ -1,0 +1,7 @@
+include: _math.yaml
+task: hendrycks_math_boxed_500
+tag: final_answer
+dataset_path: HuggingFaceH4/MATH-500
+test_split: test
+metadata:
+  version: 1

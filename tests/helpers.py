@@ -1,0 +1,148 @@
+import json
+import subprocess
+import sys
+import threading
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import lm_eval
+import pytest
+from lm_eval.api.model import LM
+from lm_eval.loggers import EvaluationTracker
+from lm_eval.tasks import TaskManager
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+MATH = "hendrycks_math_boxed"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared, which holds the public data, is absent")
+
+
+class Scripted(LM):
+    """Replies with a string, with a list in turn for each prompt, or by a function of the prompt."""
+
+    def __init__(self, reply=""):
+        super().__init__()
+        self.reply, self.requests, self.turns = reply, [], Counter()
+
+    def generate_until(self, requests):
+        self.requests += [request.args for request in requests]
+        return [self._one(request.args[0]) for request in requests]
+
+    def _one(self, prompt):
+        reply = self.reply(prompt) if callable(self.reply) else self.reply
+        self.turns[prompt] += 1
+        return reply[(self.turns[prompt] - 1) % len(reply)] if isinstance(reply, list) else reply
+
+    @property
+    def prompts(self):
+        return [prompt for prompt, _ in self.requests]
+
+    loglikelihood = loglikelihood_rolling = None
+
+
+class Server:
+    """A loopback server. `reply` maps a request's body to a completion, or to (status, headers, bytes)."""
+
+    def __init__(self, reply):
+        self.bodies, self.keys = [], []
+        outer = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+                outer.bodies.append(body)
+                outer.keys.append(self.headers.get("Authorization"))
+                result = reply(body)
+                if not isinstance(result, tuple):
+                    choice = {"index": 0, "text": result, "message": {"role": "assistant", "content": result}}
+                    result = 200, {"Content-Type": "application/json"}, json.dumps({"choices": [choice]}).encode()
+                self.send_response(result[0])
+                for name, value in result[1].items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(result[2])
+
+            do_GET = do_POST
+
+            def log_message(self, *args):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server.handle_error = lambda *args: None  # a client that has timed out
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def chat(self, **more):
+        arguments = {"model": "m", "base_url": f"{self.url}/chat/completions", **more}
+        return {"model": "local-chat-completions", "model_args": arguments, "apply_chat_template": True}
+
+
+def run(task, model, options=None, *, save=None, include=(), **arguments):
+    """The real simple_evaluate, without the seconds that indexing lm-eval's own tasks takes."""
+    metadata = arguments.get("model_args", {}) | (options or {})
+    manager = TaskManager(include_path=[ROOT / "tasks", *include], include_defaults=False, metadata=metadata)
+    tracker = EvaluationTracker(output_path=str(save)) if save else None
+    results = lm_eval.simple_evaluate(
+        model=model, tasks=[task], task_manager=manager, evaluation_tracker=tracker, **arguments
+    )
+    if save:
+        samples = results.pop("samples")
+        tracker.save_results_aggregated(results, samples)
+        for name, rows in samples.items():
+            tracker.save_results_samples(name, rows)
+    return results
+
+
+def hf(folder, **more):
+    return {"model": "hf", "model_args": {"pretrained": folder, **more}, "device": "cpu"}
+
+
+def scores(results, task):
+    return {key.removesuffix(",none"): value for key, value in results["results"][task].items() if "," in key}
+
+
+def records(results, task):
+    return [row["doc"]["final_answer"] for row in results["samples"][task]]
+
+
+def read_jsonl(path):
+    with open(path, encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+def write_jsonl(path, rows):
+    Path(path).write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return str(path)
+
+
+def sums(count=5):
+    """Options for problems whose answers are 0, 2, 4 and so on."""
+    rows = [{"problem": f"What is {n} plus {n}?", "answer": str(2 * n)} for n in range(count)]
+    return {"dataset_name": write_jsonl("sums.jsonl", rows)}
+
+
+def quiz(count=4):
+    """Options for questions whose answer is B."""
+    rows = [
+        {"question": f"Which is a gas? ({n})", "choices": ["iron", "neon", "salt", "wax"], "answer": 1}
+        for n in range(count)
+    ]
+    return {"dataset_name": write_jsonl("quiz.jsonl", rows)}
+
+
+def command(*arguments, code=0):
+    done = subprocess.run(
+        [Path(sys.executable).with_name("final-answer"), *map(str, arguments)], capture_output=True, text=True
+    )
+    assert done.returncode == code, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def command_json(*arguments):
+    return json.loads(command(*arguments, "--json").stdout)

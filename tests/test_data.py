@@ -1,0 +1,212 @@
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import datasets
+import pyarrow
+import pyarrow.parquet
+import pytest
+from helpers import MATH, ROOT, Scripted, records, run, scores, write_jsonl
+
+from custom_metrics.data import download, files
+from custom_metrics.data.problems import read_problem, read_problems
+from custom_metrics.messages import UsageError
+
+GOLDS = ["007", "1/2", "NA", "1.10"]
+CSV = "problem,answer\n" + "".join(f'"Say é,\n{n}",{gold}\n' for n, gold in enumerate(GOLDS))
+ROWS = [{"problem": f"Say é,\n{n}", "answer": gold} for n, gold in enumerate(GOLDS)]
+JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+SAVED = {
+    "clean.csv": CSV.encode(),
+    "bom.csv": CSV.encode("utf-8-sig"),
+    "crlf.csv": CSV.replace("\n", "\r\n").encode(),
+    "utf16.txt": CSV.replace('",', '"\t').replace("m,a", "m\ta").encode("utf-16"),
+    "no_bom.csv": CSV.encode("utf-16-le"),
+    "semicolons.csv": ("sep=;\n" + CSV.replace('",', '";').replace("m,a", "m;a")).encode(),
+    "title.csv": ("Answer\nMy sums, spring term\n,\n" + CSV + "\n,\n").encode(),
+    "capitals.csv": CSV.replace("problem,answer", " Problem ,ANSWER").encode(),
+    "clean.jsonl": JSONL.encode(),
+    "number.jsonl": JSONL.replace('"1.10"', "1.10").encode("utf-16"),
+    "blank.jsonl": ("\n" + JSONL.replace("}\n", "}\r\n\r\n")).encode("utf-8-sig"),
+    "lines.json": JSONL.encode(),
+    "array.json": json.dumps(ROWS, indent=2).encode(),
+    "wrapped.json": json.dumps({"eval_data": ROWS}).encode(),
+    "pandas.json": json.dumps({k: {n: row[k] for n, row in enumerate(ROWS)} for k in ROWS[0]}).encode(),
+}
+
+
+def load(name, content, reader="math"):
+    Path(name).write_bytes(content)
+    return [problem for _, problem in read_problems(reader, files.read_rows(Path(name)), name)]
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_files_as_people_save_them(name):
+    assert [(p.question, p.gold) for p in load(name, SAVED[name])] == [(r["problem"], [r["answer"]]) for r in ROWS]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"problem,answer\nx,1\ny,1,000\n", "line 3, has more cells"),
+        ("a.csv", b'problem,answer\n"x,1\ny,2\n', "line 2, is not valid CSV"),
+        ("a.csv", "problem,answer\né,1\n".encode("cp1252"), "line 2, is not UTF-8"),
+        ("a.csv", b"problem,answer,Answer\nx,1,2\n", "two columns"),
+        ("a.csv", b"problem,result\nx,1\n", "no column with the gold answer.*problem, result"),
+        ("a.csv", b"text,answer\nx,1\n", "line 2, has no question"),
+        ("a.csv", b"problem,answer\nx,\n", "none of its 1 rows"),
+        ("a.csv", b"", "it is empty"),
+        ("a.jsonl", JSONL.encode()[:-9], "line 4, is not valid JSON"),
+        ("a.json", b"[" * 100_000, "nested too deeply"),
+        ("a.json", b"[1]", "no object"),
+        ("a.parquet", b"PAR1 cut", "not a whole Parquet"),
+        ("a.xlsx", b"PK\x03\x04", "spreadsheet"),
+    ],
+    ids=range(13),
+)
+def test_bad_files_are_explained(name, content, message):
+    with pytest.raises(UsageError, match=message):
+        load(name, content)
+
+
+@pytest.mark.parametrize("name", ["clean.jsonl", "array.json"])
+def test_input_past_the_limit_is_refused(monkeypatch, name):
+    monkeypatch.setattr(files, "MAX_PIECE", 20)
+    with pytest.raises(UsageError, match="past the limit"):
+        load(name, SAVED[name])
+
+
+@pytest.mark.parametrize("answer", ["B", "b", "(b)", 1, "1", 1.0, "it's neon"])
+@pytest.mark.parametrize(
+    "choices",
+    [
+        {"choices": ["iron, cast", "it's neon"]},
+        {"choices": '["iron, cast", "it\'s neon"]'},
+        {"choices": "['iron, cast' \"it's neon\"]"},
+        {"choices": "iron, cast|it's neon"},
+        {"A": "iron, cast", "B": "it's neon", "C": ""},
+        {"question": "Which?\nA. iron, cast\nB) it's neon"},
+    ],
+)
+def test_letters_and_options_in_any_form(choices, answer):
+    assert read_problem("letters", {"question": "Which?", "answer": answer} | choices)[1:] == (
+        ["B"],
+        ["iron, cast", "it's neon"],
+    )
+
+
+@pytest.mark.parametrize("answer", [2, "C", -1, "lead"])
+def test_an_answer_that_is_no_option_is_refused(answer):
+    with pytest.raises(UsageError, match="index from 0"):
+        read_problem("letters", {"choices": ["x", "y"], "answer": answer})
+
+
+@pytest.mark.parametrize("gold", [["007", "1e5"], '["007", "1e5"]', "[007, 1e5]", "007, 1e5", "['007' '1e5']"])
+def test_nodes_in_any_form(gold):
+    assert read_problem("nodes", {"answer_nodes": gold}).gold == ["007", "1e5"]
+    assert read_problem("nodes", {"answer_nodes": []}).gold == read_problem("nodes", {"answer_nodes": "[]"}).gold == []
+
+
+def test_the_genesys_format_and_rows_without_an_answer(caplog):
+    infos = [
+        '{"ground_truth": "1"}',
+        {"ground_truth": ["2", "1"]},
+        r"{'ground_truth': '\\boxed{1}'}",
+        '{"ground_truth": null}',
+    ]
+    data = write_jsonl("g.jsonl", [{"prompt": f"Q{n}", "verification_info": info} for n, info in enumerate(infos)])
+    assert scores(run(MATH, model := Scripted(r"\boxed{1}"), {"dataset_name": data}), MATH)["reward"] == 1
+    assert len(model.prompts) == 3
+    assert "left out 1 row(s) without a gold answer: line 4 ('Q3')" in caplog.text
+
+
+@pytest.mark.parametrize(("task", "option"), [(MATH, "dataset_split"), ("graphwalks_nodes", "split")])
+def test_splits_of_a_folder(task, option):
+    Path("d").mkdir()
+    for split, gold in (("train", "007"), ("test", "008")):
+        Path(f"d/{split}.csv").write_text(f"prompt,answer\nQ,{gold}\n")
+    assert records(run(task, Scripted(), {"dataset_name": "d"}), task)[0]["gold"] == ["007"]
+    assert records(run(task, Scripted(), {"dataset_name": "d", option: "test"}), task)[0]["gold"] == ["008"]
+    with pytest.raises(UsageError, match="no split 'dev'.*train, test"):
+        run(task, Scripted(), {"dataset_name": "d", option: "dev"})
+
+
+def test_folders_that_only_datasets_can_read():
+    datasets.Dataset.from_list(ROWS).save_to_disk("saved")
+    Path("arrow").mkdir()
+    Path("arrow/train.arrow").write_bytes(next(Path("saved").glob("*.arrow")).read_bytes())
+    for name in ("saved", "arrow"):
+        assert [r["gold"][0] for r in records(run(MATH, Scripted(), {"dataset_name": name}), MATH)] == GOLDS
+
+
+def test_a_missing_file_is_named():
+    with pytest.raises(UsageError, match="no file or folder .*absent.csv"):
+        run(MATH, Scripted(), {"dataset_name": "absent.csv"})
+
+
+def test_an_unreachable_hub_is_explained(monkeypatch):
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    with pytest.raises(UsageError, match="Could not load the data set nobody/nothing.*dataset_name"):
+        run(MATH, Scripted(), {"dataset_name": "nobody/nothing"})
+
+
+MEMORY_PROBE = """
+import pyarrow, tracemalloc
+from helpers import Scripted, run
+run("graphwalks_nodes", Scripted(), {"sample": True})
+tracemalloc.start()
+results = run("graphwalks_nodes", Scripted(), {"problem_type": "bfs"}, limit=2)
+print(results["n-samples"]["graphwalks_nodes"]["original"])
+print(tracemalloc.get_traced_memory()[1] + pyarrow.default_memory_pool().max_memory())
+"""
+
+
+def test_graphwalks_comes_from_the_hub_cache_and_is_not_loaded_into_memory(tmp_path):
+    snapshot = tmp_path / "hub/datasets--openai--graphwalks/snapshots/be6cc6ecf9b4d495b07d1ff53d2a16598e90fed7"
+    (blobs := snapshot.parents[1] / "blobs").mkdir(parents=True)
+    snapshot.mkdir(parents=True)
+    rows = [{"prompt": f"{n:010}" * 50_000, "answer_nodes": ["a"], "problem_type": "bfs"} for n in range(500)]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), blobs / "0a1b", write_batch_size=4)
+    (snapshot / "graphwalks_256k_to_1mil.parquet").symlink_to(blobs / "0a1b")
+    env = os.environ | {"PYTHONPATH": str(ROOT / "tests"), "HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
+    count, peak = map(int, subprocess.check_output([sys.executable, "-c", MEMORY_PROBE], env=env).split()[-2:])
+    assert count == 500 and peak < 250e6 / 3
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    monkeypatch.setattr(download, "PAUSES", (0, 0))
+    monkeypatch.setattr(download, "TIMEOUT", 0.5)
+
+
+def test_simple_bench_is_retried_and_then_works_offline(serve, quick):
+    content = (ROOT / "tasks/simple_bench/sample.jsonl").read_bytes()
+    replies = [lambda: (503, {}, b""), lambda: time.sleep(1), lambda: (200, {}, content)]
+    server = serve(lambda body: replies[len(server.bodies) - 1]())
+    for _ in range(2):
+        assert (
+            scores(run("simple_bench", Scripted("D"), {"data_url": f"{server.url}/s.json"}), "simple_bench")["reward"]
+            == 0.25
+        )
+        server.close()
+    assert len(server.bodies) == 3
+
+
+def test_a_pinned_file_is_checked_fetched_once_and_mended(serve, quick):
+    server, digest = serve(lambda body: (200, {}, b"real")), hashlib.sha256(b"real").hexdigest()
+    with pytest.raises(UsageError, match="not the published"):
+        download.download(server.url, "0" * 64)
+    download.download(server.url, digest).write_bytes(b"damaged")
+    assert [download.download(server.url, digest).read_bytes() for _ in range(2)] == [b"real"] * 2
+    assert len(server.bodies) == 3
+
+
+def test_a_failed_download_is_explained(serve, quick):
+    server = serve(lambda body: (404, {}, b""))
+    with pytest.raises(UsageError, match="HTTP 404.*data_url"):
+        run("simple_bench", Scripted(), {"data_url": server.url})
+    assert len(server.bodies) == 1

@@ -1,0 +1,129 @@
+"""The four ways in, each in a new environment that borrows this one's dependencies."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import lm_eval
+import pytest
+from helpers import MATH, ROOT
+
+
+class Environment:
+    def __init__(self, without=()):
+        self.folder = Path("env").absolute()
+        venv.create(self.folder, symlinks=True)
+        self.site = next(self.folder.glob("lib/python*/site-packages"))
+        for entry in Path(sysconfig.get_path("purelib")).iterdir():
+            if not any(name in entry.name for name in ("final_answer", "custom_metrics", "__pycache__", *without)):
+                (self.site / entry.name).symlink_to(entry)
+
+    def python(self, *arguments, code=0, **env):
+        done = subprocess.run(
+            [self.folder / "bin/python", *arguments], capture_output=True, text=True, env=os.environ | env
+        )
+        assert done.returncode == code, done.stderr
+        return done
+
+    def install(self, *what):
+        self.python("-m", "pip", "install", "--no-deps", "--no-build-isolation", "--no-index", *what)
+
+    def files(self):
+        return {
+            path
+            for path in self.folder.rglob("*")
+            if path.is_file() and self.site in path.parents or path.parent.name == "bin"
+        }
+
+    def lm_eval(self, server, *arguments, **how):
+        model = [
+            "--model",
+            "local-chat-completions",
+            "--model_args",
+            f"model=m,base_url={server.url}",
+            "--apply_chat_template",
+        ]
+        return self.python("-m", "lm_eval", *model, "--output_path", "out", *arguments, **how)
+
+    def reward(self, server, *arguments, task=MATH, sample=True):
+        done = self.lm_eval(server, "--tasks", task, "--metadata", json.dumps({"sample": sample}), *arguments)
+        assert "overrides existing task" not in done.stderr
+        return json.loads(max(Path("out").rglob("results*")).read_text())["results"][task]["reward,none"]
+
+
+@pytest.fixture
+def clone(tmp_path):
+    ignored = shutil.ignore_patterns(".venv", ".git", ".*cache", "__pycache__", "results")
+    return shutil.copytree(ROOT, tmp_path / "elsewhere/clone", ignore=ignored)
+
+
+@pytest.fixture
+def server(serve):
+    return serve(lambda body: r"\boxed{42}" if "6 times 7" in str(body) else r"\boxed{12}")
+
+
+def test_a_wheel_then_another_repos_yaml_then_uninstall(clone, server):
+    env = Environment()
+    before = env.files()
+    env.python("-m", "pip", "wheel", "--no-deps", "--no-build-isolation", clone)
+    env.install(next(Path().glob("*.whl")))
+    assert not (env.site / "tasks").exists()
+    assert env.reward(server) == 1 / 8
+    assert env.reward(server, "--include_path", clone / "tasks") == 1 / 8
+    assert env.reward(server, "--include_path", clone / "examples/own_task", task="my_sums", sample=False) == 1 / 3
+
+    mistyped = env.lm_eval(server, "--tasks", MATH, "--metadata", '{"use_thinking": true}', code=1).stderr
+    assert "Traceback" not in mistyped and "Did you mean 'use_think'?" in mistyped.splitlines()[-1]
+    entry_point = (
+        "import importlib.metadata as m, os; [e] = m.entry_points(group='lm_eval.tasks');"
+        "print(os.listdir(e.load().__path__[0]))"
+    )
+    assert "simple_bench" in env.python("-c", entry_point).stdout
+    assert "custom_metrics" not in env.python("-c", "import sys; print(list(sys.modules))").stdout
+    is_hooked = "from lm_eval.tasks import TaskManager as T; print(hasattr(T.__init__, '__wrapped__'))"
+    assert env.python("-c", is_hooked, FINAL_ANSWER_NO_DISCOVERY="1").stdout == "False\n"
+
+    env.python("-m", "pip", "uninstall", "-y", "lm-eval-final-answer")
+    assert env.files() == before
+    assert f"Tasks not found: {MATH}" in env.lm_eval(server, "--tasks", MATH, code=1).stderr
+
+
+def test_a_git_url(clone, server):
+    for step in ("init", "add -A", "-c user.name=test -c user.email=test@example.com commit -m test"):
+        subprocess.run(["git", *step.split()], cwd=clone, check=True, capture_output=True)
+    (env := Environment()).install(f"git+{clone.as_uri()}")
+    assert env.reward(server) == 1 / 8
+
+
+def test_editable_beside_an_editable_lm_eval(clone, server):
+    harness = clone.with_name("harness")
+    harness.mkdir()
+    (harness / "lm_eval").symlink_to(Path(lm_eval.__file__).parent)
+    project = f'[project]\nname = "lm_eval"\nversion = "{lm_eval.__version__}"\n'
+    (harness / "pyproject.toml").write_text(f'{project}[tool.setuptools]\npackages = ["lm_eval"]\n')
+    env = Environment(without=["lm_eval"])
+    env.install("-e", harness)
+    before = env.files()
+    env.install("-e", clone)
+    assert env.reward(server) == 1 / 8
+    env.python("-m", "pip", "uninstall", "-y", "lm-eval-final-answer")
+    assert {path for path in env.files() - before if "editable___lm_eval_0" not in path.name} == set()
+
+
+def test_include_path_with_only_the_dependencies(clone, server):
+    env = Environment()
+    env.python("-c", "import custom_metrics", code=1)
+    assert env.reward(server, "--include_path", clone / "tasks") == 1 / 8
+
+
+def test_the_bare_command_fits_a_small_window():
+    arguments = f"--model hf --model_args pretrained=distilbert/distilgpt2 --tasks {MATH} --limit 1 --metadata".split()
+    done = subprocess.run(
+        [Path(sys.executable).with_name("lm_eval"), *arguments, '{"sample": true}'], capture_output=True, text=True
+    )
+    assert "max_gen_toks=768" in done.stderr and "reward" in done.stdout

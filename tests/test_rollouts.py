@@ -1,0 +1,120 @@
+import itertools
+import json
+import statistics
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from helpers import MATH, Scripted, hf, run, scores, sums
+from lm_eval.models.huggingface import HFLM
+
+from custom_metrics.data.problems import Problem
+from custom_metrics.messages import UsageError
+from custom_metrics.options import in_force
+from custom_metrics.scoring.metrics import pass_at
+from custom_metrics.scoring.scorer import Attempt, score
+
+WARM = "temperature=1,max_gen_toks=12"
+
+
+def draws(results):
+    return [[response for [response] in row["resps"]] for row in results["samples"][MATH]]
+
+
+def test_all_draws_are_scored_and_the_problem_is_the_unit():
+    model = Scripted([r"\boxed{0}", r"\boxed{0.0}", r"\boxed{2}", "none", r"\boxed{9}"])
+    got = scores(run(MATH, model, sums(3) | {"rollouts": 5}, gen_kwargs=WARM), MATH)
+    expected = {"reward": 0.2, "pass@1": 0.2, "pass@2": 1.1 / 3, "pass@4": 0.6, "pass@5": 2 / 3, "maj@5": 1 / 3}
+    assert {name: got[name] for name in expected} == pytest.approx(expected)
+    assert got["reward_stderr"] == pytest.approx(statistics.stdev([0.4, 0.2, 0]) / 3**0.5)
+
+
+def test_pass_at_k_is_the_mean_over_all_subsets():
+    for right, size in itertools.product(range(7), range(1, 7)):
+        subsets = itertools.combinations([n < right for n in range(6)], size)
+        assert pass_at(size, 6, right) == pytest.approx(statistics.mean(map(any, subsets)))
+
+
+@pytest.mark.parametrize(
+    ("answers", "expected"),
+    [
+        (["0.5", r"\frac12", "3", ""], 1),
+        (["0.5", "", "", ""], 1),
+        (["0.5", "3", "6/2", "4"], 0),
+        (["0.5", "1/2", "3", "3"], 0.5),
+        (["", "", "", ""], 0),
+    ],
+)
+def test_votes_in_any_order(answers, expected):
+    for order in itertools.permutations(answers):
+        attempt = Attempt("math", in_force("math", {}), Problem("", ["1/2"], []), [rf"\boxed{{{a}}}" for a in order])
+        assert score([attempt], None)[0].metrics["maj@4"] == expected
+
+
+@pytest.mark.parametrize("settings", [None, "temperature=0", "temperature=1,do_sample=false", "temperature=1,top_k=1"])
+def test_greedy_rollouts_are_refused(settings):
+    with pytest.raises(UsageError, match="--gen_kwargs temperature=0.7"):
+        run(MATH, Scripted(), sums() | {"rollouts": 2}, gen_kwargs=settings)
+
+
+@pytest.mark.parametrize("settings", [WARM, "do_sample=true,max_gen_toks=12"])
+def test_hf_draws_differ(tiny_model, settings):
+    results = run(MATH, options=sums(2) | {"rollouts": 4}, gen_kwargs=settings, batch_size=3, **hf(tiny_model))
+    assert [len(set(each)) for each in draws(results)] == [4, 4]
+
+
+def test_hf_resumes_with_new_draws_and_pays_once(tiny_model):
+    class Interrupted(HFLM):
+        calls, stop_at = 0, 3
+
+        def _model_generate(self, **arguments):
+            self.calls += 1
+            if self.calls == self.stop_at:
+                raise KeyboardInterrupt
+            return super()._model_generate(**arguments)
+
+    model, options = Interrupted(tiny_model, device="cpu"), sums(2) | {"rollouts": 3}
+    arguments = {"gen_kwargs": f"{WARM},do_sample=true", "use_cache": "db"}
+    with pytest.raises(KeyboardInterrupt):
+        run(MATH, model, options, **arguments)
+    model.cache_hook.dbdict.commit()
+    resumed = draws(run(MATH, model, options, **arguments))
+    assert [len(set(each)) for each in resumed] == [3, 3]
+    assert draws(run(MATH, model, options, **arguments)) == resumed
+    assert model.calls == 6 + 1  # and the one that was interrupted
+
+
+def test_an_api_gets_one_seed_for_each_draw_and_stays_concurrent(serve):
+    together = threading.Barrier(3, timeout=20)
+    server = serve(lambda body: f"{together.wait() * 0} {body['seed']}")
+    results = run(MATH, options=sums(3) | {"rollouts": 4}, gen_kwargs=WARM, **server.chat(num_concurrent=3))
+    assert [len(set(each)) for each in draws(results)] == [4, 4, 4]
+    assert len({body["seed"] for body in server.bodies}) == 4
+
+
+def test_an_api_run_resumes_without_paying_again(serve):
+    server = serve(lambda body: (500, {}, b"") if len(server.bodies) == 4 else str(body["seed"]))
+    arguments = {"options": sums(2) | {"rollouts": 3}, "gen_kwargs": WARM, "use_cache": "db"} | server.chat(
+        max_retries=1
+    )
+    with pytest.raises(Exception, match="500"):
+        run(MATH, **arguments)
+    assert [len(set(each)) for each in draws(run(MATH, **arguments))] == [3, 3]
+    assert len(server.bodies) == 6 + 1
+
+
+def test_two_processes_over_gloo_score_as_one(monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    script = [sys.executable, Path(__file__).with_name("gloo_worker.py"), sums(7)["dataset_name"]]
+    workers = [subprocess.Popen([*script, str(rank), str(size)]) for rank, size in ((0, 1), (0, 2), (1, 2))]
+    try:
+        assert [worker.wait(300) for worker in workers] == [0, 0, 0]
+    finally:
+        for worker in workers:
+            worker.kill()
+    one, first, second = (json.loads(Path(f"{name}.json").read_text()) for name in ("0of1", "0of2", "1of2"))
+    assert (first["did"], second["did"]) == ([0, 2, 4, 6], [1, 3, 5])
+    assert first["rows"] == one["rows"]
+    assert len({row["reward"] for row in one["rows"].values()}) > 1
