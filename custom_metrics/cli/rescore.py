@@ -1,0 +1,126 @@
+"""`final-answer rescore`: the old score, the new one, and what changed."""
+
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from custom_metrics.cli import stats
+from custom_metrics.cli.entries import Entry
+from custom_metrics.cli.output import one_line, print_json, print_table
+from custom_metrics.cli.runs import Rescorer, Run
+from custom_metrics.messages import log
+from custom_metrics.readers.text import shorten
+from custom_metrics.scoring.metrics import NOT_MEANS
+from custom_metrics.scoring.scorer import Scored
+from custom_metrics.storage import whole_or_not_at_all
+
+
+class Tally:
+    """The numbers of one task, and none of its text."""
+
+    def __init__(self, group: str | None) -> None:
+        self.group = group
+        self.metrics: dict[str, list[Any]] = defaultdict(list)
+        self.old: list[float] = []
+        self.counts: Counter[str] = Counter()
+
+    def add(self, entry: Entry, result: Scored) -> None:
+        for name, value in result.metrics.items():
+            self.metrics[name].append(value)
+        self.counts["responses"] += len(result.readings)
+        if entry.old:
+            self.old.append(stats.mean(entry.old))
+            self.counts.update(_direction(old, r.reward) for old, r in zip(entry.old, result.readings, strict=True))
+
+
+def _direction(old: float, new: float) -> str:
+    return "same" if math.isclose(old, new, abs_tol=1e-9) else "up" if new > old else "down"
+
+
+def _weighted(lists: list[list[float]]) -> float:
+    """In lm-eval's order of operations, so that even the last digit agrees."""
+    if len(lists) == 1:
+        return stats.mean(lists[0])
+    return sum(stats.mean(values) * len(values) for values in lists) / sum(map(len, lists))
+
+
+def _summary(run: Run, task: str, tallies: list[Tally]) -> dict[str, Any]:
+    metrics: dict[str, float | None] = {}
+    for name in tallies[0].metrics:
+        lists = [tally.metrics[name] for tally in tallies if name in tally.metrics]
+        if name == "skipped":
+            metrics[name] = sum(map(max, lists))
+        elif name in NOT_MEANS:
+            value = NOT_MEANS[name]([value for values in lists for value in values])
+            metrics[name] = None if math.isnan(value) else value
+        else:
+            metrics[name], metrics[f"{name}_stderr"] = _weighted(lists), stats.standard_error(lists)
+    has_old = all(len(tally.old) == len(tally.metrics["reward"]) for tally in tallies)
+    counts = sum((tally.counts for tally in tallies), Counter[str]())
+    return {
+        "run": run.label,
+        "task": task,
+        "problems": sum(len(tally.metrics["reward"]) for tally in tallies),
+        "responses": counts["responses"],
+        "old": _weighted([tally.old for tally in tallies]) if has_old else None,
+        "new": metrics["reward"],
+        "up": counts["up"] if any(tally.old for tally in tallies) else None,
+        "down": counts["down"] if any(tally.old for tally in tallies) else None,
+        "metrics": metrics,
+    }
+
+
+def _verdicts(run: Run, entry: Entry, result: Scored) -> Iterator[dict[str, Any]]:
+    for draw, reading in enumerate(result.readings):
+        place = {"run": run.label, "task": entry.task, "id": entry.id, "draw": draw}
+        scores = {"old": entry.old[draw] if entry.old else None, "new": reading.reward}
+        yield (
+            place | scores | {"gold": entry.attempt.problem.gold, "answer": reading.answer, "reason": reading.reason}
+        )
+
+
+def _print(summaries: list[dict[str, Any]], changes: list[dict[str, Any]]) -> None:
+    shown = ("task", "problems", "old", "new", "up", "down")
+    for label in dict.fromkeys(summary["run"] for summary in summaries):
+        print(one_line(label))
+        rows = [summary for summary in summaries if summary["run"] == label]
+        print_table(shown, [[row[name] for name in shown] for row in rows])
+        for row in rows:
+            others = {n: v for n, v in row["metrics"].items() if n != "reward" and not n.endswith("_stderr")}
+            print(
+                f"  {one_line(row['task'])}:",
+                ", ".join(f"{n} {'-' if v is None else round(v, 4)}" for n, v in others.items()),
+            )
+        print()
+    if changes:
+        header = ("task", "id", "draw", "old", "new", "gold", "answer", "reason")
+        print_table(header, [[(c | {"gold": " | ".join(c["gold"])})[name] for name in header] for c in changes])
+
+
+def rescore(runs: list[Run], rescorer: Rescorer, output: Path | None, *, list_changes: bool, as_json: bool) -> None:
+    summaries, changes = [], []
+    with ExitStack() as stack:
+        file = stack.enter_context(stack.enter_context(whole_or_not_at_all(output)).open("w")) if output else None
+        for run in runs:
+            tallies: dict[str, Tally] = {}
+            for entry, result in rescorer.scored(run):
+                (tallies.get(entry.task) or tallies.setdefault(entry.task, Tally(entry.group))).add(entry, result)
+                for verdict in _verdicts(run, entry, result) if file or list_changes else ():
+                    if file:
+                        file.write(json.dumps(verdict) + "\n")
+                    if list_changes and entry.old and _direction(verdict["old"], verdict["new"]) != "same":
+                        changes.append(verdict | {"answer": verdict["answer"] and shorten(verdict["answer"], 200)})
+            summaries += [_summary(run, task, [tally]) for task, tally in tallies.items()]
+            for group in dict.fromkeys(filter(None, (tally.group for tally in tallies.values()))):
+                if len(members := [tally for tally in tallies.values() if tally.group == group]) > 1:
+                    summaries.append(_summary(run, group, members))
+    if any(s["task"] == "math" and s["metrics"]["answered"] < 0.5 for s in summaries) and not rescorer.metadata:
+        log.warning("""Most responses have no box. --metadata '{"require_box": false}' also reads "the answer is".""")
+    if as_json:
+        print_json({"results": summaries} | ({"changes": changes} if list_changes else {}))
+    else:
+        _print(summaries, changes)
