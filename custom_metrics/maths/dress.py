@@ -9,7 +9,7 @@ from custom_metrics.maths.tokens import Tokens, is_letter, is_number, is_word, s
 _CURRENCIES = ('"dollar', '"euro', '"currency')
 _UNIT_MARKS = frozenset(["/", "*", "^", "{", "}", "(", ")", ".", "-", "°", r"\frac"])
 _VARIABLES = r"(?:[^\W\d] (?:, )?)+"
-_DOMAIN = r"\\in [ℝℤℕℚℂ](?: [\^_] [+*])?"
+_DOMAIN = r"\\in [ℝℤℕℚℂRZN](?: [\^_] [+*])?"
 _PROSE = r"(?:[a-z]{2,}|[^\W\d])(?: (?!and\b|or\b|not\b|odd\b|even\b)(?:[a-z]{2,}|[^\W\d]))*"
 # These say what a letter ranges over, which the value alone already implies.
 _REMARK = re.compile(
@@ -18,7 +18,7 @@ _REMARK = re.compile(
 )
 _REMARK_STARTS = frozenset(['"for', '"where', '"with', r"\forall", r"\in"])
 _NAME = re.compile(
-    r"(?:\\overline |(?:m )?\\angle |\\triangle )?"
+    r"\\frac \{ d \w \} \{ d \w \}|(?:(?:m )?\\angle |\\triangle )?"
     r"(?:[^\W\d]|[A-Z](?: [A-Z])+|[a-z]{2,}(?: [a-zA-Z]+)*|\[ [A-Za-z ]+ \]|\| [A-Za-z ]+ \|)"
     r"(?: _ (?:\S+|\{ [^{}]+ \}))?(?: '| \^ \{ - 1 \})*(?: \( (?:- )?[\w.]+(?: ,? ?\w+)* \))?"
 )
@@ -42,7 +42,10 @@ def without_remarks(tokens: Tokens) -> Tokens:
     return kept
 
 
-def without_fillers(tokens: Tokens) -> Tokens:
+def without_lead_in(tokens: Tokens) -> Tokens:
+    """Drop "about" and the like, and the steps before an arrow."""
+    if "⇒" in tokens[:-1]:
+        tokens = tokens[len(tokens) - tokens[::-1].index("⇒") :]
     while len(tokens) > 1 and (tokens[0] in ("=", "≈") or (is_word(tokens[0]) and tokens[0][1:] in words.FILLERS)):
         tokens = tokens[1:]
     return tokens

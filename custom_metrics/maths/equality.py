@@ -199,7 +199,7 @@ class Comparison:
             either_unit = self.problem.text and not self.problem.says(wording.ANGLE_UNIT)
             if either_unit and self._equal(_times(marked.expr, PI), _times(bare.expr, Fraction(180))):
                 return True
-        if isinstance(a.expr, str) and isinstance(b.expr, str) and "(" in a.text + b.text:
+        if isinstance(a.expr, str) and isinstance(b.expr, str) and re.search(r"\( [A-Ea-e] \)", a.text + b.text):
             return a.expr.lower() == b.expr.lower()  # (c) is choice C
         return self._equal(a.expr, b.expr)
 

@@ -1,5 +1,6 @@
 """Parse tokens into one expression, by recursive descent."""
 
+import re
 from fractions import Fraction
 
 from custom_metrics.maths import exact
@@ -197,6 +198,8 @@ class ExpressionParser:
             while subscript.count("{") > subscript.count("}"):
                 subscript.append(self._next())
             name += "_" + "".join(t[1:] if is_word(t) else t for t in subscript if t not in "{}")
+        if re.fullmatch(r"C_[0-9]+", name) and self._take("^"):  # C_5^2 counts combinations
+            return exact.apply("binom", [Fraction(int(name[2:])), self._nested_atom()], self.budget)
         while self._take("'"):
             name += "'"
         match self._upcoming(5):

@@ -40,7 +40,7 @@ _NESTING |= {rf"\{edge}{{{name}}}": step for name in _MATRICES + _SYSTEMS for ed
 _JOINTS = frozenset([",", ";", "and", "or", "\\\\"])
 _RELATIONS = frozenset(["=", "≈", "<", ">", "≤", "≥", "≠", r"\in"])
 _SET_OPERATIONS = frozenset([r"\cup", r"\cap", r"\setminus"])
-_CLOCK = re.compile(r"(\d\d?)(?: : ([0-5]\d))?(?: : ([0-5]\d))?(?: (am|pm|o'clock))?")
+_CLOCK = re.compile(r"(\d\d?)(?: : ([0-5]\d))?(?: : ([0-5]\d))?(?: (am|pm|noon|o'clock))?")
 _CHOICE = re.compile(r"\( [A-E] \) (?=[^-+*/^=]|-)|[A-E] [.):] ")
 
 
@@ -121,7 +121,7 @@ class Parser:
         try:
             if not tokens:
                 raise Unreadable
-            return self._statement(dress.without_fillers(tokens))
+            return self._statement(dress.without_lead_in(tokens))
         except Unreadable:
             return Unread(spelling(tokens))
         finally:
@@ -180,7 +180,8 @@ class Parser:
             return Named(name, value, left)
         if not unknowns and left is not None and not variables(left):
             return value
-        if not unknowns and self.problem.names(name):
+        is_notation = isinstance(first, Unread) and name.startswith((r"\overline", r"\lim", r"\sum", r"\max", r"\min"))
+        if is_notation or self.problem.names(name):
             return Named(name, value, left)
         if len(sides) == 2 and left is not None and isinstance(last, Scalar):
             return Relation((left, last.expr), ("=",))

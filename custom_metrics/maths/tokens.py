@@ -20,6 +20,7 @@ FUNCTIONS = TRIG | {
 _PLAIN = {name[1:]: name for name in FUNCTIONS | {r"\sqrt", r"\cbrt", r"\pi"}}
 _PLAIN |= {"inf": r"\infty", "infinity": r"\infty", "infty": r"\infty", "oo": r"\infty"}
 _PLAIN |= {"and": "and", "or": "or", "percent": "%", "union": r"\cup"}
+_PLAIN |= {"tg": r"\tan", "ctg": r"\cot", "arctg": r"\arctan", "asin": r"\arcsin", "atan": r"\arctan"}
 _GLUED = re.compile(r"sqrt|sin|cos|tan|log|ln|pi|.")
 _GREEK = dict(
     zip(
@@ -30,7 +31,8 @@ _GREEK = dict(
 )
 _SPELLINGS = {
     "": r"$ \( \) \[ \] \displaystyle \textstyle \quad \qquad \, \; \: \! ~ \limits \rm \bf ` "
-    r"\left \right \big \Big \bigg \Bigg \bigl \bigr \Bigl \Bigr \biggl \biggr \middle \hline",
+    r"\left \right \big \Big \bigg \Bigg \bigl \bigr \Bigl \Bigr \biggl \biggr \middle \hline "
+    r"\large \Large \LARGE \huge \small \therefore ∴",
     r"\frac": r"\dfrac \tfrac \cfrac \nicefrac",
     r"\binom": r"\dbinom \tbinom",
     "*": r"\cdot \times \ast × · ⋅ ∗ ∙",
@@ -42,7 +44,7 @@ _SPELLINGS = {
     "≤": r"\le \leq \leqslant \leqq <= ⩽ ≦",
     "≥": r"\ge \geq \geqslant \geqq >= ⩾ ≧",
     "≠": r"\ne \neq !=",
-    "=": r"== \equiv ≡",
+    "=": r"== := \equiv ≡",
     "≈": r"\approx \simeq",
     "±": r"\pm +/-",
     "∓": r"\mp",
@@ -59,6 +61,8 @@ _SPELLINGS = {
     '"euro': r"€ \euro",
     '"currency': r"£ ¥ ₹ \pounds",
     '"cent': "¢",
+    '"ohm': r"\Omega Ω",
+    "⇒": r"\implies \Rightarrow \Longrightarrow",
     '"mod': r"\pmod \bmod \mod",
     r"\{": r"\lbrace",
     r"\}": r"\rbrace",
@@ -89,7 +93,7 @@ _SCRIPTS = {"^": "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ", "_": "₀₁₂₃₄�
 _TOKEN = re.compile(
     r"""\s*(?:
       (?P<numeral>(?:\d[\dA-F]*(?:\.\d+)?|[A-F][\dA-F]+(?=_\{?1[1-6]))\}?\s?_\s?
-        (?:\{\s?(?P<inner>\\\w+\{)?\s?(?P<base>\w+)(?(inner)\})\s?\}|(?P<bare>\d+|[a-z])))
+        (?:\{\s?(?P<inner>\\\w+\{)?\s?\(?(?P<base>\w+)\)?(?(inner)\})\s?\}|(?P<bare>\d+|[a-z])))
     | (?P<grouped>(?<![\d.])(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)(?:\.\d+)?)
     | (?P<number>(?:[1-9]\d{0,2}(?:(?:\{,\}|,\\!\s?|\\,|\\?[ ])\d{3}(?!\d))+|\d+|(?=\.(?:\d|\\(?:overline|bar)\{\d+\})))
         (?:(?:\.|\{,\})\d*(?:\\(?:overline|bar)\s?(?:\{\d+\}|\d)|\\dot\s?\{?\d\}?(?:\d*\\dot\s?\{?\d\}?)?
@@ -104,8 +108,8 @@ _TOKEN = re.compile(
     | \\(?:mathbb|mathbf(?=\{R\}))\s?\{?(?P<set>[RZNQC])\}?
     | (?P<environment>\\(?:begin|end)\s?\{\w+\*?\}(?:(?<=\{array\})\s?\{[lcr| ]*\})?)
     | \\(?P<wrapper>text(?:bf|it|rm|sf|tt|normal)?|mbox|math(?:rm|bf|it|sf|cal)|operatorname|bm
-        |boldsymbol|boxed|fbox|underline|vec)\s?\{
-    | (?P<other>\\\\(?:\[\d+\w+\])?|\\[A-Za-z]+|\\.|\*\*|[<>=]=|(?<=\s)!=|\+/-|\.\.\.|\S)
+        |boldsymbol|boxed|fbox|underline|vec|hat|overrightarrow)\s?\{
+    | (?P<other>\\\\(?:\[\d+\w+\])?|\\[A-Za-z]+|\\.|\*\*|[<>=:]=|(?<=\s)!=|\+/-|\.\.\.|\S)
     )""",
     re.X | re.A,
 )
@@ -136,7 +140,7 @@ def _number(text: str) -> str:
 def _letters(run: str, before: str, after: str, prose: bool, problem: Problem) -> Tokens:
     """Decide whether a run of letters is a name we know, a word, or variables."""
     lower = run.lower()
-    follows_value = bool(re.search(r"[\d}/][\s\\,;~]*(?:\\\w+\s?\{[\s~]*)?$", before))
+    follows_value = bool(re.search(r"(?:[\d})/π]|\\pi)[\s\\,;~]*(?:\\\w+\s?\{[\s~]*)?$", before))
     if len(run) == 1:
         if prose and lower == "a" and re.match(r" (?!and)[a-z]{3}", after):
             return []

@@ -40,7 +40,10 @@ MEANINGFUL = frozenset(
     "thousandths hundreds thousands millions billions root factorial repeating recurring "
     "multiple multiples onwards etc".split()
 )
-FILLERS = frozenset("the an only just exactly about approximately approx roughly either both option choice".split())
+FILLERS = frozenset(
+    "the an so thus hence therefore only just exactly "
+    "about approximately approx roughly either both option choice".split()
+)
 # Short runs of letters are otherwise products of variables.
 SHORT = frozenset(
     "yes no odd not the all for any is are of am pm cm mm km kg ft yd lb lbs oz mph min sec hr hrs "

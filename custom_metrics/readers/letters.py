@@ -14,14 +14,15 @@ from custom_metrics.readers.text import after_thinking, shorten
 MAX_CHARS = 40_000  # read, from the start and the end
 MAX_CONCLUSION = 3_000  # characters searched for a mention, from the end
 
-_NEW_QUESTION = re.compile(r"\n[ #]{0,8}(?:(?:next )?question|q|problem) ?\d{0,3} ?[:.]")
+_NEW_QUESTION = re.compile(r"\n[ #]{0,8}(?:(?:next )?question|q|problem|human|user) ?\d{0,3} ?[:.]")
 _OPTION_LIST = re.compile(r"\n[ -]{0,4}\(?A[.):] ?([^\n]*)\n\s?[ -]{0,4}\(?B[.):] ?([^\n]*)")
-_LABELLED_LINE = re.compile(r"^[ -]{0,4}(?:Option )?\(?([A-Za-z])[.):] [^\n]*", re.M)
-_OPENS_WITH_LETTER = re.compile(r"\(?[A-Za-z][.):,]|[A-Z] (?:[-–—(]|because|since)")
+_LABELLED_LINE = re.compile(r"^[ -]{0,4}(?:Option )?\(?([A-Za-z])[.):](?: [^\n]*|$)", re.M)
+# "A: " opens the reply to "Q: ", whichever option it goes on to choose.
+_OPENS_WITH_LETTER = re.compile(r"(?!A: )\(?[A-Za-z][.):,]|[A-Z] (?:[-–—(]|because|since)")
 _MENTION = re.compile(r"(?<![\w)\]^])\(([A-Z])\)|\b(?i:option|choice) \(?([A-Z])\b|(?<![\w.])([A-Z])[.):] ")
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])[.!?]\s|(?<=[A-Z])\.\s(?=(?:It|So|The|This|That)\b)|\n")
 _CLAUSE_END = re.compile(r";|,? (?=(?:but|because|since|so|which|as|while|rather than) )|, (?=not )")
-_LEADS_TO = re.compile(rf"\b(?:it's|{IS}|leaves|leaving|so|therefore|thus|hence)[,:]?(?= )")
+_LEADS_TO = re.compile(rf"\b(?:it's|{IS}|leaves|leaving|correct:|solution:|so|therefore|thus|hence)[,:]?(?= )")
 _IT_IS = re.compile(rf"\bit(?:'s| {IS})")
 _AGAINST = re.compile(
     r"\b(?:not|no|neither|nor|none|never|cannot|incorrect|wrong|false|unlikely|rule[ds]? out|eliminat\w+"
@@ -119,10 +120,13 @@ def _own_part(text: str, options: Options) -> str:
         start = text.rfind("\n", 0, listed.start() - 1) + 1
         is_question = text[start : listed.start()].rstrip().endswith("?")
         headed = heading and 0 <= listed.start() - heading.start() < 1_500
-        if options.text_end("A", listed[1], 0) or options.text_end("B", listed[2], 0):
+        if options.resembles("A", listed[1]) or options.resembles("B", listed[2]):
             heading = None if headed else heading  # it only restates what was asked
-        elif options.has_texts and (headed or (is_question and start)):
-            return text[: heading.start() if heading and headed else start]
+        elif heading and headed:
+            return text[: heading.start()]
+        elif is_question and not heading:
+            # Without a heading this may be a review of our options, unless an answer came first.
+            return text[:start] if _read(text[:start], options) else text
     return text[: heading.start()] if heading and _read(text[: heading.start()], options) else text
 
 

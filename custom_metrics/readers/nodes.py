@@ -7,19 +7,22 @@ from custom_metrics.readers.text import after_thinking
 
 MAX_STATEMENTS = 64  # uses of the word "answer" looked at, from the end
 
-_DRESS = r"(?:[\s*_`$}\"']|\\[(\[]|\\(?:boxed|text\w*|mathrm)\{|\\left|(?<=```)[a-z]+\n){0,40}"
+_DRESS = r"(?:[\s*_`$}\"']|\\\(|\\\[(?=\s*[\[\\])|\[(?=\[)|\\(?:boxed|text\w*|mathrm)\{|\\left|(?<=```)[a-z]+\n){0,40}"
 _CUE = re.compile(
-    rf"[*_\"']{{0,3}}(?: ?\([^()\n]{{0,40}}\))?[ \t]?(?:is\b:?|[:：=>–—]|-(?= \[)|(?=\r?\n| ?\[)){_DRESS}",
+    r"[*_\"']{0,3}(?: ?\([^()\n]{0,40}\))?[ \t]?"
+    rf"(?:is\b(?: therefore| thus)?:?|[:：=>–—]|-(?= \[)|(?=\r?\n| ?\[)){_DRESS}",
     re.I,
 )
-_LIST = re.compile(r"\[([^\[\]]*)\]|\\?\{([^\[\]{}]*?)\\?\}")
+_LIST = re.compile(r"\\?\[([^\[\]]*)\]|\\?\{([^\[\]{}]*)\}|\(([\w'\", ]{1,2000})\)(?=\.?\s*$)")
+_LEAD = re.compile(r"[\w ,:*`]{1,80}(?=\[)")
 _NODE = r"[`'\"*]{0,2}[a-z_]{0,40}\d\w{0,40}[`'\"*]{0,2}"
-_NO_BRACKETS = re.compile(
-    rf"(?:-[ ])?{_NODE}(?:(?:, ?|,? and |\r?\n[-*] ){_NODE}){{0,5000}}\.?[}}$]*[ \r]*(?:\n(?![-*] )|$)"
-)
+_NODES = rf"(?:-[ ])?{_NODE}(?:(?:, ?|,? and |\r?\n[-*] ){_NODE}){{0,5000}}"
+_NO_BRACKETS = re.compile(rf"{_NODES}\.?[}}$]*[ \r]*(?:\n(?![-*] )|$)")
+_CUT_OFF = re.compile(rf"\\?[\[{{]|{_NODES}, ?$")
 _EMPTY = re.compile(r"(?:none|no nodes|(?:the )?empty(?: set| list)?|∅|\\emptyset|set\(\))[.*$} ]*(?:\n|$)", re.I)
 _OTHER_LIST = re.compile(r"[\s*`,(]{0,8}or\b[\w\s*`]{0,20}\[")
-_ITEM_DRESS = re.compile(r"\\(?:text\w*|mathrm|mathtt|right|quad|[,; ])|[\"'`*“”‘’{}$\\]")
+_ITEM_DRESS = re.compile(r"\\(?:text\w*|mathrm|mathtt|right|quad|[,; ])|[\"'`*“”‘’{}$\\]|(?:#|//) .*")
+_PLACEHOLDER = re.compile(r"\.\.\.|…|<|[a-z]{3} [a-z]{2,9} [a-z]{3}")  # or a sentence
 # Before "answer", these show a quoted instruction or a rejected list.
 _NOT_MEANT = re.compile(
     r"(?:(?:\b(?:as in|like|such as|format|form|e\.g\.|example|with)\b[^\n]{0,40}|\bor )[\"'`“]"
@@ -30,19 +33,25 @@ _REAL_GRAPH = re.compile(r"\s*(?:</example>|here is the graph|example \d)")
 _EXAMPLE_NODES = frozenset({"abcd", "efgh", "uvwx", "alke"})
 
 
-def _items(text: str) -> frozenset[str]:
-    items = re.split(r"[,;\s]+", _ITEM_DRESS.sub("", text))
-    return frozenset(item.rstrip(".") or item for item in items) - {"", "and", "-"}
+def _items(text: str) -> frozenset[str] | None:
+    text = _ITEM_DRESS.sub("", text).replace(" and ", ",")
+    if _PLACEHOLDER.search(text):
+        return None
+    return frozenset(item.rstrip(".") for item in re.split(r"[,;，\s]+", text)) - {"", "-"}
 
 
-def _list_at(text: str, start: int) -> tuple[frozenset[str], int] | None:
+def _list_at(text: str, start: int, *, is_final: bool) -> tuple[str, int] | None:
+    """The inside of a list, and its end. Only "Final Answer" is sure enough to go without brackets."""
     if found := _LIST.match(text, start):
-        return _items(found[1] or found[2] or ""), found.end()
+        return found[found.lastindex or 0], found.end()
+    if not is_final:
+        return None
     if found := _EMPTY.match(text, start):
-        return frozenset(), found.end()
+        return "", found.end()
     if found := _NO_BRACKETS.match(text, start):
-        return _items(found[0]), found.end()
-    return None
+        return found[0], found.end()
+    lead = _LEAD.match(text, start)  # "Final Answer: the parents are [a, b]"
+    return _list_at(text, lead.end(), is_final=False) if lead else None
 
 
 def parse_nodes(response: str) -> frozenset[str] | None:
@@ -57,19 +66,14 @@ def parse_nodes(response: str) -> frozenset[str] | None:
         cue = _CUE.match(text, at + len("answer"))
         if not cue or _NOT_MEANT.search(before[-80:]):
             continue
-        found = _list_at(text, cue.end())
-        if not found and before.endswith("final "):  # "Final Answer: the parents are [a, b]"
-            lead = re.compile(r"[\w ,:*`]{1,80}(?=\[)").match(text, cue.end())
-            found = _list_at(text, lead.end()) if lead else None
-        if not found:
-            if text[cue.end() : cue.end() + 1] in ("[", "{", ""):
-                return None  # cut off, and it would have replaced any earlier answer
+        if not (found := _list_at(text, cue.end(), is_final=before.endswith("final "))):
+            if _CUT_OFF.match(text, cue.end()) or (cue.end() == len(text) and ":" in cue[0]):
+                return None  # it would have replaced any earlier answer
             continue
-        nodes, end = found
+        nodes, end = _items(found[0]), found[1]
         is_example = nodes and nodes <= _EXAMPLE_NODES and ("example" in before or nodes & {"uvwx", "alke"})
-        if is_example or _REAL_GRAPH.match(lower[end : end + 40]):
-            continue
-        return None if _OTHER_LIST.match(text, end) or nodes & {"...", "…"} else nodes
+        if not is_example and not _REAL_GRAPH.match(lower[end : end + 40]):
+            return None if _OTHER_LIST.match(text, end) else nodes
     return None
 
 

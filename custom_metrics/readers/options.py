@@ -9,9 +9,9 @@ MAX_OPTION = 2_000  # characters of an option's text that are compared
 
 _DRESS = re.compile(
     r"\\(?:text\w*|math[a-z]{2}|mbox|displaystyle|left|right|q?quad|[,;! ()\[\]])"
-    r"|</?(?:b|i|em|strong|s)>|</answer>|<\|\w{1,20}\|>|[*`$~]|(?<!\w)_{1,3}|_{1,3}(?!\w)"
+    r"|</?(?:b|i|em|strong|s)>|</(?:final_)?answer>|<\|\w{1,20}\|>|[*`$~]|(?<!\w)_{1,3}|_{1,3}(?!\w)"
 )
-_WIDE = str.maketrans("：（）【】“”‘’。\r", ":()()\"\"''. ")
+_WIDE = str.maketrans("【】“”‘’。\r", "()\"\"''. ") | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _LEAD = re.compile(
     r"(?:[\s:=\"'{}<>#–—]|\[(?=\[)|-(?=\s)|\\boxed|\b(?i:option|choice|letter|answer|statement|clearly|"
     r"definitely|probably|(?:most )?likely|therefore|thus|then|indeed|actually|still|simply|just|"
@@ -26,8 +26,8 @@ _AFTER_LABEL = re.compile(r"[.:,]?[ }]*(?:[-–—] |\()?")
 _AFTER_LETTER = re.compile(
     r" *(?:[^\w ]|$|(?:is|or|and|because|since|as|for|with|which|but|given|due|based|here|seems|fits)\b)"
 )
-_JOINT = re.compile(r"[ \"'}]*(?:,? ?\(?(?:and/or|or|and)\b|[,/&+])| ?(?=\([A-Z]\)|[A-Z][.)] )")
-_NEW_CLAUSE = re.compile(r"\)? (?:is|are|was|has|does|would|can|cannot|fails|being|isn't|doesn't)\b")
+_JOINT = re.compile(r"[ \"'}]*(?:,? ?\(?(?:and/or|or|and)\b|[,/&+]|\. Or\b)| ?(?=\([A-Z]\)|[A-Z][.)] )")
+_NEW_CLAUSE = re.compile(r"\)? (?:is|was|has|does|would|can|cannot|fails|being|isn't|doesn't)\b")
 _TEXT_END = re.compile(r"[ \"'})]*(?:$|\n|[.,;!](?!\d)|\(|(?:because|since|as|or|and|which)\b)")
 
 
@@ -50,7 +50,6 @@ class Pick(NamedTuple):
 class Options:
     def __init__(self, choices: Sequence[str]) -> None:
         self.letters = tuple(ascii_uppercase[: len(choices)])
-        self.has_texts = any(choices)
         self._choices = choices
         self._texts: dict[str, str] = {}
 
@@ -71,6 +70,14 @@ class Options:
             at += 1
         goes_on = text[at : at + 1].isalnum() or re.match(r"[.,/]\d", text[at : at + 2])
         return at if wanted and not goes_on else None
+
+    def resembles(self, letter: str, line: str) -> bool:
+        """Whether a line holds at least half of this option's words."""
+        choice = str(self._choices[self.letters.index(letter)]) if letter in self.letters else ""
+        own, said = (
+            set(re.findall(r"\w+", undress(text[:MAX_OPTION]).lower())) - {"a", "the"} for text in (choice, line)
+        )
+        return 2 * len(own & said) >= len(own)
 
     def _by_text(self, text: str, start: int) -> Pick | None:
         ends = {letter: self.text_end(letter, text, start) for letter in self.letters}
@@ -103,11 +110,11 @@ class Options:
         joint = _JOINT.match(text, first.end) if first else None
         if not first or not joint:
             return first
-        is_or = "or" in joint[0]
+        is_or = "or" in joint[0].lower()
         second = self._one(text, joint.end(), by_text and is_or)
         if not second or second.letter in (None, first.letter):
             return first
-        if not is_or and "," in joint[0] and _NEW_CLAUSE.match(text, second.end):
+        if not is_or and _NEW_CLAUSE.match(text, second.end):
             return first  # "B, and C is wrong"
         return Pick(None, second.end)
 

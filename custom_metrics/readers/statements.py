@@ -14,16 +14,18 @@ REJECTED = re.compile(
     r"[ ,:–—)-]{0,8}(?:(?:is|are|was|would be|seems) (?:also |clearly )?)?"
     r"(?:incorrect|wrong|not (?:correct|right|the)|false\b|\?)"
 )
-_RIGHT = r"(?:correct|right|best|closest|nearest|only|final|true|most \w{1,20}|least \w{1,20})"
+_RIGHT = r"(?:correct|right|best|closest|nearest|only|final|true|most (?!tempting|common)\w{1,20}|least \w{1,20})"
 _NOUN = r"(?:option|choice|letter|one|statement|response|match|pair|description|explanation)s?"
 _WHICH_IS = rf"(?: [^.\n:]{{1,80}}?)??,? {IS}"
 _STATEMENT = re.compile(
     r"\b(?:(?:final_?|correct_)?answers?(?: (?:choice|option|letter))?[\"']?"
     rf"(?: ?[:=>–—-]|(?= ?[\n(])|{_WHICH_IS}|(?<=final answer))"
     rf"|{_RIGHT} {_NOUN}(?: ?:|{_WHICH_IS})"
+    rf"|(?:la )?(?:respuesta|réponse|antwort|resposta)(?: correcta| finale?)?(?: ?:| es\b| est\b| ist\b| é)"
     rf"|(?:closest|my (?:choice|pick|guess|selection)) {IS}"
     r"|(?:conclusion|verdict|my choice|selected option)[\"']? ?:"
-    r"|(?:i|we)(?:'d|'ll|'m| am| will| would| must)? (?:choose|pick|select|go with|going with|opt for|say)\b"
+    r"|(?:i|we)(?:'d|'ll|'m| am| will| would| must)?(?: going to)? "
+    r"(?:choose|pick|select|answer|go with|going with|opt for|say)\b"
     r"|(?:chang|switch|revis)\w{0,3} (?:my answer |it |that )?to\b)"
     r"|[\"'](?:choice|option|letter)[\"'] ?:|\\(?:boxed|fbox)|答案(?:是|为)?:?"
 )
@@ -31,20 +33,22 @@ _CORRECTION = re.compile(
     r"\b(?:wait|actually|correction|on reflection|on second thoughts?|sorry|no)\b[,:.!…—– -]{1,8}"
     rf"(?:[^.\n]{{0,60}}?\bit(?:'s| {IS})|i meant?\b|make that\b|i can(?:no|')t decide between"
     r"|(?=\(?[a-z]\)?(?:[.!]|\n|$)))"
+    r"|(?<=[.!?]\s)(?:so|thus|therefore|hence),? (?:it(?:'s| is) )?(?=\(?[a-z]\)?\.?$)"
 )
 _ENDORSEMENT = re.compile(
-    rf"(?<![\w'])\(?(?P<letter>[A-Z])(?:\)?|[.:,)] [^.\n]{{1,60}}?| \([^()\n]{{1,60}}\)) (?:{IS}|[-–—]) "
+    rf"(?<![\w'])\(?(?P<letter>[A-Z])(?:\)?|[.:,)] [^.\n]{{1,60}}?| \([^()\n]{{1,60}}\)) (?:{IS}|seems|fits|[-–—]) "
     rf"(?:therefore |thus |clearly )?(?:(?:the|my) (?:{_RIGHT} ){{0,2}}(?P<whole>answer|option|choice|one)"
-    r"|[Cc]orrect|right)(?=[.,;:!\n]|$| because| since| as| here| to| given| among| based| for th)"
+    r"|[Cc]orrect|right|best|most (?:likely|plausible|accurate))"
+    r"(?=[.,;:!\n]|$| because| since| as| here| to| given| among| based| for th)"
 )
 _SUPPOSED = re.compile(
     r"\b(?:if|whether|suppose|unless|otherwise|(?:might|may|could|would) (?:think|assume|guess|argue)"
-    r"|tempting|naive|(?:wrong|incorrect|common|mistaken)(?= $))\b"
+    r"|tempting|naive|you said|(?:wrong|incorrect|common|mistaken|other|second|next)(?=[ -]$))\b"
 )
 _DENIED = re.compile(r"(?:n't|\bnot) (?:think|believe|say|sure)\b|\b(?:neither|nor|not) (?:option )?$")
 _TURN = re.compile(r"\b(?:so|therefore|thus|hence|but|however|final|if (?:i|we) (?:had|have|must)|if forced)\b")
 _CONCLUDING = re.compile(r"\b(?:wait|actually|therefore|thus|hence|so)\b")
-_SECOND_OF_TWO = re.compile(r"\b[a-z][)}]?,? (?:or|and) (?:option )?$")
+_SECOND_OF_TWO = re.compile(r"\b[a-z][)}]?,?\s(?:or|and)\s(?:option |the )?(?:final )?$")
 _NO_OPTION = re.compile(r"[ :(]{0,8}(?:none\b|not (?:among|listed|(?:in|on|one of) the|available|given)|cannot be)")
 _TEMPLATE = re.compile(r"[ <(\[\"']{0,4}X\b")
 
@@ -65,6 +69,15 @@ def _clause_before(lower: str, at: int) -> str:
     return re.split(r"[.!?]\s|\n", lower[max(0, at - 160) : at])[-1]
 
 
+def _follows_another(text: str, lower: str, cue: re.Match[str], pick: Pick, options: Options) -> bool:
+    """Whether this is the far side of a hedge: "Answer: A or Answer: B"."""
+    start = max(0, cue.start() - 40)
+    joined = _SECOND_OF_TWO.search(lower, start, cue.start())
+    if not joined or cue[0] not in lower[start : joined.start()]:
+        return False
+    return text[joined.start()].upper() in set(options.letters) - {pick.letter}
+
+
 def _announced(text: str, lower: str, cues: re.Pattern[str], options: Options) -> Iterator[Statement]:
     """The cue comes first: "the answer is B"."""
     for cue in reversed(list(cues.finditer(lower))[-MAX_STATEMENTS:]):
@@ -79,7 +92,7 @@ def _announced(text: str, lower: str, cues: re.Pattern[str], options: Options) -
         if _SUPPOSED.search(before):
             yield Statement(Strength.SUPPOSED, cue.start(), pick.letter)
             continue
-        hedged = cue[0].startswith("\\") and _SECOND_OF_TWO.search(before)
+        hedged = _follows_another(text, lower, cue, pick, options)
         yield Statement(Strength.FIRM, cue.start(), None if hedged else pick.letter)
         return
 
