@@ -151,7 +151,7 @@ def test_a_cut_log_is_scored_up_to_there_and_damage_names_the_line():
     assert json.loads(done.stdout)["results"][0]["problems"] == 2 and "line 3, was cut off" in done.stderr
     lines = content.splitlines(keepends=True)
     Path("kept.jsonl").write_text("as it was")
-    for damage in (lines[1][:50] + b"\n", b'{"doc": {}}\n'):
+    for damage in (lines[1][:50] + b"\n", b'{"doc": {}}\n', lines[1].replace(b'"reward": 0.0', b'"reward": NaN')):
         Path("bad.jsonl").write_bytes(lines[0] + damage + lines[2])
         assert "line 2" in command("rescore", "bad.jsonl", "-o", "kept.jsonl", code=1).stderr
     assert Path("kept.jsonl").read_text() == "as it was" and not list(Path().glob(".*part"))

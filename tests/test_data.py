@@ -73,6 +73,11 @@ def test_bad_files_are_explained(name, content, message):
         load(name, content)
 
 
+def test_a_possible_decimal_comma_stays_as_typed_with_a_warning(caplog):
+    assert [p.gold for p in load("a.csv", b"problem;answer\nx;0,5\ny;1,2\n")] == [["0,5"], ["1,2"]]
+    assert len(caplog.messages) == 1 and "line 2: the comma" in caplog.text
+
+
 @pytest.mark.parametrize("name", ["clean.jsonl", "array.json"])
 def test_input_past_the_limit_is_refused(monkeypatch, name):
     monkeypatch.setattr(files, "MAX_PIECE", 20)

@@ -56,9 +56,15 @@ def _request(row: Row) -> tuple[str, dict[str, Any]]:
     return str(prompt), {"prompt": digest, "generation settings": sampling}
 
 
+def _saved_score(value: Any) -> float:
+    if not 0 <= float(value) <= 1:
+        raise ValueError(f"a score of {value}")
+    return float(value)
+
+
 def _ours(row: Row) -> Entry:
     record = row["doc"][RECORD]
-    if record["format"] > RECORD_FORMAT:
+    if int(record["format"]) > RECORD_FORMAT:
         raise UsageError(f"This log comes from final-answer {record['version']}. Upgrade the pack to read it.")
     kind, readings = record["kind"], record["readings"]
     problem = Problem(question_of(row["doc"]), list(record["gold"]), list(record["choices"]))
@@ -68,7 +74,7 @@ def _ours(row: Row) -> Entry:
     options = in_force(kind, record["options"])
     attempt = Attempt(kind, options, problem, responses, record["skipped"], [r.get("judge") for r in readings])
     facts = _request(row)[1] | {"version of the pack": record["version"]}
-    old = [float(reading["reward"]) for reading in readings]
+    old = [_saved_score(reading["reward"]) for reading in readings]
     return Entry(record["task"], record["group"], str(row["doc_id"]), attempt, old, row["doc"], facts)
 
 
@@ -99,7 +105,7 @@ def _built_in(row: Row, path: Path) -> Entry:
     group = family[0] if family and family[0] not in (task, "gsm8k") else None
     if row.get("filter", "none") != "none":  # one row for each filter
         task = f"{task} ({row['filter']})"
-    old = [float(row[metric])] if metric else None
+    old = [_saved_score(row[metric])] if metric else None
     return Entry(task, group, str(row["doc_id"]), Attempt(kind, options, problem, [text]), old, doc, facts)
 
 

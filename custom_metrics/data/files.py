@@ -4,11 +4,12 @@ import codecs
 import csv
 import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from custom_metrics.data.columns import KNOWN, Row, plain_name
+from custom_metrics.data.columns import GOLD, KNOWN, Row, plain_name
 from custom_metrics.messages import UsageError, log
 
 MAX_PIECE = 256 * 2**20  # characters of one line or cell, and bytes of a JSON file that is not JSONL
@@ -171,6 +172,8 @@ def _table(lines: Iterator[str], path: Path) -> Iterator[tuple[str, Any]]:
         header = [cell.strip() for cell in next(reader)]
         if len(set(filter(None, header))) < len(list(filter(None, header))):
             raise UsageError(f"{path} has two columns of one name: {', '.join(header)}. Rename one.")
+        # Spreadsheets write semicolons where the comma is the decimal point.
+        golds = [name for name in header if plain_name(name) in GOLD and delimiter == ";"]
         line = skipped + reader.line_num + 1
         for cells in reader:
             if "".join(cells[len(header) :]).strip():
@@ -179,8 +182,14 @@ def _table(lines: Iterator[str], path: Path) -> Iterator[tuple[str, Any]]:
                     f"Put quotes round cells that hold {delimiter!r}."
                 )
             if "".join(cells).strip() and [cell.strip() for cell in cells] != header:
-                pairs = itertools.zip_longest(header, cells, fillvalue="")
-                yield f"line {line}", {name: cell for name, cell in pairs if name}
+                row = {name: cell for name, cell in itertools.zip_longest(header, cells, fillvalue="") if name}
+                if doubtful := [row[name] for name in golds if re.fullmatch(r"-?\d+,\d+", row[name])]:
+                    log.warning(
+                        f"{path}, line {line}: the comma in the gold answer {doubtful[0]} is not read as a decimal "
+                        "point. If it is one, write a full stop."
+                    )
+                    golds = []
+                yield f"line {line}", row
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise UsageError(f"{path}, line {line}, is not valid CSV ({error}). Check its quotes.") from None

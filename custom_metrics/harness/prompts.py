@@ -19,7 +19,9 @@ from custom_metrics.readers.boxed import extract_boxed
 
 @cache  # lm-eval compiles a template again for every row
 def _template(source: str) -> Any:
-    return utils.env.overlay(finalize=lambda value: "" if value is None else value).from_string(source)
+    template = utils.env.overlay(finalize=lambda value: "" if value is None else value).from_string(source)
+    template.globals = dict(template.globals)  # a ChainMap, which every render would copy key by key
+    return template
 
 
 def field(spec: Any, row: Row) -> Any:

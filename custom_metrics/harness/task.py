@@ -1,5 +1,6 @@
 """The task class behind every YAML of the pack."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -58,7 +59,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
             raise UsageError(f"{name} is not {chosen['dataset_config']}. Use dataset_config with wmdp_generative.")
         self._loader = loader = Loader(self.kind, yaml, chosen, self._load_as_lm_eval_does)
         self.options = loader.options
-        self._system_is_template = "system_prompt" not in chosen and "{" in self.options["system_prompt"]
+        self._system_is_template = "system_prompt" not in chosen and re.search("{[{%#]", self.options["system_prompt"])
 
         self._task_settings = draws.DEFAULTS | draws.unified(yaml.get("generation_kwargs") or {})
         self._user_settings: draws.Settings = {}
