@@ -100,10 +100,11 @@ def _samples(run: int, entry: Entry, result: Scored, include_wmdp: bool) -> Iter
         entry.attempt.kind == "wmdp" or "wmdp" in f"{entry.task} {entry.attempt.options.get('dataset_name')}".lower()
     )
     listed = "".join(f"\n{chr(65 + n)}. {choice}" for n, choice in enumerate(choices) if choice not in question)
+    name = f"{entry.task} #{entry.id.lstrip('#')}"
     for response, reading in zip(entry.attempt.responses, result.readings, strict=True):
         texts = [None, None] if hidden else [shorten(question + listed, MAX_QUESTION), shorten(response, MAX_RESPONSE)]
         answers = [shorten(text, MAX_ANSWER) for text in (reading.answer or "", ", ".join(gold))]
-        yield [run, entry.group or entry.task, entry.id, _outcome(reading), reading.reason, *answers, *texts]
+        yield [run, entry.group or entry.task, name, _outcome(reading), reading.reason, *answers, *texts]
 
 
 def report(runs: list[Run], rescorer: Rescorer, output: Path, *, include_wmdp: bool) -> dict[str, Any]:
