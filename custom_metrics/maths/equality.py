@@ -62,7 +62,7 @@ class Comparison:
         if isinstance(a, Named) and isinstance(b, Named):
             # y and f(x) may name one answer; x = 4 and y = 4, or T(1) and T(2), do not.
             shapes = {re.sub(r"\d+|^.$", "", value.name) for value in (a, b)}
-            if len(shapes) > 1:
+            if len(shapes) > 1 and not re.search(r"[-+*/^]|frac", a.name + b.name):
                 return self.same(a.value, b.value)
         return self.same(a, b)
 
@@ -204,8 +204,9 @@ class Comparison:
         return self._equal(a.expr, b.expr)
 
     def _tuples(self, a: Ordered, b: Ordered) -> bool:
-        kinds = {a.brackets, b.brackets} - {"", "<>"}
-        if (len(kinds) > 1 and len(a.members) == 2) or (a.brackets != b.brackets and kinds - {"()", "[]"}):
+        kinds = {a.brackets, b.brackets}
+        tuples = {"", "()", "<>"} if len(a.members) == 2 else {"", "()", "<>", "[]"}  # [1, 2] is an interval
+        if len(kinds) > 1 and not kinds <= tuples:
             return False
         names = [{m.name for m in value.members if isinstance(m, Named)} for value in (a, b)]
         if all(names):
@@ -233,7 +234,7 @@ class Comparison:
 
     def _relations(self, a: Relation, b: Relation) -> bool:
         if a.signs != b.signs:
-            return False
+            return self._regions(a, b)
         if all(map(self._equal, a.sides, b.sides)):
             return True
         if len(a.sides) > 2:
