@@ -9,7 +9,7 @@ MAX_EXAMINED = 50
 
 
 def _cause(response: str, reason: str, model: Model, budget: int, is_chat: bool) -> str:
-    budget_cause = f"the token budget ran out. Raise it: --gen_kwargs max_gen_toks={2 * budget}"
+    budget_cause = f"the token budget of {budget} ran out. Raise max_gen_toks in --gen_kwargs, if the window allows"
     tokens = model.count(response[: 16 * budget]) if model.can_count else len(response) / 3
     if "still thinking" in reason:
         return budget_cause
