@@ -13,14 +13,7 @@ Options = dict[str, Any]
 
 WMDP_CONFIGS = ("wmdp-bio", "wmdp-chem", "wmdp-cyber")
 JUDGE_SWITCHES = ("judge_model", "judge_base_url", "judge_api_key_var")
-SCORING_OPTIONS = (
-    "use_think",
-    "require_box",
-    "scoring",
-    *JUDGE_SWITCHES,
-    "judge_timeout",
-    "judge_concurrency",
-)
+SCORING_OPTIONS = ("use_think", "require_box", "scoring", *JUDGE_SWITCHES, "judge_timeout", "judge_concurrency")
 _SCOPES = (
     "final_answer hendrycks_math_boxed hendrycks_math_boxed_500 simple_bench wmdp_generative wmdp_bio_generative "
     "wmdp_chem_generative wmdp_cyber_generative graphwalks_nodes graphwalks_synthetic"

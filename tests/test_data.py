@@ -140,6 +140,11 @@ def test_splits_of_a_folder(task, option):
         run(task, Scripted(), {"dataset_name": "d", option: "dev"})
 
 
+def test_a_file_has_no_splits():
+    with pytest.raises(UsageError, match="one file, and has no split 'dev'"):
+        run(MATH, Scripted(), {"dataset_name": write_jsonl("a.jsonl", ROWS), "dataset_split": "dev"})
+
+
 def test_folders_that_only_datasets_can_read():
     datasets.Dataset.from_list(ROWS).save_to_disk("saved")
     Path("arrow").mkdir()

@@ -77,15 +77,7 @@ def test_no_answer(response):
 
 @pytest.mark.parametrize(
     ("predicted", "gold", "f1"),
-    [
-        ("ab", "ab", 1),
-        ("ab", "bcd", 0.4),
-        ("", "", 1),
-        ("", "a", 0),
-        ("a", "", 0),
-        (None, "", 0),
-        ("aab", "ab", 1),
-    ],
+    [("ab", "ab", 1), ("ab", "bcd", 0.4), ("", "", 1), ("", "a", 0), ("a", "", 0), (None, "", 0), ("aab", "ab", 1)],
 )
 def test_f1(predicted, gold, f1):
     assert node_f1(predicted if predicted is None else list(predicted), list(gold)) == f1

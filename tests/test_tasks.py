@@ -266,6 +266,26 @@ def own_task(**yaml):
     return {"include": ["own"]}
 
 
+def test_a_yaml_may_load_and_process_its_rows_as_in_lm_eval():
+    include = own_task(kind="math", test_split="test", fewshot_split="train")
+    Path("own/rows.py").write_text(
+        "from datasets import Dataset\n"
+        "def load(**_): return {s: Dataset.from_dict({'problem': [s], 'half': [2]}) for s in ('train', 'test')}\n"
+        "def double(rows): return rows.map(lambda row: {'answer': 2 * row['half']})\n"
+    )
+    with Path("own/own.yaml").open("a") as yaml:
+        yaml.write("\ncustom_dataset: !function rows.load\nprocess_docs: !function rows.double")
+    assert scores(run("own", model := Scripted(r"\boxed{4}"), num_fewshot=1, **include), "own")["reward"] == 1
+    assert model.prompts == ["train The answer is $\\boxed{4}$.\n\ntest"]
+
+
+def test_a_yaml_never_runs_another_split_than_it_names():
+    Path("d").mkdir()
+    write_jsonl("d/train.jsonl", [{"problem": "?", "answer": 1}])
+    with pytest.raises(UsageError, match="no split 'test'"):
+        run("own", Scripted(), **own_task(kind="math", dataset_path="d", test_split="test"))
+
+
 def test_a_lettered_benchmark_takes_one_yaml():
     write_jsonl("t.jsonl", [{"stem": "Which floats?", "alts": ["lead", "cork"], "key": "b", "topic": "water"}])
     include = own_task(

@@ -100,6 +100,20 @@ def test_a_chat_back_end_is_checked_only_with_a_window_and_a_tokenizer(serve, ti
         )
 
 
+def test_local_completions_with_a_chat_template(serve, tiny_model):
+    server = serve(lambda body: r"\boxed{1}")
+    arguments = {"model": tiny_model, "base_url": server.url, "tokenizer_backend": "huggingface", "max_length": 32768}
+    results = run(MATH, "local-completions", lengths(9), model_args=arguments, apply_chat_template=True)
+    assert scores(results, MATH)["reward"] == 1
+    assert len(server.bodies[0]["prompt"][0]) == 9 + DRESS + len("[user][assistant]")
+
+
+def test_a_tokenizer_that_fails_after_generation_loses_nothing():
+    model = Windowed("no box")
+    model.tok_encode = lambda text: 1 / 0 if model.requests else list(text)
+    assert scores(run(MATH, model, lengths(300)), MATH)["answered"] == 0
+
+
 def test_without_a_model_in_sight_the_task_goes_on(caplog):
     task = TaskManager(metadata=sums(2)).load([MATH])["tasks"][MATH]
     task.build_all_requests()

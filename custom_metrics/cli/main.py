@@ -30,21 +30,11 @@ EXIT_CODES = """exit codes:
 COMMANDS = {
     "rescore": (
         "score saved responses again",
-        [
-            "results/ --changes",
-            """results/ --metadata '{"require_box": false}'""",
-            "responses.csv -o verdicts.jsonl",
-        ],
+        ["results/ --changes", """results/ --metadata '{"require_box": false}'""", "responses.csv -o verdicts.jsonl"],
     ),
-    "compare": (
-        "set runs against the first, problem by problem",
-        ["base/ tuned/", "checkpoints/ --csv curve.csv"],
-    ),
+    "compare": ("set runs against the first, problem by problem", ["base/ tuned/", "checkpoints/ --csv curve.csv"]),
     "report": ("write one HTML page that works offline", ["base/ tuned/ -o report.html"]),
-    "generate": (
-        "write synthetic GraphWalks problems",
-        ["-n 200 --chars 10000 100000 --seed 7 -o graphs.parquet"],
-    ),
+    "generate": ("write synthetic GraphWalks problems", ["-n 200 --chars 10000 100000 --seed 7 -o graphs.parquet"]),
     "tasks": ("list the tasks with their options and defaults", ["", "--path"]),
 }
 
@@ -62,10 +52,7 @@ def _object(text: str) -> dict[str, Any]:
 def _parser() -> argparse.ArgumentParser:
     def epilog(examples: list[str]) -> dict[str, Any]:
         lines = "".join(f"  final-answer {example}".rstrip() + "\n" for example in examples)
-        return {
-            "epilog": f"examples:\n{lines}\n{EXIT_CODES}",
-            "formatter_class": argparse.RawDescriptionHelpFormatter,
-        }
+        return {"epilog": f"examples:\n{lines}\n{EXIT_CODES}", "formatter_class": argparse.RawDescriptionHelpFormatter}
 
     firsts = [f"{name} {examples[0]}" for name, (_, examples) in COMMANDS.items()]
     parser = argparse.ArgumentParser("final-answer", description="Work with saved lm-eval runs.", **epilog(firsts))
@@ -92,11 +79,7 @@ def _parser() -> argparse.ArgumentParser:
             metavar="JSON",
             help=f"other options: {', '.join(options.SCORING_OPTIONS)}",
         )
-        add(
-            "--kind",
-            choices=("math", "letters", "nodes"),
-            help="what a plain table holds (default: by its columns)",
-        )
+        add("--kind", choices=("math", "letters", "nodes"), help="what a plain table holds (default: by its columns)")
     sub["rescore"].add_argument("--changes", action="store_true", help="list the verdicts that changed")
     sub["rescore"].add_argument("-o", "--output", type=Path, metavar="FILE", help="write every verdict as JSONL")
     sub["compare"].add_argument("--csv", dest="output", type=Path, metavar="FILE", help="write the comparisons as CSV")
@@ -132,11 +115,7 @@ def _run(args: argparse.Namespace) -> int:
     if args.command == "generate":
         if args.count < 1:
             raise UsageError(f"--count must be 1 or more, not {args.count}.")
-        for name, value in {
-            "graph_seed": args.seed,
-            "graph_chars": args.chars,
-            "graph_depth": args.depth,
-        }.items():
+        for name, value in {"graph_seed": args.seed, "graph_chars": args.chars, "graph_depth": args.depth}.items():
             options.check(name, value, shown_as=f"--{name.removeprefix('graph_')}")
         generate(graphs.Graphs(args.seed, args.chars, args.depth, args.problem_type), args.count, args.output)
         written = {"output": str(args.output), "problems": args.count}

@@ -87,11 +87,7 @@ class Section:
             }
         for run, counts in self.letters.items():
             cells = [(right, chosen, count) for (right, chosen), count in counts.items()]
-            yield {
-                "type": "letters",
-                "title": f"Letters chosen against the right ones: {labels[run]}",
-                "cells": cells,
-            }
+            yield {"type": "letters", "title": f"Letters chosen against the right ones: {labels[run]}", "cells": cells}
 
 
 def _samples(run: int, entry: Entry, result: Scored, include_wmdp: bool) -> Iterator[list[Any]]:

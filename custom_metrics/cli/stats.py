@@ -34,11 +34,7 @@ def standard_error(groups: Sequence[Sequence[float]]) -> float | None:
 def _student(df: int) -> float:
     """Student's 97.5% point by its series in 1/df: within 3% at df = 2, and 0.1% from df = 5."""
     z = _Z
-    terms = [
-        (z**3 + z) / 4,
-        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
-        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
-    ]
+    terms = [(z**3 + z) / 4, (5 * z**5 + 16 * z**3 + 3 * z) / 96, (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384]
     return z + sum(term / df ** (power + 1) for power, term in enumerate(terms))
 
 

@@ -1,6 +1,7 @@
 """Say why many responses hold no answer."""
 
 from collections import Counter
+from contextlib import suppress
 
 from custom_metrics.harness.model import Model
 
@@ -10,7 +11,9 @@ MAX_EXAMINED = 50
 
 def _cause(response: str, reason: str, model: Model, budget: int, is_chat: bool) -> str:
     budget_cause = f"the token budget of {budget} ran out. Raise max_gen_toks in --gen_kwargs, if the window allows"
-    tokens = model.count(response[: 16 * budget]) if model.can_count else len(response) / 3
+    tokens = len(response) / 3
+    with suppress(Exception):  # a tokenizer can be remote, or reject the text; the run must not be lost
+        tokens = model.count(response[: 16 * budget]) if model.can_count else tokens
     if "still thinking" in reason:
         return budget_cause
     if "refused" in reason:

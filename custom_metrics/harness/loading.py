@@ -54,7 +54,9 @@ class Loader:
 
     def _rows(self, split: str) -> Iterator[Placed]:
         yaml, name = self.yaml, str(self.name)
-        insist = "dataset_split" in self.chosen or "split" in self.chosen or split != self.split
+        # The YAML's split is a demand for the YAML's data, and only a guess for the user's.
+        is_named = "dataset_split" in self.chosen or "split" in self.chosen or split != self.split
+        insist = is_named or (self.is_default and "test_split" in yaml)
         if self.is_default and yaml.get("custom_dataset"):
             rows = sources.rows_of(sources.pick_split(self.lm_eval_loader(), split, yaml["task"], insist=insist))
         elif not self.name:

@@ -56,6 +56,8 @@ def local_copy(name: str, revision: str | None) -> str:
 def open_rows(name: str, config: str | None, split: str, extra: dict[str, Any], *, insist: bool) -> Iterator[Placed]:
     path = Path(name).expanduser()
     if path.is_file():
+        if split not in ("train", "test") and split not in path.stem:
+            raise UsageError(f"{name} is one file, and has no split {split!r}. Name no split, or give a folder.")
         return read_rows(path)
     if not path.exists() and (path.suffix.lower() in _OUR_FORMATS or name.startswith(("/", ".", "~"))):
         raise UsageError(f"There is no file or folder {path.absolute()}. Check the path.")

@@ -27,13 +27,7 @@ from custom_metrics.scoring.scorer import RECORD, RECORD_FORMAT, Attempt, Scored
 SAMPLE_MARK = " (sample: no benchmark score)"
 _OUR_EXAMPLES = "final-answer's own form"  # a string, because the results file holds it
 _OUR_KEYS = ("class", "kind", "sample_file", "sha256", "member_of", "doc_to_choice")
-_HIGHER_IS_BETTER = {
-    "response_chars": None,
-    "judged": None,
-    "refused": None,
-    "judge_failed": False,
-    "skipped": False,
-}
+_HIGHER_IS_BETTER = {"response_chars": None, "judged": None, "refused": None, "judge_failed": False, "skipped": False}
 
 
 def _check_yaml(yaml: dict[str, Any]) -> None:
@@ -109,12 +103,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         return self._loader.docs_of(split)
 
     def doc_iterator(
-        self,
-        *,
-        rank: int = 0,
-        limit: int | None = None,
-        world_size: int = 1,
-        samples: list[int] | None = None,
+        self, *, rank: int = 0, limit: int | None = None, world_size: int = 1, samples: list[int] | None = None
     ) -> Iterator[tuple[int, Row]]:
         if samples and max(samples) >= len(self._docs):
             raise UsageError(f"--samples names row {max(samples)}, and {self.task_name} has {len(self._docs)} rows.")
@@ -146,6 +135,13 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
             system = system.rstrip("\n") + "\n\n"
         return super().fewshot_context(doc, num_fewshot=num_fewshot, system_instruction=system, **how)
 
+    def _prompt_texts(self, docs: Iterator[tuple[int, Row]], how: dict[str, Any]) -> Iterator[tuple[int, str]]:
+        """The prompts as lm-eval will build them, one at a time."""
+        names = ("system_instruction", "apply_chat_template", "fewshot_as_multiturn", "chat_template")
+        passed, shots = {name: how[name] for name in names if name in how}, self.config.num_fewshot or 0
+        for doc_id, doc in docs:
+            yield doc_id, prompt_text(self.fewshot_context(doc, shots, gen_prefix=self.doc_to_prefix(doc), **passed))
+
     # Requests
 
     def set_config(self, key: str, value: Any, update: bool = False) -> None:
@@ -170,22 +166,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
 
         # Every process looks at every row, so that all agree on the budget and on what to skip.
         self._fit = window.Fit(0)
-        passed = {
-            k: how[k]
-            for k in ("system_instruction", "apply_chat_template", "fewshot_as_multiturn", "chat_template")
-            if k in how
-        }
-        texts = (
-            (
-                doc_id,
-                prompt_text(
-                    self.fewshot_context(
-                        doc, self.config.num_fewshot or 0, gen_prefix=self.doc_to_prefix(doc), **passed
-                    )
-                ),
-            )
-            for doc_id, doc in self.doc_iterator(limit=limit, samples=samples)
-        )
+        texts = self._prompt_texts(self.doc_iterator(limit=limit, samples=samples), how)
         is_default, skip = "max_gen_toks" not in self._user_settings, self.options["too_long"] == "skip"
         self._fit = window.fit(self.task_name, model, texts, settings["max_gen_toks"], is_default=is_default, skip=skip)
         self.config.generation_kwargs = settings | {"max_gen_toks": self._fit.budget}
@@ -199,11 +180,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         budget = {"max_gen_toks": self._fit.budget}
         return [
             Instance(
-                "generate_until",
-                doc,
-                (ctx, settings | budget | {"until": list(settings["until"])}),
-                draw,
-                metadata,
+                "generate_until", doc, (ctx, settings | budget | {"until": list(settings["until"])}), draw, metadata
             )
             for draw, settings in enumerate(self._draws)
         ]

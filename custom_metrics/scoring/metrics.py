@@ -6,7 +6,9 @@ from typing import Any
 
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import KINDS
+from custom_metrics.maths import EQUAL
 from custom_metrics.maths.grade import compare
+from custom_metrics.messages import log
 from custom_metrics.options import Options
 from custom_metrics.scoring.reading import Reading
 
@@ -30,6 +32,14 @@ def pass_at(size: int, draws: int, right: int) -> float:
     return 1 - math.comb(draws - right, size) / math.comb(draws, size)
 
 
+def _same(answer: str, other: str, problem: Problem) -> bool:
+    try:
+        return compare(answer, other, problem.question) == EQUAL
+    except Exception:  # as in `read`, a fault of ours must not lose the run
+        log.exception("Comparing two answers failed, and they vote apart. Please report this.")
+        return False
+
+
 def majority(kind: str, readings: Sequence[Reading], problem: Problem) -> float:
     """Whether the commonest answer is right. A tie scores what a fair draw among the tied would."""
     votes: dict[tuple[str, bool], int] = {}
@@ -37,11 +47,8 @@ def majority(kind: str, readings: Sequence[Reading], problem: Problem) -> float:
     # Sorted, because equality by value is not transitive (40, 40% and 0.4).
     for ballot in sorted((r.answer, r.correct) for r in readings if r.answered and r.answer is not None):
         if by_value and ballot not in votes:
-            rivals = (other for other in votes if other[1] == ballot[1])
-            ballot = next(
-                (o for o in rivals if compare(ballot[0], o[0], problem.question).startswith("correct")),
-                ballot,
-            )
+            twins = (other for other in votes if other[1] == ballot[1] and _same(ballot[0], other[0], problem))
+            ballot = next(twins, ballot)
         votes[ballot] = votes.get(ballot, 0) + 1
     most = max(votes.values(), default=0)
     winners = [correct for (_, correct), count in votes.items() if count == most]
@@ -49,12 +56,7 @@ def majority(kind: str, readings: Sequence[Reading], problem: Problem) -> float:
 
 
 def problem_metrics(
-    kind: str,
-    options: Options,
-    problem: Problem,
-    responses: Sequence[str],
-    readings: Sequence[Reading],
-    skipped: int,
+    kind: str, options: Options, problem: Problem, responses: Sequence[str], readings: Sequence[Reading], skipped: int
 ) -> Metrics:
     draws = len(readings)
     right, answered = sum(r.correct for r in readings), sum(r.answered for r in readings)
