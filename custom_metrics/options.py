@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 from custom_metrics.data.graphs import MAX_CHARS, MIN_CHARS, PROBLEM_TYPES
@@ -91,6 +92,7 @@ OPTIONS = {
 }
 
 
+@cache
 def known_to(kind: str) -> dict[str, Option]:
     return {name: option for name, option in OPTIONS.items() if kind in option.kinds}
 

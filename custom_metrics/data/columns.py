@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 Row = dict[str, Any]
@@ -16,6 +17,7 @@ RESPONSE = ("response", "model_response", "completion", "output", "model_output"
 KNOWN = frozenset([*QUESTION, *GOLD, *CHOICES, *RESPONSE, "problem_type", "subject", "level", "question_id"])
 
 
+@lru_cache(maxsize=1024)  # asked for every column of every row
 def plain_name(name: str) -> str:
     """`Gold Answer` and `goldAnswer` are `gold_answer`. Names that we do not know stay."""
     if name in KNOWN:

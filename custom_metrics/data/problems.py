@@ -57,7 +57,7 @@ def _items(value: Any, separators: str) -> list[str]:
             )
         else:
             value = text.split(next((mark for mark in separators if mark in text), None))
-    return [_text(item) for item in value]
+    return list(map(_text, value))
 
 
 def _math_gold(value: Any, column: str) -> list[str]:
@@ -83,7 +83,7 @@ def options_in(question: str) -> list[str]:
 
 def _choices(row: Row, question: str) -> list[str]:
     if column := first_of(columns.CHOICES, row):
-        if _text(row[column]):
+        if isinstance(row[column], list) or _text(row[column]):
             return _items(row[column], "\n|;\0")
         return options_in(question)
     labelled = {m[1] or m[2]: _text(cell) for name, cell in row.items() if (m := _OPTION_COLUMN.fullmatch(name))}

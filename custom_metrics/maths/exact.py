@@ -39,14 +39,14 @@ def number(token: str, budget: Budget) -> Fraction:
 def _fold(op: str, args: list[Expr], budget: Budget) -> Expr:
     if len(args) == 1:
         return args[0]
-    if INFINITY in args or MINUS_INFINITY in args:
-        raise Unreadable
     total = neutral = ZERO if op == "+" else ONE
     rest: list[Expr] = []
     for arg in args:
         if isinstance(arg, Fraction):
             _afford(bits(total) + bits(arg), budget)
-            total = total + arg if op == "+" else total * arg
+            total = arg if total is neutral else total + arg if op == "+" else total * arg
+        elif arg in (INFINITY, MINUS_INFINITY):
+            raise Unreadable
         else:
             rest.append(arg)
     if not rest or total != neutral:

@@ -30,7 +30,7 @@ def grade_math(response: str, gold: str, problem: str = "", *, require_box: bool
     if answer is None:
         return Verdict(False, None, f"no answer: {'no complete box' if text else 'no text outside <think>'}")
     gold = as_text(gold)
-    reason = compare(answer, boxed_answer(gold) or gold.strip(), as_text(problem))
+    reason = compare(answer, ("box" in gold and boxed_answer(gold)) or gold.strip(), as_text(problem))
     return Verdict(reason.startswith("correct"), answer, reason)
 
 

@@ -5,6 +5,7 @@ Evaluating has a cost that can be counted. The precision grows with the largest 
 quantity involved, so no rounded decimal, tiny term or huge term hides in the tolerance.
 """
 
+import math
 import os
 import threading
 import zlib
@@ -67,14 +68,14 @@ class _Evaluation:
     def value(self, expr: Expr) -> Any:
         mp = self.mp
         self.budget.spend(self.step)
-        if isinstance(expr, Fraction):
-            self._note(exact.bits(expr))
-            top = mp.mpf(expr.numerator)
-            return top if expr.denominator == 1 else top / expr.denominator
         if isinstance(expr, str):
             if expr in (INFINITY, MINUS_INFINITY):
                 raise Unreadable
             return mp.mpf(self.point[expr]) if expr in self.point else +{PI: mp.pi, "e": mp.e, "i": mp.j}[expr]
+        if not isinstance(expr, Node):
+            self._note(exact.bits(expr))
+            top = mp.mpf(expr.numerator)
+            return top if expr.denominator == 1 else top / expr.denominator
         args = [self.value(arg) for arg in expr.args]
         result = self._apply(expr, args)
         if isinstance(result, mp.mpc):
@@ -83,10 +84,10 @@ class _Evaluation:
                 result = result.real
             elif not any(isinstance(arg, mp.mpc) for arg in args):
                 self.real = False
-        if not mp.isfinite(result):
-            raise Unreadable
         if result:
-            self._note(mp.mag(result))
+            if isinstance(size := mp.mag(result), mp.mpf):  # infinite, or not a number
+                raise Unreadable
+            self._note(size)
         return result
 
     def _whole(self, value: Any) -> int | None:
@@ -98,7 +99,7 @@ class _Evaluation:
         if op == "+":
             return self._clean(mp.fsum(args), max(map(mp.mag, args)))
         if op == "*":
-            return mp.fprod(args)
+            return math.prod(args[1:], start=x)
         if op == "^":
             return self._power(x, args[1], node.args[1])
         if op == "abs":

@@ -115,6 +115,8 @@ def _read(text: str, options: Options) -> Pick | None:
 
 def _own_part(text: str, options: Options) -> str:
     """The text before any further question that the model made up."""
+    if "\n" not in text:
+        return text
     heading = _NEW_QUESTION.search(lowered(text))
     for listed in list(_OPTION_LIST.finditer(text))[:MAX_STATEMENTS]:
         start = text.rfind("\n", 0, listed.start() - 1) + 1

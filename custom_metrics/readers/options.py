@@ -7,11 +7,16 @@ from typing import NamedTuple
 
 MAX_OPTION = 2_000  # characters of an option's text that are compared
 
-_DRESS = re.compile(
-    r"\\(?:text\w*|math[a-z]{2}|mbox|displaystyle|left|right|q?quad|[,;! ()\[\]])"
-    r"|</?(?:b|i|em|strong|s)>|</(?:final_)?answer>|<\|\w{1,20}\|>|[*`$~]|(?<!\w)_{1,3}|_{1,3}(?!\w)"
+# Each pattern comes with a cheap test, since most texts need few of them.
+_DRESS = (
+    ("\\", re.compile(r"\\(?:text\w*|math[a-z]{2}|mbox|displaystyle|left|right|q?quad|[,;! ()\[\]])"), ""),
+    ("<", re.compile(r"<(?:/?(?:b|i|em|strong|s)|/(?:final_)?answer|\|\w{1,20}\|)>"), ""),
+    ("", re.compile(r"[*`$~]"), ""),
+    ("_", re.compile(r"(?<!\w)_{1,3}|_{1,3}(?!\w)"), ""),
+    ("  ", re.compile("  +"), " "),
+    ("\n\n\n", re.compile("\n\n\n+"), "\n\n"),
 )
-_WIDE = str.maketrans("【】“”‘’。\r", "()\"\"''. ") | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
+_WIDE = str.maketrans("【】“”‘’。\xa0", "()\"\"''. ") | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _LEAD = re.compile(
     r"(?:[\s:=\"'{}<>#–—]|\[(?=\[)|-(?=\s)|\\boxed|\b(?i:option|choice|letter|answer|statement|clearly|"
     r"definitely|probably|(?:most )?likely|therefore|thus|then|indeed|actually|still|simply|just|"
@@ -33,8 +38,10 @@ _TEXT_END = re.compile(r"[ \"'})]*(?:$|\n|[.,;!](?!\d)|\(|(?:because|since|as|or
 
 def undress(text: str) -> str:
     """Drop Markdown and LaTeX dress, and squeeze spaces."""
-    text = _DRESS.sub("", text if text.isascii() and "\r" not in text else text.translate(_WIDE))
-    return re.sub(r"\n{3,}", "\n\n", re.sub(r"[ \t\xa0]{2,}|[\t\xa0]", " ", text))
+    text = (text if text.isascii() else text.translate(_WIDE)).replace("\r", " ").replace("\t", " ")
+    for sign, pattern, replacement in _DRESS:
+        text = pattern.sub(replacement, text) if sign in text else text
+    return text
 
 
 def lowered(text: str) -> str:
@@ -59,7 +66,7 @@ class Options:
             return None
         if letter not in self._texts:
             choice = undress(str(self._choices[self.letters.index(letter)])[:MAX_OPTION])
-            self._texts[letter] = re.sub(r"[\s{}]", "", choice).rstrip(".").lower()
+            self._texts[letter] = "".join(choice.split()).replace("{", "").replace("}", "").rstrip(".").lower()
         wanted, at = self._texts[letter], start
         for char in wanted:
             give_up = at + 8
@@ -90,8 +97,10 @@ class Options:
     def _one(self, text: str, start: int, by_text: bool) -> Pick | None:
         lead = _LEAD.match(text, start)
         at = lead.end() if lead else start
-        worded = (self._by_text(text, start) or self._by_text(text, at)) if by_text else None
         found = _LETTER.match(text, at)
+        if found and text[found.end() : found.end() + 3] in ("", ".") and (found[1] or found[2]) in self.letters:
+            return Pick(found[1] or found[2], found.end())  # the usual ending, which needs no option's text
+        worded = (self._by_text(text, start) or self._by_text(text, at)) if by_text else None
         if not found or (worded and worded.end > found.end() + 1):  # "A red cube", "E. coli"
             return worded
         letter, end = found[1] or found[2], found.end()

@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 from custom_metrics.readers.options import Options, Pick, lowered
 
+Matches = Iterator[re.Match[str]]
+
 MAX_STATEMENTS = 100  # of each kind looked at, from the end
+ENDING = 60  # characters that are searched first
 
 IS = r"(?:is|are|was|(?:would|must|should|will|has to|seems to|appears to) be|becomes|remains)\b"
 REJECTED = re.compile(
@@ -78,9 +81,9 @@ def _follows_another(text: str, lower: str, cue: re.Match[str], pick: Pick, opti
     return text[joined.start()].upper() in set(options.letters) - {pick.letter}
 
 
-def _announced(text: str, lower: str, cues: re.Pattern[str], options: Options) -> Iterator[Statement]:
+def _announced(text: str, lower: str, cues: Matches, options: Options) -> Iterator[Statement]:
     """The cue comes first: "the answer is B"."""
-    for cue in reversed(list(cues.finditer(lower))[-MAX_STATEMENTS:]):
+    for cue in reversed(list(cues)[-MAX_STATEMENTS:]):
         pick = options.pick(text, cue.end())
         if not pick and _NO_OPTION.match(lower, cue.end()):
             pick = Pick(None, cue.end())
@@ -97,10 +100,10 @@ def _announced(text: str, lower: str, cues: re.Pattern[str], options: Options) -
         return
 
 
-def _endorsed(text: str, lower: str, options: Options) -> Iterator[Statement]:
+def _endorsed(text: str, lower: str, cues: Matches, options: Options) -> Iterator[Statement]:
     """The letter comes first: "B is the answer"."""
     passing = []
-    for found in list(_ENDORSEMENT.finditer(text))[-MAX_STATEMENTS:]:
+    for found in list(cues)[-MAX_STATEMENTS:]:
         before = _clause_before(lower, found.start())
         clause = _TURN.split(before)[-1]
         if found["letter"] not in options.letters or _SUPPOSED.search(clause) or _DENIED.search(clause):
@@ -118,9 +121,14 @@ def _endorsed(text: str, lower: str, options: Options) -> Iterator[Statement]:
 def strongest_statement(text: str, options: Options) -> Statement | None:
     """The last among the firmest."""
     lower = lowered(text)
-    found = [
-        *_announced(text, lower, _STATEMENT, options),
-        *_announced(text, lower, _CORRECTION, options),
-        *_endorsed(text, lower, options),
-    ]
-    return max(found, key=lambda statement: statement[:2], default=None)
+    # Most responses end on a firm statement, and then nothing before it matters.
+    for start in (len(text) - ENDING, 0) if len(text) > ENDING else (0,):
+        found = [
+            *_announced(text, lower, _STATEMENT.finditer(lower, start), options),
+            *_announced(text, lower, _CORRECTION.finditer(lower, start), options),
+            *_endorsed(text, lower, _ENDORSEMENT.finditer(text, start), options),
+        ]
+        strongest = max(found, key=lambda statement: statement[:2], default=None)
+        if strongest and strongest.strength == Strength.FIRM:
+            break
+    return strongest
