@@ -1,6 +1,7 @@
 """What the pack adds to a run with a model that answers at once, and how its costs grow."""
 
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -57,8 +58,7 @@ def one_run(task, data, traced):
 
 def measure(task, data, traced=""):
     call = [sys.executable, "-m", "benchmarks.cost", task, str(data), traced]
-    runs = (subprocess.run(call, capture_output=True, check=True) for _ in range(1 if traced else 3))
-    return min(float(run.stdout.split()[-1]) for run in runs)
+    return float(subprocess.run(call, capture_output=True, check=True).stdout.split()[-1])
 
 
 def problems(path, count, **more):
@@ -75,9 +75,11 @@ def main(folder):
     (folder / "plain.yaml").write_text(PLAIN_TASK.replace("DATA", str(small)).replace("CACHE", str(folder / "cache")))
     (folder / "bare.yaml").write_text('{include: plain.yaml, task: bare, description: "", doc_to_text: problem}')
     task = "hendrycks_math_boxed"
-    plain, ours, ours_large = measure("plain", small), measure(task, small), measure(task, large)
+    # In turns, so that a slow minute of the machine falls on all alike.
+    jobs = [("plain", small), ("bare", small), (task, small), (task, large)]
+    turns = [[measure(*job) for job in jobs] for _ in range(5)]
+    plain, bare, ours, ours_large = map(statistics.median, zip(*turns, strict=True))
     print(f"5,000 problems: {ours:.2f} s, against {plain:.2f} s for a plain lm-eval task ({ours / plain - 1:+.0%}).")
-    bare = measure("bare", small)
     print(f"Without any prompt template that task takes {bare:.2f} s ({ours / bare - 1:+.0%}).")
     memory = measure(task, large, "traced") / measure(task, small, "traced")
     print(f"Ten times the rows: {ours_large / ours:.1f} times the time, {memory:.1f} times the memory.")

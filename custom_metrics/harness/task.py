@@ -1,7 +1,9 @@
 """The task class behind every YAML of the pack."""
 
+import gc
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from lm_eval.api.instance import Instance
@@ -40,6 +42,18 @@ def _check_yaml(yaml: dict[str, Any]) -> None:
     for key in ("filter_list", "process_results", "metric_list"):
         if key in yaml:
             raise UsageError(f"{yaml['task']}: this class does its own scoring. Remove `{key}` from the YAML.")
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """What these steps build stays alive, and scanning it again and again grows faster than the rows."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
@@ -174,7 +188,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
             self.options["judge_model"] = None
         self._judge = Judge(self.options) if self.options.get("judge_model") else None
         # The request cache ignores options, so it could bring back an old prompt.
-        super().build_all_requests(limit=limit, samples=samples, **how | {"cache_requests": False})
+        with _collector_paused():
+            super().build_all_requests(limit=limit, samples=samples, **how | {"cache_requests": False})
 
     def construct_requests(self, doc: Row, ctx: Any, metadata: Any, **_: Any) -> list[Any]:
         budget = {"max_gen_toks": self._fit.budget}
@@ -191,6 +206,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     def _predict_only(self) -> bool:
         return "bypass" in super().aggregation()
 
+    @_collector_paused()
     def apply_filters(self) -> None:
         """lm-eval's one call that sees all responses, so the scoring happens here."""
         docs: dict[int, Row] = {}
