@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from custom_metrics.readers.text import after_thinking
+from custom_metrics.readers.text import after_thinking, ascii_lower
 
 MAX_BOXES = 64  # looked at, from the end
 MAX_BRACES = 25_000  # and backslashes, in all of those boxes together
@@ -116,7 +116,7 @@ def boxed_answer(text: str) -> str | None:
 
 def stated_answer(text: str) -> str | None:
     """What follows the last "the answer is" or "####"."""
-    lower = text.encode("ascii", "replace").lower().decode()  # keeps every position
+    lower = ascii_lower(text)
     starts = [at + len(cue) for cue in _CUES if (at := lower.rfind(cue)) >= 0]
     for start in sorted(starts, reverse=True):
         rest = text[start : start + MAX_STATED].lstrip(":* \t\r\n")

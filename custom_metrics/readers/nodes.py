@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from custom_metrics.readers.text import after_thinking
+from custom_metrics.readers.text import after_thinking, ascii_lower
 
 MAX_STATEMENTS = 64  # uses of the word "answer" looked at, from the end
 
@@ -57,7 +57,7 @@ def _list_at(text: str, start: int, *, is_final: bool) -> tuple[str, int] | None
 def parse_nodes(response: str) -> frozenset[str] | None:
     """The nodes of the final answer; None if there is none. An empty set is an answer."""
     text = after_thinking(response)
-    lower = text.encode("ascii", "replace").lower().decode()  # keeps every position
+    lower = ascii_lower(text)
     at = len(text)
     for _ in range(MAX_STATEMENTS):
         if (at := lower.rfind("answer", 0, at)) < 0:

@@ -100,7 +100,9 @@ class Options:
         found = _LETTER.match(text, at)
         if found and text[found.end() : found.end() + 3] in ("", ".") and (found[1] or found[2]) in self.letters:
             return Pick(found[1] or found[2], found.end())  # the usual ending, which needs no option's text
-        worded = (self._by_text(text, start) or self._by_text(text, at)) if by_text else None
+        worded = self._by_text(text, start) if by_text else None
+        if by_text and not worded and at > start:
+            worded = self._by_text(text, at)
         if not found or (worded and worded.end > found.end() + 1):  # "A red cube", "E. coli"
             return worded
         letter, end = found[1] or found[2], found.end()

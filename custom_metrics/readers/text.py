@@ -13,6 +13,11 @@ def encodable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
+def ascii_lower(text: str) -> str:
+    """For finding English words quickly: every character keeps its position."""
+    return text.encode("ascii", "replace").lower().decode()
+
+
 def after_thinking(response: object, *, required: bool = False) -> str:
     """The text after the last </think>; empty while the model is still thinking."""
     _, closed, text = as_text(response).rpartition("</think>")
