@@ -1,8 +1,6 @@
 """`final-answer compare`: whether two runs can be told apart."""
 
 import csv
-import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,24 +9,12 @@ from string import ascii_uppercase
 from typing import Any
 
 from custom_metrics.cli import stats
-from custom_metrics.cli.entries import Entry
+from custom_metrics.cli.entries import Entry, digest
 from custom_metrics.cli.output import one_line, print_json
 from custom_metrics.cli.runs import Rescorer, Run
 from custom_metrics.messages import UsageError
 from custom_metrics.scoring.scorer import Scored
 from custom_metrics.storage import whole_or_not_at_all
-
-
-def _digest(value: Any) -> bytes:
-    return hashlib.sha256(json.dumps(value).encode()).digest()[:16]
-
-
-def content_key(entry: Entry) -> bytes | None:
-    """The same for one problem in any run, whatever its position or the order of its options."""
-    question, _, choices = entry.attempt.problem
-    if question:
-        return _digest([" ".join(question.split()), sorted(choices)])
-    return None if entry.id.startswith("#") else _digest(entry.id)
 
 
 @dataclass
@@ -45,22 +31,20 @@ class Benchmark:
         _, gold, choices = entry.attempt.problem
         self.rewards[key] += [reading.reward for reading in result.readings]
         self.prompts[key] = entry.facts.get("prompt")
-        self.golds[key] = _digest(choices[ascii_uppercase.index(gold[0])] or gold if choices else gold)
+        self.golds[key] = digest(choices[ascii_uppercase.index(gold[0])] or gold if choices else gold)
         facts = {f"option {name}": value for name, value in entry.attempt.options.items()} | entry.facts
         for name, value in facts.items():
             if name != "prompt":
                 self.settings[name].add(repr(sorted(value.items()) if isinstance(value, dict) else value))
-        self.changed += sum(
-            abs(old - r.reward) > 1e-9 for old, r in zip(entry.old or [], result.readings, strict=False)
-        )
+        self.changed += len(entry.changes(result))
 
 
 def _load(run: Run, rescorer: Rescorer) -> dict[str, Benchmark]:
     benchmarks: dict[str, Benchmark] = defaultdict(Benchmark)
     for entry, result in rescorer.scored(run):
-        if not (key := content_key(entry)):
+        if not (key := entry.content_key()):
             raise UsageError(f"{run.label} has no question to pair its rows by. Add a column `question` or `id`.")
-        benchmarks[entry.group or entry.task].add(key, entry, result)
+        benchmarks[entry.benchmark].add(key, entry, result)
     return dict(benchmarks)
 
 

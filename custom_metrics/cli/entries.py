@@ -17,7 +17,7 @@ from custom_metrics.messages import UsageError, some
 from custom_metrics.options import in_force
 from custom_metrics.readers.boxed import extract_boxed
 from custom_metrics.readers.text import as_text, encodable
-from custom_metrics.scoring.scorer import RECORD, RECORD_FORMAT, Attempt
+from custom_metrics.scoring.scorer import RECORD, RECORD_FORMAT, Attempt, Scored
 
 LOG_NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 _BUILT_IN = re.compile(r"hendrycks_math|minerva_math|gsm8k|graphwalks")
@@ -26,6 +26,10 @@ _OLD_SCORES = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 class OtherTask(UsageError):
     """A samples log of a task that we cannot score."""
+
+
+def digest(value: Any) -> bytes:
+    return hashlib.sha256(json.dumps(value).encode()).digest()[:16]
 
 
 class Entry(NamedTuple):
@@ -38,6 +42,22 @@ class Entry(NamedTuple):
     old: list[float] | None  # the saved score of each response
     doc: Row
     facts: dict[str, Any]  # how the responses came about, as far as the file says
+
+    @property
+    def benchmark(self) -> str:
+        return self.group or self.task
+
+    def content_key(self) -> bytes | None:
+        """The same for one problem in any run, whatever its position or the order of its options."""
+        question, _, choices = self.attempt.problem
+        if question:
+            return digest([" ".join(question.split()), sorted(choices)])
+        return None if self.id.startswith("#") else digest(self.id)
+
+    def changes(self, result: Scored) -> dict[int, str]:
+        """For each draw whose score is no longer the saved one, "up" or "down"."""
+        gains = (reading.reward - old for old, reading in zip(self.old or [], result.readings, strict=False))
+        return {draw: "up" if gain > 0 else "down" for draw, gain in enumerate(gains) if abs(gain) > 1e-9}
 
 
 def _responses(value: Any) -> list[str]:
@@ -52,8 +72,8 @@ def _request(row: Row) -> tuple[str, dict[str, Any]]:
         list(next(iter(arguments.values())).values())[:2] if isinstance(arguments, dict) else arguments[0][:2]
     )
     sampling = {k: v for k, v in settings.items() if k not in ("seed", "until")} if isinstance(settings, dict) else {}
-    digest = row.get("prompt_hash") or hashlib.sha256(json.dumps(prompt).encode()).hexdigest()
-    return str(prompt), {"prompt": digest, "generation settings": sampling}
+    hashed = row.get("prompt_hash") or digest(prompt).hex()
+    return str(prompt), {"prompt": hashed, "generation settings": sampling}
 
 
 def _saved_score(value: Any) -> float:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import custom_metrics
-from custom_metrics.cli.compare import content_key
 from custom_metrics.cli.entries import Entry
 from custom_metrics.cli.runs import Rescorer, Run
 from custom_metrics.cli.stats import Estimate, mean, score_interval
@@ -49,7 +48,7 @@ class Section:
         if KINDS[attempt.kind].reader == "nodes" and attempt.problem.question:
             size = 2 ** (len(attempt.problem.question) - 1).bit_length()
             rows.append((f"Score against prompt length: {doc.get('problem_type', 'all')}", size))
-        key = content_key(entry) or entry.id
+        key = entry.content_key() or entry.id
         for chart, row in rows:
             self.scores[chart, row, run][key].append(result.metrics["reward"])
         for name, value in result.metrics.items():
@@ -100,7 +99,7 @@ def _samples(run: int, entry: Entry, result: Scored, include_wmdp: bool) -> Iter
     for response, reading in zip(entry.attempt.responses, result.readings, strict=True):
         texts = [None, None] if hidden else [shorten(question + listed, MAX_QUESTION), shorten(response, MAX_RESPONSE)]
         answers = [shorten(text, MAX_ANSWER) for text in (reading.answer or "", ", ".join(gold))]
-        yield [run, entry.group or entry.task, name, _outcome(reading), reading.reason, *answers, *texts]
+        yield [run, entry.benchmark, name, _outcome(reading), reading.reason, *answers, *texts]
 
 
 def report(runs: list[Run], rescorer: Rescorer, output: Path, *, include_wmdp: bool) -> dict[str, Any]:
@@ -111,7 +110,7 @@ def report(runs: list[Run], rescorer: Rescorer, output: Path, *, include_wmdp: b
     for number, run in enumerate(runs):
         room = len(samples) + MAX_SAMPLES // len(runs)
         for entry, result in rescorer.scored(run):
-            sections[entry.group or entry.task].add(number, run.label, entry, result)
+            sections[entry.benchmark].add(number, run.label, entry, result)
             total += len(result.readings)
             if len(samples) < room:
                 samples += _samples(number, entry, result, include_wmdp)

@@ -34,11 +34,7 @@ class Tally:
         self.counts["responses"] += len(result.readings)
         if entry.old:
             self.old.append(stats.mean(entry.old))
-            self.counts.update(_direction(old, r.reward) for old, r in zip(entry.old, result.readings, strict=True))
-
-
-def _direction(old: float, new: float) -> str:
-    return "same" if math.isclose(old, new, abs_tol=1e-9) else "up" if new > old else "down"
+            self.counts.update(entry.changes(result).values())
 
 
 def _weighted(lists: list[list[float]]) -> float:
@@ -108,11 +104,14 @@ def rescore(runs: list[Run], rescorer: Rescorer, output: Path | None, *, list_ch
         for run in runs:
             tallies: dict[str, Tally] = {}
             for entry, result in rescorer.scored(run):
-                (tallies.get(entry.task) or tallies.setdefault(entry.task, Tally(entry.group))).add(entry, result)
-                for verdict in _verdicts(run, entry, result) if file or list_changes else ():
+                if entry.task not in tallies:
+                    tallies[entry.task] = Tally(entry.group)
+                tallies[entry.task].add(entry, result)
+                listed = entry.changes(result) if list_changes else {}
+                for verdict in _verdicts(run, entry, result) if file or listed else ():
                     if file:
                         file.write(json.dumps(verdict) + "\n")
-                    if list_changes and entry.old and _direction(verdict["old"], verdict["new"]) != "same":
+                    if verdict["draw"] in listed:
                         changes.append(verdict | {"answer": verdict["answer"] and shorten(verdict["answer"], 200)})
             summaries += [_summary(run, task, [tally]) for task, tally in tallies.items()]
             for group in dict.fromkeys(filter(None, (tally.group for tally in tallies.values()))):
