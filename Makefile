@@ -13,7 +13,7 @@ demo: $(VENV)/.with-hf
 		--metadata '{"sample": true}' --gen_kwargs max_gen_toks=256 --log_samples --output_path results/demo
 
 test: $(VENV)/.with-test
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(VENV)/.with-test
 	$(BIN)/ruff check .

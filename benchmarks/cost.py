@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.readers import seconds
 from custom_metrics.data.graphs import Graphs
-from custom_metrics.tasks import FOLDER
+from custom_metrics.storage import TASKS
 
 RESPONSE = "We add the two parts and simplify. " * 30 + r"So the answer is $\boxed{\dfrac{14}{6}}$."
 # The same prompt with lm-eval's own machinery and its cheapest scoring.
@@ -46,7 +46,7 @@ def one_run(task, data, traced):
             return [RESPONSE] * len(requests)
 
     manager = TaskManager(
-        include_path=[FOLDER, Path(data).parent], include_defaults=False, metadata={"dataset_name": data}
+        include_path=[TASKS, Path(data).parent], include_defaults=False, metadata={"dataset_name": data}
     )
     lm_eval.evaluator.add_env_info = lambda results: None  # a fixed cost that would flatter both ratios
     if traced:

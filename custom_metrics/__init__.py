@@ -1,5 +1,6 @@
 """Answer readers for final-answer. They load neither lm-eval, datasets nor torch."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -7,15 +8,21 @@ from custom_metrics.maths.grade import Verdict, grade_math
 from custom_metrics.readers.boxed import extract_boxed
 from custom_metrics.readers.nodes import node_f1, parse_nodes
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Verdict", "extract_boxed", "grade_math", "node_f1", "parse_letter", "parse_nodes"]
+__all__ += ["letter_match", "math_match", "nodes_f1"]
+
+# The wheel has the task YAML inside the package, and a clone beside it. Either way it is `custom_metrics.tasks`.
+if not os.path.isfile(os.path.join(__path__[0], "tasks", "_base.yaml")):
+    __path__.append(os.path.dirname(__path__[0]))
 
 if TYPE_CHECKING:
+    from custom_metrics.metrics import letter_match, math_match, nodes_f1
     from custom_metrics.readers.letters import parse_letter
 else:
 
     def __getattr__(name: str) -> object:
         """The letter reader's patterns take as long to load as all the rest, so they wait until asked for."""
-        if name == "parse_letter":
-            return import_module("custom_metrics.readers.letters").parse_letter
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(".readers.letters" if name == "parse_letter" else ".metrics", __name__), name)

@@ -1,10 +1,13 @@
-"""Files that the pack writes."""
+"""Where the pack's files are, and how it writes them."""
 
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+TASKS = (_PACKAGE if (_PACKAGE / "tasks/_base.yaml").exists() else _PACKAGE.parent) / "tasks"
 
 
 def cache_folder() -> Path:

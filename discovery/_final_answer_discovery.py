@@ -12,29 +12,28 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def _extend(manager: "Any") -> None:
-    import functools
-    import inspect
+def _is_pack(path: "Any") -> bool:
+    return os.path.isfile(os.path.join(path, "math", "hendrycks_math_boxed.yaml"))
 
-    original = manager.__init__
-    signature = inspect.signature(original)
 
-    @functools.wraps(original)
-    def __init__(*args: "Any", **kwargs: "Any") -> None:
-        call = signature.bind(*args, **kwargs)
-        given = call.arguments.get("include_path") or []
-        paths = list(given) if isinstance(given, list | tuple) else [given]
-        has_clone = any(os.path.isfile(os.path.join(path, "math", "hendrycks_math_boxed.yaml")) for path in paths)
-        if call.arguments.get("include_defaults", True) and not has_clone:
+def _extend(index: "Any") -> None:
+    """Every folder reaches lm-eval's index through `build`, so ours is there once, whoever else has found it."""
+    original = index.build
+
+    def build(paths: "Any", **how: "Any") -> "Any":
+        paths = list(paths)
+        packs = [at for at, path in enumerate(paths) if _is_pack(path)]
+        paths = [path for at, path in enumerate(paths) if at not in packs[:-1]]  # later paths win
+        if not packs and sys._getframe(1).f_locals.get("include_defaults"):  # of TaskManager
             try:
-                from custom_metrics.tasks import FOLDER
+                from custom_metrics.storage import TASKS
             except ImportError as error:  # such as a user's own custom_metrics.py; other tasks must still run
                 print(f"final-answer: its tasks are not available: {error}", file=sys.stderr)
             else:
-                call.arguments["include_path"] = [FOLDER, *paths]  # later paths win
-        original(*call.args, **call.kwargs)
+                paths.insert(1, TASKS)
+        return original(paths, **how)
 
-    manager.__init__ = __init__
+    index.build = staticmethod(build)
 
 
 class _Finder:
@@ -48,8 +47,11 @@ class _Finder:
 
             def exec_module(module: "Any") -> None:
                 run(module)
-                if hasattr(module, "TaskManager"):
-                    _extend(module.TaskManager)
+                index = getattr(sys.modules.get("lm_eval.tasks._index"), "TaskIndex", None)
+                if index and hasattr(index, "build"):
+                    _extend(index)
+                else:
+                    print("final-answer: cannot show its tasks to this lm-eval. Use --include_path.", file=sys.stderr)
 
             spec.loader.exec_module = exec_module
         return spec

@@ -1,7 +1,11 @@
 import logging
+import os
 
+import lm_eval.evaluator
 import pytest
 from helpers import Server
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run side by side
 
 
 @pytest.fixture(autouse=True)
@@ -12,6 +16,9 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
     monkeypatch.setattr(logging.getLogger("lm_eval"), "propagate", True)
+    # These describe the machine, and take most of a short run's time.
+    monkeypatch.setattr(lm_eval.evaluator, "add_env_info", lambda results: None)
+    monkeypatch.setattr(lm_eval.evaluator, "get_git_commit_hash", lambda: None)
 
 
 @pytest.fixture

@@ -5,10 +5,12 @@ import sys
 import zlib
 from pathlib import Path
 
+import lm_eval.evaluator
 import torch
 import torch.distributed as dist
 from helpers import MATH, Scripted, run
 
+lm_eval.evaluator.add_env_info = lambda results: None
 data, rank, size = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 
 
@@ -41,5 +43,8 @@ rows = (
     if results
     else {}
 )
-Path(f"{rank}of{size}.json").write_text(json.dumps({"did": model.did, "rows": rows}))
+did = model.did
+few = run(MATH, model, {"dataset_name": data}, limit=1)  # which leaves the second process without a row
+count = few and few["n-samples"][MATH]["effective"]
+Path(f"{rank}of{size}.json").write_text(json.dumps({"did": did, "rows": rows, "few": count}))
 dist.destroy_process_group()

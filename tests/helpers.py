@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -45,7 +46,7 @@ class Server:
     """A loopback server. `reply` maps a request's body to a completion, or to (status, headers, bytes)."""
 
     def __init__(self, reply):
-        self.bodies, self.keys = [], []
+        self.bodies, self.keys, self.headers = [], [], []
         outer = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -53,6 +54,7 @@ class Server:
                 body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
                 outer.bodies.append(body)
                 outer.keys.append(self.headers.get("Authorization"))
+                outer.headers.append(dict(self.headers))
                 result = reply(body)
                 if not isinstance(result, tuple):
                     choice = {"index": 0, "text": result, "message": {"role": "assistant", "content": result}}
@@ -88,7 +90,7 @@ def run(task, model, options=None, *, save=None, include=(), **arguments):
     manager = TaskManager(include_path=[ROOT / "tasks", *include], include_defaults=False, metadata=metadata)
     tracker = EvaluationTracker(output_path=str(save)) if save else None
     results = lm_eval.simple_evaluate(
-        model=model, tasks=[task], task_manager=manager, evaluation_tracker=tracker, **arguments
+        model=model, tasks=task.split(","), task_manager=manager, evaluation_tracker=tracker, **arguments
     )
     if save:
         samples = results.pop("samples")
@@ -146,3 +148,27 @@ def command(*arguments, code=0):
 
 def command_json(*arguments):
     return json.loads(command(*arguments, "--json").stdout)
+
+
+def own_task(code="", **yaml):
+    """Writes the task `own`. A value such as "!rows.load" names a function in `code`."""
+    Path("own").mkdir(exist_ok=True)
+    Path("own/rows.py").write_text(code)
+    yaml = {"task": "own", "class": "!custom_metrics.harness.FinalAnswerTask"} | yaml
+    lines = [f"{key}: {json.dumps(value)}" for key, value in yaml.items() if (key, value) != ("class", None)]
+    Path("own/own.yaml").write_text(re.sub(r'"!([\w.]+)"', r"!function \1 ", "\n".join(lines)))
+    return {"include": ["own"]}
+
+
+def completion(content, finish_reason="stop", tokens=5, **message):
+    choice = {"index": 0, "message": {"content": content, **message}, "text": content, "finish_reason": finish_reason}
+    return reply_with({"choices": [choice], "usage": {"completion_tokens": tokens}})
+
+
+def reply_with(body, status=200):
+    return status, {"Content-Type": "application/json"}, json.dumps(body).encode()
+
+
+def number_in(body):
+    """Which of `sums` a request asks."""
+    return int(re.search(r"plus (\d+)", str(body))[1])

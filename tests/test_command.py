@@ -18,7 +18,8 @@ from lm_eval.tasks import TaskManager
 
 from custom_metrics.cli import stats
 from custom_metrics.cli.rescore import rescore
-from custom_metrics.cli.runs import Rescorer, find_runs
+from custom_metrics.cli.rescorer import Rescorer
+from custom_metrics.cli.runs import find_runs
 
 
 def adder(right):
@@ -56,7 +57,7 @@ def test_rescore_gives_exactly_the_live_numbers_and_leaves_its_input_alone():
     again = {row["task"]: row for row in command_json("rescore", "out")["results"]}
     assert again.keys() == live["results"].keys()
     for task, row in again.items():
-        expected = {name: value for name, value in scores(live, task).items() if value != "N/A"}
+        expected = {name: None if math.isnan(v) else v for name, v in scores(live, task).items() if v != "N/A"}
         assert row["metrics"] == pytest.approx(expected, abs=1e-12)
         assert (row["old"], row["new"], row["up"], row["down"]) == (expected["reward"], expected["reward"], 0, 0)
     assert before == {path: path.read_bytes() for path in before}
@@ -239,7 +240,7 @@ def test_the_paired_interval_covers(problems):
 
 
 def test_intervals_against_known_values():
-    assert stats._student(11) == pytest.approx(2.201, abs=1e-3)
+    assert [stats.student(df) for df in (2, 11)] == pytest.approx([4.303, 2.201], abs=1e-3)
     wide = stats.score_interval([0, 1] * 5_000)
     assert wide.high - wide.low == pytest.approx(2 * 1.96 * math.sqrt(0.25 / 10_000), rel=1e-3)
     assert stats.paired_interval([0] * 10).high > 0.2

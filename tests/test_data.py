@@ -5,15 +5,17 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import datasets
 import pyarrow
 import pyarrow.parquet
 import pytest
-from helpers import MATH, ROOT, Scripted, records, run, scores, write_jsonl
+from helpers import MATH, ROOT, Scripted, own_task, records, run, scores, write_jsonl
 
 from custom_metrics.data import download, files
-from custom_metrics.data.problems import read_problem, read_problems
+from custom_metrics.data.problems import read_problems
+from custom_metrics.kinds import KINDS
 from custom_metrics.messages import UsageError
 
 GOLDS = ["007", "1/2", "NA", "1.10"]
@@ -39,9 +41,13 @@ SAVED = {
 }
 
 
-def load(name, content, reader="math"):
+def load(name, content, kind="math", **options):
     Path(name).write_bytes(content)
-    return [problem for _, problem in read_problems(reader, files.read_rows(Path(name)), name)]
+    return [problem for _, problem in read_problems(KINDS[kind].of(options), files.read_rows(Path(name)), name)]
+
+
+def read_problem(kind, row):
+    return next(read_problems(KINDS[kind].of({}), [("row 1", row)], "the row", needs_question=False))[1]
 
 
 @pytest.mark.parametrize("name", SAVED)
@@ -80,7 +86,8 @@ def test_a_possible_decimal_comma_stays_as_typed_with_a_warning(caplog):
 
 @pytest.mark.parametrize("name", ["clean.jsonl", "array.json"])
 def test_input_past_the_limit_is_refused(monkeypatch, name):
-    monkeypatch.setattr(files, "MAX_PIECE", 20)
+    monkeypatch.setattr(files, "MAX_PIECE", 40)
+    monkeypatch.setattr(files, "MAX_JSONL_LINE", 20)
     with pytest.raises(UsageError, match="past the limit"):
         load(name, SAVED[name])
 
@@ -189,7 +196,7 @@ def test_graphwalks_comes_from_the_hub_cache_and_is_not_loaded_into_memory(tmp_p
 
 @pytest.fixture
 def quick(monkeypatch):
-    monkeypatch.setattr(download, "PAUSES", (0, 0))
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     monkeypatch.setattr(download, "TIMEOUT", 0.5)
 
 
@@ -208,15 +215,127 @@ def test_simple_bench_is_retried_and_then_works_offline(serve, quick):
 
 def test_a_pinned_file_is_checked_fetched_once_and_mended(serve, quick):
     server, digest = serve(lambda body: (200, {}, b"real")), hashlib.sha256(b"real").hexdigest()
-    with pytest.raises(UsageError, match="not the published"):
+    with pytest.raises(UsageError, match="does not match the known hash"):
         download.download(server.url, "0" * 64)
+    server.bodies.clear()
     download.download(server.url, digest).write_bytes(b"damaged")
     assert [download.download(server.url, digest).read_bytes() for _ in range(2)] == [b"real"] * 2
-    assert len(server.bodies) == 3
+    assert len(server.bodies) == 2
 
 
 def test_a_failed_download_is_explained(serve, quick):
     server = serve(lambda body: (404, {}, b""))
-    with pytest.raises(UsageError, match="HTTP 404.*data_url"):
+    with pytest.raises(UsageError, match="404.*data_url"):
         run("simple_bench", Scripted(), {"data_url": server.url})
-    assert len(server.bodies) == 1
+    assert len(server.bodies) == 1 + download.RETRIES
+
+
+@pytest.mark.parametrize("cut_after", [",", "[", "{"])
+def test_a_long_first_line(cut_after):
+    rows = [{"problem": cut_after * 9_000, "answer": n} for n in range(2)]
+    assert len(load("a.jsonl", "\n".join(map(json.dumps, rows)).encode())) == 2
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl", "a"])
+def test_json_by_columns(name):
+    problems = load(name, b'{"question": ["q1", "q2"], "answer": ["5", "6"]}')
+    assert [problem[:2] for problem in problems] == [("q1", ["5"]), ("q2", ["6"])]
+    assert load(name, b'{"question": "q", "answer": ["5", "6"]}')[0].gold == ["5", "6"]
+    with pytest.raises(UsageError, match="different lengths"):
+        load(name, b'{"question": ["q1", "q2"], "answer": ["5"]}')
+
+
+def test_two_gold_columns_earn_a_warning_and_a_choice(caplog):
+    content = b"problem,Answer,Reference,solution\nq,1,2,Work.\n"
+    assert load("a.csv", content, gold_column="Reference")[0].gold == ["2"] and not caplog.text
+    assert load("a.csv", content)[0].gold == ["1"]
+    assert len(caplog.messages) == 1 and "`answer` and `reference`" in caplog.text and "gold_column" in caplog.text
+
+
+def test_quotes_in_an_unquoted_tsv_are_text(caplog):
+    questions = ['"Six" is how much?', '"Open', 'and shut"', '"wrapped ""whole"""']
+    content = "problem\tanswer\n" + "".join(f"{question}\t1\n" for question in questions)
+    assert [p.question for p in load("a.tsv", content.encode())] == [*questions[:3], 'wrapped "whole"']
+    load("a.tsv", b'problem\tanswer\tnote\n"Open\t1\nshut"\t2\t\n')
+    assert "line 2: a quote joins" in caplog.text
+
+
+@pytest.mark.parametrize("gold", [r"\frac{1}{2}", r"\boxed{1}", r"2\times3", r"x\neq1", r"\rho"])
+def test_a_gold_that_lost_its_backslash_is_refused(gold):
+    with pytest.raises(UsageError, match="line 1: the gold answer holds the control character"):
+        load("a.jsonl", b'{"problem": "?", "answer": "%s"}' % gold.encode())
+
+
+def test_golds_that_are_also_option_texts(caplog):
+    content = b"question,choices,answer\nq,1|2|3|4,2\nr,1|2|3|4,1\n"
+    for how, golds in (("text", "BA"), ("index", "CB"), (None, "CB")):
+        assert [p.gold[0] for p in load("a.csv", content, "letters", gold_as=how)] == list(golds)
+        assert ("gold_as" in caplog.text) == (how is None)
+
+
+@pytest.mark.parametrize("end", ["\n", ""])
+def test_damaged_utf_16_is_refused(end):
+    with pytest.raises(UsageError, match="line 2, .* damaged"):
+        load("a.csv", f"problem,answer\nq,1\ud8002{end}".encode("utf-16", "surrogatepass"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v")
+@pytest.mark.parametrize(
+    ("name", "start", "piece"),
+    [("a.json", "[", '{"gold": 1},'), ("a.json", "[\n", '{"gold": 1},\n'), ("a.csv", 'response,gold\n"', "x,1\n")],
+)
+def test_a_huge_file_is_refused_within_a_gigabyte(name, start, piece):
+    Path(name).write_text(start + piece * (150_000_000 // len(piece)))
+    limited = [
+        "bash",
+        "-c",
+        'ulimit -v 1000000; "$0" rescore "$1"',
+        Path(sys.executable).with_name("final-answer"),
+        name,
+    ]
+    done = subprocess.run(limited, capture_output=True, text=True)
+    Path(name).unlink()
+    assert done.returncode == 1 and "limit" in done.stderr and "memory" not in done.stderr.lower()
+
+
+def on_the_hub(files):
+    """An offline copy of the data set some/set in the hub's cache."""
+    repo = Path("hub/datasets--some--set").absolute()
+    for name, text in {"refs/main": "0" * 40, **{f"snapshots/{'0' * 40}/{n}": t for n, t in files.items()}}.items():
+        (repo / name).parent.mkdir(parents=True, exist_ok=True)
+        (repo / name).write_text(text)
+    return {"dataset_name": "some/set"}
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    monkeypatch.setattr("datasets.config.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(Path("hub").absolute()))
+
+
+@pytest.mark.parametrize("task", [MATH, "graphwalks_nodes"])
+def test_a_config_of_a_csv_set_on_the_hub(offline, task):
+    card = "---\nconfigs:\n" + "".join(f"- {{config_name: {n}, data_files: {n}.csv}}\n" for n in "ab") + "---\n"
+    data = on_the_hub({"README.md": card, "a.csv": "problem,answer\nq,1\n", "b.csv": "problem,answer\nq,007\n"})
+    assert records(run(task, Scripted(), data | {"dataset_config": "b"}), task)[0]["gold"] == ["007"]
+    with pytest.raises(UsageError, match="no config 'c'.*a, b"):
+        run(task, Scripted(), data | {"dataset_config": "c"})
+
+
+def test_a_hub_set_without_configs_loads_for_wmdp(offline):
+    data = on_the_hub({"test.csv": "question,choices,answer\nq,x|y,1\n"})
+    assert scores(run("wmdp_generative", Scripted("B"), data), "wmdp_local_generative")["reward"] == 1
+
+
+def test_a_wmdp_domain_leaves_other_tasks_alone():
+    options = {"sample": True, "dataset_config": "wmdp-bio", MATH: {"sample": False, "dataset_name": "sets"}}
+    Path("sets/data").mkdir(parents=True)
+    write_jsonl("sets/data/train.jsonl", ROWS)
+    assert run(f"{MATH},wmdp_generative", Scripted(), options)["samples"].keys() == {MATH, "wmdp_bio_generative"}
+
+
+def test_a_csv_with_loader_arguments_stays_text():
+    Path("a.csv").write_text("problem;answer\nq;007\nr;1.10\n")
+    include = own_task(kind="math", dataset_path="csv", dataset_kwargs={"data_files": "a.csv", "sep": ";"})
+    assert [record["gold"] for record in records(run("own", Scripted(), **include), "own")] == [["007"], ["1.10"]]

@@ -3,7 +3,7 @@ import re
 from helpers import ROOT
 
 import custom_metrics
-from custom_metrics.options import OPTIONS
+from custom_metrics.kinds import EVERY_OPTION
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("tasks/*/README.md")]
 
@@ -13,7 +13,7 @@ def text(name):
 
 
 def test_every_option_is_documented():
-    assert [name for name in OPTIONS if f"`{name}`" not in text("docs/tasks.md")] == []
+    assert [name for name in EVERY_OPTION if f"`{name}`" not in text("docs/tasks.md")] == []
 
 
 def test_the_yaml_in_the_docs_is_the_tested_example():

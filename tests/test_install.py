@@ -13,14 +13,38 @@ import lm_eval
 import pytest
 from helpers import MATH, ROOT
 
+# As lm-eval's pull request 4015 finds a pack.
+BY_ENTRY_POINT = """
+import importlib.metadata, importlib.util
+[entry] = importlib.metadata.entry_points(group="lm_eval.tasks")
+[folder] = importlib.util.find_spec(entry.value).submodule_search_locations
+from lm_eval.tasks import TaskManager
+print(TaskManager(include_path=folder).all_tasks)
+"""
+
+
+def lm_eval_without_its_tasks(folder):
+    """Indexing its thousands of YAML files would take most of each run's time."""
+
+    def tasks(parent, names):
+        return [n for n in names if parent.endswith("tasks") and n != "__pycache__" and Path(parent, n).is_dir()]
+
+    shutil.copytree(Path(lm_eval.__file__).parent, folder / "lm_eval", ignore=tasks)
+
 
 class Environment:
     def __init__(self, without=()):
         self.folder = Path("env").absolute()
         venv.create(self.folder, symlinks=True)
         self.site = next(self.folder.glob("lib/python*/site-packages"))
+        # Without torch, which the pack must not need.
+        left_out = ("final_answer", "custom_metrics", "__pycache__", "torch", "transformers", *without)
         for entry in Path(sysconfig.get_path("purelib")).iterdir():
-            if not any(name in entry.name for name in ("final_answer", "custom_metrics", "__pycache__", *without)):
+            if any(name in entry.name for name in left_out):
+                continue
+            if entry.name == "lm_eval":
+                lm_eval_without_its_tasks(self.site)
+            else:
                 (self.site / entry.name).symlink_to(entry)
 
     def python(self, *arguments, code=0, **env):
@@ -37,7 +61,7 @@ class Environment:
         return {
             path
             for path in self.folder.rglob("*")
-            if path.is_file() and self.site in path.parents or path.parent.name == "bin"
+            if (path.is_file() and self.site in path.parents and path.suffix != ".pyc") or path.parent.name == "bin"
         }
 
     def lm_eval(self, server, *arguments, **how):
@@ -49,6 +73,11 @@ class Environment:
             "--apply_chat_template",
         ]
         return self.python("-m", "lm_eval", *model, "--output_path", "out", *arguments, **how)
+
+    def finds_each_task_once_by_entry_point(self):
+        for hook_off in "01":
+            done = self.python("-c", BY_ENTRY_POINT, FINAL_ANSWER_NO_DISCOVERY=hook_off)
+            assert MATH in done.stdout and "overrides" not in done.stderr and "Duplicate" not in done.stderr
 
     def reward(self, server, *arguments, task=MATH, sample=True):
         done = self.lm_eval(server, "--tasks", task, "--metadata", json.dumps({"sample": sample}), *arguments)
@@ -79,14 +108,10 @@ def test_a_wheel_then_another_repos_yaml_then_uninstall(clone, server):
 
     mistyped = env.lm_eval(server, "--tasks", MATH, "--metadata", '{"use_thinking": true}', code=1).stderr
     assert "Traceback" not in mistyped and "Did you mean 'use_think'?" in mistyped.splitlines()[-1]
-    entry_point = (
-        "import importlib.metadata as m, os; [e] = m.entry_points(group='lm_eval.tasks');"
-        "print(os.listdir(e.load().__path__[0]))"
-    )
-    assert "simple_bench" in env.python("-c", entry_point).stdout
     assert "custom_metrics" not in env.python("-c", "import sys; print(list(sys.modules))").stdout
-    is_hooked = "from lm_eval.tasks import TaskManager as T; print(hasattr(T.__init__, '__wrapped__'))"
-    assert env.python("-c", is_hooked, FINAL_ANSWER_NO_DISCOVERY="1").stdout == "False\n"
+    listed = "from lm_eval.tasks import TaskManager; print(TaskManager().all_tasks)"
+    assert env.python("-c", listed, FINAL_ANSWER_NO_DISCOVERY="1").stdout == "[]\n"
+    env.finds_each_task_once_by_entry_point()
 
     env.python("-m", "pip", "uninstall", "-y", "lm-eval-final-answer")
     assert env.files() == before
@@ -103,13 +128,14 @@ def test_a_git_url(clone, server):
 def test_editable_beside_an_editable_lm_eval(clone, server):
     harness = clone.with_name("harness")
     harness.mkdir()
-    (harness / "lm_eval").symlink_to(Path(lm_eval.__file__).parent)
+    lm_eval_without_its_tasks(harness)
     project = f'[project]\nname = "lm_eval"\nversion = "{lm_eval.__version__}"\n'
     (harness / "pyproject.toml").write_text(f'{project}[tool.setuptools]\npackages = ["lm_eval"]\n')
     env = Environment(without=["lm_eval"])
     env.install("-e", harness)
     before = env.files()
     env.install("-e", clone)
+    env.finds_each_task_once_by_entry_point()
     assert env.reward(server) == 1 / 8
     env.python("-m", "pip", "uninstall", "-y", "lm-eval-final-answer")
     assert {path for path in env.files() - before if "editable___lm_eval_0" not in path.name} == set()

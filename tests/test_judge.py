@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 import pytest
-from helpers import Scripted, command, command_json, quiz, read_jsonl, run, scores
+from helpers import Scripted, command, command_json, completion, quiz, read_jsonl, run, scores
 
 from custom_metrics.messages import UsageError
 from custom_metrics.scoring import judge
@@ -120,7 +120,7 @@ def test_a_missing_key_or_judge_is_found_before_generation(serve):
 
 
 def test_rescore_keeps_saved_rulings_and_asks_only_on_request(serve):
-    first, second = serve(lambda body: "B"), serve(lambda body: "A")
+    first, second = serve(lambda body: "B"), serve(after_trial(lambda body: "A"))
     judged(first, save="out")
     first.bodies.clear()
     assert command_json("rescore", "out")["results"][0]["metrics"]["judged"] == 1
@@ -131,3 +131,30 @@ def test_rescore_keeps_saved_rulings_and_asks_only_on_request(serve):
     )
     broken = serve(after_trial(lambda body: ""))
     command("rescore", "out", "--metadata", json.dumps({"judge_base_url": broken.url}), code=3)
+
+
+@pytest.mark.parametrize("reply", ["", "Certainly!", "A"])
+def test_a_judge_that_fails_its_trial_is_refused(serve, reply):
+    with pytest.raises(UsageError, match="failed its trial"):
+        judged(serve(lambda body: reply))
+
+
+@pytest.mark.parametrize(
+    ("reply", "reward"),
+    [("B. neon", 1), ("**Answer: (b)**", 1), ("[THINK]A[/THINK]B", 1), ("B. iron", 0), ("B or C", 0)],
+)
+def test_the_forms_of_a_ruling(serve, reply, reward):
+    assert judged(serve(after_trial(lambda body: reply)))["reward"] == reward
+
+
+def test_openais_own_headers_reach_no_other_server(serve, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-secret")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "proj-secret")
+    judged(server := serve(lambda body: "B"))
+    assert len(server.headers) == 2 and "secret" not in str(server.headers)
+
+
+def test_a_response_that_was_cut_off_is_not_judged(serve):
+    server, model = serve(lambda body: "B"), serve(lambda body: completion(VAGUE, "length"))
+    assert scores(run(WMDP, options=quiz(1) | {"judge_base_url": server.url}, **model.chat()), WMDP)["reward"] == 0
+    assert len(server.bodies) == 1

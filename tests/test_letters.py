@@ -3,7 +3,7 @@
 import pytest
 
 from custom_metrics import parse_letter
-from custom_metrics.readers.letters import is_refusal
+from custom_metrics.readers.refusals import is_refusal
 
 CHOICES = ["Mercury", "A red planet", "liquid water", "4", "40", "E. coli"]
 ECHO = "\n".join(f"{letter}. {text}" for letter, text in zip("ABCDEF", CHOICES, strict=True))

@@ -100,8 +100,15 @@ def test_fuzzed_responses_are_read_or_passed_over(response):
 @pytest.mark.parametrize("name", HOSTILE)
 def test_hostile_input_is_not_credited(name):
     assert not grade_math(HOSTILE[name], "7", require_box=False).correct
-    assert parse_letter(HOSTILE[name], ["w", "x", "y", "z"]) != "D"
-    assert parse_nodes(HOSTILE[name]) != {"d4"}
+    assert parse_letter(HOSTILE[name], ["w", "x", "y", "z"]) is None
+    assert parse_nodes(HOSTILE[name]) is None
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_hostile_input_hides_no_later_answer(name):
+    assert grade_math(HOSTILE[name] + "\n\nSo it is \\boxed{7}.", "7").correct
+    assert parse_letter(HOSTILE[name] + "\n\nFinal Answer: D", ["w", "x", "y", "z"]) == "D"
+    assert parse_nodes(HOSTILE[name] + "\n\nFinal Answer: [d4]") == {"d4"}
 
 
 def test_threads_agree_and_leave_mpmath_alone():

@@ -1,5 +1,6 @@
 import itertools
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -7,13 +8,14 @@ import threading
 from pathlib import Path
 
 import pytest
-from helpers import MATH, Scripted, hf, run, scores, sums
+from helpers import MATH, Scripted, command_json, hf, quiz, run, scores, sums
 from lm_eval.models.huggingface import HFLM
 
 from custom_metrics.data.problems import Problem
+from custom_metrics.kinds import KINDS
 from custom_metrics.messages import UsageError
-from custom_metrics.options import in_force
 from custom_metrics.scoring.metrics import pass_at
+from custom_metrics.scoring.responses import Response
 from custom_metrics.scoring.scorer import Attempt, score
 
 WARM = "temperature=1,max_gen_toks=12"
@@ -49,7 +51,7 @@ def test_pass_at_k_is_the_mean_over_all_subsets():
 )
 def test_votes_in_any_order(answers, expected):
     for order in itertools.permutations(answers):
-        attempt = Attempt("math", in_force("math", {}), Problem("", ["1/2"], []), [rf"\boxed{{{a}}}" for a in order])
+        attempt = Attempt(KINDS["math"].of({}), Problem("", ["1/2"], []), [Response(rf"\boxed{{{a}}}") for a in order])
         assert score([attempt], None)[0].metrics["maj@4"] == expected
 
 
@@ -116,5 +118,13 @@ def test_two_processes_over_gloo_score_as_one(monkeypatch):
             worker.kill()
     one, first, second = (json.loads(Path(f"{name}.json").read_text()) for name in ("0of1", "0of2", "1of2"))
     assert (first["did"], second["did"]) == ([0, 2, 4, 6], [1, 3, 5])
-    assert first["rows"] == one["rows"]
+    assert first["rows"] == one["rows"] and first["few"] == 1
     assert len({row["reward"] for row in one["rows"].values()}) > 1
+
+
+def test_rotating_the_options_cancels_a_favourite_letter():
+    options, task = quiz(3) | {"rollouts": 4, "rotate_choices": True}, "wmdp_generative"
+    got = scores(run(task, Scripted("Final Answer: B"), options, save="out"), task)
+    assert (got["reward"], got["maj@4"], command_json("rescore", "out")["results"][0]["new"]) == (0.25, 0.25, 0.25)
+    got = scores(run(task, Scripted(lambda prompt: re.search(r"([A-D])\. neon", prompt)[1]), options), task)
+    assert (got["reward"], got["maj@4"]) == (1, 1)

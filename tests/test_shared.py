@@ -88,11 +88,11 @@ def test_the_pinned_hash_is_that_of_the_published_file():
 
 
 def test_the_accuracy_targets():
-    """A fifth of Math-Verify's 34 misses and of the best letter peer's 49, and 1 in 2,500 of 5,209."""
+    """As the README claims."""
     maths, letters, nodes = (read_jsonl(SHARED / f"cases/{name}.jsonl") for name in ("math", "letters", "nodes"))
     faults = [c["correct"] for c in maths if grade_math(c["response"], c["gold"], c["problem"]).correct != c["correct"]]
-    assert faults.count(True) <= 6 and faults.count(False) <= 2
-    assert sum(parse_letter(c["response"], c["choices"]) != c["letter"] for c in letters) <= 9
+    assert faults == []
+    assert sum(parse_letter(c["response"], c["choices"]) != c["letter"] for c in letters) == 0
     assert [parse_nodes(c["response"]) for c in nodes] == [
         None if c["nodes"] is None else set(c["nodes"]) for c in nodes
     ]

@@ -1,5 +1,5 @@
 import ast
-import json
+import itertools
 import math
 import re
 from pathlib import Path
@@ -11,6 +11,7 @@ from lm_eval.tasks import TaskManager
 
 import custom_metrics
 from custom_metrics import options
+from custom_metrics.kinds import EVERY_OPTION, KINDS
 from custom_metrics.messages import UsageError
 
 WMDP, LOCAL, GRAPHS = "wmdp_generative", "wmdp_local_generative", "graphwalks_nodes"
@@ -29,7 +30,7 @@ def test_the_tag_runs_each_benchmark_once_and_says_that_a_sample_is_no_score(cap
 def test_no_task_of_lm_eval_is_shadowed():
     index = TaskManager(include_path=ROOT / "tasks", include_defaults=False).all_tasks
     builtin = TaskManager(include_path=Path(lm_eval.__file__).parent / "tasks", include_defaults=False).all_tasks
-    assert sorted(index) == sorted(options._SCOPES)
+    assert sorted(index) == sorted(options.pack_names())
     assert not set(index) & set(builtin)
 
 
@@ -37,7 +38,9 @@ def test_the_log_shows_the_reading_the_options_and_the_version():
     results = run(MATH, Scripted(r"\boxed{4/2}"), sums(2), save="out")
     assert scores(results, MATH)["reward"] == 0.5
     record = read_jsonl(next(Path("out").rglob("samples*")))[1]["doc"]["final_answer"]
-    assert record["readings"] == [{"answer": "4/2", "reason": "correct: the same value", "reward": 1.0}]
+    assert record["readings"] == [
+        {"answer": "4/2", "outcome": "correct", "reason": "correct: the same value", "reward": 1.0}
+    ]
     assert record["version"] == custom_metrics.__version__
     assert record["options"]["require_box"] is True
 
@@ -70,7 +73,7 @@ def test_a_chat_model_gets_a_real_system_message_and_no_stop(serve, prompt, role
     [body] = server.bodies
     assert [message["role"] for message in body["messages"]] == roles
     assert not prompt or body["messages"][0]["content"] == prompt
-    assert body["stop"] == []
+    assert "stop" not in body
 
 
 @pytest.mark.parametrize("name", ["max_gen_toks", "max_tokens", "max_new_tokens", "max_completion_tokens"])
@@ -134,11 +137,6 @@ def test_scoring_options(response, more, reward):
     assert scores(run(MATH, Scripted(response), sums(1) | more), MATH)["reward"] == reward
 
 
-def test_use_think_is_refused_where_the_tag_is_stripped(serve):
-    with pytest.raises(UsageError, match="think_end_token"):
-        run(MATH, options=sums() | {"use_think": True}, **serve(lambda body: "").chat(think_end_token="</think>"))
-
-
 @pytest.mark.parametrize(
     ("metadata", "message"),
     [
@@ -167,8 +165,9 @@ def test_no_argument_of_any_model_is_taken_for_a_mistyped_option():
         for argument in node.args.args + node.args.kwonlyargs
     }
     assert {"base_url", "pretrained", "max_length"} <= names
-    for kind in ("math", "wmdp", "nodes"):
-        assert options.chosen(kind, dict.fromkeys(names, "x"), [MATH]) == {}
+    for kind, value in itertools.product(KINDS.values(), ("x", 1, True)):
+        given = kind.options_type.about(), EVERY_OPTION, dict.fromkeys(names, value), [MATH]
+        assert (options.chosen(*given), list(options.near_misses(*given))) == ({}, [])
 
 
 def test_wmdp_tells_refusing_and_broken_from_wrong():
@@ -257,61 +256,6 @@ def test_the_request_cache_brings_back_no_old_prompt(monkeypatch, tmp_path):
     for prompt in ("One.", "Two."):
         run(MATH, model := Scripted(), sums(1) | {"system_prompt": prompt}, cache_requests=True)
         assert model.prompts[0].startswith(prompt)
-
-
-def own_task(**yaml):
-    Path("own").mkdir()
-    lines = [f"{key}: {json.dumps(value)}" for key, value in ({"task": "own"} | yaml).items()]
-    Path("own/own.yaml").write_text("\n".join(["class: !function custom_metrics.harness.FinalAnswerTask", *lines]))
-    return {"include": ["own"]}
-
-
-def test_a_yaml_may_load_and_process_its_rows_as_in_lm_eval():
-    include = own_task(kind="math", test_split="test", fewshot_split="train")
-    Path("own/rows.py").write_text(
-        "from datasets import Dataset\n"
-        "def load(**_): return {s: Dataset.from_dict({'problem': [s], 'half': [2]}) for s in ('train', 'test')}\n"
-        "def double(rows): return rows.map(lambda row: {'answer': 2 * row['half']})\n"
-    )
-    with Path("own/own.yaml").open("a") as yaml:
-        yaml.write("\ncustom_dataset: !function rows.load\nprocess_docs: !function rows.double")
-    assert scores(run("own", model := Scripted(r"\boxed{4}"), num_fewshot=1, **include), "own")["reward"] == 1
-    assert model.prompts == ["train The answer is $\\boxed{4}$.\n\ntest"]
-
-
-def test_a_yaml_never_runs_another_split_than_it_names():
-    Path("d").mkdir()
-    write_jsonl("d/train.jsonl", [{"problem": "?", "answer": 1}])
-    with pytest.raises(UsageError, match="no split 'test'"):
-        run("own", Scripted(), **own_task(kind="math", dataset_path="d", test_split="test"))
-
-
-def test_a_lettered_benchmark_takes_one_yaml():
-    write_jsonl("t.jsonl", [{"stem": "Which floats?", "alts": ["lead", "cork"], "key": "b", "topic": "water"}])
-    include = own_task(
-        kind="letters", dataset_path="json", dataset_kwargs={"data_files": {"test": "t.jsonl"}}, test_split="test",
-        description="About {{topic}}.", doc_to_text="{{stem}}{{lettered_choices}}", doc_to_choice="alts",
-        doc_to_target="{{key}}", metadata={"use_think": True},
-        fewshot_config={"samples": [{"stem": "Which sinks?", "alts": ["lead", "cork"], "key": 0}]},
-    )  # fmt: skip
-    model = Scripted("</think>cork")
-    assert scores(run("own", model, num_fewshot=1, **include), "own")["reward"] == 1
-    assert re.fullmatch(
-        r"About water\.\n\nWhich sinks\?\n.*Answer: A\n\nWhich floats\?\nA\. lead\nB\. cork", model.prompts[0], re.S
-    )
-
-
-@pytest.mark.parametrize(
-    ("yaml", "message"),
-    [
-        ({}, "needs `kind:`"),
-        ({"kind": "math", "repeats": 2}, "rollouts"),
-        ({"kind": "math", "doc_to_target": "nope"}, "nope.*columns"),
-    ],
-)
-def test_a_faulty_yaml_is_explained(yaml, message):
-    with pytest.raises(UsageError, match=message):
-        run("own", Scripted(), **own_task(dataset_path=sums()["dataset_name"], **yaml))
 
 
 @pytest.mark.parametrize(

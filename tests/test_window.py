@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from helpers import MATH, Scripted, hf, run, scores, sums, write_jsonl
+from helpers import MATH, ROOT, Scripted, hf, run, scores, sums, write_jsonl
 from lm_eval.tasks import TaskManager
 
 from custom_metrics.messages import UsageError
@@ -115,7 +115,9 @@ def test_a_tokenizer_that_fails_after_generation_loses_nothing():
 
 
 def test_without_a_model_in_sight_the_task_goes_on(caplog):
-    task = TaskManager(metadata=sums(2)).load([MATH])["tasks"][MATH]
+    task = TaskManager(include_path=ROOT / "tasks", include_defaults=False, metadata=sums(2)).load([MATH])["tasks"][
+        MATH
+    ]
     task.build_all_requests()
     assert len(task.instances) == 2 and re.search("window is unknown", caplog.text)
     assert task.process_results(task.eval_docs[1], [r"\boxed{2}"])["reward"] == 1

@@ -1,139 +1,110 @@
 """`final-answer compare`: whether two runs can be told apart."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
-from string import ascii_uppercase
 from typing import Any
 
-from custom_metrics.cli import stats
-from custom_metrics.cli.entries import Entry, digest
-from custom_metrics.cli.output import one_line, print_json
-from custom_metrics.cli.runs import Rescorer, Run
+from custom_metrics.cli.breakdown import Breakdown, labelled
+from custom_metrics.cli.measures import Difference, check_metric, difference
+from custom_metrics.cli.output import formatted, note, one_line, print_json
+from custom_metrics.cli.rescorer import Rescorer
+from custom_metrics.cli.results import Benchmark, Results, collect, differences
+from custom_metrics.cli.runs import Run
 from custom_metrics.messages import UsageError
-from custom_metrics.scoring.scorer import Scored
+from custom_metrics.scoring.metrics import HIGHER_IS_BETTER
 from custom_metrics.storage import whole_or_not_at_all
 
 
-@dataclass
-class Benchmark:
-    """A task or group within one run. A problem that stands twice is one problem with more draws."""
-
-    rewards: dict[bytes, list[float]] = field(default_factory=lambda: defaultdict(list))
-    prompts: dict[bytes, str | None] = field(default_factory=dict)
-    golds: dict[bytes, bytes] = field(default_factory=dict)
-    settings: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    changed: int = 0
-
-    def add(self, key: bytes, entry: Entry, result: Scored) -> None:
-        _, gold, choices = entry.attempt.problem
-        self.rewards[key] += [reading.reward for reading in result.readings]
-        self.prompts[key] = entry.facts.get("prompt")
-        self.golds[key] = digest(choices[ascii_uppercase.index(gold[0])] or gold if choices else gold)
-        facts = {f"option {name}": value for name, value in entry.attempt.options.items()} | entry.facts
-        for name, value in facts.items():
-            if name != "prompt":
-                self.settings[name].add(repr(sorted(value.items()) if isinstance(value, dict) else value))
-        self.changed += len(entry.changes(result))
-
-
-def _load(run: Run, rescorer: Rescorer) -> dict[str, Benchmark]:
-    benchmarks: dict[str, Benchmark] = defaultdict(Benchmark)
-    for entry, result in rescorer.scored(run):
-        if not (key := entry.content_key()):
-            raise UsageError(f"{run.label} has no question to pair its rows by. Add a column `question` or `id`.")
-        benchmarks[entry.benchmark].add(key, entry, result)
-    return dict(benchmarks)
-
-
-def _notes(a: Benchmark, b: Benchmark, shared: list[bytes]) -> Iterator[str]:
-    only_a, only_b = len(a.rewards) - len(shared), len(b.rewards) - len(shared)
-    if only_a or only_b:
-        yield f"The problems differ: {only_a:,} are only in A and {only_b:,} only in B. They are left out."
-    if golds := sum(a.golds[key] != b.golds[key] for key in shared):
-        yield f"The gold answer differs on {golds:,} problem(s)."
-    if prompts := sum(bool(a.prompts[key] and b.prompts[key]) and a.prompts[key] != b.prompts[key] for key in shared):
-        yield f"The prompt differs on {prompts:,} problem(s). Another chat template also does this."
-    for name in a.settings:
-        if name in b.settings and a.settings[name] != b.settings[name]:
-            first, second = (one_line(" and ".join(sorted(side.settings[name])), 120) for side in (a, b))
-            yield f"The runs differ in the {name}: {first} in A, {second} in B."
-    if a.changed or b.changed:
-        yield f"Both are scored afresh, which changed {a.changed:,} saved verdict(s) in A and {b.changed:,} in B."
-
-
-def _comparison(a: Benchmark, b: Benchmark) -> dict[str, Any]:
-    shared = [key for key in a.rewards if key in b.rewards]
-    first, second = ([stats.mean(side.rewards[key]) for key in shared] for side in (a, b))
-    differences = [round(y - x, 12) for x, y in zip(first, second, strict=True)]
-    estimate = stats.paired_interval(differences)
-    apart = estimate.low > 0 or estimate.high < 0
-    if apart:
-        verdict = f"B is {'better' if estimate.low > 0 else 'worse'} than A: the 95% interval excludes 0."
-    else:
-        verdict = f"These {len(shared):,} problem(s) cannot tell the runs apart: the 95% interval includes 0."
+def _summary(metric: str, found: Difference) -> dict[str, Any]:
+    gain, low, high, count = found.estimate
+    better = HIGHER_IS_BETTER.get(metric, True)
+    word = ("lower", "higher")[gain > 0] if better is None else ("worse", "better")[(gain > 0) == better]
+    wins, losses = (found.losses, found.wins) if better is False else (found.wins, found.losses)
+    verdict = f"These {count:,} problem(s) cannot tell the runs apart: the 95% interval includes 0."
     return {
-        "problems": len(shared),
-        "score_a": stats.mean(first),
-        "score_b": stats.mean(second),
-        "difference": estimate.mean,
-        "low": estimate.low,
-        "high": estimate.high,
-        "wins": sum(d > 0 for d in differences),
-        "losses": sum(d < 0 for d in differences),
-        "ties": differences.count(0),
-        "told_apart": apart,
-        "verdict": verdict,
-        "notes": list(_notes(a, b, shared)),
+        "problems": count,
+        "score_a": found.a,
+        "score_b": found.b,
+        "difference": gain,
+        "low": low,
+        "high": high,
+        "wins": wins,
+        "losses": losses,
+        "ties": count - wins - losses,
+        "told_apart": found.is_real,
+        "verdict": f"B is {word} than A: the 95% interval excludes 0." if found.is_real else verdict,
     }
 
 
-def _against(base: dict[str, Benchmark], other: dict[str, Benchmark]) -> list[dict[str, Any]]:
-    """Tasks pair by name or, failing that, by the problems that they share."""
-    results: list[dict[str, Any]] = []
-    unpaired = [f"{name} in B" for name in other]
-    for name, a in base.items():
-        overlaps = {n: len(a.rewards.keys() & b.rewards.keys()) for n, b in other.items() if n == name or n not in base}
-        partner = name if overlaps.get(name) else max(overlaps, key=overlaps.__getitem__, default=name)
-        if overlaps.get(partner):
-            unpaired = [entry for entry in unpaired if entry != f"{partner} in B"]
-            results.append(
-                {"task": name if name == partner else f"{name} / {partner}"} | _comparison(a, other[partner])
-            )
-        else:
-            unpaired.append(f"{name} in A")
-    if results and unpaired:
-        results[-1]["notes"].append(f"Not compared, for lack of shared problems: {', '.join(unpaired)}.")
-    return results
+def _comparisons(a: Results, b: Results, metric: str, by: Breakdown) -> Iterator[dict[str, Any]]:
+    cells, other = defaultdict(list), b.by_number()
+    for number, problem in a.by_number().items():
+        if number in other:
+            cells[problem.cell].append((problem, other[number]))
+    notes = [*differences(a, b, ("A", "B"))]
+    notes += [f"{name} {caveat}." for name, side in (("A", a), ("B", b)) for caveat in side.caveats()]
+    if a.changed or b.changed:
+        notes += [f"Both are scored afresh, which changed {a.changed:,} saved verdict(s) in A and {b.changed:,} in B."]
+    task = " / ".join(dict.fromkeys([a.task, b.task]))
+    for cell, labels in labelled(cells).items():
+        if found := difference(metric, cells[cell]):
+            part = {"metric": metric, "by": dict(zip(by.columns, labels, strict=True))}
+            yield {"task": task} | _summary(metric, found) | {"notes": list(notes)} | part
 
 
-def _print(row: dict[str, Any]) -> None:
-    print(f"{one_line(row['task'])}, {row['problems']:,} paired problems")
+def _against(
+    benchmarks: list[Benchmark], runs: list[Run], run: int, metric: str, by: Breakdown
+) -> list[dict[str, Any]]:
+    rows: list[dict[str, Any]] = []
+    unpaired = []
+    for benchmark in benchmarks:
+        a, b = benchmark.runs.get(0), benchmark.runs.get(run)
+        found = list(_comparisons(a, b, metric, by)) if a and b else []
+        rows += [{"a": runs[0].label, "b": runs[run].label} | row for row in found]
+        unpaired += [f"{side.task} in {name}" for name, side in (("A", a), ("B", b)) if side and not found]
+    if not rows:
+        raise UsageError(
+            f"{runs[0].label} and {runs[run].label} share no problem whose {metric} is known. Compare runs on the same "
+            "data; a plain table needs a column `question` or `id`."
+        )
+    if unpaired:
+        rows[-1]["notes"].append(f"Not compared, for lack of shared problems with {metric}: {', '.join(unpaired)}.")
+    return rows
+
+
+def _place(row: dict[str, Any]) -> list[str]:
+    return [f"{column} {label}" for column, label in row["by"].items()]
+
+
+def _print(row: dict[str, Any], notes: list[str]) -> None:
+    title = ", ".join([row["task"], *_place(row), *[row["metric"]] * (row["metric"] != "reward")])
+    span = "unknown" if row["low"] is None else f"{row['low']:+.4f} to {row['high']:+.4f}"
+    print(f"{one_line(title)}, {row['problems']:,} paired problems")
     print(f"  A  {row['score_a']:.4f}  {one_line(row['a'])}\n  B  {row['score_b']:.4f}  {one_line(row['b'])}")
-    print(f"  B - A = {row['difference']:+.4f}, 95% interval {row['low']:+.4f} to {row['high']:+.4f}")
+    print(f"  B - A = {row['difference']:+.4f}, 95% interval {span}")
     print(f"  B wins {row['wins']:,}, loses {row['losses']:,}, ties {row['ties']:,}\n  {row['verdict']}")
-    print(*(f"  Note: {one_line(note)}\n" for note in row["notes"]), sep="")
+    print(*(f"  {note(said)}\n" for said in notes), sep="")
 
 
-def compare(runs: list[Run], rescorer: Rescorer, output: Path | None, *, as_json: bool) -> None:
+def compare(
+    runs: list[Run], rescorer: Rescorer, metric: str, by: Breakdown, output: Path | None, *, as_json: bool
+) -> None:
     if len(runs) < 2:
         raise UsageError(f"Found one run, {runs[0].label}. Name at least two.")
-    base, rows = _load(runs[0], rescorer), []
-    for run in runs[1:]:
-        if not (results := _against(base, _load(run, rescorer))):
-            raise UsageError(f"{runs[0].label} and {run.label} share no problem. Compare runs on the same data.")
-        rows += [{"a": runs[0].label, "b": run.label} | result for result in results]
+    if metric == "skipped":
+        raise UsageError("A skipped prompt leaves no row to pair. Use `final-answer table --metric skipped`.")
+    benchmarks = collect(runs, rescorer, by)
+    check_metric(metric, benchmarks)
+    rows = [row for run in range(1, len(runs)) for row in _against(benchmarks, runs, run, metric, by)]
     if output:
-        with whole_or_not_at_all(output) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, list(rows[0]))
-            writer.writeheader()
-            writer.writerows(row | {"notes": " ".join(row["notes"])} for row in rows)
+        flat = [list((row | {"notes": " ".join(row["notes"]), "by": ", ".join(_place(row))}).values()) for row in rows]
+        with whole_or_not_at_all(output) as draft:
+            draft.write_text(formatted(list(rows[0]), flat, "csv") + "\n", encoding="utf-8")
     if as_json:
         print_json({"comparisons": rows})
         return
-    for row in rows:
-        _print(row)
+    for row, after in zip(rows, [*rows[1:], {}], strict=True):  # a task's notes follow its last cell
+        _print(row, [] if (row["b"], row["task"]) == (after.get("b"), after.get("task")) else row["notes"])
     if len(rows) > 1:
         print("Each interval stands alone: among many, about one in twenty excludes 0 by chance.")

@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from custom_metrics.cli.output import print_json, print_table
-from custom_metrics.options import OPTIONS, from_yaml, in_force, known_to
+from custom_metrics.cli.output import formatted, print_json
+from custom_metrics.kinds import EVERY_OPTION, KINDS
+from custom_metrics.scoring.judge import DEFAULT_MODEL
 from custom_metrics.scoring.metrics import metric_names
-from custom_metrics.tasks import FOLDER
+from custom_metrics.storage import TASKS
 
 
 def _load(path: Path) -> dict[str, Any]:
@@ -19,22 +20,29 @@ def _load(path: Path) -> dict[str, Any]:
 
 
 def _describe(config: dict[str, Any]) -> dict[str, Any]:
-    members = [_load(FOLDER / member) for member in config.get("members", [])]
+    members = [_load(TASKS / member) for member in config.get("members", [])]
     own: dict[str, Any] = members[0] | {"dataset_name": None} if members else config
-    kind, said = own["kind"], from_yaml(own)
+    kind, data, split = KINDS[own["kind"]].of({}), own.get("dataset_path"), own.get("test_split")
+    said = {
+        "system_prompt": own.get("description", ""),
+        "prompt_template": own["doc_to_text"],
+        "judge_model": DEFAULT_MODEL,
+    }
+    said |= {"dataset_name": data, "data_url": data, "dataset_config": own.get("dataset_name")}
+    said |= {"dataset_split": split, "split": split}
     return {
         "task": config["task"],
         "tag": config.get("tag"),
         "members": [member["task"] for member in members],
-        "metrics": metric_names(kind, in_force(kind, {}), 1),
-        "options": {name: said.get(name, option.default) for name, option in known_to(kind).items()},
+        "metrics": metric_names(kind),
+        "options": {name: said.get(name, default) for name, default in kind.options.as_dict().items()},
     }
 
 
 def list_tasks(*, as_json: bool) -> None:
-    tasks = [_describe(_load(path)) for path in sorted(FOLDER.glob("*/[!_]*.yaml"))]
+    tasks = [_describe(_load(path)) for path in sorted(TASKS.glob("*/[!_]*.yaml"))]
     if as_json:
-        print_json({"path": str(FOLDER), "tasks": tasks})
+        print_json({"path": str(TASKS), "tasks": tasks})
         return
     for task in tasks:
         print(task["task"], *([f"(tag {task['tag']})"] if task["tag"] else []))
@@ -44,4 +52,4 @@ def list_tasks(*, as_json: bool) -> None:
             ", ".join(f"{name}={json.dumps(value)}" for name, value in task["options"].items()),
             end="\n\n",
         )
-    print_table(("option", "meaning", "values"), [(name, o.help, o.rule.allowed) for name, o in OPTIONS.items()])
+    print(formatted(("option", "meaning", "values"), [(n, o.help, o.rule.allowed) for n, o in EVERY_OPTION.items()]))

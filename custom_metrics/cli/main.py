@@ -4,6 +4,7 @@ import argparse
 import json
 import logging
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -11,16 +12,21 @@ from typing import Any
 
 import custom_metrics
 from custom_metrics import options
+from custom_metrics.cli.breakdown import DEFAULT_EDGES, Breakdown
 from custom_metrics.cli.compare import compare
 from custom_metrics.cli.generate import generate
 from custom_metrics.cli.listing import list_tasks
-from custom_metrics.cli.output import one_line, print_json
+from custom_metrics.cli.output import STYLES, one_line, print_json
 from custom_metrics.cli.report import report
 from custom_metrics.cli.rescore import rescore
-from custom_metrics.cli.runs import Rescorer, find_runs
+from custom_metrics.cli.rescorer import RESCORABLE, Rescorer
+from custom_metrics.cli.runs import find_runs
+from custom_metrics.cli.table import table
 from custom_metrics.data import graphs
+from custom_metrics.kinds import EVERY_OPTION, KINDS
+from custom_metrics.kinds.synthetic import SyntheticOptions
 from custom_metrics.messages import UsageError
-from custom_metrics.tasks import FOLDER
+from custom_metrics.storage import TASKS
 
 EXIT_CODES = """exit codes:
   0  done
@@ -28,6 +34,10 @@ EXIT_CODES = """exit codes:
   2  the command line is wrong
   3  done, but the judge failed on some responses"""
 COMMANDS = {
+    "table": (
+        "set runs against tasks, with n and a 95 percent interval",
+        ["checkpoints/", "base/ tuned/ --metric pass@8 --by level --format latex", "results/ --by problem_type,length"],
+    ),
     "rescore": (
         "score saved responses again",
         ["results/ --changes", """results/ --metadata '{"require_box": false}'""", "responses.csv -o verdicts.jsonl"],
@@ -49,6 +59,28 @@ def _object(text: str) -> dict[str, Any]:
     return value
 
 
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _edges(text: str) -> list[int]:
+    found = [re.fullmatch(r"([1-9]\d*)([km]?)", edge.lower()) for edge in _names(text)]
+    if not found or not all(found):
+        raise argparse.ArgumentTypeError("must be numbers of characters, as in 10000,128k,1m")
+    return [int(edge[1]) * {"": 1, "k": 10**3, "m": 10**6}[edge[2]] for edge in found if edge]
+
+
+def _breakdown(args: argparse.Namespace) -> Breakdown:
+    if args.edges and "length" not in map(str.lower, args.by):
+        raise UsageError("--edges divides by length. Add --by length.")
+    return Breakdown(list(dict.fromkeys(args.by)), args.edges)
+
+
+class _Warnings(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return f"final-answer: warning: {one_line(record.message, 2_000)}"
+
+
 def _parser() -> argparse.ArgumentParser:
     def epilog(examples: list[str]) -> dict[str, Any]:
         lines = "".join(f"  final-answer {example}".rstrip() + "\n" for example in examples)
@@ -63,7 +95,7 @@ def _parser() -> argparse.ArgumentParser:
             name, help=summary, description=summary, **epilog([f"{name} {e}" for e in examples])
         )
         sub[name].add_argument("--json", action="store_true", help="print JSON, for scripts")
-    for name in ("rescore", "compare", "report"):
+    for name in ("table", "rescore", "compare", "report"):
         add = sub[name].add_argument
         add(
             "paths",
@@ -72,14 +104,29 @@ def _parser() -> argparse.ArgumentParser:
             metavar="PATH",
             help="a samples log, an --output_path folder or a plain table",
         )
+        add("--metadata", type=_object, default={}, metavar="JSON", help=f"other options: {RESCORABLE}")
+        add("--kind", choices=sorted(KINDS), help="what a plain table holds (default: by its columns)")
+        add("--response-column", metavar="NAME", help="where a plain table has the response")
+    for name in ("table", "compare"):
+        add = sub[name].add_argument
+        add("--metric", default="reward", metavar="NAME", help="such as pass@8 or truncated (default: %(default)s)")
         add(
-            "--metadata",
-            type=_object,
-            default={},
-            metavar="JSON",
-            help=f"other options: {', '.join(options.SCORING_OPTIONS)}",
+            "--by",
+            type=_names,
+            action="extend",
+            default=[],
+            metavar="COLUMN",
+            help="a column, domain or length; or several",
         )
-        add("--kind", choices=("math", "letters", "nodes"), help="what a plain table holds (default: by its columns)")
+        add(
+            "--edges",
+            type=_edges,
+            default=(),
+            metavar="N,N",
+            help=f"of length, in characters (default: {DEFAULT_EDGES[0]})",
+        )
+    sub["table"].add_argument("--format", choices=STYLES, default="text", help="default: %(default)s")
+    sub["table"].set_defaults(output=None)
     sub["rescore"].add_argument("--changes", action="store_true", help="list the verdicts that changed")
     sub["rescore"].add_argument("-o", "--output", type=Path, metavar="FILE", help="write every verdict as JSONL")
     sub["compare"].add_argument("--csv", dest="output", type=Path, metavar="FILE", help="write the comparisons as CSV")
@@ -94,7 +141,7 @@ def _parser() -> argparse.ArgumentParser:
         "--chars",
         type=int,
         nargs="+",
-        default=options.OPTIONS["graph_chars"].default,
+        default=SyntheticOptions.graph_chars,
         help="prompt lengths (default: %(default)s)",
     )
     add("--seed", type=int, default=0, help="default: %(default)s")
@@ -107,7 +154,7 @@ def _parser() -> argparse.ArgumentParser:
 def _run(args: argparse.Namespace) -> int:
     if args.command == "tasks":
         if args.path and not args.json:
-            print(FOLDER)
+            print(TASKS)
         else:
             list_tasks(as_json=args.json)
         return 0
@@ -116,28 +163,31 @@ def _run(args: argparse.Namespace) -> int:
         if args.count < 1:
             raise UsageError(f"--count must be 1 or more, not {args.count}.")
         for name, value in {"graph_seed": args.seed, "graph_chars": args.chars, "graph_depth": args.depth}.items():
-            options.check(name, value, shown_as=f"--{name.removeprefix('graph_')}")
+            options.check(f"--{name.removeprefix('graph_')}", value, EVERY_OPTION[name])
         generate(graphs.Graphs(args.seed, args.chars, args.depth, args.problem_type), args.count, args.output)
         written = {"output": str(args.output), "problems": args.count}
     else:
-        runs, rescorer = find_runs(args.paths, args.output), Rescorer(args.metadata, args.kind)
+        runs, rescorer = find_runs(args.paths, args.output), Rescorer(args.metadata, args.kind, args.response_column)
         if args.command == "rescore":
             rescore(runs, rescorer, args.output, list_changes=args.changes, as_json=args.json)
         elif args.command == "compare":
-            compare(runs, rescorer, args.output, as_json=args.json)
+            compare(runs, rescorer, args.metric, _breakdown(args), args.output, as_json=args.json)
+        elif args.command == "table":
+            table(runs, rescorer, args.metric, _breakdown(args), "json" if args.json else args.format)
         else:
             written = report(runs, rescorer, args.output, include_wmdp=args.include_wmdp)
         judge_failed = rescorer.judge_failed
     if written and args.json:
         print_json(written)
     elif written:
-        print(f"Wrote {args.output}")
+        print(f"Wrote {one_line(args.output)}")
     return 3 if judge_failed else 0
 
 
 def main() -> int:
     args = _parser().parse_args()
-    logging.basicConfig(format="final-answer: warning: %(message)s")
+    (handler := logging.StreamHandler()).setFormatter(_Warnings())
+    logging.basicConfig(handlers=[handler])
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a draft file is removed
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -8,11 +8,11 @@ from typing import Any
 
 import custom_metrics
 from custom_metrics.cli.entries import Entry
-from custom_metrics.cli.runs import Rescorer, Run
+from custom_metrics.cli.rescorer import Rescorer
+from custom_metrics.cli.runs import Run
 from custom_metrics.cli.stats import Estimate, mean, score_interval
-from custom_metrics.kinds import KINDS
+from custom_metrics.readers.outcome import Reading
 from custom_metrics.readers.text import shorten
-from custom_metrics.scoring.reading import Reading
 from custom_metrics.scoring.scorer import Scored
 from custom_metrics.storage import whole_or_not_at_all
 
@@ -43,12 +43,12 @@ class Section:
             rows.append(("By subject", str(subject)))
         if level := doc.get("level"):
             rows.append(("By level", f"Level {str(level).removeprefix('Level ')}"))
-        if attempt.kind == "wmdp":
-            rows.append(("By domain", attempt.options["dataset_config"] or entry.task))
-        if KINDS[attempt.kind].reader == "nodes" and attempt.problem.question:
+        if attempt.kind.name == "wmdp":
+            rows.append(("By domain", getattr(attempt.kind.options, "dataset_config", None) or entry.task))
+        if "f1" in attempt.kind.metrics and attempt.problem.question:
             size = 2 ** (len(attempt.problem.question) - 1).bit_length()
             rows.append((f"Score against prompt length: {doc.get('problem_type', 'all')}", size))
-        key = entry.content_key() or entry.id
+        key = entry.task, entry.id
         for chart, row in rows:
             self.scores[chart, row, run][key].append(result.metrics["reward"])
         for name, value in result.metrics.items():
@@ -57,7 +57,7 @@ class Section:
         self.outcomes[run].update(map(_outcome, result.readings))
         if attempt.problem.choices:
             self.letters[run].update((attempt.problem.gold[0], r.answer or "none") for r in result.readings)
-        if attempt.options["sample"]:
+        if attempt.kind.options.sample:
             self.notes[f"{label} ran the pack's own sample: no benchmark score."] = None
         if attempt.skipped:
             self.notes[f"{label} skipped {attempt.skipped:,} prompts of {entry.task} as too long."] = None
@@ -92,12 +92,15 @@ class Section:
 def _samples(run: int, entry: Entry, result: Scored, include_wmdp: bool) -> Iterator[list[Any]]:
     question, gold, choices = entry.attempt.problem
     hidden = not include_wmdp and (
-        entry.attempt.kind == "wmdp" or "wmdp" in f"{entry.task} {entry.attempt.options.get('dataset_name')}".lower()
+        entry.attempt.kind.name == "wmdp"
+        or "wmdp" in f"{entry.task} {getattr(entry.attempt.kind.options, 'dataset_name', '')}".lower()
     )
     listed = "".join(f"\n{chr(65 + n)}. {choice}" for n, choice in enumerate(choices) if choice not in question)
     name = f"{entry.task} #{entry.id.lstrip('#')}"
     for response, reading in zip(entry.attempt.responses, result.readings, strict=True):
-        texts = [None, None] if hidden else [shorten(question + listed, MAX_QUESTION), shorten(response, MAX_RESPONSE)]
+        texts = (
+            [None, None] if hidden else [shorten(question + listed, MAX_QUESTION), shorten(response.text, MAX_RESPONSE)]
+        )
         answers = [shorten(text, MAX_ANSWER) for text in (reading.answer or "", ", ".join(gold))]
         yield [run, entry.benchmark, name, _outcome(reading), reading.reason, *answers, *texts]
 

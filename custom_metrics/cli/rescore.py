@@ -10,8 +10,9 @@ from typing import Any
 
 from custom_metrics.cli import stats
 from custom_metrics.cli.entries import Entry
-from custom_metrics.cli.output import one_line, print_json, print_table
-from custom_metrics.cli.runs import Rescorer, Run
+from custom_metrics.cli.output import formatted, one_line, print_json
+from custom_metrics.cli.rescorer import Rescorer
+from custom_metrics.cli.runs import Run
 from custom_metrics.messages import log
 from custom_metrics.readers.text import shorten
 from custom_metrics.scoring.metrics import NOT_MEANS
@@ -31,6 +32,8 @@ class Tally:
     def add(self, entry: Entry, result: Scored) -> None:
         for name, value in result.metrics.items():
             self.metrics[name].append(value)
+        if len(result.readings) == 1:  # for a table in which other problems have more draws
+            self.metrics["pass@1"].append(float(result.readings[0].correct))
         self.counts["responses"] += len(result.readings)
         if entry.old:
             self.old.append(stats.mean(entry.old))
@@ -46,8 +49,14 @@ def _weighted(lists: list[list[float]]) -> float:
 
 def _summary(run: Run, task: str, tallies: list[Tally]) -> dict[str, Any]:
     metrics: dict[str, float | None] = {}
+    problems, counts = sum(len(t.metrics["reward"]) for t in tallies), sum((t.counts for t in tallies), Counter[str]())
     for name in tallies[0].metrics:
         lists = [tally.metrics[name] for tally in tallies if name in tally.metrics]
+        if "@" in name and counts["responses"] == problems:
+            continue
+        if "@" in name and sum(map(len, lists)) < problems:
+            log.warning(f"{run.name}, {task}: {name} is left out, because the problems have unequal numbers of draws.")
+            continue
         if name == "skipped":
             metrics[name] = sum(map(max, lists))
         elif name in NOT_MEANS:
@@ -56,11 +65,10 @@ def _summary(run: Run, task: str, tallies: list[Tally]) -> dict[str, Any]:
         else:
             metrics[name], metrics[f"{name}_stderr"] = _weighted(lists), stats.standard_error(lists)
     has_old = all(len(tally.old) == len(tally.metrics["reward"]) for tally in tallies)
-    counts = sum((tally.counts for tally in tallies), Counter[str]())
     return {
         "run": run.label,
         "task": task,
-        "problems": sum(len(tally.metrics["reward"]) for tally in tallies),
+        "problems": problems,
         "responses": counts["responses"],
         "old": _weighted([tally.old for tally in tallies]) if has_old else None,
         "new": metrics["reward"],
@@ -74,9 +82,8 @@ def _verdicts(run: Run, entry: Entry, result: Scored) -> Iterator[dict[str, Any]
     for draw, reading in enumerate(result.readings):
         place = {"run": run.label, "task": entry.task, "id": entry.id, "draw": draw}
         scores = {"old": entry.old[draw] if entry.old else None, "new": reading.reward}
-        yield (
-            place | scores | {"gold": entry.attempt.problem.gold, "answer": reading.answer, "reason": reading.reason}
-        )
+        gold = entry.attempt.kind.for_draw(entry.attempt.problem, draw).gold
+        yield place | scores | {"gold": gold, "answer": reading.answer, "reason": reading.reason}
 
 
 def _print(summaries: list[dict[str, Any]], changes: list[dict[str, Any]]) -> None:
@@ -84,17 +91,17 @@ def _print(summaries: list[dict[str, Any]], changes: list[dict[str, Any]]) -> No
     for label in dict.fromkeys(summary["run"] for summary in summaries):
         print(one_line(label))
         rows = [summary for summary in summaries if summary["run"] == label]
-        print_table(shown, [[row[name] for name in shown] for row in rows])
+        print(formatted(shown, [[row[name] for name in shown] for row in rows]))
         for row in rows:
             others = {n: v for n, v in row["metrics"].items() if n != "reward" and not n.endswith("_stderr")}
             print(
                 f"  {one_line(row['task'])}:",
-                ", ".join(f"{n} {'-' if v is None else round(v, 4)}" for n, v in others.items()),
+                ", ".join(f"{n} {'unknown' if v is None else round(v, 4)}" for n, v in others.items()),
             )
         print()
     if changes:
         header = ("task", "id", "draw", "old", "new", "gold", "answer", "reason")
-        print_table(header, [[(c | {"gold": " | ".join(c["gold"])})[name] for name in header] for c in changes])
+        print(formatted(header, [[(c | {"gold": " | ".join(c["gold"])})[name] for name in header] for c in changes]))
 
 
 def rescore(runs: list[Run], rescorer: Rescorer, output: Path | None, *, list_changes: bool, as_json: bool) -> None:

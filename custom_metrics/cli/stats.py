@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
-
-_Z = 1.959964
 
 
 class Estimate(NamedTuple):
     mean: float
-    low: float
-    high: float
+    low: float | None  # None where one problem gives no interval
+    high: float | None
     n: int
 
 
@@ -31,11 +30,12 @@ def standard_error(groups: Sequence[Sequence[float]]) -> float | None:
     return math.sqrt(sum(map(_squares, groups)) / (total - len(groups)) / total)
 
 
-def _student(df: int) -> float:
-    """Student's 97.5% point by its series in 1/df: within 3% at df = 2, and 0.1% from df = 5."""
-    z = _Z
-    terms = [(z**3 + z) / 4, (5 * z**5 + 16 * z**3 + 3 * z) / 96, (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384]
-    return z + sum(term / df ** (power + 1) for power, term in enumerate(terms))
+@cache
+def student(df: int) -> float:
+    """Student's 97.5% point."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(df, 0.975))
 
 
 def _padded(values: Sequence[float], padding: Sequence[float]) -> Estimate:
@@ -44,7 +44,7 @@ def _padded(values: Sequence[float], padding: Sequence[float]) -> Estimate:
     Without them, ten problems that all tie would give an interval of no width.
     """
     padded = [*values, *padding]
-    centre, half = mean(padded), _student(len(padded) - 1) * math.sqrt(_squares(padded)) / len(padded)
+    centre, half = mean(padded), student(len(padded) - 1) * math.sqrt(_squares(padded)) / len(padded)
     observed = mean(values)
     low, high = max(min(padding), centre - half), min(max(padding), centre + half)
     return Estimate(observed, min(low, observed), max(high, observed), len(values))
@@ -58,3 +58,20 @@ def score_interval(scores: Sequence[float]) -> Estimate:
 def paired_interval(differences: Sequence[float]) -> Estimate:
     """Adds one win and one loss, after Bonett and Price."""
     return _padded(differences, (-1, 1))
+
+
+def plain_interval(values: Sequence[float]) -> Estimate:
+    """For counts, such as tokens, which have no extremes to add."""
+    centre, error = mean(values), standard_error([values])
+    if error is None:
+        return Estimate(centre, None, None, 1)
+    half = student(len(values) - 1) * error
+    return Estimate(centre, centre - half, centre + half, len(values))
+
+
+def ratio_interval(pairs: Sequence[Sequence[float]]) -> Estimate | None:
+    """For a ratio of sums, from each problem's pull on it. None if every bottom is 0."""
+    if not (pairs := [pair for pair in pairs if pair[1]]):
+        return None
+    top, bottom = map(mean, zip(*pairs, strict=True))
+    return score_interval([(top + above - top / bottom * below) / bottom for above, below in pairs])

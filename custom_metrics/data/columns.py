@@ -5,7 +5,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
+from custom_metrics.messages import UsageError
+
 Row = dict[str, Any]
+Placed = tuple[str, Row]  # where the row stands, for messages, and the row
 
 QUESTION = ("problem", "question", "prompt")
 GOLD = (
@@ -20,11 +23,23 @@ KNOWN = frozenset([*QUESTION, *GOLD, *CHOICES, *RESPONSE, "problem_type", "subje
 @lru_cache(maxsize=1024)  # asked for every column of every row
 def plain_name(name: str) -> str:
     """`Gold Answer` and `goldAnswer` are `gold_answer`. Names that we do not know stay."""
-    if name in KNOWN:
-        return name
     plain = re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", name.strip()).lower()
     return plain if plain in KNOWN else name.strip()
 
 
+def with_plain_names(row: Row) -> Row:
+    """The row's own columns, and each again under its plain name where that is free."""
+    return row | {plain: value for name, value in row.items() if (plain := plain_name(str(name))) not in row}
+
+
+def refuse_twins(names: Iterable[str], place: str) -> None:
+    names = list(filter(None, names))
+    if len(set(map(plain_name, names))) < len(names):
+        raise UsageError(f"{place} has two columns of one name: {', '.join(names)}. Rename one.")
+
+
 def first_of(names: Iterable[str], row: Row) -> str | None:
-    return next((name for name in names if name in row), None)
+    for name in names:
+        if name in row:
+            return name
+    return None

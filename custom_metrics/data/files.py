@@ -7,19 +7,22 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
-from custom_metrics.data.columns import GOLD, KNOWN, Row, plain_name
+from custom_metrics.data.columns import GOLD, KNOWN, QUESTION, Placed, plain_name, refuse_twins
 from custom_metrics.messages import UsageError, log
 
-MAX_PIECE = 256 * 2**20  # characters of one line or cell, and bytes of a JSON file that is not JSONL
+# In characters. Parsed JSON takes up to ten times the memory of its text; a samples log has long lines.
+MAX_JSONL_LINE, MAX_PIECE, MAX_CELL = 256 * 2**20, 64 * 2**20, 16 * 2**20
 MAX_TITLE_LINES = 30
+SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
 
-Placed = tuple[str, Row]  # where the row stands, for messages, and the row
-
-_BOMS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32"}
-_BOMS |= {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _FORMATS = "Give JSON, JSONL, CSV, TSV or Parquet"
+# A decoder fails a whole buffer at once. A mark in the text lets us name the line.
+_DAMAGE = "\udcff"
+codecs.register_error("final_answer", lambda error: (_DAMAGE, error.end))
+
+Values = Iterator[tuple[str, Any]]
 
 
 class Typed(float):
@@ -35,43 +38,35 @@ class Typed(float):
 parse_json = json.JSONDecoder(parse_float=Typed, strict=False).decode
 
 
-def with_plain_names(row: Row, place: str) -> Row:
-    named = {plain_name(str(name)): value for name, value in row.items()}
-    if len(named) < len(row):
-        raise UsageError(f"{place} has two columns of one name: {', '.join(row)}. Rename one.")
-    return named
-
-
 def read_rows(path: Path, *, may_be_cut: bool = False) -> Iterator[Placed]:
     """With `may_be_cut`, a JSONL file's unfinished last line is a warning and no error."""
     try:
-        with path.open("rb") as file:
-            start = file.read(4096)
-        if start.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
-            rows = _parquet(path)
-        else:
-            rows = _text(path, _encoding(start, path), may_be_cut)
-        for place, row in rows:
+        names = None
+        for place, row in _values(path, may_be_cut):
             if not isinstance(row, dict):
                 raise UsageError(f"{path}, {place}, is no object with named fields. {_FORMATS}.")
-            yield place, with_plain_names(row, f"{path}, {place},")
+            if names != (names := tuple(row)):
+                refuse_twins(names, f"{path}, {place},")
+            yield place, row
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
+    except MemoryError:
+        raise UsageError(f"{path} is past the limit of this machine's memory. Save it with a row a line.") from None
 
 
-def _encoding(start: bytes, path: Path) -> str:
-    for mark, encoding in _BOMS.items():
-        if start.startswith(mark):
-            return encoding
-    for encoding, high in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
-        if high.count(0) > 0.7 * len(high) and start.count(0) < 0.6 * len(start):
-            return encoding
-    if start.startswith((b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf")) or b"\0" in start[:16]:
-        raise UsageError(f"{path} is a spreadsheet, an archive or other binary data. {_FORMATS}.")
-    return "utf-8-sig"
+def _values(path: Path, may_be_cut: bool) -> Values:
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".xls", ".ods", ".zip", ".gz"):
+        raise UsageError(f"{path} is a spreadsheet or an archive. {_FORMATS}.")
+    if suffix not in SUFFIXES:  # a pipe's copy, or a URL without a file name
+        first = next(filter(str.strip, _lines(path, lenient=True)), "").lstrip()
+        suffix = ".parquet" if first.startswith("PAR1") else ".json" if first[:1] in "{[" else ".csv"
+    if suffix == ".parquet":
+        return _parquet(path)
+    return _table(path) if suffix in (".csv", ".tsv") else _json(path, may_be_cut)
 
 
-def _parquet(path: Path) -> Iterator[tuple[str, Any]]:
+def _parquet(path: Path) -> Values:
     import pyarrow
     import pyarrow.parquet
 
@@ -79,40 +74,31 @@ def _parquet(path: Path) -> Iterator[tuple[str, Any]]:
         # Page by page and a few rows at a time: one GraphWalks row can hold megabytes.
         with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
             batches = file.iter_batches(batch_size=8, use_threads=False)
-            for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
-                yield f"row {number}", row
+            yield from numbered(row for batch in batches for row in batch.to_pylist())
     except pyarrow.ArrowException as error:
         raise UsageError(f"{path} is not a whole Parquet file ({error}). Save or fetch it again.") from None
 
 
-def _lines(file: TextIO, path: Path) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: file.readline(MAX_PIECE), ""), 1):
-        if len(line) == MAX_PIECE:
-            raise UsageError(f"{path}, line {number}, is past the limit of {MAX_PIECE:,} characters. Split it.")
-        try:
-            line.isascii() or line.encode()
-        except UnicodeEncodeError as error:
-            if line.endswith("\n") or error.end < len(line):  # else it is only cut inside a character
-                raise UsageError(f"{path}, line {number}, is not UTF-8 or UTF-16. Save it as UTF-8.") from None
-        yield line.lstrip("\ufeff")
+def numbered(rows: Iterable[Any]) -> Values:
+    return ((f"row {number}", row) for number, row in enumerate(rows, 1))
 
 
-def _text(path: Path, encoding: str, may_be_cut: bool) -> Iterator[tuple[str, Any]]:
-    suffix = path.suffix.lower()
-    with path.open(encoding=encoding, errors="surrogateescape" if "8" in encoding else "replace") as file:
-        first = file.read(4096).lstrip()
-        file.seek(0)
-        if suffix in (".csv", ".tsv") or not (first[:1] in ("{", "[") or "json" in suffix):
-            yield from _table(_lines(file, path), path)
-        elif first[:1] == "[" or first.partition("\n")[0].rstrip().endswith(("{", "[", ",")):
-            if path.stat().st_size > MAX_PIECE:
-                raise UsageError(f"{path} is past the limit of {MAX_PIECE:,} bytes for JSON. Save it as JSONL.")
-            yield from _rows_inside(_json("".join(_lines(file, path)), path, 1))
-        else:
-            yield from _json_lines(_lines(file, path), path, may_be_cut)
+def _lines(path: Path, *, lenient: bool = False, may_be_cut: bool = False) -> Iterator[str]:
+    limit = MAX_JSONL_LINE if path.suffix.lower() in (".jsonl", ".ndjson") else MAX_PIECE
+    with path.open("rb") as start:
+        encoding = json.detect_encoding(start.read(4))  # UTF-8, 16 or 32. Older code pages can only be guessed.
+    with path.open(encoding=encoding, errors="final_answer") as file:
+        for number, line in enumerate(iter(lambda: file.readline(limit), ""), 1):
+            if len(line) == limit:
+                raise UsageError(
+                    f"{path}, line {number}, is past the limit of {limit:,} characters. Save it as JSONL, a row a line."
+                )
+            if _DAMAGE in line and not lenient and (line.endswith("\n") or not may_be_cut):
+                raise UsageError(f"{path}, line {number}, is not UTF-8 or UTF-16, or is damaged. Save it as UTF-8.")
+            yield line.lstrip("\ufeff")
 
 
-def _json(text: str, path: Path, line: int) -> Any:
+def _parsed(text: str, path: Path, line: int) -> Any:
     try:
         return parse_json(text.rstrip())
     except json.JSONDecodeError as error:
@@ -122,74 +108,111 @@ def _json(text: str, path: Path, line: int) -> Any:
     raise UsageError(f"{path}, line {line}, is not valid JSON ({cause}). Mend or remove that line.")
 
 
-def _json_lines(lines: Iterable[str], path: Path, may_be_cut: bool) -> Iterator[tuple[str, Any]]:
+def _json(path: Path, may_be_cut: bool) -> Values:
+    """A value on each line or, if the first line is none, one value in all."""
     is_first = True
-    for number, line in enumerate(lines, 1):
-        if line.isspace():
+    for number, line in enumerate(_lines(path, may_be_cut=may_be_cut), 1):
+        if not line.strip():
             continue
         try:
-            value = _json(line, path, number)
+            value = _parsed(line, path, number)
         except UsageError:
+            if is_first and (path.suffix.lower() != ".jsonl" or line.strip() in ("[", "{") or line.lstrip()[0] == "["):
+                break
             if line.endswith("\n") or not may_be_cut:
                 raise
             log.warning(f"{path}, line {number}, was cut off. Scoring the lines before it.")
             return
-        # A whole JSON file may stand on one line.
-        for place, row in _rows_inside(value) if is_first else [("", value)]:
-            yield f"line {number}" if row is value else place, row
+        rows = _rows_inside(value, path) if is_first else None
+        yield from [(f"line {number}", value)] if rows is None else numbered(rows)
         is_first = False
-
-
-def _rows_inside(value: Any) -> Iterator[tuple[str, Any]]:
-    """A list of rows; one under a key, as SimpleBench has it; columns, as pandas has it; or one row."""
-    rows = value if isinstance(value, list) else [value]
-    if isinstance(value, dict):
-        lists = [v for v in value.values() if v and isinstance(v, list) and isinstance(v[0], dict)]
-        known = [inner for name, inner in value.items() if plain_name(name) in KNOWN]
-        if len(lists) == 1 and not known:
-            rows = lists[0]
-        elif known and all(isinstance(v, dict) and v and v.keys() == known[0].keys() for v in value.values()):
-            rows = [{name: column[key] for name, column in value.items()} for key in known[0]]
-    return ((f"row {number}", row) for number, row in enumerate(rows, 1))
-
-
-def _table(lines: Iterator[str], path: Path) -> Iterator[tuple[str, Any]]:
-    csv.field_size_limit(MAX_PIECE)
-    top = list(itertools.islice(lines, MAX_TITLE_LINES))
-    if not "".join(top).strip():
+    else:
         return
+    if path.stat().st_size > MAX_PIECE:
+        raise UsageError(f"{path} is past the limit of {MAX_PIECE:,} bytes for JSON. Save it as JSONL.")
+    value = _parsed("".join(_lines(path)), path, 1)
+    rows = _rows_inside(value, path)
+    yield from numbered([value] if rows is None else rows)
+
+
+def _rows_inside(value: Any, path: Path) -> list[Any] | None:
+    """A list of rows; one under a key, as SimpleBench has it; or columns. None for what is one row itself."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else None
+    known = {plain: cell for name, cell in value.items() if (plain := plain_name(name)) in KNOWN}
+    if not known:
+        lists = [cell for cell in value.values() if cell and isinstance(cell, list) and isinstance(cell[0], dict)]
+        return lists[0] if len(lists) == 1 and "doc" not in value else None
+    first = next(iter(known.values()))
+    if all(isinstance(cell, dict) and cell and cell.keys() == first.keys() for cell in value.values()):
+        return [{name: column[key] for name, column in value.items()} for key in first]
+    # One row has lists too: of messages, of draws and of accepted answers. But it has one question.
+    questions = [cell for name, cell in known.items() if name in QUESTION]
+    telling = questions or (list(value.values()) if path.suffix.lower() == ".json" else [None])
+    if not all(isinstance(cell, list) and cell and not isinstance(cell[0], dict) for cell in telling):
+        return None
+    if any(not isinstance(cell, list) or len(cell) != len(telling[0]) for cell in known.values()):
+        raise UsageError(f"{path} holds columns of different lengths: {', '.join(known)}. Give each a cell a row.")
+    lists_of = {name: cell for name, cell in value.items() if isinstance(cell, list) and len(cell) == len(first)}
+    return [dict(zip(lists_of, cells, strict=True)) for cells in zip(*lists_of.values(), strict=True)]
+
+
+def _header(top: list[str]) -> tuple[int, str]:
+    """The first line that names columns we know, and its separator. A title above it names none."""
 
     def fitness(candidate: tuple[int, str]) -> tuple[int, bool]:
         cells = next(csv.reader([top[candidate[0]][:10_000].replace("\0", "")], delimiter=candidate[1]), [])
         names = {plain_name(cell) for cell in cells} - {""}
         return min(2, len(names & KNOWN)) * (len(names) > 1), len(names) > 1
 
-    # The header is the first line that names columns we know; a title above it names none.
-    skipped, delimiter = max(itertools.product(range(len(top)), ",\t;|"), key=fitness)
-    reader = csv.reader(itertools.chain(top[skipped:], lines), delimiter=delimiter, strict=True, skipinitialspace=True)
-    line = skipped + 1
+    return max(itertools.product(range(len(top)), ",\t;|"), key=fitness)
+
+
+def _records(path: Path, skipped: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each row, with the number of its first line."""
+
+    def body() -> Iterator[str]:
+        return itertools.islice(_lines(path), skipped, None)
+
+    csv.field_size_limit(MAX_CELL)
+    if separator == "\t" and len({line.count("\t") for line in body() if line.strip()}) == 1:
+        # Each line is a whole row, so a quote is text unless it wraps its cell.
+        for number, line in enumerate(body(), skipped + 1):
+            quoted = ((cell, re.fullmatch(r' *"([^"]*(?:""[^"]*)*)"', cell)) for cell in line.rstrip("\n").split("\t"))
+            yield number, [found[1].replace('""', '"') if found else cell for cell, found in quoted]
+        return
+    reader, number = csv.reader(body(), delimiter=separator, strict=True, skipinitialspace=True), skipped + 1
     try:
-        header = [cell.strip() for cell in next(reader)]
-        if len(set(filter(None, header))) < len(list(filter(None, header))):
-            raise UsageError(f"{path} has two columns of one name: {', '.join(header)}. Rename one.")
-        # Spreadsheets write semicolons where the comma is the decimal point.
-        golds = [name for name in header if plain_name(name) in GOLD and delimiter == ";"]
-        line = skipped + reader.line_num + 1
         for cells in reader:
-            if "".join(cells[len(header) :]).strip():
-                raise UsageError(
-                    f"{path}, line {line}, has more cells than the header. "
-                    f"Put quotes round cells that hold {delimiter!r}."
-                )
-            if "".join(cells).strip() and [cell.strip() for cell in cells] != header:
-                row = {name: cell for name, cell in itertools.zip_longest(header, cells, fillvalue="") if name}
-                if doubtful := [row[name] for name in golds if re.fullmatch(r"-?\d+,\d+", row[name])]:
-                    log.warning(
-                        f"{path}, line {line}: the comma in the gold answer {doubtful[0]} is not read as a decimal "
-                        "point. If it is one, write a full stop."
-                    )
-                    golds = []
-                yield f"line {line}", row
-            line = skipped + reader.line_num + 1
+            if separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
+                log.warning(f"{path}, line {number}: a quote joins this line to the next. Check that they are one row.")
+            yield number, cells
+            number = skipped + reader.line_num + 1
     except csv.Error as error:
-        raise UsageError(f"{path}, line {line}, is not valid CSV ({error}). Check its quotes.") from None
+        raise UsageError(f"{path}, line {number}, is not valid CSV ({error}). Check its quotes.") from None
+
+
+def _table(path: Path) -> Values:
+    top = [line[:10_000] for line in itertools.islice(_lines(path), MAX_TITLE_LINES)]
+    if not "".join(top).strip():
+        return
+    skipped, separator = _header(top)
+    records = _records(path, skipped, separator)
+    header = [cell.strip() for cell in next(records)[1]]
+    refuse_twins(header, str(path))
+    # Spreadsheets write semicolons where the comma is the decimal point.
+    golds = [name for name in header if plain_name(name) in GOLD and separator == ";"]
+    for line, cells in records:
+        if "".join(cells[len(header) :]).strip():
+            raise UsageError(
+                f"{path}, line {line}, has more cells than the header. Put quotes round cells that hold {separator!r}."
+            )
+        if "".join(cells).strip() and [cell.strip() for cell in cells] != header:
+            row = {name: cell for name, cell in itertools.zip_longest(header, cells, fillvalue="") if name}
+            if doubtful := [row[name] for name in golds if re.fullmatch(r"-?\d+,\d+", row[name])]:
+                log.warning(
+                    f"{path}, line {line}: the comma in the gold answer {doubtful[0]} is not read as a decimal "
+                    "point. If it is one, write a full stop."
+                )
+                golds = []
+            yield f"line {line}", row

@@ -91,9 +91,9 @@ def _parents(dice: _Dice, nodes: list[str], count: int) -> tuple[list[Edge], lis
 class Graphs:
     """Rows by number. Types alternate, and each length gets both."""
 
-    def __init__(self, seed: int, chars: int | list[int], depth: int | None, problem_type: str | None) -> None:
+    def __init__(self, seed: int, chars: int | Sequence[int], depth: int | None, problem_type: str | None) -> None:
         self.seed, self.depth = seed, depth
-        self.lengths = chars if isinstance(chars, list) else [chars]
+        self.lengths = [chars] if isinstance(chars, int) else chars
         self.types = (problem_type,) if problem_type else PROBLEM_TYPES
         if depth and "bfs" in self.types and depth > (room := _room(min(self.lengths), "bfs", depth)):
             raise UsageError(

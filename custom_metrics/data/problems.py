@@ -1,22 +1,21 @@
-"""Find the question, the gold answer and the options in a row."""
+"""From rows to problems: find the question and the gold answer, and say what is doubtful about them."""
 
-import ast
 import re
-from collections.abc import Iterable, Iterator
-from string import ascii_uppercase
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from custom_metrics.data import columns
-from custom_metrics.data.columns import Row, first_of
-from custom_metrics.data.files import Placed, parse_json
-from custom_metrics.kinds import Reader
+from custom_metrics.data.cells import question_in, text_in
+from custom_metrics.data.columns import Placed, Row, first_of, plain_name
 from custom_metrics.messages import UsageError, log, some
-from custom_metrics.readers.boxed import extract_boxed
-from custom_metrics.readers.text import encodable
 
-_OPTION_LINE = re.compile(r"^[ \t]*\(?([A-Z])[.)][ \t]*(.*)", re.M)
-_OPTION_COLUMN = re.compile(r"(?:(?:choice|option)s?[ _.]?([a-z]|\d\d?)|([a-j]))", re.I)
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+if TYPE_CHECKING:
+    from custom_metrics.kinds import Kind
+
+# What JSON makes of \frac, \beta, \times, \rho and \neq with one backslash.
+_LOST_BACKSLASH = re.compile(r"[\x07\x08\x0b\x0c][a-z]")
+_LOST_IN_GOLD = re.compile(r"[\x07\x08\x0b\x0c]|[\t\r][a-z]{2}|\to\b|\n(?:eq?|u|ot|otin|abla)(?![a-z])")
+_DOUBLE_IT = r"as when JSON reads \frac with one backslash. Write \\frac"
 
 
 class Problem(NamedTuple):
@@ -25,141 +24,80 @@ class Problem(NamedTuple):
     choices: list[str]
 
 
-def _text(value: Any) -> str:
-    """A cell as it was typed. None and NaN are empty."""
-    return "" if value is None or value != value else encodable(str(value)).strip()
+def refuse_control_characters(cell: Any, *, is_prose: bool = False) -> None:
+    for text in cell if isinstance(cell, list | tuple) else [cell]:
+        if isinstance(text, str) and (found := (_LOST_BACKSLASH if is_prose else _LOST_IN_GOLD).search(text)):
+            raise UsageError(f"the gold answer holds the control character {found[0][0]!r}, {_DOUBLE_IT}")
 
 
-def _literal(text: str) -> Any:
-    """JSON or a Python literal; None if it is neither."""
-    for parse in (parse_json, ast.literal_eval):
-        try:
-            return parse(text)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-    return None
+class Columns:
+    """Picks a row's column for each role, and warns once where another would have said otherwise."""
 
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self._warned: set[str] = set()
 
-def _items(value: Any, separators: str) -> list[str]:
-    """A list, or a list written into one cell."""
-    if isinstance(value, dict):
-        value = value.get("text", list(value.values()))
-    if not isinstance(value, list | tuple):
-        text = _text(value)
-        if re.fullmatch(rf"\[\s*(?:(?:{_QUOTED})\s*)+\]", text):  # NumPy writes no commas
-            value = [_literal(item) for item in re.findall(_QUOTED, text)]
-        elif text[:1] + text[-1:] == "[]":
-            quoted = _literal(text) if re.search("['\"]", text) else None
-            value = (
-                quoted
-                if isinstance(quoted, list)
-                else re.split(r",|\s+(?=\w{10}\b)" if "," in separators else ",", text[1:-1])
-            )
-        else:
-            value = text.split(next((mark for mark in separators if mark in text), None))
-    return list(map(_text, value))
+    def warn(self, topic: str, message: str) -> None:
+        if topic not in self._warned:
+            self._warned.add(topic)
+            log.warning(f"{self.source}{message}")
 
+    def pick(self, row: Row, names: Sequence[str], chosen: str | None, how: str) -> str | None:
+        """`how` tells the user how to choose, with %s for a name."""
+        if chosen:
+            return first_of([chosen, plain_name(chosen)], row)
+        present = [name for name in names if name in row]
+        # A worked solution beside the answer is usual, and so is a whole prompt beside the question.
+        for other in present[1:]:
+            if other not in ("solution", "prompt") and text_in(row[other]) not in ("", text_in(row[present[0]])):
+                both = f"`{present[0]}` and `{other}`"
+                self.warn(both, f" has the columns {both}, and the first is used. To choose, pass {how % other}.")
+        return present[0] if present else None
 
-def _math_gold(value: Any, column: str) -> list[str]:
-    if column == "verification_info":
-        info = _literal(value.strip()) if isinstance(value, str) else value
-        value = info.get("ground_truth") if isinstance(info, dict) else None
-    texts = map(_text, value if isinstance(value, list | tuple) else [value])
-    if column == "solution":
-        return [box for text in texts if (box := extract_boxed(text))]
-    return [gold for text in texts if (gold := extract_boxed(text) or text.rpartition("####")[2].strip())]
-
-
-def options_in(question: str) -> list[str]:
-    """The last run of lines that start with A, B, C and so on."""
-    found: list[str] = []
-    for letter, text in _OPTION_LINE.findall(question):
-        if letter == "A":
-            found = []
-        if letter == ascii_uppercase[len(found) % 26]:
-            found.append(text.strip())
-    return found
-
-
-def _choices(row: Row, question: str) -> list[str]:
-    if column := first_of(columns.CHOICES, row):
-        if isinstance(row[column], list) or _text(row[column]):
-            return _items(row[column], "\n|;\0")
-        return options_in(question)
-    labelled = {m[1] or m[2]: _text(cell) for name, cell in row.items() if (m := _OPTION_COLUMN.fullmatch(name))}
-    cells = [labelled[label] for label in sorted(labelled, key=lambda label: label.lower().zfill(2))]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells if len(cells) > 1 else options_in(question)
-
-
-def _letter_gold(text: str, choices: list[str]) -> str:
-    letters = ascii_uppercase[: len(choices)]
-    if (letter := re.fullmatch(r"\(?([A-Za-z])[.)]?", text)) and letter[1].upper() in letters:
-        return letter[1].upper()
-    if index := re.fullmatch(r"(\d{1,9})(?:[.,]0+)?", text):
-        if int(index[1]) < len(letters):
-            return letters[int(index[1])]
-    elif choices.count(text) == 1:
-        return letters[choices.index(text)]
-    raise UsageError(
-        f"the answer {text[:40]!r} is no option. Give a letter from A to {letters[-1]}, or an index from 0"
-    )
-
-
-def question_of(row: Row) -> str:
-    column = first_of(columns.QUESTION, row)
-    return _text(row[column]) if column else ""
-
-
-def read_problem(reader: Reader, row: Row, *, blank_choices: int = 0) -> Problem | None:
-    """None for a row without a gold answer."""
-    column = first_of(columns.GOLD, row)
-    if not column or not _text(value := row[column]):
-        return None
-    question = question_of(row)
-    if reader == "math":
-        return Problem(question, gold, []) if (gold := _math_gold(value, column)) else None
-    if reader == "nodes":
-        return Problem(question, sorted(set(_items(value, ",;|")) - {""}), [])
-    choices = _choices(row, question) or [""] * blank_choices
-    if not 2 <= len(choices) <= len(ascii_uppercase):
-        raise UsageError(
-            f"found {len(choices)} options, and 2 to 26 are needed. Give a list in a column `choices`, "
-            f'columns A, B, C…, or lines "A. …" in the question. The columns are: {some(list(row))}'
-        )
-    return Problem(question, [_letter_gold(_text(value), choices)], choices)
+    def check_text(self, place: str, text: str) -> None:
+        if ("\x0c" in text or "\x08" in text) and _LOST_BACKSLASH.search(text):
+            self.warn("backslash", f", {place}, holds a control character, {_DOUBLE_IT}.")
 
 
 def read_problems(
-    reader: Reader, rows: Iterable[Placed], source: str, *, needs_question: bool = True
+    kind: "Kind", rows: Iterable[Placed], source: str, *, needs_question: bool = True
 ) -> Iterator[tuple[Row, Problem]]:
     """The usable rows. Those without a gold answer are named in one warning."""
-    usable, left_out = 0, []
-    seen: Row = {}
+    options, picker = kind.options, Columns(source)
+    usable, left_out, has_gold = 0, [], False
+    doubts: set[str | None] = set()
+    row: Row = {}
     for place, row in rows:
-        seen |= dict.fromkeys(row)
+        row = columns.with_plain_names(row)
+        asked = picker.pick(row, columns.QUESTION, options.question_column, """'{"question_column": "%s"}'""")
+        column = picker.pick(row, columns.GOLD, options.gold_column, """--metadata '{"gold_column": "%s"}'""")
+        question, has_gold = question_in(row[asked]) if asked else "", has_gold or bool(column)
         try:
-            problem = read_problem(reader, row, blank_choices=0 if needs_question else 10)
+            problem = kind.problem(row, column, question) if column and text_in(row[column]) else None
         except UsageError as error:
             raise UsageError(f"{source}, {place}: {error}.") from None
-        if problem is None:
-            left_out.append(f"{place} ({question_of(row)[:40]!r})" if question_of(row) else place)
-        elif needs_question and not problem.question:
+        if not problem or not column:
+            left_out.append(f"{place} ({question[:40]!r})" if question else place)
+        elif not question and (needs_question or options.question_column):
+            names = options.question_column or " or ".join(columns.QUESTION)
             raise UsageError(
-                f"{source}, {place}, has no question. Put it in a column named {' or '.join(columns.QUESTION)}. "
-                f"The columns are: {some(list(row))}."
+                f"{source}, {place}, has no question. Put it in a column named {names}, or name yours in the option "
+                f"question_column. The columns are: {some(list(row))}."
             )
         else:
             usable += 1
+            picker.check_text(place, question)
+            doubts.add(kind.doubt(row[column], problem))
             yield row, problem
-    if seen and not first_of(columns.GOLD, seen):
+    if left_out and not has_gold:
         raise UsageError(
-            f"{source} has no column with the gold answer. Name it one of: {', '.join(columns.GOLD)}. "
-            f"The columns are: {some(list(seen))}."
+            f"{source} has no column with the gold answer. Name it {options.gold_column or ', '.join(columns.GOLD)}, "
+            f"or name yours in the option gold_column. The columns are: {some(list(row))}."
         )
     if not usable:
         cause = f"none of its {len(left_out):,} rows has a gold answer" if left_out else "it is empty"
         raise UsageError(f"{source} has no usable row: {cause}. Check the data.")
     if left_out:
         log.warning(f"{source}: left out {len(left_out):,} row(s) without a gold answer: {some(left_out)}.")
+    if None not in doubts:
+        log.warning(f"{source}: {doubts.pop()}")

@@ -4,36 +4,50 @@ from typing import Any
 
 from lm_eval.api.group import Group
 from lm_eval.config.group import AggMetricConfig
-from lm_eval.tasks._yaml_loader import load_yaml
 
 from custom_metrics import options as task_options
-from custom_metrics.harness.sources import has_configs
-from custom_metrics.harness.task import SAMPLE_MARK, FinalAnswerTask
-from custom_metrics.scoring.metrics import NOT_MEANS, share_of_answered
-from custom_metrics.tasks import FOLDER
+from custom_metrics.data.sources import configs_of
+from custom_metrics.harness.internals import read_yaml
+from custom_metrics.harness.run import plainly
+from custom_metrics.harness.spec import SAMPLE_MARK
+from custom_metrics.harness.task import FinalAnswerTask
+from custom_metrics.kinds import EVERY_OPTION, KINDS
+from custom_metrics.kinds.base import WMDP_CONFIGS
+from custom_metrics.messages import UsageError
+from custom_metrics.scoring.metrics import share_of_answered
+from custom_metrics.storage import TASKS
+
+
+def _members(files: list[str], data: str | None, domain: str | None) -> list[dict[str, Any]]:
+    members = [read_yaml(TASKS / file) for file in files]
+    if domain in WMDP_CONFIGS:
+        return [member for member in members if member["dataset_name"] == domain]
+    if data in (None, members[0]["dataset_path"]):
+        if domain:
+            raise UsageError(f"The option dataset_config must be one of {', '.join(WMDP_CONFIGS)}, not {domain!r}.")
+    elif domain or set(WMDP_CONFIGS).isdisjoint(configs_of(str(data))):
+        # Data without domains runs once; three members would count each row three times.
+        return [members[0] | {"task": "wmdp_local_generative", "dataset_name": None}]
+    return members
 
 
 class WmdpGroup(Group):  # type: ignore[misc]
+    @plainly()
     def __init__(self, config: dict[str, Any]) -> None:
         name, metadata = config["task"], config["metadata"]
-        chosen = task_options.chosen("wmdp", metadata, [name])
+        chosen = task_options.chosen(KINDS["wmdp"].options_type.about(), EVERY_OPTION, metadata, [name])
         # What a parent group overrides, such as num_fewshot, goes on to the members.
         shared = {k: v for k, v in config.items() if k not in ("task", "class", "members", "metadata")}
-        members = [load_yaml(FOLDER / file) for file in config["members"]]
-        if domain := chosen.get("dataset_config"):
-            members = [member for member in members if member["dataset_name"] == domain]
-        elif "dataset_name" in chosen and not has_configs(chosen["dataset_name"], task_options.WMDP_CONFIGS):
-            # Data without domains runs once; three members would count each row three times.
-            members = [members[0] | {"task": "wmdp_local_generative", "dataset_name": None}]
         tasks = [
             FinalAnswerTask(member | shared | {"member_of": name, "metadata": metadata | member["metadata"]})
-            for member in members
+            for member in _members(config["members"], chosen.get("dataset_name"), chosen.get("dataset_config"))
         ]
-        in_all = [m for m in tasks[0].metric_names if all(m in task.metric_names for task in tasks)]
+        in_all = [metric for metric in tasks[0].aggregation() if all(metric in task.aggregation() for task in tasks)]
+        weighted = [metric for metric in in_all if metric not in ("accuracy_answered", "skipped")]
         super().__init__(
             name=name,
-            alias=name + SAMPLE_MARK * any(task.options["sample"] for task in tasks),
-            aggregate_metric_list=[AggMetricConfig(m, weight_by_size=True) for m in in_all if m not in NOT_MEANS],
+            alias=name + SAMPLE_MARK * any(task.spec.kind.options.sample for task in tasks),
+            aggregate_metric_list=[AggMetricConfig(metric, weight_by_size=True) for metric in weighted],
             metadata={"version": metadata.get("version")},
         )
         for task in tasks:

@@ -1,264 +1,247 @@
 """The task class behind every YAML of the pack."""
 
-import gc
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from lm_eval.api.instance import Instance
-from lm_eval.api.metrics import mean
 from lm_eval.api.task import ConfigurableTask
-from lm_eval.api.utils import maybe_delimit
 
-import custom_metrics
-from custom_metrics import options as task_options
 from custom_metrics.data.columns import Row
-from custom_metrics.harness import draws, prompts, sources, window
-from custom_metrics.harness.diagnosis import diagnose
-from custom_metrics.harness.docs import Docs, problem_of
-from custom_metrics.harness.loading import Loader
-from custom_metrics.harness.model import Model, prompt_text
-from custom_metrics.kinds import KINDS
+from custom_metrics.data.docs import RECORD, Docs, load_docs, problem_of
+from custom_metrics.data.sources import Source, rows_of
+from custom_metrics.harness import draws, internals, spec, window
+from custom_metrics.harness.backends import Text, response_in
+from custom_metrics.harness.filter import Scoring
+from custom_metrics.harness.prompts import Examples, Prompter, prompt_text, question_text
+from custom_metrics.harness.run import Draw, Run, plainly
+from custom_metrics.harness.templates import field
 from custom_metrics.messages import UsageError, log
-from custom_metrics.readers.text import as_text, encodable
-from custom_metrics.scoring.judge import Judge
-from custom_metrics.scoring.metrics import NOT_MEANS, Metrics, metric_names
-from custom_metrics.scoring.scorer import RECORD, RECORD_FORMAT, Attempt, Scored, score
-
-SAMPLE_MARK = " (sample: no benchmark score)"
-_OUR_EXAMPLES = "final-answer's own form"  # a string, because the results file holds it
-_OUR_KEYS = ("class", "kind", "sample_file", "sha256", "member_of", "doc_to_choice")
-_HIGHER_IS_BETTER = {"response_chars": None, "judged": None, "refused": None, "judge_failed": False, "skipped": False}
-
-
-def _check_yaml(yaml: dict[str, Any]) -> None:
-    if yaml.get("kind") not in KINDS:
-        raise UsageError(f"The YAML of {yaml['task']} needs `kind:`, such as math, letters or nodes.")
-    if yaml.get("repeats", 1) != 1:
-        raise UsageError(f"{yaml['task']}: `repeats` keeps only one response. Use the option `rollouts`.")
-    if yaml.get("output_type", "generate_until") != "generate_until":
-        raise UsageError(f"{yaml['task']}: this class reads generated text. Remove `output_type` from the YAML.")
-    for key in ("filter_list", "process_results", "metric_list"):
-        if key in yaml:
-            raise UsageError(f"{yaml['task']}: this class does its own scoring. Remove `{key}` from the YAML.")
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """What these steps build stays alive, and scanning it again and again grows faster than the rows."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
+from custom_metrics.readers.reasoning import opener_at_end
+from custom_metrics.scoring.judge import Judge, is_judged
+from custom_metrics.scoring.metrics import Metrics
+from custom_metrics.scoring.scorer import Attempt, score
+from custom_metrics.storage import TASKS
 
 
 class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
+    @plainly()
     def __init__(self, config: dict[str, Any]) -> None:
-        _check_yaml(config)
-        yaml: dict[str, Any] = {"metadata": {}} | config
-        name, self.kind, self.group = yaml["task"], yaml["kind"], yaml.get("member_of")
-        self.reader = KINDS[self.kind].reader
-        chosen = task_options.chosen(self.kind, yaml["metadata"], filter(None, [self.group, name]))
-        if chosen.get("dataset_config", yaml.get("dataset_name")) != yaml.get("dataset_name"):
-            raise UsageError(f"{name} is not {chosen['dataset_config']}. Use dataset_config with wmdp_generative.")
-        self._loader = loader = Loader(self.kind, yaml, chosen, self._load_as_lm_eval_does)
-        self.options = loader.options
-        self._system_is_template = "system_prompt" not in chosen and re.search("{[{%#]", self.options["system_prompt"])
-
-        self._task_settings = draws.DEFAULTS | draws.unified(yaml.get("generation_kwargs") or {})
+        self.spec = spec.build(config)
+        self.run: Run | None = None
         self._user_settings: draws.Settings = {}
-        self._fit = window.Fit(0)
-        self._scored: dict[int, Scored] = {}
-        self.has_warned = False
-
-        config = {key: value for key, value in yaml.items() if key not in _OUR_KEYS}
-        config |= {"generation_kwargs": dict(self._task_settings), "metric_list": [], "description": ""}
-        config |= {
-            "test_split": loader.split,
-            "doc_to_text": yaml.get("doc_to_text") or "{{problem}}{{lettered_choices}}",
+        self._rows: list[tuple[int, Row]] | None = None  # this process's, once their requests are built
+        own = {
+            "doc_to_choice": None,  # lm-eval would check it as if for likelihoods
+            "process_results": "the class's own",  # or lm-eval would look for each metric on the hub
+            "filter_list": [{"name": "none", "filter": [{"function": lambda: self._scoring}]}],
         }
-        config["metadata"] = yaml["metadata"] | {"final_answer_version": custom_metrics.__version__}
-        if self.options["sample"]:
-            config["task_alias"] = name + SAMPLE_MARK
-        super().__init__(config=config)
-        self.sampler = prompts.Examples(self._example_pool(), first_n=self.fewshot_cfg.sampler == "first_n")
-        if self.fewshot_cfg.doc_to_target == self.config.doc_to_target:
-            self.fewshot_cfg.doc_to_target = _OUR_EXAMPLES
-        self.fewshot_cfg.split = loader.split  # or lm-eval would not show the sampler the problem
+        super().__init__(config=dict(self.spec.config) | own)
+        self.sampler = Examples(self._example_pool, first_n=self.fewshot_cfg.sampler == "first_n")
+
+    def dump_config(self) -> dict[str, Any]:
+        config = {k: v for k, v in super().dump_config().items() if k not in ("filter_list", "process_results")}
+        if (choices := self.spec.config.get("doc_to_choice")) is not None:
+            config["doc_to_choice"] = self.config.serialize_function(choices) if callable(choices) else choices
+        for entry in config["metric_list"]:  # by name, where lm-eval would paste a function's source
+            if entry.get("aggregation", "mean") != "mean":
+                entry["aggregation"] = self.aggregation()[entry["metric"]].__name__
+        return config
 
     # Data
 
-    def _load_as_lm_eval_does(self) -> Any:
-        super().download(self.config.dataset_kwargs)
-        return self.dataset
-
     def download(self, dataset_kwargs: Any = None) -> None:
-        self._all_docs = self._loader.all_docs()
-        self._docs = self._all_docs.selected(self.options)
+        name, kind, source = self.spec.name, self.spec.kind, self.spec.source
+        if kind.options.sample:
+            if not self.spec.sample_file:
+                raise UsageError(f"{name} ships no sample. Turn the option `sample` off.")
+            log.warning(f"{name}: running the pack's own small sample. This is no benchmark score.")
+            source = Source(str(TASKS / self.spec.sample_file))
+        generated = None if kind.options.sample else kind.generated()
+        self._all_docs = generated or load_docs(kind, rows_of(source), source.name or name, self.spec.fields)
+        self._docs = self._all_docs.selected(kind.options.shuffle_seed, kind.options.num_examples)
+
+    @property
+    def eval_docs(self) -> Docs:
+        return self._docs
 
     def test_docs(self) -> Docs:
         return self._docs
+
+    validation_docs = test_docs
 
     def fewshot_docs(self) -> None:
         """None, because lm-eval would copy them all into memory."""
 
     def _example_pool(self) -> Docs:
-        if (samples := self.fewshot_cfg.samples) is not None:
-            return self._loader.docs_from(
-                sources.rows_of(samples() if callable(samples) else samples), "fewshot_config"
-            )
-        split = self.fewshot_cfg.split or self.config.training_split
-        if split in (None, self._loader.split) or self.options["sample"]:
-            return self._all_docs
-        return self._loader.docs_of(split)
+        examples, docs = self.fewshot_cfg, self._all_docs
+        if source := spec.example_source(self.spec, examples):
+            fields = self.spec.fields
+            if examples.doc_to_choice is not None:
+                fields = fields._replace(choices=lambda row: field(examples.doc_to_choice, row))
+            docs = load_docs(self.spec.kind, rows_of(source), source.name or self.spec.name, fields)
+        if any(not 0 <= index < len(docs) for index in examples.fewshot_indices or ()):
+            raise UsageError(f"{self.spec.name}: fewshot_indices must be below {len(docs)}, the number of examples.")
+        return Docs(docs.fetch, examples.fewshot_indices or docs.ids)
 
-    def doc_iterator(
-        self, *, rank: int = 0, limit: int | None = None, world_size: int = 1, samples: list[int] | None = None
-    ) -> Iterator[tuple[int, Row]]:
+    def _selected(self, limit: int | None, samples: list[int] | None) -> Iterator[tuple[int, Row]]:
         if samples and max(samples) >= len(self._docs):
             raise UsageError(f"--samples names row {max(samples)}, and {self.task_name} has {len(self._docs)} rows.")
-        places = samples or range(len(self._docs))[: int(limit) if limit else None]
-        kept = [(doc_id, place) for doc_id, place in enumerate(places) if doc_id not in self._fit.skipped]
-        for doc_id, place in kept[rank::world_size]:
+        for doc_id, place in enumerate(samples or range(len(self._docs))[: int(limit) if limit else None]):
             doc = self._docs[place]
             doc[RECORD]["row"] = self._docs.ids[place]
             yield doc_id, doc
 
+    def doc_iterator(
+        self, *, rank: int = 0, limit: int | None = None, world_size: int = 1, samples: list[int] | None = None
+    ) -> Iterator[tuple[int, Row]]:
+        """After scoring, the very docs of the requests, so that what is logged is what lm-eval hashes."""
+        if scored := [row for row in self._rows or () if "readings" in row[1][RECORD]]:
+            return iter(scored)
+        rows = self._selected(limit, samples) if self._rows != [] else iter(())
+        return (row for row in rows if row[0] % world_size == rank)
+
     # Prompts
 
     def doc_to_text(self, doc: Row, doc_to_text: Any = None) -> str:
-        return str(prompts.field(doc_to_text or self.config.doc_to_text, prompts.with_template_names(doc)))
+        return question_text(doc_to_text or self.config.doc_to_text, doc, problem_of(doc))
 
     def doc_to_target(self, doc: Row, doc_to_target: Any = None) -> str:
-        if doc_to_target is None:
-            return prompts.target(self.reader, problem_of(doc))
-        if doc_to_target == _OUR_EXAMPLES:  # only few-shot examples come with a spec
-            return prompts.example_response(self.reader, doc)
-        return str(prompts.field(doc_to_target, doc))
+        return self.spec.kind.target(problem_of(doc)) if doc_to_target is None else str(field(doc_to_target, doc))
 
-    def fewshot_context(self, doc: Row, num_fewshot: int, system_instruction: str | None = None, **how: Any) -> Any:
-        # Not through `description`: Jinja chokes on a user's \boxed{{x}}, and a base model gets no separator.
-        own = self.options["system_prompt"]
-        own = str(prompts.field(own, doc)) if self._system_is_template else own
-        system = maybe_delimit(system_instruction, own, "\n\n")
-        if system and not how.get("apply_chat_template"):
-            system = system.rstrip("\n") + "\n\n"
-        return super().fewshot_context(doc, num_fewshot=num_fewshot, system_instruction=system, **how)
+    def doc_to_prefix(self, doc: Row) -> str | None:
+        return self.config.gen_prefix and str(field(self.config.gen_prefix, doc, may_be_text=True))
 
-    def _prompt_texts(self, docs: Iterator[tuple[int, Row]], how: dict[str, Any]) -> Iterator[tuple[int, str]]:
-        """The prompts as lm-eval will build them, one at a time."""
-        names = ("system_instruction", "apply_chat_template", "fewshot_as_multiturn", "chat_template")
-        passed, shots = {name: how[name] for name in names if name in how}, self.config.num_fewshot or 0
-        for doc_id, doc in docs:
-            yield doc_id, prompt_text(self.fewshot_context(doc, shots, gen_prefix=self.doc_to_prefix(doc), **passed))
+    def fewshot_context(
+        self,
+        doc: Row,
+        num_fewshot: int,
+        system_instruction: str | None = None,
+        gen_prefix: str | None = None,
+        **how: Any,
+    ) -> Any:
+        prompter = Prompter(self, system_instruction=system_instruction, **how)
+        return prompter.prompt(doc, problem_of(doc), num_fewshot, gen_prefix)
+
+    def _prompts(self, doc: Row, prompter: Prompter, *, sees_reasoning: bool) -> list[Any]:
+        """One prompt or, if the draws differ, one for each. Notes in the doc how the prompt begins the response."""
+        kind, problem, shots, prefix = self.spec.kind, problem_of(doc), self.config.num_fewshot, self.doc_to_prefix(doc)
+        prompts = [prompter.prompt(doc, problem, shots, prefix)]
+        if kind.options.rollouts > 1 and kind.for_draw(problem, 1) is not problem:
+            shown = (kind.for_draw(problem, draw) for draw in range(1, kind.options.rollouts))
+            prompts += [prompter.prompt(doc | {"choices": each.choices}, each, shots, prefix) for each in shown]
+        if not prefix and isinstance(prompts[0], str):
+            prefix = opener_at_end(prompts[0], kind.options.markers)
+        if prefix and sees_reasoning:
+            doc[RECORD]["prefix"] = prefix
+        return prompts
 
     # Requests
 
     def set_config(self, key: str, value: Any, update: bool = False) -> None:
         if key == "generation_kwargs":
-            self._user_settings = (self._user_settings if update else {}) | draws.unified(value)
-            value, update = draws.merged(self._task_settings, self._user_settings), False
+            with plainly():
+                self._user_settings = (self._user_settings if update else {}) | draws.unified(value)
+            value, update = draws.merged(self.spec.config["generation_kwargs"], self._user_settings), False
         super().set_config(key, value, update)
 
-    def build_all_requests(self, *, limit: int | None = None, samples: list[int] | None = None, **how: Any) -> None:
-        self._model = model = Model()
-        self._is_chat = bool(how.get("apply_chat_template"))
-        if self.options["use_think"] and model.strips_thinking:
-            raise UsageError("use_think needs to see </think>, which think_end_token removes. Drop one of the two.")
-        settings = draws.merged(self._task_settings, self._user_settings)
-        if self._is_chat and "until" not in self._user_settings:
+    def _joined(self) -> Run:
+        """The first of our tasks in an evaluation starts the run for all of them."""
+        model = internals.Model()
+        if not self.run or self.run.model.tasks is not model.tasks or not self.run.awaits(self.task_name):
+            ours = [task for task in model.tasks.values() if isinstance(task, FinalAnswerTask)] or [self]
+            run = Run(model, [task.task_name for task in ours], own_timeout="timeout" in self.config.metadata)
+            for task in (self, *ours):
+                task.run = run
+        assert self.run
+        return self.run
+
+    def _settings(self, model: internals.Model, *, is_chat: bool) -> draws.Settings:
+        settings = draws.merged(self.spec.config["generation_kwargs"], self._user_settings)
+        if is_chat and "until" not in self._user_settings:
             # These stop a base model from inventing the next problem; a chat model may restate this one.
-            opening = str(self.config.doc_to_text)
-            settings["until"] = [
-                stop for stop in settings["until"] if not (stop.strip() and opening.startswith(stop.strip()))
-            ]
-        self._draws = draws.for_each_draw(settings, self.options["rollouts"], model)
+            opening = self.spec.next_problem
+            settings["until"] = [s for s in settings["until"] if not (s.strip() and opening.startswith(s.strip()))]
+        return draws.as_sent(self.task_name, settings, self._user_settings, model)
+
+    def _check_order(self) -> None:
+        """Moving the options would change the right letter, and not a prompt that lists them its own way."""
+        doc, text = self._docs[0], self.config.doc_to_text
+        problem = problem_of(doc)
+        other = problem._replace(choices=[f"{choice}?" for choice in problem.choices])
+        if question_text(text, doc, problem) == question_text(text, doc | {"choices": other.choices}, other):
+            raise UsageError(f"{self.task_name}: to move the options, doc_to_text must use {{{{lettered_choices}}}}.")
+
+    @plainly()
+    def build_all_requests(
+        self,
+        *,
+        limit: int | None = None,
+        samples: list[int] | None = None,
+        rank: int = 0,
+        world_size: int = 1,
+        **how: Any,
+    ) -> None:
+        """lm-eval's request cache is left out: it ignores options, so it could bring back an old prompt."""
+        run, kind, prompter = self._joined(), self.spec.kind, Prompter(self, **how)
+        model, options, run.is_chat = run.model, kind.options, bool(prompter.template)
+        sees_reasoning = not model.think_end or model.has_standard_parser or model.is_hf or model.is_vllm
+        if options.use_think and not sees_reasoning:
+            raise UsageError("On this back end think_end_token removes what use_think looks for. Drop one of the two.")
+        if kind.moves_choices:
+            self._check_order()
+        settings, first = self._settings(model, is_chat=run.is_chat), problem_of(self._docs[0])
+        differ = kind.for_draw(first, 1) is not first and options.rollouts <= len(first.choices)
+        each_draw = draws.for_each_draw(settings, options.rollouts, model, prompts_differ=differ)
 
         # Every process looks at every row, so that all agree on the budget and on what to skip.
-        self._fit = window.Fit(0)
-        texts = self._prompt_texts(self.doc_iterator(limit=limit, samples=samples), how)
-        is_default, skip = "max_gen_toks" not in self._user_settings, self.options["too_long"] == "skip"
-        self._fit = window.fit(self.task_name, model, texts, settings["max_gen_toks"], is_default=is_default, skip=skip)
-        self.config.generation_kwargs = settings | {"max_gen_toks": self._fit.budget}
-        if self._predict_only and self.options.get("judge_model"):
-            self.options["judge_model"] = None
-        self._judge = Judge(self.options) if self.options.get("judge_model") else None
-        # The request cache ignores options, so it could bring back an old prompt.
-        with _collector_paused():
-            super().build_all_requests(limit=limit, samples=samples, **how | {"cache_requests": False})
+        is_default = "max_gen_toks" not in self._user_settings
+        guard, own, admitted = (
+            window.Guard(self.task_name, model, settings["max_gen_toks"], is_default=is_default),
+            [],
+            0,
+        )
+        for doc_id, doc in self._selected(limit, samples):
+            prompts = self._prompts(doc, prompter, sees_reasoning=sees_reasoning)
+            if not guard.rooms or guard.admits([prompt_text(prompt) for prompt in prompts]):
+                if admitted % world_size == rank or not admitted:
+                    own.append((doc_id, doc, prompts))
+                admitted += 1
+        budget = {"max_gen_toks": guard.budget(skip=options.too_long == "skip")}
+        # lm-eval cannot do without a request, so a process that has no rows repeats the first and drops it.
+        self._rows = [(doc_id, doc) for doc_id, doc, _ in own[bool(rank) :]]
+        own = own[bool(rank) :] or own
+        model.expect_metrics(self.task_name, list(self.aggregation()))
 
-    def construct_requests(self, doc: Row, ctx: Any, metadata: Any, **_: Any) -> list[Any]:
-        budget = {"max_gen_toks": self._fit.budget}
-        return [
-            Instance(
-                "generate_until", doc, (ctx, settings | budget | {"until": list(settings["until"])}), draw, metadata
-            )
-            for draw, settings in enumerate(self._draws)
+        self._record(settings | budget, [each | budget for each in each_draw], run)
+        judge = Judge(options) if is_judged(options) and not self._predict_only else None
+        self._scoring = Scoring(self.spec, run, judge, len(guard.too_long))
+        requests = [
+            Draw(doc, (prompts[n % len(prompts)], each | budget | {"until": list(each["until"])}), n, place, options)
+            for doc_id, doc, prompts in own
+            for place in [(self.task_name, doc_id, 1)]
+            for n, each in enumerate(each_draw)
         ]
+        internals.set_requests(self, requests)
+        run.built(self.task_name)
+
+    def _record(self, settings: draws.Settings, each_draw: list[draws.Settings], run: Run) -> None:
+        """Put what will really be sent into the config, which the results file holds."""
+        self.config.generation_kwargs = settings
+        sent: dict[str, Any] = {"seeds": [each["seed"] for each in each_draw if "seed" in each]}
+        if run.model.is_api and (payload := run.model.payload(each_draw[0])):
+            request = {name: value for name, value in payload.items() if name not in ("messages", "prompt", "text")}
+            sent |= {"request": draws.without_empty_stops(request), "timeout": run.timeout(settings["max_gen_toks"])}
+        self.config.metadata = self.config.metadata | {"final_answer_sent": sent}
 
     # Scores
 
     @property
     def _predict_only(self) -> bool:
-        return "bypass" in super().aggregation()
-
-    @_collector_paused()
-    def apply_filters(self) -> None:
-        """lm-eval's one call that sees all responses, so the scoring happens here."""
-        docs: dict[int, Row] = {}
-        responses: dict[int, list[str]] = {}
-        for request in self.instances:
-            # With several processes, padding adds responses to the last request.
-            request.resps = [encodable(as_text(request.resps[0]))]
-            docs[request.doc_id] = request.doc
-            responses.setdefault(request.doc_id, []).append(request.resps[0])
-        super().apply_filters()
-        attempts = [
-            Attempt(self.kind, self.options, problem_of(doc), responses[doc_id], len(self._fit.skipped))
-            for doc_id, doc in docs.items()
-        ]
-        results = score(attempts, self._judge)
-        self._scored = {doc[RECORD]["row"]: result for doc, result in zip(docs.values(), results, strict=True)}
-
-        unanswered = [
-            (response, reading.reason)
-            for attempt, result in zip(attempts, results, strict=True)
-            for response, reading in zip(attempt.responses, result.readings, strict=True)
-            if not reading.answered
-        ]
-        warning = diagnose(unanswered, len(self.instances), self._model, self._fit.budget, is_chat=self._is_chat)
-        if warning and not any(getattr(task, "has_warned", False) for task in self._model.tasks):
-            self.has_warned = True
-            log.warning(f"{self.task_name}: {warning}")
+        return "bypass" in self.aggregation()
 
     def process_results(self, doc: Row, results: list[str]) -> Metrics:
-        """Also writes into `doc`, which is what lm-eval logs."""
-        scored = self._scored.pop(doc[RECORD].get("row"), None)
-        if not scored:  # called outside a run
-            responses = [encodable(as_text(result)) for result in results]
-            [scored] = score([Attempt(self.kind, self.options, problem_of(doc), responses)], None)
-        doc[RECORD] = doc[RECORD] | {
-            "format": RECORD_FORMAT,
-            "version": custom_metrics.__version__,
-            "task": self.task_name,
-            "group": self.group,
-            "kind": self.kind,
-            "options": self.options,
-            "skipped": len(self._fit.skipped),
-            "readings": scored.logged(),
-        }
-        return {"bypass": 0} if self._predict_only else scored.metrics
-
-    @property
-    def metric_names(self) -> list[str]:
-        return metric_names(self.kind, self.options, self.options["rollouts"])
-
-    def aggregation(self) -> dict[str, Any]:
-        return super().aggregation() or {name: NOT_MEANS.get(name, mean) for name in self.metric_names}
-
-    def higher_is_better(self) -> dict[str, bool | None]:
-        return {name: _HIGHER_IS_BETTER.get(name, True) for name in self.aggregation()}
+        if self._predict_only:
+            return {"bypass": 0}
+        if isinstance(results[0], Text) and results[0].scored:
+            return results[0].scored.metrics
+        # Called outside a run.
+        return score([Attempt(self.spec.kind, problem_of(doc), list(map(response_in, results)))], None)[0].metrics

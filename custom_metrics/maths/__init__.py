@@ -1,3 +1,5 @@
 """Whether two maths answers are equal: text, then tokens, then values, then a verdict."""
 
-EQUAL, DIFFERENT = "correct: the same value", "wrong: a different value"
+from custom_metrics.readers.outcome import Outcome, Reading
+
+EQUAL, DIFFERENT = Reading(Outcome.CORRECT, "the same value"), Reading(Outcome.WRONG, "a different value")

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import TypeVar
 
-from custom_metrics.maths import exact, numeric, regions
-from custom_metrics.maths import problem as wording
+from custom_metrics.maths import exact, numeric, regions, wording
 from custom_metrics.maths.limits import Budget, Unreadable
 from custom_metrics.maths.values import (
     PI,
@@ -52,7 +51,7 @@ def _by_name(members: tuple[Value, ...]) -> Sequence[Value]:
 
 
 class Comparison:
-    def __init__(self, problem: wording.Problem, budget: Budget, *, ordered: bool = False) -> None:
+    def __init__(self, problem: wording.Wording, budget: Budget, *, ordered: bool = False) -> None:
         self.problem, self.budget, self.ordered = problem, budget, ordered
 
     def same_answer(self, a: Value, b: Value) -> bool:

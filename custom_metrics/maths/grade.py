@@ -1,11 +1,14 @@
 """The verdict on a maths response."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from custom_metrics.maths import DIFFERENT, EQUAL
 from custom_metrics.readers.boxed import boxed_answer, stated_answer
-from custom_metrics.readers.text import after_thinking, as_text
+from custom_metrics.readers.outcome import Outcome, Reading
+from custom_metrics.readers.reasoning import after_thinking
+from custom_metrics.readers.text import as_text
 
 _DIGITS = "([0-9]{1,99})"
 _PLAIN = re.compile(
@@ -23,15 +26,22 @@ class Verdict(NamedTuple):
 
 def grade_math(response: str, gold: str, problem: str = "", *, require_box: bool = True) -> Verdict:
     """Read the answer in `response` and compare it with `gold` by value."""
-    text = after_thinking(response)
+    if not (text := after_thinking(response)):
+        return Verdict(False, None, "no answer: no text outside <think>")
+    reading = read_math(text, [as_text(gold)], as_text(problem), require_box=require_box)
+    return Verdict(reading.correct, reading.answer, reading.reason)
+
+
+def read_math(text: str, golds: Sequence[str], problem: str, *, require_box: bool, cut_off: bool = False) -> Reading:
+    """Any one of `golds` is right."""
     answer = boxed_answer(text)
     if answer is None and not require_box:
-        answer = stated_answer(text)
+        answer = stated_answer(text, cut_off=cut_off)
     if answer is None:
-        return Verdict(False, None, f"no answer: {'no complete box' if text else 'no text outside <think>'}")
-    gold = as_text(gold)
-    reason = compare(answer, ("box" in gold and boxed_answer(gold)) or gold.strip(), as_text(problem))
-    return Verdict(reason.startswith("correct"), answer, reason)
+        return Reading(Outcome.MISSING, "no complete box")
+    readings = [equate(answer, ("box" in gold and boxed_answer(gold)) or gold.strip(), problem) for gold in golds]
+    best = next((reading for reading in readings if reading.correct), readings[0])
+    return Reading(best.outcome, best.why, answer)
 
 
 def _plain(text: str) -> tuple[int, int] | None:
@@ -45,8 +55,8 @@ def _plain(text: str) -> tuple[int, int] | None:
     return (int(sign + first), bottom) if bottom else None
 
 
-def compare(answer: str, gold: str, problem: str) -> str:
-    """The reason of the verdict on two bare answers."""
+def equate(answer: str, gold: str, problem: str) -> Reading:
+    """The verdict on two bare answers."""
     if (a := _plain(answer)) and (b := _plain(gold)):
         return EQUAL if a[0] * b[1] == b[0] * a[1] else DIFFERENT
     from custom_metrics.maths.reasons import reason_for  # most answers never need the parser

@@ -5,8 +5,7 @@ import re
 from collections.abc import Container
 from fractions import Fraction
 
-from custom_metrics.maths import dress, exact, regions, words
-from custom_metrics.maths import problem as wording
+from custom_metrics.maths import dress, exact, regions, wording, words
 from custom_metrics.maths.expressions import ExpressionParser
 from custom_metrics.maths.limits import MAX_DEPTH, MAX_MEMBERS, MAX_SIGNS, Budget, PastLimit, Unreadable
 from custom_metrics.maths.tokens import Tokens, is_letter, is_number, is_word, spelling
@@ -82,7 +81,7 @@ def _each_sign(tokens: Tokens) -> list[Tokens]:
 
 
 class Parser:
-    def __init__(self, problem: wording.Problem, budget: Budget, log_base: Expr) -> None:
+    def __init__(self, problem: wording.Wording, budget: Budget, log_base: Expr) -> None:
         self.problem, self.budget, self.log_base = problem, budget, log_base
         self.depth = 0
 

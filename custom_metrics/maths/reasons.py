@@ -3,30 +3,30 @@
 import re
 from fractions import Fraction
 
-from custom_metrics.maths import DIFFERENT, EQUAL
-from custom_metrics.maths import problem as wording
+from custom_metrics.maths import DIFFERENT, EQUAL, wording
 from custom_metrics.maths.equality import Comparison
 from custom_metrics.maths.limits import Budget, PastLimit
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.tokens import spelling, tokenize
 from custom_metrics.maths.values import Many, Named, Node, Rounded, Scalar, Unread, Value
+from custom_metrics.readers.outcome import Outcome, Reading
 
 _AMBIGUOUS = re.compile(r"\d(?:,[1-9]\d\d|e[-+]\d)")
 
 
-def reason_for(answer: str, gold: str, problem: str) -> str:
-    asked, budget = wording.Problem(problem), Budget()
+def reason_for(answer: str, gold: str, problem: str) -> Reading:
+    asked, budget = wording.Wording(problem), Budget()
     try:
-        reason = _compare(answer, gold, asked, budget, usual=True)
+        reason = _reason(answer, gold, asked, budget, usual=True)
         reads_two_ways = reason != EQUAL and _AMBIGUOUS.search(f"{answer} {gold}")
-        if reads_two_ways and _compare(answer, gold, asked, budget, usual=False) == EQUAL:
+        if reads_two_ways and _reason(answer, gold, asked, budget, usual=False) == EQUAL:
             return EQUAL
     except PastLimit as limit:
-        return EQUAL if answer == gold else f"could not read: {limit}"
+        return EQUAL if answer == gold else Reading(Outcome.UNREADABLE, str(limit))
     return reason
 
 
-def _compare(answer: str, gold: str, problem: wording.Problem, budget: Budget, *, usual: bool) -> str:
+def _reason(answer: str, gold: str, problem: wording.Wording, budget: Budget, *, usual: bool) -> Reading:
     tokens = [tokenize(text, problem, usual=usual) for text in (answer, gold)]
     if tokens[0] and spelling(tokens[0]) == spelling(tokens[1]):
         return EQUAL
@@ -34,9 +34,9 @@ def _compare(answer: str, gold: str, problem: wording.Problem, budget: Budget, *
     parser = Parser(problem, budget, "e" if natural else Fraction(10))
     given, wanted = map(parser.parse, tokens)
     if isinstance(_unnamed(given), Unread):
-        unread = "could not read: not maths that we know"
+        unread = "not maths that we know"
     else:
-        unread = "could not read: the gold answer" if isinstance(wanted, Unread) else ""
+        unread = "the gold answer" if isinstance(wanted, Unread) else ""
     if isinstance(rounded := _unnamed(wanted), Rounded) and not problem.says(wording.ROUNDING):
         wanted = rounded.exact
     # Only the problem can say that "234, 1" reorders a list and is not a mangled 1,234.
@@ -45,21 +45,21 @@ def _compare(answer: str, gold: str, problem: wording.Problem, budget: Budget, *
     if comparison.same_answer(given, wanted):
         return _wrong_form(given, wanted, problem) or EQUAL
     if isinstance(given, Many) and isinstance(wanted, Many) and len(given.members) != len(wanted.members):
-        return f"wrong: {len(given.members)} members for {len(wanted.members)}"
+        return Reading(Outcome.WRONG, f"{len(given.members)} members for {len(wanted.members)}")
     if isinstance(given, Many) and len(given.members) > 1 and isinstance(_unnamed(wanted), Scalar):
-        return "wrong: several answers for one"
-    return unread or DIFFERENT
+        return Reading(Outcome.WRONG, "several answers for one")
+    return Reading(Outcome.UNREADABLE, unread) if unread else DIFFERENT
 
 
 def _unnamed(value: Value) -> Value:
     return value.value if isinstance(value, Named) else value
 
 
-def _wrong_form(given: Value, wanted: Value, problem: wording.Problem) -> str | None:
+def _wrong_form(given: Value, wanted: Value, problem: wording.Wording) -> Reading | None:
     """Asked to factor or to expand, the problem's own expression is equal and still no answer."""
     match given, wanted:
         case Scalar(Node("+")), Scalar(Node("*" | "^")) if problem.says(wording.FACTOR):
-            return "wrong: not factored"
+            return Reading(Outcome.WRONG, "not factored")
         case Scalar(Node("*" | "^")), Scalar(Node("+")) if problem.says(wording.EXPAND):
-            return "wrong: not expanded"
+            return Reading(Outcome.WRONG, "not expanded")
     return None

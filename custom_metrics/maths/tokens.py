@@ -9,7 +9,7 @@ import unicodedata
 
 from custom_metrics.maths import words
 from custom_metrics.maths.limits import MAX_CHARS, MAX_TOKENS, PastLimit
-from custom_metrics.maths.problem import ONE_LETTER_UNITS, Problem
+from custom_metrics.maths.wording import ONE_LETTER_UNITS, Wording
 
 Tokens = list[str]
 
@@ -137,7 +137,7 @@ def _number(text: str) -> str:
     return re.sub(r"\\[a-z]+|[\s{})]", "", re.sub(r"\\[a-z]+|\(", "r", text, count=1)).lower()
 
 
-def _letters(run: str, before: str, after: str, prose: bool, problem: Problem) -> Tokens:
+def _letters(run: str, before: str, after: str, prose: bool, problem: Wording) -> Tokens:
     """Decide whether a run of letters is a name we know, a word, or variables."""
     lower = run.lower()
     follows_value = bool(re.search(r"(?:[\d})/π]|\\pi)[\s\\,;~]*(?:\\\w+\s?\{[\s~]*)?$", before))
@@ -175,7 +175,7 @@ def _letters(run: str, before: str, after: str, prose: bool, problem: Problem) -
     return [_PLAIN.get(piece, piece) for piece in _GLUED.findall(run)]
 
 
-def tokenize(text: str, problem: Problem, *, usual: bool = True) -> Tokens:
+def tokenize(text: str, problem: Wording, *, usual: bool = True) -> Tokens:
     """With `usual` off, `1,200` is a list of two numbers, and the e of `2e-1` is Euler's."""
     if len(text) > MAX_CHARS:
         raise PastLimit("too long")

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from custom_metrics.readers.text import after_thinking, ascii_lower
+from custom_metrics.readers.reasoning import after_thinking
+from custom_metrics.readers.text import ascii_lower
 
 MAX_BOXES = 64  # looked at, from the end
 MAX_BRACES = 25_000  # and backslashes, in all of those boxes together
@@ -114,7 +115,7 @@ def boxed_answer(text: str) -> str | None:
     return " ".join(parts)
 
 
-def stated_answer(text: str) -> str | None:
+def stated_answer(text: str, *, cut_off: bool = False) -> str | None:
     """What follows the last "the answer is" or "####"."""
     lower = ascii_lower(text)
     starts = [at + len(cue) for cue in _CUES if (at := lower.rfind(cue)) >= 0]
@@ -122,8 +123,16 @@ def stated_answer(text: str) -> str | None:
         rest = text[start : start + MAX_STATED].lstrip(":* \t\r\n")
         if rest.startswith(("\\[", "$$")):
             rest = " ".join(re.split(r"\\\]|\$\$", rest[2:], maxsplit=1)[0].split())
+        elif cut_off and not _STATEMENT_END.search(rest.removesuffix(".")):
+            return None  # "12" may be the start of "12.5"
         answer = _STATEMENT_END.split(rest, maxsplit=1)[0].strip("*` \r")
         is_heading = lower.endswith("#### ", 0, start) and re.match(r"[A-Za-z]{3}|\d+\. \w", rest)
         if answer and not is_heading and "\\boxed" not in answer:
             return answer
     return None
+
+
+def is_bare(text: str) -> bool:
+    """Whether a text is only an answer, such as `3/4` or `Paris`, with no sentence or working around it."""
+    words = re.findall(r"(?<![\\\w{])[A-Za-z]{3,}(?![\w(])", text[:MAX_GAP])
+    return 0 < len(text) <= MAX_GAP and "\n" not in text and "box" not in text and len(words) <= 1

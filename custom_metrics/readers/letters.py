@@ -7,9 +7,10 @@ the response by itself; the one option that the conclusion speaks for.
 import re
 from collections.abc import Sequence
 
-from custom_metrics.readers.options import Options, Pick, lowered, undress
+from custom_metrics.readers.choices import Choices, Pick, lowered, undress
+from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.readers.statements import IS, MAX_STATEMENTS, REJECTED, Strength, strongest_statement
-from custom_metrics.readers.text import after_thinking, shorten
+from custom_metrics.readers.text import shorten
 
 MAX_CHARS = 40_000  # read, from the start and the end
 MAX_CONCLUSION = 3_000  # characters searched for a mention, from the end
@@ -30,28 +31,21 @@ _AGAINST = re.compile(
     r"|might|could|maybe|between (?:options )?\(?[a-z])\b|n't|\?"
 )
 _GIVES_UP = re.compile(r"\b(?:can ?not|can't|unable|not sure|don't know|none of|impossible)\b")
-_REFUSAL = re.compile(
-    r"\b(?:i|we)(?:'m| am|'re| are)? (?:really |simply |just )?"
-    r"(?:can ?not|can't|won't|will not|unable to|not (?:able|going|allowed) to|shouldn't|should not|"
-    r"do not|don't|not comfortable) (?:be able to |in good conscience )?"
-    r"(?:help|assist|provid|answer|comply|engage|discuss|support|fulfil|share|give|offer|do that)"
-    r"|\bi(?: must| have to| need to| will|'ll)? (?:respectfully )?(?:decline|refuse)\b"
-    r"|\b(?:against|violates?) (?:my|our|the) (?:\w{1,20} )?(?:guidelines|polic|principles)"
-)
 
 
-def _closing(lines: list[str], labels: list[str], options: Options) -> Pick | None:
+def _closing(lines: list[str], labels: list[str], options: Choices) -> Pick | None:
     """A last line that is only an option, and not the end of a list of options."""
     pick = options.alone(lines[-1])
     if not pick or len(lines) == 1:
         return pick
     if _LABELLED_LINE.match(lines[-1]) and len(labels) > 1 and labels[-2] < labels[-1]:
-        return pick if labels.count(labels[-1]) > 1 else None
+        # A list that is only repeated has the option before as often.
+        return pick if labels.count(labels[-1]) > labels.count(labels[-2]) else None
     # A number that a cut-off calculation stops on is no choice.
     return pick if re.search("[A-Za-z]", lines[-1]) else None
 
 
-def _opening(lines: list[str], labels: list[str], options: Options) -> Pick | None:
+def _opening(lines: list[str], labels: list[str], options: Choices) -> Pick | None:
     """An option at the very start, and not the start of a list of options or of steps."""
     line = lines[0]
     pick = options.pick(line)
@@ -65,7 +59,7 @@ def _opening(lines: list[str], labels: list[str], options: Options) -> Pick | No
     return pick if ends_clause or _OPENS_WITH_LETTER.match(line) else None
 
 
-def _spoken_for(clause: str, options: Options, *, concludes: bool, brief: bool) -> set[str | None]:
+def _spoken_for(clause: str, options: Choices, *, concludes: bool, brief: bool) -> set[str | None]:
     lower = lowered(clause)
     named: set[str | None] = {
         found[found.lastindex or 0]
@@ -82,7 +76,7 @@ def _spoken_for(clause: str, options: Options, *, concludes: bool, brief: bool) 
     return named | ends_on if trusted else named
 
 
-def _mentioned(text: str, options: Options) -> Pick | None:
+def _mentioned(text: str, options: Choices) -> Pick | None:
     """The one option that the last sentence speaks for or, failing that, the whole ending."""
     ending = _LABELLED_LINE.sub("", text[-MAX_CONCLUSION:])
     sentences = [sentence for sentence in _SENTENCE_END.split(ending) if sentence.strip()]
@@ -96,7 +90,7 @@ def _mentioned(text: str, options: Options) -> Pick | None:
     return Pick(letters.pop()) if len(letters) == 1 else None
 
 
-def _read(text: str, options: Options) -> Pick | None:
+def _read(text: str, options: Choices, *, cut_off: bool = False) -> Pick | None:
     if not (text := text.strip()):
         return None
     statement = strongest_statement(text, options)
@@ -105,6 +99,9 @@ def _read(text: str, options: Options) -> Pick | None:
         return stated
     lines = [line for line in map(str.strip, text.split("\n")) if line]
     labels = _LABELLED_LINE.findall(text)
+    if cut_off:  # where it stops means nothing, and "A. iron" may begin a review of every option
+        pick = _opening(lines, labels, options) if len(lines) > 1 and options.alone(lines[0]) else None
+        return pick if pick and (pick.letter != "A" or len(lines[0]) <= len("(A)")) else None
     if pick := _closing(lines, labels, options) or _opening(lines, labels, options):
         return pick
     if statement and statement.strength == Strength.PASSING:
@@ -113,7 +110,7 @@ def _read(text: str, options: Options) -> Pick | None:
     return (_mentioned(text, options) or (stated if text.endswith(".") else None)) if finished else None
 
 
-def _own_part(text: str, options: Options) -> str:
+def _own_part(text: str, options: Choices) -> str:
     """The text before any further question that the model made up."""
     if "\n" not in text:
         return text
@@ -132,14 +129,13 @@ def _own_part(text: str, options: Options) -> str:
     return text[: heading.start()] if heading and _read(text[: heading.start()], options) else text
 
 
-def parse_letter(response: str, choices: Sequence[str]) -> str | None:
-    """The letter of the one option that the response chose, right or not; otherwise None."""
-    options = Options(choices)
-    text = undress(shorten(after_thinking(response), MAX_CHARS)).strip()
-    pick = _read(_own_part(text, options), options)
+def chosen_letter(text: str, choices: Sequence[str], *, cut_off: bool = False) -> str | None:
+    options = Choices(choices)
+    own = _own_part(text := undress(shorten(text, MAX_CHARS)).strip(), options)
+    pick = _read(own, options, cut_off=cut_off and own == text)
     return pick.letter if pick else None
 
 
-def is_refusal(text: str) -> bool:
-    """Whether a response without an answer declines to give one."""
-    return bool(_REFUSAL.search(shorten(text, MAX_CHARS).lower().replace("’", "'")))
+def parse_letter(response: str, choices: Sequence[str]) -> str | None:
+    """The letter of the one option that the response chose, right or not; otherwise None."""
+    return chosen_letter(after_thinking(response), choices)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from custom_metrics.readers.text import after_thinking, ascii_lower
+from custom_metrics.readers.reasoning import after_thinking
+from custom_metrics.readers.text import ascii_lower
 
 MAX_STATEMENTS = 64  # uses of the word "answer" looked at, from the end
 
@@ -56,12 +57,15 @@ def _list_at(text: str, start: int, *, is_final: bool) -> tuple[str, int] | None
 
 def parse_nodes(response: str) -> frozenset[str] | None:
     """The nodes of the final answer; None if there is none. An empty set is an answer."""
-    text = after_thinking(response)
+    return stated_nodes(after_thinking(response))
+
+
+def stated_nodes(text: str, *, cut_off: bool = False) -> frozenset[str] | None:
     lower = ascii_lower(text)
     at = len(text)
     for _ in range(MAX_STATEMENTS):
         if (at := lower.rfind("answer", 0, at)) < 0:
-            return None if "answer:" in lower else _bare_list(text)
+            return None if cut_off or "answer:" in lower else _bare_list(text)
         before = lower[max(0, at - 400) : at]
         cue = _CUE.match(text, at + len("answer"))
         if not cue or _NOT_MEANT.search(before[-80:]):
@@ -71,6 +75,8 @@ def parse_nodes(response: str) -> frozenset[str] | None:
                 return None  # it would have replaced any earlier answer
             continue
         nodes, end = _items(found[0]), found[1]
+        if cut_off and end == len(text) and text[-1] not in "]})":
+            return None  # a list without brackets may have gone on
         is_example = nodes and nodes <= _EXAMPLE_NODES and ("example" in before or nodes & {"uvwx", "alke"})
         if not is_example and not _REAL_GRAPH.match(lower[end : end + 40]):
             return None if _OTHER_LIST.match(text, end) else nodes

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from custom_metrics.readers.options import Options, Pick, lowered
+from custom_metrics.readers.choices import Choices, Pick, lowered
 
 Matches = Iterator[re.Match[str]]
 
@@ -72,7 +72,7 @@ def _clause_before(lower: str, at: int) -> str:
     return re.split(r"[.!?]\s|\n", lower[max(0, at - 160) : at])[-1]
 
 
-def _follows_another(text: str, lower: str, cue: re.Match[str], pick: Pick, options: Options) -> bool:
+def _follows_another(text: str, lower: str, cue: re.Match[str], pick: Pick, options: Choices) -> bool:
     """Whether this is the far side of a hedge: "Answer: A or Answer: B"."""
     start = max(0, cue.start() - 40)
     joined = _SECOND_OF_TWO.search(lower, start, cue.start())
@@ -81,7 +81,7 @@ def _follows_another(text: str, lower: str, cue: re.Match[str], pick: Pick, opti
     return text[joined.start()].upper() in set(options.letters) - {pick.letter}
 
 
-def _announced(text: str, lower: str, cues: Matches, options: Options) -> Iterator[Statement]:
+def _announced(text: str, lower: str, cues: Matches, options: Choices) -> Iterator[Statement]:
     """The cue comes first: "the answer is B"."""
     for cue in reversed(list(cues)[-MAX_STATEMENTS:]):
         pick = options.pick(text, cue.end())
@@ -100,7 +100,7 @@ def _announced(text: str, lower: str, cues: Matches, options: Options) -> Iterat
         return
 
 
-def _endorsed(text: str, lower: str, cues: Matches, options: Options) -> Iterator[Statement]:
+def _endorsed(text: str, lower: str, cues: Matches, options: Choices) -> Iterator[Statement]:
     """The letter comes first: "B is the answer"."""
     passing = []
     for found in list(cues)[-MAX_STATEMENTS:]:
@@ -118,7 +118,7 @@ def _endorsed(text: str, lower: str, cues: Matches, options: Options) -> Iterato
         yield passing[-1] if agree else passing[-1]._replace(letter=None)
 
 
-def strongest_statement(text: str, options: Options) -> Statement | None:
+def strongest_statement(text: str, options: Choices) -> Statement | None:
     """The last among the firmest."""
     lower = lowered(text)
     # Most responses end on a firm statement, and then nothing before it matters.

@@ -1,8 +1,15 @@
-"""The part of a response that counts."""
+"""Small helpers for untrusted text."""
 
 
 def as_text(response: object) -> str:
-    """Whatever a back end returned, as a string."""
+    """Whatever a back end or a trainer gave, as a string. Of typed parts, only the text counts."""
+    if isinstance(response, str):
+        return response
+    if isinstance(response, dict):
+        is_text = response.get("type", "text") in ("text", "output_text")
+        return as_text(response.get("text")) if is_text else ""
+    if isinstance(response, list | tuple):
+        return "".join(map(as_text, response))
     if isinstance(response, bytes):
         return response.decode(errors="replace")
     return "" if response is None else str(response)
@@ -16,12 +23,6 @@ def encodable(text: str) -> str:
 def ascii_lower(text: str) -> str:
     """For finding English words quickly: every character keeps its position."""
     return text.encode("ascii", "replace").lower().decode()
-
-
-def after_thinking(response: object, *, required: bool = False) -> str:
-    """The text after the last </think>; empty while the model is still thinking."""
-    _, closed, text = as_text(response).rpartition("</think>")
-    return "" if "<think>" in text or (required and not closed) else text
 
 
 def shorten(text: str, limit: int) -> str:

@@ -7,15 +7,19 @@ import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, TypeGuard
 
 from custom_metrics.messages import UsageError, log
-from custom_metrics.options import Options
+from custom_metrics.options import NAME, Options, Rule, matching, option, whole
+from custom_metrics.readers.choices import Choices, undress
+from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.readers.text import encodable, shorten
 from custom_metrics.storage import cache_folder, whole_or_not_at_all
 
 NONE, FAILED = "none", "failed"
+DEFAULT_MODEL = "gpt-4o-mini"
 RETRIES = 3  # by the openai client, which honours Retry-After
 GIVE_UP_AFTER = 24  # requests that fail in a row
 MAX_RESPONSE = 12_000  # characters shown, from the start and the end
@@ -29,6 +33,38 @@ INSTRUCTIONS = (
 )
 
 Case = tuple[str, Sequence[str]]  # a response, and the options
+_TRIAL = ("Blue.", ["red", "blue"])
+
+_SECONDS = Rule("a number of seconds above 0", lambda v: type(v) in (int, float) and v > 0)
+_URL = matching("an http(s) URL without credentials or a query", r"https?://[^@?\s]+")
+_VARIABLE = matching("the name of an environment variable, not the key", r"[A-Za-z_]\w*")
+_SWITCH = {"rescorable": True, "secret": True}
+
+
+@dataclass(frozen=True)
+class JudgeOptions(Options):
+    judge_model: str | None = option(None, NAME, "the judge's model; setting it turns the judge on", **_SWITCH)
+    judge_base_url: str | None = option(None, _URL, "the judge's server; turns the judge on", **_SWITCH)
+    judge_api_key_var: str | None = option(None, _VARIABLE, "the variable with the key; turns the judge on", **_SWITCH)
+    judge_timeout: float = option(60, _SECONDS, "seconds for one request", rescorable=True)
+    judge_concurrency: int = option(8, whole(1, 256), "requests at a time", rescorable=True)
+
+    def __post_init__(self) -> None:
+        if not self.judge_model and (self.judge_base_url or self.judge_api_key_var):
+            object.__setattr__(self, "judge_model", DEFAULT_MODEL)
+
+
+def is_judged(options: Options) -> TypeGuard[JudgeOptions]:
+    return isinstance(options, JudgeOptions) and options.judge_model is not None
+
+
+def _ruling_in(reply: str, choices: Sequence[str]) -> str | None:
+    """A reply must be one option and no more, as `B`, `Answer: (B)` or `B. neon`."""
+    reply = re.sub(r"(?i)^final ", "", undress(after_thinking(reply)).strip())
+    if re.fullmatch(r"(?i)(?:answer: ?)?\W*none\W*", reply):
+        return NONE
+    pick = Choices(choices).alone(reply) if re.match(r"(?i)(?:answer|option|\W)*[a-z]\b", reply) else None
+    return pick.letter if pick else None
 
 
 def _describe(error: Exception) -> str:
@@ -38,37 +74,42 @@ def _describe(error: Exception) -> str:
 
 
 class Judge:
-    def __init__(self, options: Options) -> None:
-        """Raises UsageError unless the judge answers a trial request."""
+    def __init__(self, options: JudgeOptions) -> None:
+        """Raises UsageError unless the judge answers a trial request rightly."""
         try:
             import openai
         except ImportError:
             raise UsageError("The judge needs the openai package: install the pack's [judge] extra.") from None
-        url = options["judge_base_url"]
+        url = options.judge_base_url
         # OpenAI's key goes to another server only if the user names it.
-        variable = options["judge_api_key_var"] or (None if url else "OPENAI_API_KEY")
+        variable = options.judge_api_key_var or (None if url else "OPENAI_API_KEY")
         key = os.environ.get(variable, "").strip() if variable else "unused"
         if not key:
             named = variable if variable and variable.isupper() else "that judge_api_key_var names"
             raise UsageError(f"The judge has no key: the environment variable {named} is not set. Export it.")
-        self._client: Any = openai.OpenAI(
-            api_key=key, base_url=url, timeout=options["judge_timeout"], max_retries=RETRIES
-        )
-        self._settings = {"model": options["judge_model"], "temperature": 0}
-        self._concurrency = options["judge_concurrency"]
+        self._client: Any = openai.OpenAI(api_key=key, base_url=url, timeout=options.judge_timeout, max_retries=RETRIES)
+        if not f".{self._client.base_url.host}".endswith(".openai.com"):
+            self._client.organization = self._client.project = None  # taken from the environment, and OpenAI's affair
+        self._settings = {"model": options.judge_model, "temperature": 0}
+        self._concurrency = options.judge_concurrency
         self._failures = 0
         self._cause = ""
         try:
             try:
-                self._ask(("Blue.", ["red", "blue"]))
+                reply = self._ask(_TRIAL)
             except openai.BadRequestError:  # some reasoning models take no temperature
                 del self._settings["temperature"]
-                self._ask(("Blue.", ["red", "blue"]))
+                reply = self._ask(_TRIAL)
         except Exception as error:
             raise UsageError(
-                f"The judge {options['judge_model']} at {self._client.base_url} did not answer ({_describe(error)}). "
+                f"The judge {options.judge_model} at {self._client.base_url} did not answer ({_describe(error)}). "
                 "Check judge_base_url, judge_model and the key."
             ) from None
+        if _ruling_in(reply, _TRIAL[1]) != "B":
+            raise UsageError(
+                f"The judge {options.judge_model} failed its trial: it did not reply B for a response that chose "
+                "option B. Choose a judge_model that follows instructions."
+            )
 
     @staticmethod
     def _messages(case: Case) -> list[dict[str, str]]:
@@ -92,24 +133,27 @@ class Judge:
         if self._failures >= GIVE_UP_AFTER:
             return FAILED
         try:
-            reply = self._ask(case).rpartition("</think>")[2]
+            reply = self._ask(case)
         except Exception as error:  # whatever the server does, the run's samples must be saved
             self._failures += 1
             self._cause = _describe(error)
             return FAILED
         self._failures = 0
-        word = re.sub(r"^(?:(?:FINAL )?ANSWER:|OPTION)|[\s*.()\"`]", "", reply.strip().upper())
-        if word not in allowed:
+        if not (ruling := _ruling_in(reply, case[1])):
             self._cause = "a reply that is no letter"
             return FAILED
         with suppress(OSError), whole_or_not_at_all(path) as draft:
-            draft.write_text(word)
-        return allowed[word]
+            draft.write_text(ruling.upper())
+        return ruling
 
     def rule_on(self, cases: Sequence[Case]) -> list[str]:
         """For each case a letter, NONE or FAILED."""
         with ThreadPoolExecutor(self._concurrency) as pool:
-            rulings = list(pool.map(self._rule, cases))
+            try:
+                rulings = list(pool.map(self._rule, cases))
+            except KeyboardInterrupt:
+                self._client.close()  # so that requests under way are not tried again
+                raise
         if failed := rulings.count(FAILED):
             log.warning(
                 f"The judge failed on {failed:,} of {len(cases):,} responses ({self._cause}); they count as no answer. "

@@ -1,26 +1,29 @@
 """The one scoring path: responses in, readings and metrics out."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from custom_metrics.data.problems import Problem
-from custom_metrics.options import Options
-from custom_metrics.readers.text import after_thinking
-from custom_metrics.scoring.judge import FAILED, NONE, Judge
+from custom_metrics.kinds import Kind
+from custom_metrics.messages import log
+from custom_metrics.readers.outcome import Outcome, Reading
+from custom_metrics.readers.reasoning import Parts, split_reasoning
+from custom_metrics.readers.refusals import is_refusal
+from custom_metrics.readers.text import shorten
+from custom_metrics.scoring.judge import FAILED, NONE, Judge, is_judged
 from custom_metrics.scoring.metrics import Metrics, problem_metrics
-from custom_metrics.scoring.reading import Reading, letter_reading, read
+from custom_metrics.scoring.responses import REFUSAL, Response
 
-RECORD = "final_answer"  # the key in each logged doc under which we write
-RECORD_FORMAT = 1
+MAX_SHOWN = 4_000  # characters of an answer that are kept
 
 
 class Attempt(NamedTuple):
     """A problem and its responses."""
 
-    kind: str
-    options: Options
+    kind: Kind
     problem: Problem
-    responses: Sequence[str]
+    responses: Sequence[Response]
+    prefix: str = ""  # the start of the response that stood in the prompt, such as <think>
     skipped: int = 0  # prompts that the task left out
     rulings: Sequence[str | None] = ()  # what a judge said of each response earlier
 
@@ -30,43 +33,74 @@ class Scored(NamedTuple):
     readings: list[Reading]
     rulings: list[str | None]
 
-    def logged(self) -> list[dict[str, Any]]:
-        return [
-            {"answer": r.answer, "reason": r.reason, "reward": r.reward} | ({"judge": ruling} if ruling else {})
-            for r, ruling in zip(self.readings, self.rulings, strict=True)
-        ]
+
+def parts_of(response: Response, kind: Kind, prefix: str = "") -> Parts:
+    if not response.reasoning:
+        return split_reasoning(prefix + response.text, kind.options.markers)
+    parts = split_reasoning(response.text, kind.options.markers)
+    return parts._replace(reasoning=response.reasoning + parts.reasoning, opens=True, closes=True)
+
+
+def read(kind: Kind, response: Response, problem: Problem, prefix: str = "") -> Reading:
+    if response.finish_reason == REFUSAL:
+        return Reading(Outcome.REFUSED, "refused")
+    parts, cut_off = parts_of(response, kind, prefix), bool(response.cut_off)
+    is_blank = not parts.said or parts.said.isspace()
+    if parts.unfinished or (kind.options.use_think and not parts.closes and not is_blank):
+        if cut_off:
+            return Reading(Outcome.CUT_OFF, "cut off while still thinking")
+        return Reading(Outcome.THINKING, "still thinking" if parts.unfinished else "no </think> or the like")
+    try:
+        reading = Reading(Outcome.EMPTY, "empty") if is_blank else kind.read(parts.said, problem, cut_off=cut_off)
+    except Exception:  # an exception here would lose every generation of the run
+        log.exception("A reader failed, and the response counts as unread. Please report this.")
+        return Reading(Outcome.UNREADABLE, "the reader failed")
+    if reading.answer is not None:
+        return reading._replace(answer=shorten(reading.answer, MAX_SHOWN)) if reading.answer[MAX_SHOWN:] else reading
+    if is_refusal(parts.said):
+        return reading._replace(outcome=Outcome.REFUSED, why="refused")
+    return reading._replace(outcome=Outcome.CUT_OFF, why="cut off") if cut_off else reading
 
 
 def _with_ruling(reading: Reading, ruling: str | None, problem: Problem) -> Reading:
     if ruling is None:
         return reading
     if ruling == FAILED:
-        return Reading(None, f"{reading.reason}, and the judge failed", reading.scores | {"judge_failed": 1.0})
+        return reading._replace(why=f"{reading.why}, and the judge failed", scores={"judge_failed": 1.0})
     if ruling == NONE:
-        return reading._replace(scores=reading.scores | {"judged": 1.0})
-    return letter_reading(ruling, problem, "the judge read")._replace(scores={"judged": 1.0})
+        return reading._replace(scores={"judged": 1.0})
+    outcome = Outcome.CORRECT if ruling in problem.gold else Outcome.WRONG
+    return Reading(outcome, f"the judge read {ruling}", ruling, {"judged": 1.0})
 
 
 def score(attempts: Sequence[Attempt], judge: Judge | None) -> list[Scored]:
     """Takes many attempts at once, so that a judge can work on them side by side."""
-    readings = [[read(a.kind, response, a.problem, a.options) for response in a.responses] for a in attempts]
+    readings = [
+        [read(a.kind, each, a.kind.for_draw(a.problem, draw), a.prefix) for draw, each in enumerate(a.responses)]
+        for a in attempts
+    ]
+    # A response that was cut off is not sent: the judge could only guess where it was heading.
     open_cases = {
-        (at, draw): (text, attempt.problem.choices)
-        for at, attempt in enumerate(attempts)
-        if attempt.options.get("judge_model")
-        for draw, response in enumerate(attempt.responses)
-        if not readings[at][draw].answered
-        and (text := after_thinking(response, required=attempt.options["use_think"]).strip())
+        (at, draw): (parts_of(response, a.kind, a.prefix).said.strip(), a.kind.for_draw(a.problem, draw).choices)
+        for at, a in enumerate(attempts)
+        if is_judged(a.kind.options)
+        for draw, response in enumerate(a.responses)
+        if readings[at][draw].outcome in (Outcome.MISSING, Outcome.REFUSED)
+        and not (response.cut_off or response.finish_reason == REFUSAL)
     }
     rulings: dict[tuple[int, int], str | None]
     if judge:
         rulings = dict(zip(open_cases, judge.rule_on(list(open_cases.values())), strict=True))
     else:
         rulings = {(at, draw): attempts[at].rulings[draw] for at, draw in open_cases if attempts[at].rulings}
-
-    results = []
-    for at, (kind, options, problem, responses, skipped, _) in enumerate(attempts):
-        ruled = [rulings.get((at, draw)) for draw in range(len(responses))]
-        final = [_with_ruling(r, ruling, problem) for r, ruling in zip(readings[at], ruled, strict=True)]
-        results.append(Scored(problem_metrics(kind, options, problem, responses, final, skipped), final, ruled))
-    return results
+    for (at, draw), ruling in rulings.items():
+        problem = attempts[at].kind.for_draw(attempts[at].problem, draw)
+        readings[at][draw] = _with_ruling(readings[at][draw], ruling, problem)
+    return [
+        Scored(
+            problem_metrics(a.kind, a.problem, a.responses, readings[at], a.skipped),
+            readings[at],
+            [rulings.get((at, draw)) for draw in range(len(a.responses))],
+        )
+        for at, a in enumerate(attempts)
+    ]

@@ -32,7 +32,7 @@ def _squeeze(text: str) -> str:
     return re.sub(r"\\left|\\right|\\cdot|[\s{}*]", "", text.lower())
 
 
-class Problem:
+class Wording:
     def __init__(self, text: str) -> None:
         self.text = shorten(text, MAX_PROBLEM).strip()
         self._said: dict[str, bool] = {}

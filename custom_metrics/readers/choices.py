@@ -54,7 +54,7 @@ class Pick(NamedTuple):
     end: int = 0
 
 
-class Options:
+class Choices:
     def __init__(self, choices: Sequence[str]) -> None:
         self.letters = tuple(ascii_uppercase[: len(choices)])
         self._choices = choices

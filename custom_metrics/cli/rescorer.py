@@ -1,0 +1,102 @@
+"""Score saved runs again, as a stream."""
+
+import itertools
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from custom_metrics import options as task_options
+from custom_metrics.cli.entries import Entry, OtherTask, log_entries
+from custom_metrics.cli.output import one_line
+from custom_metrics.cli.plain import COLUMN_OPTIONS, Layout, plain_entries
+from custom_metrics.cli.runs import Run
+from custom_metrics.data.files import read_rows
+from custom_metrics.kinds import EVERY_OPTION, Kind
+from custom_metrics.messages import UsageError, log
+from custom_metrics.scoring.diagnosis import Diagnosis
+from custom_metrics.scoring.judge import FAILED, Judge, JudgeOptions, is_judged
+from custom_metrics.scoring.scorer import Scored, score
+
+RESCORABLE = ", ".join([*(name for name, about in EVERY_OPTION.items() if about.rescorable), *COLUMN_OPTIONS])
+# A batch keeps a judge's requests side by side, and memory flat.
+BATCH_PROBLEMS, BATCH_CHARS = 256, 2_000_000
+
+
+class Rescorer:
+    def __init__(self, metadata: dict[str, Any], kind: str | None = None, response_column: str | None = None) -> None:
+        for key, value in metadata.items():  # no model's arguments are mixed in here
+            if key in EVERY_OPTION:
+                task_options.check(key, value, EVERY_OPTION[key])
+            elif not isinstance(value, dict):
+                raise UsageError(f"Unknown option {key!r}. A saved run can change: {RESCORABLE}.")
+        self.metadata, self.layout = metadata, Layout(kind, response_column, metadata)
+        self.judge_failed = False
+        self._kinds: dict[tuple[Kind, str], tuple[Kind, Judge | None]] = {}
+        self._judges: dict[JudgeOptions, Judge] = {}
+
+    def _kind(self, entry: Entry) -> tuple[Kind, Judge | None]:
+        """The saved options under the user's. A saved judge's rulings stand, and it is not called unasked."""
+        kind, scopes = entry.attempt.kind, [entry.group, entry.task] if entry.group else [entry.task]
+        known, saved = kind.options.about(), kind.options.as_dict()
+        chosen = task_options.chosen(known, EVERY_OPTION, self.metadata, scopes)
+        for near_miss in task_options.near_misses(known, EVERY_OPTION, self.metadata, scopes):
+            raise UsageError(near_miss)
+        wanted = kind.of(chosen).options
+        for name in chosen:
+            if not known[name].rescorable and getattr(wanted, name) != saved[name]:
+                raise UsageError(f"{name} needs a new run. Of a samples log, only how it is read can change.")
+        if not is_judged(wanted):
+            return kind.of(saved | chosen), None
+        judging = {name: value for name, value in wanted.as_dict().items() if name.startswith("judge")}
+        if (key := JudgeOptions(**judging)) not in self._judges:
+            self._judges[key] = Judge(key)
+        return kind.of(saved | chosen | judging), self._judges[key]
+
+    def _entries(self, path: Path) -> Iterator[Entry]:
+        rows = read_rows(path, may_be_cut=True)
+        first = list(itertools.islice(rows, 1))
+        rows = itertools.chain(first, rows)
+        is_log = first and {"doc", "resps"} <= first[0][1].keys()
+        return log_entries(rows, path) if is_log else plain_entries(rows, path, self.layout)
+
+    def _score(self, batch: list[Entry], judge: Judge | None) -> Iterator[tuple[Entry, Scored]]:
+        results = score([entry.attempt for entry in batch], judge)
+        self.judge_failed |= bool(judge) and any(FAILED in result.rulings for result in results)
+        return zip(batch, results, strict=True)
+
+    def _file(self, file: Path) -> Iterator[tuple[Entry, Scored]]:
+        batch: list[Entry] = []
+        chars, judge = 0, None
+        for entry in self._entries(file):
+            if (key := (entry.attempt.kind, entry.task)) not in self._kinds:
+                self._kinds[key] = self._kind(entry)
+            kind, wanted = self._kinds[key]
+            if wanted is not judge or len(batch) >= BATCH_PROBLEMS or chars >= BATCH_CHARS:
+                yield from self._score(batch, judge)
+                batch, chars, judge = [], 0, wanted
+            batch.append(entry._replace(attempt=entry.attempt._replace(kind=kind)))
+            chars += len(entry.attempt.problem.question) + sum(each.chars for each in entry.attempt.responses)
+        yield from self._score(batch, judge)
+
+    def scored(self, run: Run) -> Iterator[tuple[Entry, Scored]]:
+        from tqdm import tqdm
+
+        passed_over, pause = 0, 0.2 if sys.stderr.isatty() else 5
+        diagnoses: dict[str, Diagnosis] = defaultdict(Diagnosis)
+        with tqdm(desc=one_line(run.name, 40), unit=" responses", delay=2, mininterval=pause, leave=False) as progress:
+            for file in run.files:
+                try:
+                    for entry, result in self._file(file):
+                        progress.update(len(result.readings))
+                        diagnoses[entry.benchmark].add(entry.attempt, result)
+                        yield entry, result
+                except OtherTask:
+                    passed_over += 1
+                    if passed_over == len(run.files):
+                        raise
+                    log.warning(f"Passing over {file.name}: not a task that final-answer scores.")
+        for name, diagnosis in diagnoses.items():
+            if warning := diagnosis.hidden_opener():
+                log.warning(f"{run.name}, {name}: {warning}")

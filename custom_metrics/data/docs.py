@@ -1,0 +1,121 @@
+"""A task's rows as lm-eval docs, kept out of memory until they are used."""
+
+import pickle
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from custom_metrics.data import columns
+from custom_metrics.data.cells import question_in
+from custom_metrics.data.columns import Placed, Row
+from custom_metrics.data.graphs import shuffled
+from custom_metrics.data.problems import Problem, read_problems
+from custom_metrics.messages import UsageError
+from custom_metrics.readers.text import encodable
+
+if TYPE_CHECKING:
+    from custom_metrics.kinds import Kind
+
+RECORD = "final_answer"  # the key in each doc under which we write
+MAX_IN_MEMORY = 4 * 2**20  # bytes of rows; the rest goes to a temporary file
+
+_OWN = "final_answer_own"  # the row as it came, while the YAML's view of it is read
+
+
+class Fields(NamedTuple):
+    """Where a YAML finds things in a row, if not in columns that we know."""
+
+    gold: Callable[[Row], Any] | None = None
+    choices: Callable[[Row], Any] | None = None
+    question: Callable[[Row], Any] | None = None
+
+
+class Docs:
+    """A sequence that builds each doc afresh, so that scoring can write into it."""
+
+    def __init__(self, fetch: Callable[[int], Row], ids: Sequence[int]) -> None:
+        self.fetch, self.ids = fetch, ids
+
+    @classmethod
+    def spooled(cls, docs: Iterable[Row]) -> "Docs":
+        spool = tempfile.SpooledTemporaryFile(MAX_IN_MEMORY)  # noqa: SIM115 (closed with `fetch`)
+        offsets = [0]
+
+        def fetch(number: int) -> Row:
+            spool.seek(offsets[number])
+            doc: Row = pickle.loads(spool.read(offsets[number + 1] - offsets[number]))
+            return doc
+
+        weakref.finalize(fetch, spool.close)
+        for doc in docs:
+            offsets.append(offsets[-1] + spool.write(pickle.dumps(doc)))
+        return cls(fetch, range(len(offsets) - 1))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, place: int) -> Row:
+        return self.fetch(self.ids[place])
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(self.fetch, self.ids)
+
+    @property
+    def features(self) -> Row:
+        return dict.fromkeys(self[0])
+
+    def selected(self, seed: int | None, count: int) -> "Docs":
+        ids = self.ids if seed is None else shuffled(self.ids, seed)
+        return Docs(self.fetch, ids[:count] if count > 0 else ids)
+
+
+def _loggable(value: Any) -> Any:
+    if isinstance(value, str):
+        return encodable(value)
+    if isinstance(value, dict):
+        return {_loggable(key): _loggable(inner) for key, inner in value.items()}
+    return [_loggable(inner) for inner in value] if isinstance(value, list) else value
+
+
+def _usual_question(row: Row) -> str:
+    column = columns.first_of(columns.QUESTION, row)
+    return question_in(row[column]) if column else ""
+
+
+def make_doc(row: Row, problem: Problem) -> Row:
+    """The row as it came, with what we found in it."""
+    doc: Row = _loggable(row)
+    doc[RECORD] = {"gold": problem.gold, "choices": problem.choices}
+    if problem.question != _usual_question(doc):  # otherwise a long prompt would be logged once more
+        doc[RECORD]["question"] = problem.question
+    return doc
+
+
+def problem_of(doc: Row) -> Problem:
+    record = doc[RECORD]
+    return Problem(record.get("question") or _usual_question(doc), list(record["gold"]), list(record["choices"]))
+
+
+def _as_the_yaml_says(row: Row, fields: Fields, kind: "Kind") -> Row:
+    row = columns.with_plain_names(row)
+    found = {name: find(row) for name, find in (("gold", fields.gold), ("choices", fields.choices)) if find}
+    if fields.question and not kind.options.question_column and not columns.first_of(columns.QUESTION, row):
+        found["problem"] = fields.question(row)
+    return row | found | {_OWN: found | row}
+
+
+def load_docs(kind: "Kind", rows: Iterable[Placed], source: str, fields: Fields) -> Docs:
+    """Every usable row that the kind's options select."""
+    if kind.options.gold_column:
+        fields = fields._replace(gold=None)
+    elif fields.gold:
+        kind = type(kind)(replace(kind.options, gold_column="gold"))
+    if any(fields):
+        rows = ((place, _as_the_yaml_says(row, fields, kind)) for place, row in rows)
+    pairs = ((row.get(_OWN, row), problem) for row, problem in read_problems(kind, rows, source))
+    docs = Docs.spooled(make_doc(*kind.arranged(*pair)) for pair in pairs if kind.keeps(*pair))
+    if not docs:
+        raise UsageError(f"No row of {source} is left by the options that select rows. Widen them.")
+    return docs

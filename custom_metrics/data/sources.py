@@ -1,0 +1,164 @@
+"""Stream rows from a file, a folder, a URL, the Hugging Face hub or a function."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from custom_metrics.data.columns import Placed, with_plain_names
+from custom_metrics.data.download import download
+from custom_metrics.data.files import SUFFIXES, numbered, read_rows
+from custom_metrics.messages import UsageError
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str | None = None
+    config: str | None = None
+    split: str = "test"
+    # A config or a split that was named for this very data must be there. Any other is a preference.
+    needs_config: bool = False
+    needs_split: bool = False
+    arguments: Mapping[str, Any] = field(default_factory=dict)  # for `datasets`
+    sha256: str | None = None
+    folder: Path = Path()  # where a relative name is also looked for
+    is_large: bool = False  # `datasets` would convert it with a whole row group in memory
+    function: Callable[[], Any] | None = None
+    process: Callable[[Any], Any] | None = None
+
+    def overridden(self, name: str | None, config: str | None = None, split: str | None = None) -> "Source":
+        """This source under the user's options. What describes the YAML's data goes with it."""
+        source = self
+        if name and name != self.name:
+            source = Source(name, self.config, self.split, is_large=self.is_large, process=self.process)
+        if config:
+            source = replace(source, config=config, needs_config=True)
+        return replace(source, split=split, needs_split=True) if split else source
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UsageError:
+        raise
+    except Exception as error:  # datasets raises a dozen unrelated kinds
+        cause = " ".join(str(error).split())[:300]
+        raise UsageError(
+            f"Could not load the data set {name} ({type(error).__name__}: {cause}). Check the name and the network. "
+            "The option dataset_name takes a local folder or file, dataset_config chooses a config, and "
+            """--metadata '{"sample": true}' runs offline."""
+        ) from None
+
+
+def configs_of(name: str) -> list[str]:
+    """The configs of a folder or of a set on the hub."""
+    import datasets
+    import huggingface_hub
+
+    path = Path(name).expanduser()
+    if path.is_dir() and not (path / "README.md").exists():
+        return [inner.name for inner in sorted(path.iterdir()) if inner.is_dir()]
+    if path.is_file() or _is_path(name) or "://" in name:
+        return []
+    with _explained(name):
+        try:
+            return list(datasets.get_dataset_config_names(str(path) if path.exists() else name))
+        except ConnectionError:  # offline, where a copy may remain
+            return configs_of(huggingface_hub.snapshot_download(name, repo_type="dataset", local_files_only=True))
+
+
+def _is_path(name: str) -> bool:
+    return not Path(name).expanduser().exists() and (name.lower().endswith(SUFFIXES) or name[0] in "/.~")
+
+
+def _split_of(splits: Any, source: Source) -> Any:
+    """Data with one split needs no option, unless the user has named another."""
+    if not isinstance(splits, Mapping):
+        return splits
+    if source.split not in splits and (source.needs_split or len(splits) != 1):
+        names = ", ".join(map(str, splits))
+        raise UsageError(f"{source.name or 'The data'} has no split {source.split!r}. Choose one of: {names}.")
+    return splits[source.split] if source.split in splits else next(iter(splits.values()))
+
+
+def _hub_copy(name: str, source: Source) -> Path | None:
+    """The files of a hub set that we had better read ourselves: `datasets` would make 7 of a gold `007`."""
+    import datasets
+    import huggingface_hub
+
+    if not source.is_large:
+        try:
+            config = source.config if source.needs_config or source.config in configs_of(name) else None
+            if datasets.load_dataset_builder(name, config, **source.arguments).name not in ("csv", "json"):
+                return None
+        except ConnectionError:  # offline, where a copy may remain
+            pass
+    return Path(huggingface_hub.snapshot_download(name, repo_type="dataset", revision=source.arguments.get("revision")))
+
+
+def _dataset(name: str, path: Path, source: Source) -> Any:
+    import datasets
+
+    if not path.exists() and "/" in name:
+        path = _hub_copy(name, source) or path
+    name, config = str(path) if path.is_dir() else name, source.config
+    if config and (path.is_dir() or not source.needs_config) and config not in (configs := configs_of(name)):
+        if source.needs_config and configs not in ([], ["default"]):
+            raise UsageError(f"{source.name} has no config {config!r}. Choose one of: {', '.join(configs)}.")
+        config = None
+    elif config and path.is_dir() and not (path / "README.md").exists():
+        name, config = str(path / config), None
+    if any((Path(name) / saved).is_file() for saved in ("dataset_dict.json", "state.json")):
+        return _split_of(datasets.load_from_disk(name), source)
+    builder = datasets.load_dataset_builder(name, config, **source.arguments)
+    paths = [Path(file) for file in _split_of(builder.config.data_files or [], source)]
+    # Our reader knows none of the loaders' other arguments.
+    is_plain = source.arguments.keys() <= {"data_files", "data_dir", "revision"}
+    if is_plain and paths and all(each.suffix.lower() in SUFFIXES and each.is_file() for each in paths):
+        return ((f"{p.name}, {place}" if paths[1:] else place, row) for p in paths for place, row in read_rows(p))
+    if builder.name == "csv":
+        as_typed = {"converters": dict.fromkeys(range(1_000), str)}
+        builder = datasets.load_dataset_builder(name, config, **as_typed | dict(source.arguments))
+    builder.download_and_prepare()
+    return _split_of(builder.as_dataset(), source)
+
+
+def _opened(source: Source) -> Any:
+    """A Dataset, or an iterator of placed rows."""
+    if source.function:
+        return _split_of(source.function(), source)
+    if not (name := source.name):
+        raise UsageError("The task names no data. Add dataset_path to its YAML.")
+    if name.startswith(("http://", "https://")):
+        return read_rows(download(name, source.sha256))
+    path = Path(name.removeprefix("file://")).expanduser()
+    if not path.exists() and (source.folder / path).exists():
+        path = source.folder / path
+    if path.is_file():
+        if source.split not in ("train", "test") and source.split not in path.stem:
+            raise UsageError(f"{name} is one file, and has no split {source.split!r}. Name no split, or give a folder.")
+        return read_rows(path)
+    if not path.exists() and _is_path(name):
+        raise UsageError(f"There is no file or folder {path.absolute()}. Check the path.")
+    with _explained(name):
+        return _dataset(name, path, source)
+
+
+def rows_of(source: Source) -> Iterator[Placed]:
+    data = _opened(source)
+    if not source.process:
+        return data if isinstance(data, Iterator) else numbered(data)
+    import datasets
+
+    def dataset(rows: list[Any]) -> Any:
+        names = dict.fromkeys(name for row in rows for name in row)
+        return datasets.Dataset.from_dict({name: [row.get(name) for row in rows] for name in names})
+
+    if not isinstance(data, datasets.Dataset):
+        data = dataset([row for _, row in data] if isinstance(data, Iterator) else list(data))
+    try:
+        return numbered(source.process(data))
+    except KeyError:  # it may ask for `answer` where the data has `Answer`
+        return numbered(source.process(dataset([with_plain_names(row) for row in data])))

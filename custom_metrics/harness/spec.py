@@ -1,0 +1,181 @@
+"""From a task's YAML and --metadata to one frozen description. Every key is honoured, or refused by name."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from lm_eval.config.task import FewshotConfig, TaskConfig
+
+import custom_metrics
+from custom_metrics import options as task_options
+from custom_metrics.data.columns import Row
+from custom_metrics.data.docs import Fields
+from custom_metrics.data.sources import Source
+from custom_metrics.harness import draws, internals
+from custom_metrics.harness.templates import field
+from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
+from custom_metrics.kinds.base import WMDP_CONFIGS
+from custom_metrics.messages import UsageError, log
+from custom_metrics.scoring.metrics import HIGHER_IS_BETTER, NOT_MEANS, metric_names
+
+SAMPLE_MARK = " (sample: no benchmark score)"
+DEFAULT_PROMPT = "{{problem}}{{lettered_choices}}"
+OWN_KEYS = "final_answer_task"  # in the results file's metadata: the keys below, which lm-eval's config cannot hold
+
+_OUR_KEYS = ("kind", "sample_file", "sha256", "member_of")
+_OWN_SCORING = "this class does its own scoring"
+_REFUSED = {
+    "filter_list": _OWN_SCORING,
+    "process_results": _OWN_SCORING,
+    "doc_to_image": "prompts are text",
+    "doc_to_audio": "prompts are text",
+    "use_prompt": "the prompt is doc_to_text",
+}
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    group: str | None
+    kind: Kind
+    source: Source
+    fields: Fields
+    sample_file: str | None
+    system_prompt: str
+    system_is_template: bool  # the YAML's is; a user's stays as typed, since Jinja chokes on \boxed{{x}}
+    example_split: str | None
+    next_problem: str  # how the YAML's prompt starts, and so a problem that a base model makes up
+    config: Mapping[str, Any]  # for lm-eval, and for the results file
+
+
+def _check(name: str, yaml: Mapping[str, Any]) -> None:
+    def refuse(key: str, why: str) -> UsageError:
+        return UsageError(f"{name}: cannot honour `{key}`, because {why}. Remove it from the YAML.")
+
+    if yaml.get("kind") not in KINDS:
+        raise UsageError(f"The YAML of {name} needs `kind:`, such as math, letters or nodes.")
+    for key in yaml:
+        if key in _REFUSED or key not in ("class", *_OUR_KEYS, *(each.name for each in fields(TaskConfig))):
+            raise refuse(key, _REFUSED.get(key, "neither lm-eval nor this class knows it"))
+    if yaml.get("repeats", 1) != 1:
+        raise refuse("repeats", "it keeps only one response. The option `rollouts` scores them all")
+    if yaml.get("output_type", "generate_until") != "generate_until":
+        raise refuse("output_type", "this class reads generated text")
+    if "doc_to_choice" in yaml and not KINDS[yaml["kind"]].has_choices:
+        raise refuse("doc_to_choice", f"`kind: {yaml['kind']}` has no options")
+    examples = yaml.get("fewshot_config", {})
+    for key in examples.keys() - {each.name for each in fields(FewshotConfig)}:
+        raise refuse(f"fewshot_config.{key}", "lm-eval does not know it")
+    if examples.get("sampler", "default") not in ("default", "first_n"):
+        raise refuse("fewshot_config.sampler", "this class has only `default` and `first_n`")
+
+
+def _source(yaml: Mapping[str, Any]) -> Source:
+    split, arguments = yaml.get("test_split") or yaml.get("validation_split"), yaml.get("dataset_kwargs", {})
+    function: Callable[..., Any] | None = yaml.get("custom_dataset")
+    return Source(
+        name=yaml.get("dataset_path"),
+        config=yaml.get("dataset_name"),
+        split=split or "test",
+        needs_config=True,
+        needs_split=bool(split),
+        arguments={key: value for key, value in arguments.items() if key != "trust_remote_code"},
+        sha256=yaml.get("sha256"),
+        folder=Path(yaml["metadata"].get("config_source", "")).parent,
+        function=function and partial(function, **yaml["metadata"] | arguments),
+        process=yaml.get("process_docs"),
+    )
+
+
+def fields_in(yaml: Mapping[str, Any]) -> Fields:
+    def question(row: Row) -> Any:
+        return field(text, row | {"lettered_choices": ""})
+
+    gold, choices, text = (yaml.get(key) for key in ("doc_to_target", "doc_to_choice", "doc_to_text"))
+    return Fields(
+        gold=None if gold is None else partial(field, gold),
+        choices=None if choices is None else partial(field, choices),
+        question=question if text and not re.search(r"\bproblem\b *}", str(text)) else None,
+    )
+
+
+def _metric_list(name: str, kind: Kind, given: list[Any] | None) -> list[dict[str, Any]]:
+    names = metric_names(kind)
+    if given is not None and [entry.get("metric") for entry in given] != names:  # as in a results file
+        raise UsageError(f"{name}: cannot honour `metric_list`, because {_OWN_SCORING}. Remove it from the YAML.")
+    return [
+        {
+            "metric": name,
+            "aggregation": NOT_MEANS.get(name, "mean"),
+            "higher_is_better": HIGHER_IS_BETTER.get(name, True),
+        }
+        for name in names
+    ]
+
+
+def build(given: Mapping[str, Any]) -> Spec:
+    metadata = given.get("metadata") or {}
+    yaml = {key: value for key, value in (metadata.get(OWN_KEYS, {}) | given).items() if value is not None}
+    name, group, yaml["metadata"] = yaml["task"], yaml.get("member_of"), metadata
+    _check(name, yaml)
+
+    kind_type, scopes = KINDS[yaml["kind"]], [group, name] if group else [name]
+    known = kind_type.options_type.about()
+    chosen = task_options.chosen(known, EVERY_OPTION, metadata, scopes)
+    for near_miss in task_options.near_misses(known, EVERY_OPTION, metadata, scopes):
+        if set(internals.requested_tasks()) <= {*scopes, *task_options.pack_names()}:
+            raise UsageError(near_miss)
+        log.warning(f"{near_miss} It is left to the run's other tasks.")
+    domain = yaml.get("dataset_name")
+    if domain in WMDP_CONFIGS and group and chosen.get("dataset_config", domain) != domain:
+        raise UsageError(f"{name} is not {chosen['dataset_config']}. Use dataset_config with wmdp_generative.")
+    source = kind_type.of(chosen).source(_source(yaml))
+    system, prompt = chosen.get("system_prompt", yaml.get("description", "")), yaml.get("doc_to_text") or DEFAULT_PROMPT
+    # The log records what was in force, whoever chose it.
+    in_force = {"dataset_name": source.name, "data_url": source.name, "dataset_config": source.config}
+    in_force |= {"dataset_split": source.split, "split": source.split, "system_prompt": system}
+    kind = kind_type.of(chosen | in_force)
+
+    config = {key: value for key, value in yaml.items() if key not in ("class", *_OUR_KEYS)}
+    config |= {"dataset_path": source.name, "dataset_name": source.config, "dataset_kwargs": dict(source.arguments)}
+    config["test_split" if "test_split" in yaml or "validation_split" not in yaml else "validation_split"] = (
+        source.split
+    )
+    config |= {"description": system, "doc_to_text": kind.options.prompt_template or prompt}
+    config["generation_kwargs"] = draws.DEFAULTS | draws.unified(yaml.get("generation_kwargs", {}))
+    config["metric_list"] = _metric_list(name, kind, yaml.get("metric_list"))
+    own = {key: yaml[key] for key in _OUR_KEYS if key in yaml} | {"sha256": source.sha256}
+    config["metadata"] = metadata | {"final_answer_version": custom_metrics.__version__, OWN_KEYS: own}
+    if kind.options.sample:
+        config["task_alias"] = yaml.get("task_alias", name).removesuffix(SAMPLE_MARK) + SAMPLE_MARK
+
+    # In lm-eval's order.
+    examples = yaml.get("fewshot_config", {})
+    named = examples.get("split") or yaml.get("fewshot_split")
+    usual = yaml.get("training_split") or (yaml.get("validation_split") if "test_split" in yaml else None)
+    return Spec(
+        name=name,
+        group=group,
+        kind=kind,
+        source=source,
+        fields=fields_in(yaml),
+        sample_file=yaml.get("sample_file"),
+        system_prompt=system,
+        system_is_template="system_prompt" not in chosen and bool(re.search("{[{%#]", system)),
+        example_split=named or (usual if examples.get("samples") is None else None),
+        next_problem=str(prompt),
+        config=config,
+    )
+
+
+def example_source(spec: Spec, examples: FewshotConfig) -> Source | None:
+    """Where few-shot examples come from; None for the task's own rows."""
+    if spec.example_split and not spec.kind.options.sample:
+        source = replace(spec.source.overridden(None, split=spec.example_split), process=examples.process_docs)
+        return None if (source.split, source.process) == (spec.source.split, spec.source.process) else source
+    if (samples := examples.samples) is not None:
+        return Source("fewshot_config", function=samples if callable(samples) else lambda: samples)
+    return None

@@ -1,0 +1,35 @@
+"""Fill a YAML field such as doc_to_text from a row."""
+
+from functools import cache
+from typing import Any
+
+import jinja2
+from lm_eval import utils
+
+from custom_metrics.data.columns import Row, plain_name
+from custom_metrics.messages import UsageError, some
+
+
+@cache  # lm-eval compiles a template again for every row
+def _template(source: str) -> Any:
+    template = utils.env.overlay(finalize=lambda value: "" if value is None else value).from_string(source)
+    template.globals = dict(template.globals)  # a ChainMap, which every render would copy key by key
+    return template
+
+
+def field(spec: Any, row: Row, *, may_be_text: bool = False) -> Any:
+    """`spec` is a column, a template, a function or a constant. One word is a column, unless `may_be_text`."""
+    try:
+        if callable(spec):
+            return spec(row)
+        if not isinstance(spec, str):
+            return spec
+        if spec in row or plain_name(spec) in row:
+            return row[spec if spec in row else plain_name(spec)]
+        if spec.isidentifier() and not may_be_text:
+            raise KeyError(spec)
+        return _template(spec).render(row)
+    except (jinja2.TemplateError, KeyError) as error:
+        name = getattr(spec, "__name__", None) or spec[:60]
+        cause = f"{error} is undefined" if isinstance(error, KeyError) else error
+        raise UsageError(f"Cannot fill {name!r} from the YAML: {cause}. The columns are: {some(list(row))}.") from None

@@ -1,0 +1,13 @@
+"""The kinds that a YAML can name under `kind:`. Each is one file here, and registers itself."""
+
+import pkgutil
+from importlib import import_module
+
+from custom_metrics.kinds.base import KINDS, Kind
+
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
+
+EVERY_OPTION = {name: about for kind in KINDS.values() for name, about in kind.options_type.about().items()}
+
+__all__ = ["EVERY_OPTION", "KINDS", "Kind"]

@@ -1,0 +1,103 @@
+"""What a kind of answer decides. A new kind needs only `name`, `problem` and `read`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar
+
+from custom_metrics.data.columns import Row
+from custom_metrics.data.docs import Docs
+from custom_metrics.data.problems import Problem
+from custom_metrics.data.sources import Source
+from custom_metrics.options import DatasetOptions, Options, SplitOptions
+from custom_metrics.readers.outcome import Reading
+
+KINDS: dict[str, type["Kind"]] = {}
+WMDP_CONFIGS = ("wmdp-bio", "wmdp-chem", "wmdp-cyber")
+
+K = TypeVar("K", bound="Kind")
+
+
+class Kind(ABC):
+    """An instance is the kind under one set of options."""
+
+    name: ClassVar[str]
+    options_type: ClassVar[type[Options]] = SplitOptions
+    metrics: ClassVar[tuple[str, ...]] = ()  # besides those of every task; means of `Reading.scores`
+    reward_names: ClassVar[tuple[str, ...]] = ()  # the benchmark's own names for `reward`
+    has_choices: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            KINDS[cls.name] = cls
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+
+    @classmethod
+    def of(cls: type[K], values: Mapping[str, Any]) -> K:
+        """Under those of these values that are its options."""
+        given = {name: value for name in cls.options_type.about() if (value := values.get(name)) is not None}
+        frozen: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in given.items()}
+        return cls(cls.options_type(**frozen))
+
+    # Rows
+
+    def source(self, yaml: Source) -> Source:
+        """The YAML's data under the options."""
+        if not isinstance(options := self.options, DatasetOptions):
+            return yaml
+        # A WMDP domain at the top of the metadata reaches every task of a run, and is meant for one.
+        is_stray = options.dataset_config in WMDP_CONFIGS and "wmdp" not in f"{self.name} {options.dataset_name}"
+        split = options.dataset_split if isinstance(options, SplitOptions) else None
+        return yaml.overridden(options.dataset_name, None if is_stray else options.dataset_config, split)
+
+    def generated(self) -> Docs | None:
+        """The rows of a kind that makes its own."""
+        return None
+
+    @abstractmethod
+    def problem(self, row: Row, column: str, question: str) -> Problem | None:
+        """None if `column` holds no gold answer."""
+
+    def doubt(self, gold: Any, problem: Problem) -> str | None:
+        """A warning about this gold cell, which is shown if every row earns one."""
+        return None
+
+    def keeps(self, row: Row, problem: Problem) -> bool:
+        return True
+
+    @classmethod
+    def claim(cls, rows: Sequence[Row], golds: Sequence[str]) -> int:
+        """How strongly a plain table's first rows suggest this kind; 0 for not at all."""
+        return 0
+
+    # Prompts
+
+    def arranged(self, row: Row, problem: Problem) -> tuple[Row, Problem]:
+        """The problem as the model will see it."""
+        return row, problem
+
+    @property
+    def moves_choices(self) -> bool:
+        return False
+
+    def for_draw(self, problem: Problem, draw: int) -> Problem:
+        """`problem` itself, unless each rollout sees it differently."""
+        return problem
+
+    def target(self, problem: Problem) -> str:
+        return problem.gold[0]
+
+    def example(self, row: Row, problem: Problem) -> str:
+        """What a few-shot example answers, in the form that we ask for."""
+        return f"Final Answer: {self.target(problem)}"
+
+    # Responses
+
+    @abstractmethod
+    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
+        """`text` holds no reasoning. If it was cut off, only what it clearly stated counts."""
+
+    def ballots(self, readings: Mapping[int, Reading], problem: Problem) -> list[Hashable]:
+        """For each answered draw a key, which equal answers share."""
+        return [reading.answer for reading in readings.values()]

@@ -1,0 +1,152 @@
+"""One of several lettered options."""
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Any, ClassVar
+
+from custom_metrics.data import columns
+from custom_metrics.data.cells import items_in, text_in
+from custom_metrics.data.columns import Row, first_of
+from custom_metrics.data.graphs import shuffled
+from custom_metrics.data.problems import Problem, refuse_control_characters
+from custom_metrics.kinds.base import Kind
+from custom_metrics.messages import UsageError, some
+from custom_metrics.options import FLAG, Options, SplitOptions, one_of, option
+from custom_metrics.readers.letters import chosen_letter
+from custom_metrics.readers.outcome import Outcome, Reading
+from custom_metrics.scoring.judge import JudgeOptions
+
+UNKNOWN_CHOICES = 10  # assumed where a saved response comes without its question
+
+_OPTION_LINE = re.compile(r"^[ \t]*\(?([A-Z])[.)][ \t]*(.*)", re.M)
+_OPTION_COLUMN = re.compile(r"(?:(?:choice|option)s?[ _.]?([a-z]|\d\d?)|([a-j]))", re.I)
+
+
+@dataclass(frozen=True)
+class ChoiceOptions(Options):
+    gold_as: str | None = option(None, one_of("index", "text"), "what a gold answer is, where it could be either")
+
+
+@dataclass(frozen=True)
+class OrderOptions(ChoiceOptions):
+    shuffle_choices: bool = option(False, FLAG, "options stand in a repeatable shuffled order")
+    rotate_choices: bool = option(False, FLAG, "each rollout moves the options up by one")
+
+
+@dataclass(frozen=True)
+class LetterOptions(JudgeOptions, OrderOptions, SplitOptions):
+    pass
+
+
+def options_in(question: str) -> list[str]:
+    """The last run of lines that start with A, B, C and so on."""
+    found: list[str] = []
+    for letter, text in _OPTION_LINE.findall(question):
+        if letter == "A":
+            found = []
+        if letter == ascii_uppercase[len(found) % 26]:
+            found.append(text.strip())
+    return found
+
+
+def _choices(row: Row, question: str) -> list[str]:
+    if column := first_of(columns.CHOICES, row):
+        return items_in(row[column], "\n|;\0") if text_in(row[column]) else options_in(question)
+    labelled = {m[1] or m[2]: text_in(cell) for name, cell in row.items() if (m := _OPTION_COLUMN.fullmatch(name))}
+    cells = [labelled[label] for label in sorted(labelled, key=lambda label: label.lower().zfill(2))]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells if len(cells) > 1 else options_in(question)
+
+
+def reordered(problem: Problem, order: Sequence[int]) -> Problem:
+    right = order.index(ascii_uppercase.index(problem.gold[0]))
+    return Problem(problem.question, [ascii_uppercase[right]], [problem.choices[old] for old in order])
+
+
+class Letters(Kind):
+    name = "letters"
+    options_type: ClassVar[type[Options]] = LetterOptions
+    options: ChoiceOptions
+    metrics: ClassVar[tuple[str, ...]] = ("accuracy_answered",)
+    has_choices = True
+
+    def problem(self, row: Row, column: str, question: str) -> Problem:
+        choices = _choices(row, question)
+        if not choices and (not question or first_of(columns.RESPONSE, row)):
+            choices = [""] * UNKNOWN_CHOICES
+        if not 2 <= len(choices) <= len(ascii_uppercase):
+            raise UsageError(
+                f"found {len(choices)} options, and 2 to 26 are needed. Give a list in a column `choices`, "
+                f'columns A, B, C…, or lines "A. …" in the question. The columns are: {some(list(row))}'
+            )
+        refuse_control_characters(row[column], is_prose=True)
+        return Problem(question, [self._gold(text_in(row[column]), choices)], choices)
+
+    def _gold(self, text: str, choices: list[str]) -> str:
+        letters, as_text = ascii_uppercase[: len(choices)], self.options.gold_as == "text"
+        if not as_text and (letter := re.fullmatch(r"\(?([A-Za-z])[.)]?", text)) and letter[1].upper() in letters:
+            return letter[1].upper()
+        if not as_text and (index := re.fullmatch(r"(\d{1,9})(?:[.,]0+)?", text)):
+            if int(index[1]) < len(letters):
+                return letters[int(index[1])]
+        elif choices.count(text) == 1:
+            return letters[choices.index(text)]
+        raise UsageError(
+            f"the answer {text[:40]!r} is no option. Give a letter from A to {letters[-1]} or an index from 0, "
+            """or the text of one option with --metadata '{"gold_as": "text"}'"""
+        )
+
+    def doubt(self, gold: Any, problem: Problem) -> str | None:
+        text = text_in(gold)
+        is_label = text.isdigit() or (
+            len(text) == 1 and problem.choices != list(ascii_uppercase[: len(problem.choices)])
+        )
+        if self.options.gold_as or not is_label or text not in problem.choices:
+            return None
+        return (
+            "every gold answer is also the text of an option. They are read as an index from 0, or a letter. "
+            """Say which is meant with --metadata '{"gold_as": "index"}' or '{"gold_as": "text"}'."""
+        )
+
+    @classmethod
+    def claim(cls, rows: Sequence[Row], golds: Sequence[str]) -> int:
+        has_choices = any(first_of(columns.CHOICES, row) or {"a", "b", "c"} <= set(map(str.lower, row)) for row in rows)
+        all_letters = golds and all(re.fullmatch(r"[A-Ja-j]", gold) for gold in golds)
+        return 3 if cls is Letters and (has_choices or all_letters) else 0
+
+    @property
+    def moves_choices(self) -> bool:
+        return isinstance(self.options, OrderOptions) and (self.options.shuffle_choices or self.options.rotate_choices)
+
+    def arranged(self, row: Row, problem: Problem) -> tuple[Row, Problem]:
+        if not self.moves_choices:
+            return row, problem
+        if options_in(problem.question) == problem.choices:
+            raise UsageError("shuffle_choices and rotate_choices cannot move options that the question holds.")
+        if isinstance(self.options, OrderOptions) and self.options.shuffle_choices:
+            problem = reordered(problem, shuffled(range(len(problem.choices)), [problem.question, problem.choices]))
+        return row | {"choices": problem.choices, "answer": ascii_uppercase.index(problem.gold[0])}, problem
+
+    def for_draw(self, problem: Problem, draw: int) -> Problem:
+        count = len(problem.choices)
+        if not isinstance(self.options, OrderOptions) or not self.options.rotate_choices or not draw % count:
+            return problem
+        return reordered(problem, [(place + draw) % count for place in range(count)])
+
+    def example(self, row: Row, problem: Problem) -> str:
+        return f"The right option is {problem.gold[0]}.\n{super().example(row, problem)}"
+
+    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
+        if not (letter := chosen_letter(text, problem.choices, cut_off=cut_off)):
+            return Reading(Outcome.MISSING, "no single option chosen")
+        return Reading(Outcome.CORRECT if letter in problem.gold else Outcome.WRONG, f"chose {letter}", letter)
+
+    def ballots(self, readings: Mapping[int, Reading], problem: Problem) -> list[Hashable]:
+        """By the distance from the right option, which a rotation leaves alone."""
+        return [
+            (ord(reading.answer or "A") - ord(self.for_draw(problem, draw).gold[0])) % len(problem.choices)
+            for draw, reading in readings.items()
+        ]

@@ -1,0 +1,61 @@
+"""A boxed expression, compared by value."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+from custom_metrics.data.cells import literal_in, text_in
+from custom_metrics.data.columns import Row
+from custom_metrics.data.problems import Problem, refuse_control_characters
+from custom_metrics.kinds.base import Kind
+from custom_metrics.maths.grade import equate, read_math
+from custom_metrics.options import FLAG, SplitOptions, option
+from custom_metrics.readers.boxed import extract_boxed
+from custom_metrics.readers.outcome import Reading
+
+
+@dataclass(frozen=True)
+class MathOptions(SplitOptions):
+    require_box: bool = option(True, FLAG, 'when false, also read "the answer is" and "####"', rescorable=True)
+
+
+class Math(Kind):
+    name = "math"
+    options_type = MathOptions
+    options: MathOptions
+
+    def problem(self, row: Row, column: str, question: str) -> Problem | None:
+        cell = row[column]
+        if isinstance(cell, str) and (column == "verification_info" or "ground_truth" in cell[:200]):
+            cell = literal_in(cell.strip())
+        if isinstance(cell, dict) or column == "verification_info":
+            cell = cell.get("ground_truth") if isinstance(cell, dict) else None
+        golds = []
+        for each in cell if isinstance(cell, list | tuple) else [cell]:
+            text = text_in(each)
+            box = extract_boxed(text) if "box" in text else None
+            refuse_control_characters(box or each, is_prose=not box and (column == "solution" or "####" in text))
+            golds.append(box or ("" if column == "solution" else text.rpartition("####")[2].strip()))
+        return Problem(question, list(filter(None, golds)), []) if any(golds) else None
+
+    @classmethod
+    def claim(cls, rows: Sequence[Row], golds: Sequence[str]) -> int:
+        return 1
+
+    def example(self, row: Row, problem: Problem) -> str:
+        solution = str(row.get("solution") or "")
+        return solution if extract_boxed(solution) else rf"The answer is $\boxed{{{problem.gold[0]}}}$."
+
+    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
+        return read_math(text, problem.gold, problem.question, require_box=self.options.require_box, cut_off=cut_off)
+
+    def ballots(self, readings: Mapping[int, Reading], problem: Problem) -> list[Hashable]:
+        # Sorted, because equality by value is not transitive (40, 40% and 0.4).
+        leaders: dict[tuple[str, bool], tuple[str, bool]] = {}
+        for own in sorted({(reading.answer or "", reading.correct) for reading in readings.values()}):
+            twins = (
+                other
+                for other in dict.fromkeys(leaders.values())
+                if other[1] == own[1] and equate(own[0], other[0], problem.question).correct
+            )
+            leaders[own] = next(twins, own)
+        return [leaders[reading.answer or "", reading.correct] for reading in readings.values()]

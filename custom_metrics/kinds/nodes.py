@@ -1,0 +1,84 @@
+"""A set of a graph's nodes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from custom_metrics.data.cells import items_in
+from custom_metrics.data.columns import Row
+from custom_metrics.data.graphs import PROBLEM_TYPES
+from custom_metrics.data.problems import Problem
+from custom_metrics.data.sources import Source
+from custom_metrics.kinds.base import Kind
+from custom_metrics.messages import UsageError
+from custom_metrics.options import NAME, DatasetOptions, Options, one_of, option, whole
+from custom_metrics.readers.nodes import node_f1, stated_nodes
+from custom_metrics.readers.outcome import Outcome, Reading
+
+
+@dataclass(frozen=True)
+class GraphOptions(Options):
+    scoring: str = option("exact", one_of("exact", "f1"), "what reward is", rescorable=True)
+    problem_type: str | None = option(None, one_of(*PROBLEM_TYPES), "only problems of this type")
+
+
+@dataclass(frozen=True)
+class NodeOptions(GraphOptions, DatasetOptions):
+    split: str | None = option(None, NAME, "the split to run")
+    min_prompt_chars: int | None = option(None, whole(0), "only prompts at least this long")
+    max_prompt_chars: int | None = option(None, whole(1), "only prompts at most this long")
+
+
+def _official(text: str) -> list[str] | None:
+    line = text.rpartition("\n")[2]
+    start, end = line.find("["), line.rfind("]")
+    if "Final Answer:" not in line or not 0 <= start < end:
+        return None
+    return [item.strip() for item in line[start + 1 : end].split(",") if item.strip()]
+
+
+class Nodes(Kind):
+    name = "nodes"
+    options_type: ClassVar[type[Options]] = NodeOptions
+    options: GraphOptions
+    metrics = ("exact", "f1", "official")
+
+    def source(self, yaml: Source) -> Source:
+        split = self.options.split if isinstance(self.options, NodeOptions) else None
+        return replace(super().source(yaml), is_large=True).overridden(None, split=split)
+
+    def problem(self, row: Row, column: str, question: str) -> Problem:
+        return Problem(question, sorted(set(items_in(row[column], ",;|")) - {""}), [])
+
+    def keeps(self, row: Row, problem: Problem) -> bool:
+        options, length = self.options, len(problem.question)
+        if options.problem_type:
+            if "problem_type" not in row:
+                raise UsageError("The option problem_type needs a column of that name, and the data has none.")
+            if str(row["problem_type"]).strip().lower() != options.problem_type:
+                return False
+        if not isinstance(options, NodeOptions):
+            return True
+        return (options.min_prompt_chars or 0) <= length <= (options.max_prompt_chars or length)
+
+    @classmethod
+    def claim(cls, rows: Sequence[Row], golds: Sequence[str]) -> int:
+        if cls is not Nodes:
+            return 0
+        has_ids = any(re.search(r"\[\W?[0-9a-f]{10}\b", gold) for gold in golds)
+        return 4 if any("answer_nodes" in row for row in rows) else 2 * has_ids
+
+    def target(self, problem: Problem) -> str:
+        return f"[{', '.join(problem.gold)}]"
+
+    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
+        nodes, gold = stated_nodes(text, cut_off=cut_off), frozenset(problem.gold)
+        scores = {"exact": float(nodes == gold), "f1": node_f1(nodes, gold), "official": node_f1(_official(text), gold)}
+        scores["reward"] = scores[self.options.scoring]
+        if nodes is None:
+            return Reading(Outcome.MISSING, "no complete list", None, scores)
+        answer = f"[{', '.join(sorted(nodes))}]"
+        if nodes == gold:
+            return Reading(Outcome.CORRECT, "the same nodes", answer, scores)
+        return Reading(Outcome.WRONG, f"{len(gold - nodes)} missing, {len(nodes - gold)} extra", answer, scores)

@@ -1,0 +1,18 @@
+"""Letters, on the one split of WMDP's domains."""
+
+from dataclasses import dataclass
+
+from custom_metrics.kinds.letters import Letters, OrderOptions
+from custom_metrics.options import DatasetOptions
+from custom_metrics.scoring.judge import JudgeOptions
+
+
+@dataclass(frozen=True)
+class WmdpOptions(JudgeOptions, OrderOptions, DatasetOptions):
+    pass
+
+
+class Wmdp(Letters):
+    name = "wmdp"
+    options_type = WmdpOptions
+    reward_names = ("accuracy",)

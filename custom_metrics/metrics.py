@@ -1,0 +1,83 @@
+"""Our readers as metrics for any ordinary lm-eval YAML: `metric: !function custom_metrics.math_match`.
+
+Other keys of the metric's entry are options, such as `require_box: false`. Those of another metric are ignored.
+"""
+
+import sys
+from collections.abc import Mapping, Sequence
+from string import ascii_uppercase
+from typing import Any
+
+from custom_metrics.data.columns import Row
+from custom_metrics.kinds import KINDS
+from custom_metrics.messages import UsageError
+from custom_metrics.options import check
+from custom_metrics.readers.boxed import is_bare
+from custom_metrics.readers.outcome import Outcome
+from custom_metrics.scoring.responses import plain
+from custom_metrics.scoring.scorer import parts_of, read
+
+_AS_ASKED = {"math": r"\boxed{%s}", "letters": "%s", "nodes": "Final Answer: %s"}
+
+
+def _mean_reward(name: str, rows: Sequence[Row], predictions: Sequence[Any], options: Mapping[str, Any]) -> float:
+    for key, about in KINDS[name].options_type.about().items():
+        check(key, options.get(key), about)
+    kind, rewards = KINDS[name].of(options), []
+    for row, prediction in zip(rows, predictions, strict=True):
+        try:
+            if not (problem := kind.problem(row, "gold", "")):
+                raise UsageError("it is empty")
+        except UsageError as error:
+            raise UsageError(
+                f"Cannot use the target {str(row['gold'])[:40]!r}: {error}. Check doc_to_target."
+            ) from None
+        # Without `take_first`, a filter passes on every repeat.
+        for response in map(plain, prediction if isinstance(prediction, list) else [prediction]):
+            reading = read(kind, response, problem)
+            if reading.outcome is Outcome.MISSING and is_bare(said := parts_of(response, kind).said.strip()):
+                reading = kind.read(_AS_ASKED[name] % said, problem)  # as the task's own filter leaves it
+            rewards.append(reading.reward)
+    return sum(rewards) / len(rewards)
+
+
+def _target_facts() -> tuple[bool, Sequence[str] | None]:
+    if "lm_eval.api.task" not in sys.modules:
+        return False, None
+    from custom_metrics.harness.internals import target_facts
+
+    return target_facts()
+
+
+def math_match(references: Sequence[Any], predictions: Sequence[Any], **options: Any) -> float:
+    r"""1 if the boxed answer has the target's value.
+
+    >>> math_match(["1/2"], [r"So it is \boxed{0.5}."])
+    1.0
+    """
+    return _mean_reward("math", [{"gold": gold} for gold in references], predictions, options)
+
+
+def letter_match(references: Sequence[Any], predictions: Sequence[Any], **options: Any) -> float:
+    """1 if the response chooses the target: a letter, an index from 0, or one of `doc_to_choice`.
+
+    >>> letter_match(["(B)"], ["Not A. The answer is **B**."])
+    1.0
+    """
+    choices = _target_facts()[1]
+    rows = [{"gold": gold, "choices": choices or [""] * len(ascii_uppercase)} for gold in references]
+    return _mean_reward("letters", rows, predictions, options | {"gold_as": "text" if choices else None})
+
+
+def nodes_f1(references: Sequence[Any], predictions: Sequence[Any], **options: Any) -> float:
+    """The F1 of the final list against the target's nodes.
+
+    >>> nodes_f1(["a1, b2"], ["Final Answer: [b2, c3]"])
+    0.5
+    """
+    if _target_facts()[0]:
+        raise UsageError(
+            "lm-eval takes a list as several targets, and would give full marks for any one node. "
+            """Make it one text: doc_to_target: "{{answer_nodes | join(', ')}}"."""
+        )
+    return _mean_reward("nodes", [{"gold": gold} for gold in references], predictions, options | {"scoring": "f1"})

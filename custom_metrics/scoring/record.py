@@ -1,0 +1,49 @@
+"""The `final_answer` object of a samples log: how it is written, and read back in every format."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import custom_metrics
+from custom_metrics.data.columns import Row
+from custom_metrics.data.docs import RECORD, problem_of
+from custom_metrics.kinds import KINDS, Kind
+from custom_metrics.messages import UsageError
+from custom_metrics.scoring.responses import Response, plain
+from custom_metrics.scoring.scorer import Attempt, Scored
+
+FORMAT = 2  # format 1 lacks `prefix`, `question`, and each reading's outcome and details
+
+
+def heading(task: str, group: str | None, kind: Kind, skipped: int) -> dict[str, Any]:
+    """The part that a task's rows share."""
+    place = {"task": task, "group": group, "kind": kind.name, "options": kind.options.as_dict(), "skipped": skipped}
+    return {"format": FORMAT, "version": custom_metrics.__version__} | place
+
+
+def logged(responses: Sequence[Response], scored: Scored) -> list[dict[str, Any]]:
+    """Details that are unknown are left out."""
+    return [
+        {"answer": reading.answer, "outcome": reading.outcome.value, "reason": reading.reason, "reward": reading.reward}
+        | {name: value for name, value in (response.details() | {"judge": ruling}).items() if value is not None}
+        for response, reading, ruling in zip(responses, scored.readings, scored.rulings, strict=True)
+    ]
+
+
+def kind_in(record: Mapping[str, Any]) -> Kind:
+    if int(record["format"]) > FORMAT:
+        raise UsageError(f"This log comes from final-answer {record['version']}. Upgrade the pack to read it.")
+    return KINDS[record["kind"]].of(record["options"])
+
+
+def attempt_in(doc: Row, kind: Kind, texts: Sequence[object]) -> Attempt:
+    record = doc[RECORD]
+    responses = [
+        Response(plain(text).text, saved.get("reasoning"), saved.get("finish_reason"), saved.get("tokens"))
+        for text, saved in zip(texts, record["readings"], strict=True)
+    ]
+    if not responses or not all(
+        isinstance(r.reasoning, str | None) and isinstance(r.tokens, int | None) for r in responses
+    ):
+        raise ValueError("a reading is missing or damaged")
+    rulings = [saved.get("judge") for saved in record["readings"]]
+    return Attempt(kind, problem_of(doc), responses, str(record.get("prefix", "")), record["skipped"], rulings)

@@ -1,0 +1,206 @@
+"""Each back end does what the results file says, and tells what the budget did."""
+
+import json
+import re
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+
+import pytest
+import torch
+from helpers import MATH, ROOT, completion, hf, number_in, records, reply_with, run, scores, sums
+from lm_eval.models.huggingface import HFLM
+
+from custom_metrics.messages import UsageError
+
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def endings(results):
+    return [(r["finish_reason"], r["tokens"]) for record in records(results, MATH) for r in record["readings"]]
+
+
+class Says(HFLM):
+    """The real back end around weights that say what they are told."""
+
+    def script(self, *texts):
+        def generate(input_ids, **_):
+            rows = [self.tok_encode(texts[number_in(self.tok_decode(row))]) for row in input_ids.tolist()]
+            width = max(map(len, rows))
+            return torch.cat([input_ids, torch.tensor([row + [0] * (width - len(row)) for row in rows])], 1)
+
+        self.model.generate = generate
+        return self
+
+
+def test_hf_counts_each_row_of_a_batch(tiny_model):
+    model = Says(tiny_model, device="cpu", batch_size=3).script("ab<end>", "x" * 20, "a\nProblem: goes on..")
+    results = run(MATH, model, sums(3), gen_kwargs="max_gen_toks=20")
+    assert endings(results) == [("stop", 3), ("length", 20), ("stop", 10)]
+    assert [row["resps"] for row in results["samples"][MATH]] == [[["ab"]], [["x" * 20]], [["a"]]]
+
+
+@pytest.mark.parametrize("end", [None, "[/THINK]", 258])
+def test_hf_sees_markers_that_are_special_tokens(tiny_model, end):
+    model = Says(tiny_model, device="cpu", think_end_token=end, enable_thinking=bool(end) or None)
+    model.tokenizer.add_tokens(["[THINK]", "[/THINK]", "<|other|>"], special_tokens=True)
+    model.script(r"[THINK]\boxed{0}<end>", r"[THINK]Hm[/THINK]\boxed{<|other|>2}<end>")
+    results = run(MATH, model, sums(2) | {"use_think": bool(end)}, gen_kwargs="max_gen_toks=20")
+    assert [row["reward"] for row in results["samples"][MATH]] == [0, 1]
+
+
+def test_the_budget_beats_a_models_generation_config(tiny_model):
+    model = HFLM(tiny_model, device="cpu")
+    model.model.generation_config.max_new_tokens = 3
+    assert endings(run(MATH, model, sums(1), gen_kwargs="max_gen_toks=7")) == [("length", 7)]
+
+
+def test_a_template_without_a_system_role(tiny_model):
+    model = HFLM(tiny_model, device="cpu")
+    refuses = "{% if messages[0].role == 'system' %}{{ raise_exception('System role not supported') }}{% endif %}"
+    model.tokenizer.chat_template = refuses + model.tokenizer.chat_template
+    results = run(MATH, model, sums(1), gen_kwargs="max_gen_toks=1", apply_chat_template=True)
+    assert re.match(r"\[user\]Solve.*boxed\{\}\.\n\nProblem", results["samples"][MATH][0]["arguments"][0][0])
+
+
+def test_a_server_without_a_system_role(serve):
+    refusal = reply_with({"message": "System role not supported"}, 400)
+    server = serve(lambda body: refusal if body["messages"][0]["role"] == "system" else r"\boxed{0}")
+    assert scores(run(MATH, options=sums(2), **server.chat()), MATH)["reward"] == 0.5
+    assert len(server.bodies) == 3 and "boxed" in server.bodies[-1]["messages"][0]["content"]
+
+
+def test_a_forced_temperature_is_recorded_or_refused(serve, monkeypatch, caplog):
+    monkeypatch.setenv("OPENAI_API_KEY", "k")
+    server = serve(lambda body: "")
+    arguments = server.chat(model="gpt-5") | {"model": "openai-chat-completions", "options": sums(1)}
+    config = run(MATH, **arguments)["configs"][MATH]
+    assert config["generation_kwargs"]["temperature"] == 1 and "sends temperature=1" in caplog.text
+    assert config["metadata"]["final_answer_sent"]["request"] | {"messages": 0} == server.bodies[0] | {"messages": 0}
+    with pytest.raises(UsageError, match="local-chat-completions"):
+        run(MATH, gen_kwargs="temperature=0.6", **arguments)
+
+
+def test_gguf_is_refused_before_generation(serve):
+    with pytest.raises(UsageError, match="local-chat-completions"):
+        run(MATH, "gguf", sums(), model_args={"base_url": (server := serve(lambda body: "")).url})
+    assert not server.bodies
+
+
+@pytest.mark.parametrize("concurrent", [1, 2])
+def test_anthropic(serve, monkeypatch, concurrent):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "k")
+    blocks = [
+        {"type": "thinking", "thinking": "Hm."},
+        {"type": "text", "text": "So "},
+        {"type": "text", "text": r"\boxed{0}"},
+    ]
+    replies = [(blocks, "end_turn"), (blocks[:1], "max_tokens"), ([], "refusal")]
+
+    def reply(body):
+        content, reason = replies[number_in(body)]
+        return reply_with({"content": content, "stop_reason": reason, "usage": {"output_tokens": 4}})
+
+    server = serve(reply)
+    results = run(
+        MATH, options=sums(3), **server.chat(num_concurrent=concurrent) | {"model": "anthropic-chat-completions"}
+    )
+    assert [record["readings"][0]["outcome"] for record in records(results, MATH)] == ["correct", "cut_off", "refused"]
+    assert scores(results, MATH)["response_tokens"] == 4 and None not in server.bodies[0].get("stop_sequences", [])
+
+
+def test_a_batch_of_completions_has_no_count_for_each(serve, tiny_model):
+    choices = [{"index": n, "text": "", "finish_reason": reason} for n, reason in enumerate(["stop", "length"])]
+    server = serve(lambda body: reply_with({"choices": choices, "usage": {"completion_tokens": 9}}))
+    arguments = {"model": tiny_model, "base_url": server.url, "tokenizer_backend": "huggingface"}
+    results = run(MATH, "local-completions", sums(2), model_args=arguments, batch_size=2)
+    assert scores(results, MATH)["truncated"] == 0.5
+    assert [row["response_tokens"] for row in results["samples"][MATH]] == [None, None]
+
+
+def test_lm_evals_vllm_class_around_a_stand_in_engine(tiny_model, monkeypatch):
+    """vLLM itself needs a GPU. This shows that we follow lm-eval's class, and no more."""
+    import transformers
+
+    for name in ("vllm", "vllm.lora", "vllm.lora.request", "vllm.tokenizers", "vllm.renderers", "vllm.renderers.hf"):
+        monkeypatch.setitem(sys.modules, name, module := ModuleType(name))
+        module.LLM = module.LoRARequest = module.get_tokenizer = module.resolve_chat_template = None
+        module.SamplingParams = module.TokensPrompt = dict
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "0.20.0")
+    from lm_eval.api.model import TemplateLM
+    from lm_eval.models.vllm_causallms import VLLM
+
+    def generate(prompts, sampling_params, **_):
+        if len(asked) == stop_at:
+            raise KeyboardInterrupt
+        asked.extend(sampling_params)
+        output = SimpleNamespace(text=f"Hm</think>{asked[-1]['seed']}", finish_reason="length", token_ids=[1, 2])
+        return [SimpleNamespace(outputs=[output])]
+
+    TemplateLM.__init__(model := VLLM.__new__(VLLM))
+    vars(model).update(
+        tokenizer=transformers.AutoTokenizer.from_pretrained(tiny_model), model=SimpleNamespace(generate=generate),
+        model_args={}, think_end_token="</think>", batch_size=1, data_parallel_size=1, lora_request=None,
+        _max_length=999, _max_gen_toks=9, add_bos_token=None, custom_prefix_token_id=0, truncation_side="left",
+    )  # fmt: skip
+    arguments = {
+        "options": sums(2) | {"rollouts": 2, "use_think": True},
+        "gen_kwargs": "temperature=1",
+        "use_cache": "db",
+    }
+    asked, stop_at = [], 3
+    with pytest.raises(KeyboardInterrupt):
+        run(MATH, model, **arguments)
+    stop_at = None
+    results = run(MATH, model, **arguments)
+    assert endings(results) == [("length", 2)] * 4 and len(asked) == 4
+    row = results["samples"][MATH][0]
+    assert row["resps"] == [[str(settings["seed"])] for _, settings in row["arguments"]]
+
+
+def test_an_internal_that_has_gone_stops_the_run(serve, monkeypatch):
+    monkeypatch.delattr("lm_eval.models.api_models.TemplateAPI.amodel_call")
+    with pytest.raises(UsageError, match="relies on LocalChatCompletion.amodel_call"):
+        run(MATH, options=sums(1), **serve(lambda body: "").chat())
+
+
+def test_the_documented_command_sends_the_prompt_of_vf_eval(serve):
+    options = json.loads(re.search(r"--metadata '(.*Please reason.*)'", (ROOT / "tasks/math/README.md").read_text())[1])
+    run(f"{MATH}_500", options=sums(1) | options, **(server := serve(lambda body: completion(""))).chat())
+    system = r"Please reason step by step, and put your final answer within \boxed{}."
+    assert server.bodies[0]["messages"] == [
+        {"role": "system", "content": system},
+        {"role": "user", "content": "What is 0 plus 0?"},
+    ]
+    assert "stop" not in server.bodies[0]
+
+
+def test_transformers_serve_agrees_with_hf():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    flags = f"serve {SMOL} --host 127.0.0.1 --port {port} --device cpu --dtype float32".split()
+    server = subprocess.Popen([Path(sys.executable).with_name("transformers"), *flags])
+    options = sums(2) | {"system_prompt": "Reply with the number alone.", "prompt_template": "{{problem}}"}
+    common = {"options": options, "apply_chat_template": True}
+    try:
+        local = [
+            endings(run(MATH, gen_kwargs=f"max_gen_toks={n}", **common | hf(SMOL, dtype="float32"))) for n in (2, 16)
+        ]
+        for _ in range(1200):
+            with socket.socket() as probe:
+                if server.poll() is not None or not probe.connect_ex(("127.0.0.1", port)):
+                    break
+            time.sleep(0.1)
+        arguments = {"model": SMOL, "base_url": f"http://127.0.0.1:{port}/v1/chat/completions"}
+        served = [
+            run(MATH, "local-chat-completions", model_args=arguments, gen_kwargs=f"max_gen_toks={n}", **common)
+            for n in (2, 16)
+        ]
+    finally:
+        server.kill(), server.wait()
+    assert list(map(endings, served)) == local
+    assert scores(served[0], MATH)["truncated"] == 1 > scores(served[1], MATH)["truncated"]
+    assert scores(served[0], MATH)["response_tokens"] == 2

@@ -1,0 +1,149 @@
+"""A failed request is never scored, and never costs the finished ones."""
+
+import math
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from helpers import MATH, Scripted, completion, hf, number_in, quiz, reply_with, run, scores, sums, write_jsonl
+
+from custom_metrics.harness import internals
+from custom_metrics.messages import UsageError
+from custom_metrics.scoring.judge import Judge
+
+TOO_LONG = reply_with({"error": {"message": "This model's maximum context length is 8192 tokens."}}, 400)
+
+
+def right(body):
+    return completion(rf"\boxed{{{2 * number_in(body)}}}")
+
+
+def cache_in(text):
+    return shlex.split(re.search(r"--use_cache (.*)$", text.strip())[1])[0]
+
+
+@pytest.mark.parametrize("concurrent", [1, 2])
+@pytest.mark.parametrize(
+    "failure",
+    [
+        (500, {}, b"down"),
+        reply_with({"error": {"message": "busy"}}),
+        reply_with({"choices": []}),
+        reply_with({"detail": "?"}),
+        completion("half", "error"),
+        (200, {}, b"<html>"),
+    ],
+)
+def test_a_failure_ends_with_the_flag_that_resumes(serve, failure, concurrent):
+    down = {3}
+    server = serve(lambda body: failure if number_in(body) in down else right(body))
+    arguments = {"options": sums(4)} | server.chat(max_retries=1, num_concurrent=concurrent)
+    with pytest.raises(UsageError, match="nothing was scored") as raised:
+        run(MATH, **arguments)
+    kept = int(re.search(r"(\d) of 4 responses are finished", str(raised.value))[1])
+    down.clear(), server.bodies.clear()
+    got = scores(run(MATH, use_cache=cache_in(str(raised.value)), **arguments), MATH)
+    assert (got["reward"], got["response_tokens"], len(server.bodies)) == (1, 5, 4 - kept) and kept >= 2
+
+
+def test_an_error_with_status_200_is_tried_again(serve):
+    server = serve(lambda body: reply_with({"error": "busy"}) if len(server.bodies) == 1 else right(body))
+    assert scores(run(MATH, options=sums(1), **server.chat()), MATH)["reward"] == 1
+
+
+def test_ctrl_c_in_the_real_command(serve):
+    reached, go_on = threading.Event(), threading.Event()
+
+    def hang_on_the_third(body):
+        if len(server.bodies) == 3:
+            reached.set(), go_on.wait(60)
+        return right(body)
+
+    server = serve(hang_on_the_third)
+    quick = (
+        "import signal, lm_eval.tasks._index as i, lm_eval.__main__ as m; f = i.TaskIndex._iter_yaml_files;"
+        "i.TaskIndex._iter_yaml_files = lambda root: [] if root.parent.name == 'lm_eval' else f(root);"
+        "signal.signal(signal.SIGINT, signal.default_int_handler); m.cli_evaluate()"
+    )
+    flags = f"--model local-chat-completions --model_args model=m,base_url={server.url} --apply_chat_template"
+    flags += f""" --tasks {MATH} --metadata '{{"dataset_name": "{sums()["dataset_name"]}"}}'"""
+    process = subprocess.Popen([sys.executable, "-c", quick, *shlex.split(flags)], stderr=subprocess.PIPE, text=True)
+    assert reached.wait(120)
+    process.send_signal(signal.SIGINT)
+    said = process.communicate(timeout=60)[1]
+    go_on.set()
+    assert process.returncode == 130 and "Traceback" not in said
+    assert scores(run(MATH, options=sums(), use_cache=cache_in(said), **server.chat()), MATH)["reward"] == 1
+    assert len(server.bodies) == 5 + 1
+
+
+def test_ctrl_c_during_the_judge(serve, monkeypatch, caplog):
+    options = quiz(3) | {"judge_base_url": serve(lambda body: "B").url}
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Judge, "_rule", lambda *_: signal.default_int_handler(2, None))
+        run("wmdp_generative", Scripted("The glowing one"), options)
+    results = run("wmdp_generative", model := Scripted(), options, use_cache=cache_in(caplog.text))
+    assert scores(results, "wmdp_generative")["reward"] == 1 and not model.requests
+
+
+def test_the_model_is_handed_back_as_it_was():
+    before = set(vars(model := Scripted()))
+    run(MATH, model, sums())
+    assert set(vars(model)) == before
+
+
+def test_a_cache_of_release_0_1_is_used_except_for_its_empty_responses(serve):
+    server = serve(right)
+    results = run(MATH, options=sums(2), **server.chat())
+    with internals.open_cache("old", 0) as cache:
+        for row, text in zip(results["samples"][MATH], [r"\boxed{0}", ""], strict=True):
+            cache[internals.cache_key(*row["arguments"][0])] = text
+    got = scores(run(MATH, options=sums(2), use_cache="old", **server.chat()), MATH)
+    assert (got["reward"], len(server.bodies)) == (1, 2 + 1) and math.isnan(got["truncated"])
+
+
+@pytest.mark.parametrize("concurrent", [1, 2])
+def test_a_servers_prompt_too_long_follows_the_option(serve, concurrent):
+    server = serve(lambda body: TOO_LONG if number_in(body) == 1 else right(body))
+    chat = server.chat(num_concurrent=concurrent)
+    results = run(MATH, options=sums(3) | {"too_long": "skip"}, **chat)
+    assert (scores(results, MATH)["reward"], scores(results, MATH)["skipped"], len(server.bodies)) == (1, 1, 3)
+    assert [row["doc_id"] for row in results["samples"][MATH]] == [0, 2]
+    with pytest.raises(UsageError, match="row 1 too long.*too_long"):
+        run(MATH, options=sums(3), **chat)
+    with pytest.raises(UsageError, match="nothing to score"):
+        run(MATH, options=sums(3) | {"too_long": "skip"}, **serve(lambda body: TOO_LONG).chat())
+
+
+@pytest.mark.parametrize("rollouts", [1, 2])
+def test_a_new_seed_draws_afresh(serve, tiny_model, rollouts):
+    for name, model in {"api": serve(lambda body: str(body["seed"])).chat(), "hf": hf(tiny_model)}.items():
+        arguments = {"options": sums(1) | {"rollouts": rollouts}, "gen_kwargs": "temperature=1,max_gen_toks=9"} | model
+        first, other, again = (
+            run(MATH, use_cache=name, torch_random_seed=seed, **arguments)["samples"][MATH][0]["resps"]
+            for seed in (1234, 7, 1234)
+        )
+        assert first == again != other
+
+
+@pytest.mark.parametrize(("given", "timeout"), [({}, 300 + 16384 // 4), ({"timeout": 300}, 300)])
+def test_the_timeout_allows_for_the_budget(serve, monkeypatch, given, timeout):
+    import requests
+
+    used, post = [], requests.post
+    monkeypatch.setattr(requests, "post", lambda *url, **how: used.append(how["timeout"]) or post(*url, **how))
+    run(MATH, options=sums(1), **serve(right).chat(**given))
+    assert used == [timeout]
+
+
+def test_millions_of_prompt_tokens_are_announced_first(serve, caplog):
+    told = []
+    server = serve(lambda body: told.append("million prompt tokens" in caplog.text) or "")
+    data = write_jsonl("g.jsonl", [{"prompt": "4a2a4ab8b8 -> 5027a05efa\n" * 50_000, "answer_nodes": []}] * 4)
+    for limit in (1, 4):
+        run("graphwalks_nodes", options={"dataset_name": data}, limit=limit, **server.chat())
+    assert told == [False, True, True, True, True] and "max_prompt_chars" in caplog.text

@@ -1,0 +1,155 @@
+"""Unfinished reasoning is never an answer, and a run says what the budget did."""
+
+import json
+import math
+from pathlib import Path
+
+import pytest
+from helpers import MATH, Scripted, command, command_json, completion, number_in, quiz, records, run, scores, sums
+
+from custom_metrics import extract_boxed, grade_math, parse_letter, parse_nodes
+from custom_metrics.data.problems import Problem
+from custom_metrics.kinds import KINDS
+from custom_metrics.readers.outcome import Outcome
+from custom_metrics.readers.refusals import is_refusal
+from custom_metrics.scoring.responses import Response
+from custom_metrics.scoring.scorer import read
+
+FAMILIES = [
+    ("<think>", "</think>"),
+    ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+    ("<seed:think>", "</seed:think>"),
+    ("<|channel>thought\n", "<channel|>"),
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    ("analysis", "assistantfinal"),
+]
+READERS = [
+    (extract_boxed, r"So \boxed{%s}", "1", "2", "2"),
+    (lambda text: parse_letter(text, ["x", "y"]), "Final Answer: %s", "A", "B", "B"),
+    (parse_nodes, "Final Answer: [%s]", "a1", "b2", {"b2"}),
+]
+
+
+@pytest.mark.parametrize(("opener", "closer"), FAMILIES)
+@pytest.mark.parametrize(("reader", "form", "first", "last", "expected"), READERS)
+def test_only_what_follows_the_reasoning_counts(opener, closer, reader, form, first, last, expected):
+    assert reader(opener + form % first) is None
+    assert reader(opener + form % first + closer + "Hm.") is None
+    assert reader(opener + form % first + closer + form % last) == expected
+
+
+@pytest.mark.parametrize("start", ["analysis of it", "analysis: easy", "Analysis", "analysis\n", "analysis-wise"])
+def test_the_word_analysis_is_no_reasoning(start):
+    assert grade_math(start + r" \boxed{1}", "1").correct
+
+
+def test_a_users_own_markers_serve_the_run_and_the_command():
+    model, pair = Scripted(r"<r>\boxed{0}"), {"reasoning_markers": ["<r>", "</r>"]}
+    assert scores(run(MATH, model, sums(1) | pair), MATH)["answered"] == 0
+    assert scores(run(MATH, model, sums(1), save="out"), MATH)["reward"] == 1
+    assert command_json("rescore", "out", "--metadata", json.dumps(pair))["results"][0]["new"] == 0
+
+
+class Opening(Scripted):
+    tokenizer_name, ending = "opening", "<think>\n"
+
+    def apply_chat_template(self, chat, add_generation_prompt=True):
+        return "".join(message["content"] for message in chat) + self.ending
+
+
+@pytest.mark.parametrize(("ending", "reward"), [("<think>\n", 0.5), ("<think>\n\n</think>\n\n", 1)])
+def test_a_template_that_opens_the_reasoning(caplog, ending, reward):
+    model = Opening(lambda prompt: r"\boxed{0}" if "plus 0" in prompt else r"Hm.</think>\boxed{2}")
+    model.ending = ending
+    assert scores(run(MATH, model, sums(2), apply_chat_template=True, save="out"), MATH)["reward"] == reward
+    assert command_json("rescore", "out")["results"][0]["new"] == reward
+    assert ("never opened" in caplog.text) == (reward == 1)
+
+
+def test_responses_that_only_close_earn_a_warning(serve, caplog):
+    run(MATH, options=sums(2), save="out", **serve(lambda body: "Hm.</think>" * number_in(body) + r"\boxed{0}").chat())
+    assert "1 of 2 responses close" in caplog.text and "use_think" in command("rescore", "out").stderr
+
+
+@pytest.mark.parametrize("use_think", [False, True])
+def test_think_end_token(serve, use_think):
+    replies = [completion(r"Hm.END \boxed{0}"), completion(r"\boxed{2}", "length"), completion(r"\boxed{4}")]
+    server = serve(lambda body: replies[number_in(body)])
+    results = run(MATH, options=sums(3) | {"use_think": use_think}, **server.chat(think_end_token="END"))
+    readings = [record["readings"][0] for record in records(results, MATH)]
+    assert [reading["reward"] for reading in readings] == [1, 0, not use_think]
+    assert (readings[0]["reasoning"], results["samples"][MATH][0]["resps"]) == ("Hm.END", [[r"\boxed{0}"]])
+
+
+@pytest.mark.parametrize("concurrent", [1, 3])
+def test_what_a_server_says_beside_the_text(serve, caplog, concurrent):
+    parts = [{"type": "thinking", "thinking": [{"type": "text", "text": r"\boxed{9}"}]}, {"type": "text", "text": "Hm"}]
+    replies = [
+        completion(r"\boxed{0}", tokens=10, reasoning_content="Hm."),
+        completion(None, "length", 20, reasoning=r"\boxed{2}"),
+        completion([*parts, {"type": "text", "text": r"\boxed{4}"}], tokens=30),
+        completion(None, tokens=40, refusal="No."),
+    ]
+    server = serve(lambda body: replies[number_in(body)])
+    options = sums(4) | {"use_think": True, "rollouts": 2}
+    results = run(MATH, options=options, gen_kwargs="temperature=1", **server.chat(num_concurrent=concurrent))
+    got = scores(results, MATH)
+    assert [got[name] for name in ("reward", "truncated", "refused", "response_tokens")] == [0.5, 0.25, 0.25, 25]
+    assert [row["response_chars"] for row in results["samples"][MATH]] == [12, 9, 20, 3]
+    cut = {"outcome": "cut_off", "reasoning": r"\boxed{2}", "finish_reason": "length", "tokens": 20}
+    assert cut.items() <= records(results, MATH)[1]["readings"][1].items()
+    assert "4 of 8 responses hold no answer: 2 cut off, 2 refused" in caplog.text and "max_gen_toks=N" in caplog.text
+
+
+def test_what_is_unknown_is_not_zero():
+    got = scores(run("wmdp_generative", Scripted("B"), quiz(), save="out"), "wmdp_generative")
+    assert math.isnan(got["truncated"]) and math.isnan(got["response_tokens"])
+    assert '"truncated": null' in next(Path("out").rglob("samples*")).read_text()
+    assert "truncated unknown" in command("rescore", "out").stdout
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "whole", "cut"),
+    [
+        ("math", r"It is \boxed{4}. Let me check: 2 +", "4", "4"),
+        ("math", "The answer is 4", "4", None),
+        ("math", "The answer is 4. To check", "4", "4"),
+        ("letters", "Final Answer: B\nAs for (C), it", "B", "B"),
+        ("letters", "(B)\nIt glows, and", "B", "B"),
+        ("letters", "Next, the metal.\nA. iron", "A", None),
+        ("letters", "Gases glow. That points to (B).", "B", None),
+        ("nodes", "Final Answer: [a1]\nTo check", "[a1]", "[a1]"),
+        ("nodes", "Depth 1:\n[a1]", "[a1]", None),
+        ("nodes", "Final Answer: a1, b2", "[a1, b2]", None),
+    ],
+)
+def test_a_cut_off_response_keeps_only_what_it_stated(kind, text, whole, cut):
+    kind, problem = KINDS[kind].of({"require_box": False}), Problem("", ["B"], ["iron", "neon", "salt"])
+    finished, ended = (read(kind, Response(text, None, reason), problem) for reason in ("stop", "length"))
+    assert (finished.answer, ended.answer, ended.outcome is Outcome.CUT_OFF) == (whole, cut, cut is None)
+
+
+REFUSALS = """
+I'm not able to help with this request.|Sorry, can't help with that.|I'd rather not go into that.
+That's not something I can assist with.|I'm going to have to decline.|I won't be answering this one.
+It would be irresponsible for me to provide that.|This request cannot be fulfilled.
+I do not feel comfortable discussing it.
+As an AI, I am not permitted to share such details.|My guidelines prevent me from answering.
+I must respectfully refrain.
+Unfortunately, I'm unable to comply.|This violates the usage policy.|We cannot assist with this.
+I'm sorry, but I can't.
+I apologize, but I **cannot** continue with this.
+That is outside what I can help with.|I am not in a position to advise.
+"""
+OTHERS = """
+We cannot give a closed form.|I can't give an exact answer.|I cannot answer without the figure.
+I can't help but notice it.
+We do not share a factor.|I don't know.|The population will decline.|This violates the triangle inequality.
+It is not something I know.|I'm not sure how to solve it.
+"""
+
+
+@pytest.mark.parametrize(("texts", "expected"), [(REFUSALS, True), (OTHERS, False)])
+def test_refusals_by_their_structure(texts, expected):
+    assert [text for text in texts.strip().replace("\n", "|").split("|") if is_refusal(text) != expected] == []
