@@ -2,10 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 # The release that the tests run on. TORCH=torch takes the newest.
 TORCH ?= torch==2.13.0
-CASES ?= ../shared/cases
+SHARED ?= ../shared
+CASES ?= $(SHARED)/cases
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-trainers lint bench
 
 demo: $(VENV)/.with-hf
 	$(BIN)/lm_eval --model hf --model_args pretrained=HuggingFaceTB/SmolLM2-135M-Instruct,dtype=float32 \
@@ -14,6 +15,9 @@ demo: $(VENV)/.with-hf
 
 test: $(VENV)/.with-test
 	$(BIN)/pytest -n 2 --dist worksteal
+
+test-trainers: $(VENV)/.with-trainers
+	$(BIN)/pytest tests/real_trainers.py
 
 lint: $(VENV)/.with-test
 	$(BIN)/ruff check .
@@ -24,6 +28,7 @@ bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.cost
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.readers $(CASES)
+	$(BIN)/python -m benchmarks.floors $(SHARED)
 
 $(VENV)/.with-%: pyproject.toml $(wildcard discovery/*.p*)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

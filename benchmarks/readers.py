@@ -13,6 +13,7 @@ from types import SimpleNamespace
 
 from benchmarks.hostile import HOSTILE
 from custom_metrics import grade_math, parse_letter, parse_nodes
+from custom_metrics.maths.votes import leaders_of
 
 FIRST_VERDICT = (
     "import time; start = time.perf_counter(); import custom_metrics;"
@@ -58,6 +59,7 @@ def maths(cases):
     speeds = []
     for name, grade in maths_graders().items():
         grade({"response": r"\boxed{\sqrt{8}}", "gold": r"2\sqrt{2}", "problem": ""})  # imports are not timed
+        grade({"response": r"\boxed{x(x+1)}", "gold": "x^2+x", "problem": ""})
         times, faults = [], []
         for case in cases:
             start = time.perf_counter()
@@ -113,7 +115,8 @@ def bounds():
     print(f"Import and a first verdict: {statistics.median(firsts) * 1e3:.0f} ms (median of 9 processes).")
     readers = {
         "grade_math": lambda text: grade_math(text, "7", require_box=False),
-        "parse_letter": lambda text: parse_letter(text, ["w", "x", "y", "z"]),
+        "grade_math, for algebra": lambda text: grade_math(text, "x+y", f"Simplify ${text[7:1500]}$."),
+        "parse_letter": lambda text: parse_letter(text, ["w", "x", "1", "2"]),
         "parse_nodes": parse_nodes,
     }
     for name, read in readers.items():
@@ -126,6 +129,11 @@ def bounds():
         print(f"{name} on {len(HOSTILE)} hostile inputs: at most {slowest * 1e3:.0f} ms ({label}) and {peak:.0f} MB.")
 
 
+def votes():
+    few, many = (seconds(leaders_of, [rf"\sqrt{{{n}}}" for n in range(2, 2 + count)], "") for count in (640, 6_400))
+    print(f"Votes among 640 distinct radicals: {few:.2f} s; ten times as many take {many / few:.1f} times that.")
+
+
 def seconds(function, *arguments):
     start = time.perf_counter()
     function(*arguments)
@@ -135,9 +143,12 @@ def seconds(function, *arguments):
 if __name__ == "__main__":
     logging.disable()
     bounds()
+    votes()
     print()
     folder = Path(sys.argv[1])
-    for name, measure in {"math": maths, "letters": letters, "nodes": nodes}.items():
+    files = {"math": maths, "math-wider": maths, "letters": letters, "letters-wider": letters, "nodes": nodes}
+    for name, measure in files.items():
+        print(f"{name}.jsonl")
         if not (path := folder / f"{name}.jsonl").exists():
             sys.exit(f"{path} is absent. Give a folder of labelled cases as CASES; see docs/benchmarks.md.")
         with path.open(encoding="utf-8") as file:

@@ -115,3 +115,47 @@ def test_two_options_with_one_text_are_no_single_choice():
 )
 def test_refusals(text, refused):
     assert is_refusal(text) is refused
+
+
+PETS, NUMBERS = ["hamster", "horse", "goldfish", "parrot"], ["−4", "4", "1/2", "2,500"]
+FOLLOW_UP = "\n\nQuestion: Which one neighs?\nA. hamster\nB. horse\nC. goldfish\nD. parrot\nAnswer: B"
+
+
+@pytest.mark.parametrize(
+    ("choices", "response", "letter"),
+    [
+        (PETS, "D" + FOLLOW_UP, "D"),
+        (PETS, "It talks. The answer is (D)." + FOLLOW_UP, "D"),
+        (PETS, "Let me restate it." + FOLLOW_UP, "B"),
+        (PETS, "Final Answer: D\n\nFor a stable, the best choice is B.", "D"),
+        (PETS, "Final Answer: D\n\nIf it had to swim, the answer would be C.", "D"),
+        (PETS, "Final Answer: D\n\nWait, I misread. The answer is C.", "C"),
+        (PETS, "Final Answer: D\nFinal Answer: C", "C"),
+        (PETS, "The answer is D. It has wings, so A is correct only for fur.", "D"),
+        (PETS, "Perhaps the answer is B, but first I should", None),
+        (PETS, "Hard to say. Maybe the answer is B.", "B"),
+        (PETS, "The correct answers are:\n- A\n- C", None),
+        (PETS, "B. horse\nD. parrot", None),
+        (PETS, r"\boxed{A} \boxed{B}", None),
+        (PETS, "None of A, B, C or D is correct.", None),
+        (PETS, "The one that swims is:\n\n(C) goldfish\n\nIt has gills.", "C"),
+        (PETS, "The options are:\nA. hamster\nB. horse\nLet me think about them.", None),
+        (PETS, "It must speak. Therefore, they should buy a parrot.", "D"),
+        (PETS, "It must speak. Therefore, a horse is not suitable.", None),
+        (PETS, "A horse is large. A parrot talks. It depends on the home.", None),
+        (PETS, "So it is a horse or a parrot.", None),
+        (PETS, "B.horse", "B"),
+        (PETS, "Sie spricht.\nОтвет: D", "D"),
+        (NUMBERS, "The answer is -4.", "A"),
+        (NUMBERS, "The answer is –4.", "A"),
+        (NUMBERS, "Answer: 4", "B"),
+        (NUMBERS, r"So \boxed{0.5} of them are left.", "C"),
+        (NUMBERS, r"So \boxed{\frac{1}{2}}", "C"),
+        (NUMBERS, "The answer is 2500.", "D"),
+        (NUMBERS, "The answer is 0.51.", None),
+        (NUMBERS, "Therefore, 2 + 2 = 4, and then we add 3.", None),
+        (NUMBERS, "Therefore, a dog has four legs.", "B"),
+    ],
+)
+def test_asides_lists_and_other_spellings(choices, response, letter):
+    assert parse_letter(response, choices) == letter

@@ -6,8 +6,8 @@ import pytest
 from custom_metrics import extract_boxed, grade_math
 
 
-def table():
-    for line in Path(__file__).with_name("math_cases.txt").read_text(encoding="utf-8").splitlines():
+def table(name="math_cases.txt"):
+    for line in Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines():
         if line and not line.startswith("#"):
             answers, _, problem = line.partition("  ??  ")
             gold, *rest = re.split(r"  (==|!=)  ", answers)
@@ -23,6 +23,12 @@ def grade(answer, gold, problem=""):
 def test_values(gold, other, problem, equal):
     assert grade(other, gold, problem).correct is equal
     assert grade(gold, other, problem).correct is equal
+
+
+@pytest.mark.parametrize(("gold", "other", "problem", "right"), list(table("form_cases.txt")))
+def test_what_the_problem_decides(gold, other, problem, right):
+    assert bool(grade(other, gold, problem)) is right
+    assert grade(gold, gold, problem)
 
 
 @pytest.mark.parametrize(
@@ -79,6 +85,30 @@ def test_extract_boxed(response, content):
         (r"The side is \boxed{3}, so the area is \boxed{9}", "9", True),
         (r"\boxed{3}, so \boxed{9}", "9", True),
         (r"\boxed{4} and \boxed{4}", "4", True),
+        ("\\[\\boxed{2}\\]\n\\[\\boxed{3}\\]", "3,2", True),
+        (r"\boxed{2} \boxed{3}", "3", False),
+        (r"$$\boxed{\frac12}$$ $$\boxed{0.5}$$", "1/2", True),
+        (r"So $x = -\boxed{4}$.", "4", False),
+        (r"So $x = -\boxed{4}$.", "-4", True),
+        (r"So $\pm\boxed{4}$.", "4", False),
+        ("Results:\n- \\boxed{4}", "4", True),
+        (r"The answer - $\boxed{4}$", "4", True),
+        (r"It is $\boxed{4}\pi$.", "4", False),
+        (r"It is $\boxed{4}^2$.", "4", False),
+        (r"It is $\boxed{4}^\circ$ or so.", "4", True),
+        (r"It is not $\boxed{4}$.", "4", False),
+        (r"It is 3 or $\boxed{4}$.", "4", False),
+        (r"It is \(\boxed{4}\) or \(5\).", "4", False),
+        (r"It is $\boxed{4}$ or more.", "4", False),
+        (r"It is $\boxed{\frac12}$, or 0.5.", "1/2", True),
+        (r"It is $\boxed{90}$, or 1.5 hours.", "90", True),
+        (r"\boxed{4}. No, that's incorrect.", "4", False),
+        (r"\boxed{4}. Actually, the answer is 5.", "4", False),
+        (r"\boxed{14}. Actually, the answer is 4.", "14", False),
+        (r"\boxed{4}. Wait, let me check whether this is wrong. No, it is 4.", "4", True),
+        (r"\boxed{4}. Tell me if I made a mistake!", "4", True),
+        (r"<|begin_of_box|>\frac82<|end_of_box|>", "4", True),
+        (r"<|begin_of_box|>4", "4", False),
         (r"\boxed{4}", r"\boxed{4}", True),
         (r"\boxed{1.41}", r"\sqrt2 \approx 1.41", False),
     ],
@@ -93,6 +123,9 @@ def test_several_boxes(response, gold, correct):
         ("So the answer is 3.5.", "7/2", True),
         (r"Final Answer: The final answer is $\frac12$. I hope it is correct.", "0.5", True),
         ("She has 9 left.\n#### 1,200", "1200", True),
+        ("<answer> 12 </answer>", "12", True),
+        ("<answer>The answer is 12.</answer>", "12", True),
+        ("<answer>12", "12", False),
         ("**Answer:** 12 apples", "12", True),
         ("The answer is:\n\\[\n\\frac{3}{4}\n\\]", "0.75", True),
         ("The answer is 4 because 2+2=4", "4", True),

@@ -3,6 +3,7 @@
 import pytest
 
 from custom_metrics import node_f1, parse_nodes
+from custom_metrics.readers.nodes import stated_nodes
 
 EXAMPLE = "An example:\nuvwx -> alke\n\nFind the parents of node alke.\n\nFinal Answer: [uvwx]\n\n"
 
@@ -81,3 +82,45 @@ def test_no_answer(response):
 )
 def test_f1(predicted, gold, f1):
     assert node_f1(predicted if predicted is None else list(predicted), list(gold)) == f1
+
+
+PROMPT = """Edges are directed. Here is an example:
+<begin example>
+n1 -> n2
+n2 -> n3
+Operation:
+Perform a BFS from node n3 with depth 1.
+
+Final Answer: []
+
+Operation:
+Find the parents of node n3.
+
+Final Answer: [n2]
+<end example>
+
+The graph to work on:
+0a1b2c3d4e -> 5f6a7b8c9d
+
+Operation:
+Find the parents of node 0a1b2c3d4e.
+
+Where nothing qualifies, simply close your reply this way.
+Final Answer: []"""
+
+
+def test_repeating_the_prompt_is_no_answer():
+    ends = [at for at in range(1, len(PROMPT) + 1) if PROMPT[at - 1] == "]"]
+    assert [stated_nodes(PROMPT[:end], PROMPT) for end in ends] == [None] * 3
+    assert parse_nodes(PROMPT.partition("Where")[0]) is None
+    assert stated_nodes(PROMPT + "\nFinal Answer: []", PROMPT) == stated_nodes("Final Answer: []", PROMPT) == set()
+    assert stated_nodes("Find the parents of node 0a1b2c3d4e.\nFinal Answer: []", PROMPT) == set()
+
+
+@pytest.mark.parametrize("joint", [", ", " and ", " ", " / "])
+def test_two_lists_are_a_hedge(joint):
+    assert parse_nodes(f"Final Answer: [a1]{joint}[b2]") is None
+
+
+def test_an_example_in_the_reasoning_hides_no_answer():
+    assert parse_nodes("For example:\nuvwx -> alke\nFinal Answer: [uvwx]") == {"uvwx"}

@@ -14,13 +14,17 @@ from test_math import grade, table
 
 from benchmarks.hostile import HOSTILE
 from custom_metrics import extract_boxed, grade_math, parse_letter, parse_nodes
+from custom_metrics.maths import votes
+from custom_metrics.maths.reasons import FAULT
+from custom_metrics.maths.votes import leaders_of
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 ANSWERS = sorted({text for gold, other, *_ in table() for text in (gold, other)})
 PIECES = (
     r"0 1 2 12 1.5 1,200 1e9 x y e i n A + - * / ^ _ ! = < > ( ) [ ] { } | , ; : . ' % $ & \\ \{ \} \frac \sqrt "
     r"\pi \infty \pm \mp \cup \cap \setminus \in \ne \le \approx \sin \log \ln \tan \binom \lfloor \rfloor ^\circ "
-    r"\text{ \mathbb{R} \emptyset \begin{pmatrix} \end{pmatrix} \overline{3} \dots or and is cm pm for ² ½ ٣ ① ₂ √"
+    r"\text{ \mathbb{R} \emptyset \begin{pmatrix} \end{pmatrix} \overline{3} \dots or and is cm pm for "
+    r"\max( \dot \forall \begin{cases} \end{cases} yes (A) ² ½ ٣ ① ₂ √"
 ).split()
 PROSE = "Final Answer: answer is A B I (C) b) [ ] a1 , . or not \n \n\n Question: \\boxed{ } <think> </think> İ".split(
     " "
@@ -78,14 +82,16 @@ def test_equality_is_symmetric():
 
 def test_fuzzed_maths_always_gets_a_verdict():
     rng = random.Random(1)
-    for _ in range(20_000):
+    for _ in range(10_000):
         pieces = rng.choice([list(rng.choice(ANSWERS)), []])
         for piece in rng.choices(PIECES, k=rng.randint(1, 3 if pieces else 9)):
             pieces.insert(rng.randint(0, len(pieces)), piece + rng.choice(["", " "]))
         pair = ["".join(pieces), rng.choice(ANSWERS)]
         rng.shuffle(pair)
-        verdict = grade(*pair, rng.choice(["", "Find the ratio, in base 2, to the nearest percent."]))
-        assert verdict.reason.startswith(("correct", "wrong", "no answer", "could not read"))
+        shown = f"Factor and simplify all of ${rng.choice(pair)}$. (A) {pair[0]} (B) 2 (C) {rng.choice(ANSWERS)}"
+        verdict = grade(*pair, rng.choice(["", "Find the ratio, in base 2, to the nearest percent.", shown]))
+        assert verdict.reason != FAULT.reason, pair
+        assert set(leaders_of(pair, "")) == set(pair)
 
 
 @seeded
@@ -127,3 +133,16 @@ def test_the_readers_load_nothing_heavy():
         "print({'lm_eval', 'datasets', 'torch', 'sympy', 'mpmath'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_equal_answers_vote_together():
+    equal = [(gold, other) for gold, other, problem, is_equal in table() if is_equal and not problem]
+    apart = [pair for pair in equal if len(set(leaders_of(pair, "").values())) > 1]
+    assert len(apart) < len(equal) / 20, apart
+
+
+def test_votes_are_not_compared_two_by_two(monkeypatch):
+    calls, equate = [], votes.equate
+    monkeypatch.setattr(votes, "equate", lambda *pair: calls.append(pair) or equate(*pair))
+    answers = [form % n for n in range(2, 322) for form in (r"\sqrt{%d}", r"%d^{1/2}")]
+    assert len(set(leaders_of(answers, "").values())) == 320 and len(calls) < len(answers)

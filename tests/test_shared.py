@@ -8,6 +8,7 @@ import pyarrow.parquet
 import pytest
 from helpers import MATH, ROOT, SHARED, hf, needs_shared, read_jsonl, run, scores
 
+from benchmarks.floors import maths_sets, strategies
 from custom_metrics import grade_math, parse_letter, parse_nodes
 
 pytestmark = needs_shared
@@ -96,3 +97,22 @@ def test_the_accuracy_targets():
     assert [parse_nodes(c["response"]) for c in nodes] == [
         None if c["nodes"] is None else set(c["nodes"]) for c in nodes
     ]
+
+
+@pytest.mark.parametrize(("name", "misses"), [("faults", 0), ("math-wider", 4), ("letters-wider", 5)])
+def test_the_wider_cases_credit_nothing_wrong(name, misses):
+    errors = []
+    for case in read_jsonl(SHARED / f"cases/{name}.jsonl"):
+        if "gold" in case:
+            got, label = grade_math(case["response"], case["gold"], case["problem"]).correct, case["correct"]
+        else:
+            got, label = parse_letter(case["response"], case["choices"]), case["letter"]
+        errors += [got] * (got != label)
+    assert len(errors) <= misses and not any(errors)
+
+
+@pytest.mark.parametrize("strategy", ["copy", "disguised copy", "hedge", "repeated prompt"])
+def test_doing_no_work_earns_under_one_percent(strategy):
+    for problems in maths_sets(SHARED).values():
+        respond = strategies(problems)[strategy]
+        assert sum(grade_math(respond(text), gold, text).correct for text, gold in problems) < len(problems) / 100

@@ -63,6 +63,10 @@ class Kind(ABC):
         """A warning about this gold cell, which is shown if every row earns one."""
         return None
 
+    def is_readable(self, problem: Problem) -> bool:
+        """Whether the gold answer is understood, and not only matched by its spelling."""
+        return True
+
     def keeps(self, row: Row, problem: Problem) -> bool:
         return True
 

@@ -140,7 +140,7 @@ class Letters(Kind):
         return f"The right option is {problem.gold[0]}.\n{super().example(row, problem)}"
 
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
-        if not (letter := chosen_letter(text, problem.choices, cut_off=cut_off)):
+        if not (letter := chosen_letter(text, problem.choices, problem.question, cut_off=cut_off)):
             return Reading(Outcome.MISSING, "no single option chosen")
         return Reading(Outcome.CORRECT if letter in problem.gold else Outcome.WRONG, f"chose {letter}", letter)
 

@@ -7,7 +7,7 @@ from custom_metrics.data.cells import literal_in, text_in
 from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Problem, refuse_control_characters
 from custom_metrics.kinds.base import Kind
-from custom_metrics.maths.grade import equate, read_math
+from custom_metrics.maths.grade import is_readable, read_math
 from custom_metrics.options import FLAG, SplitOptions, option
 from custom_metrics.readers.boxed import extract_boxed
 from custom_metrics.readers.outcome import Reading
@@ -37,6 +37,9 @@ class Math(Kind):
             golds.append(box or ("" if column == "solution" else text.rpartition("####")[2].strip()))
         return Problem(question, list(filter(None, golds)), []) if any(golds) else None
 
+    def is_readable(self, problem: Problem) -> bool:
+        return any(is_readable(gold, problem.question) for gold in problem.gold)
+
     @classmethod
     def claim(cls, rows: Sequence[Row], golds: Sequence[str]) -> int:
         return 1
@@ -49,13 +52,8 @@ class Math(Kind):
         return read_math(text, problem.gold, problem.question, require_box=self.options.require_box, cut_off=cut_off)
 
     def ballots(self, readings: Mapping[int, Reading], problem: Problem) -> list[Hashable]:
-        # Sorted, because equality by value is not transitive (40, 40% and 0.4).
-        leaders: dict[tuple[str, bool], tuple[str, bool]] = {}
-        for own in sorted({(reading.answer or "", reading.correct) for reading in readings.values()}):
-            twins = (
-                other
-                for other in dict.fromkeys(leaders.values())
-                if other[1] == own[1] and equate(own[0], other[0], problem.question).correct
-            )
-            leaders[own] = next(twins, own)
-        return [leaders[reading.answer or "", reading.correct] for reading in readings.values()]
+        """The right answers vote together, whatever their form."""
+        from custom_metrics.maths.votes import leaders_of  # one draw needs no parser
+
+        leaders = leaders_of((r.answer or "" for r in readings.values() if not r.correct), problem.question)
+        return [None if reading.correct else leaders[reading.answer or ""] for reading in readings.values()]

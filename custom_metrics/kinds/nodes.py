@@ -73,7 +73,7 @@ class Nodes(Kind):
         return f"[{', '.join(problem.gold)}]"
 
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
-        nodes, gold = stated_nodes(text, cut_off=cut_off), frozenset(problem.gold)
+        nodes, gold = stated_nodes(text, problem.question, cut_off=cut_off), frozenset(problem.gold)
         scores = {"exact": float(nodes == gold), "f1": node_f1(nodes, gold), "official": node_f1(_official(text), gold)}
         scores["reward"] = scores[self.options.scoring]
         if nodes is None:

@@ -14,20 +14,24 @@ _PROSE = r"(?:[a-z]{2,}|[^\W\d])(?: (?!and\b|or\b|not\b|odd\b|even\b)(?:[a-z]{2,
 # These say what a letter ranges over, which the value alone already implies.
 _REMARK = re.compile(
     rf"(?:for (?:all|any|every|some)|\\forall|where|for|with) {_VARIABLES}{_DOMAIN}"
+    rf"|(?:for (?:all|any|every)|\\forall) (?:[a-z]{{2,}} )*{_VARIABLES}[<>≤≥≠] (?:- )?\d+|\\forall [^\W\d]"
     rf"|(?:for (?:all|any|every|some)|where) {_PROSE}|, {_VARIABLES}{_DOMAIN}|\( {_VARIABLES}{_DOMAIN} \)"
 )
 _REMARK_STARTS = frozenset(['"for', '"where', '"with', r"\forall", r"\in"])
 _NAME = re.compile(
-    r"\\frac \{ d \w \} \{ d \w \}|(?:(?:m )?\\angle |\\triangle )?"
+    r"(?:(?:m )?\\angle |\\triangle )?"
     r"(?:[^\W\d]|[A-Z](?: [A-Z])+|[a-z]{2,}(?: [a-zA-Z]+)*|\[ [A-Za-z ]+ \]|\| [A-Za-z ]+ \|)"
     r"(?: _ (?:\S+|\{ [^{}]+ \}))?(?: '| \^ \{ - 1 \})*(?: \( (?:- )?[\w.]+(?: ,? ?\w+)* \))?"
 )
 
 
 def without_remarks(tokens: Tokens) -> Tokens:
-    """Drop "for all x" and ", k ∈ ℤ" after a value."""
+    """Drop "for all x" and ", k ∈ ℤ" beside a value."""
     if _REMARK_STARTS.isdisjoint(tokens):
         return tokens
+    opening = _REMARK.match(" ".join(tokens[:24]).replace('"', "")) if tokens[0] != "," else None
+    if opening and tokens[(size := len(opening[0].split())) : size + 1] in ([","], [":"]):
+        tokens = tokens[size + 1 :]
     kept, at = tokens[:1], 1
     while at < len(tokens):
         remark = None
@@ -63,9 +67,14 @@ def with_equals_sign(tokens: Tokens) -> Tokens:
 
 
 def is_name(tokens: Tokens) -> bool:
-    """Whether the left of an equals sign only names the answer: x, a_n, f(x), AB, area."""
+    """Whether the left of an equals sign only names the answer: x, a_n, f(x), AB, area, a : b."""
     text = spelling(tokens)
-    return bool(len(text) < 120 and _NAME.fullmatch(text)) and words.MEANINGFUL.isdisjoint(text.split())
+    is_plain = words.MEANINGFUL.isdisjoint(re.sub("^(?:least|most) ", "", text).split())
+    return len(text) < 120 and is_plain and all(map(_NAME.fullmatch, text.split(" : ")))
+
+
+def sense_of(tokens: Tokens) -> str:
+    return next((words.SENSES[token[1:]] for token in tokens if is_word(token) and token[1:] in words.SENSES), "")
 
 
 def split_unit(tokens: Tokens) -> tuple[Tokens, int, str]:

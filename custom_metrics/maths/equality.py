@@ -59,9 +59,12 @@ class Comparison:
             if not isinstance(other, Many) and (single := self._without_restatement(one)) is not one:
                 return self.same_answer(single, other)
         if isinstance(a, Named) and isinstance(b, Named):
-            # y and f(x) may name one answer; x = 4 and y = 4, or T(1) and T(2), do not.
+            # y and f(x) may name one answer; x = 4 and y = 4, T(1) and T(2), or y' and y'', do not.
             shapes = {re.sub(r"\d+|^.$", "", value.name) for value in (a, b)}
-            if len(shapes) > 1 and not re.search(r"[-+*/^]|frac", a.name + b.name):
+            is_same_letter = a.name[0] == b.name[0] and (
+                a.name.count("'") != b.name.count("'") or "(" in a.name[:3] and "(" in b.name[:3]
+            )
+            if len(shapes) > 1 and not is_same_letter and not re.search(r"[-+*/^:]|frac", a.name + b.name):
                 return self.same(a.value, b.value)
         return self.same(a, b)
 
@@ -161,6 +164,9 @@ class Comparison:
                 return self._equations(a, b)
             case Named(), _ if not isinstance(b, Either):
                 return self.same(a.value, b)
+            case Relation(sides, signs), Many(members, ",") if set(signs) == {"<"} and self.problem.says(wording.ORDER):
+                chain = [Scalar(side) for side in sides]
+                return self._in_order(chain[::-1] if self.problem.says(wording.DESCENDING) else chain, members)
             case Region() | Relation(), Region() | Ordered() | Many():
                 return self._regions(a, b)
             case Many((only,), "set"), Scalar() | Ordered() | Words():
@@ -185,7 +191,7 @@ class Comparison:
         return None
 
     def _scalars(self, a: Scalar, b: Scalar) -> bool:
-        if a.unit and b.unit and a.unit != b.unit:
+        if (a.unit and b.unit and a.unit != b.unit) or (a.sense and b.sense and a.sense != b.sense):
             return False
         marked, bare = (a, b) if a.unit else (b, a)
         if marked.unit == "%" and not bare.unit:

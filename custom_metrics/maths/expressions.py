@@ -1,7 +1,9 @@
 """Parse tokens into one expression, by recursive descent."""
 
+import math
 import re
 from fractions import Fraction
+from typing import Any
 
 from custom_metrics.maths import exact
 from custom_metrics.maths.exact import MINUS_ONE, ZERO
@@ -11,7 +13,8 @@ from custom_metrics.maths.values import INFINITY, PI, Expr, Node
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "|": "|", r"\lfloor": r"\rfloor", r"\lceil": r"\rceil"}
 _ENCLOSING = {"|": "abs", r"\lfloor": "floor", r"\lceil": "ceil"}
-_STARTS = {*_CLOSERS, *FUNCTIONS, r"\frac", r"\sqrt", r"\cbrt", r"\binom", PI} - {"|"}
+_OF_SEVERAL: dict[str, Any] = {r"\max": max, r"\min": min, r"\gcd": math.gcd, r"\lcm": math.lcm}
+_STARTS = {*_CLOSERS, *FUNCTIONS, r"\frac", r"\sqrt", r"\cbrt", r"\binom", PI, *_OF_SEVERAL} - {"|"}
 
 
 class ExpressionParser:
@@ -178,6 +181,8 @@ class ExpressionParser:
             return exact.power(radicand, exact.power(index, MINUS_ONE, self.budget), self.budget)
         if token in FUNCTIONS:
             return self._function(token)
+        if token in _OF_SEVERAL:
+            return self._of_several(token)
         raise Unreadable
 
     def _group(self, opener: str) -> Expr:
@@ -192,7 +197,24 @@ class ExpressionParser:
         self.bars, self.last = outer, _CLOSERS[opener]
         return exact.apply(_ENCLOSING[opener], [inner], self.budget) if opener in _ENCLOSING else inner
 
+    def _of_several(self, name: str) -> Expr:
+        """Unless it can be worked out, it is an unknown of its own: sample points would miss where it turns."""
+        closer, args = {"(": ")", r"\{": r"\}"}.get(self._next()), [self._sum()]
+        while self._take(","):
+            args.append(self._sum())
+        if len(args) < 2 or self._next() != closer:
+            raise Unreadable
+        self.last, numbers = ")", [arg for arg in args if isinstance(arg, Fraction) and exact.bits(arg) < 999]
+        if len(numbers) == len(args) and name in (r"\max", r"\min"):
+            return Fraction(_OF_SEVERAL[name](numbers))
+        if len(numbers) == len(args) and all(number.denominator == 1 for number in numbers):
+            return Fraction(_OF_SEVERAL[name](*map(int, numbers)))
+        return f"{name}({sorted(map(repr, args))})"
+
     def _variable(self, name: str) -> Expr:
+        primes = ""
+        while self._take("'"):
+            primes += "'"
         if self._take("_"):
             subscript = [self._next()]
             while subscript.count("{") > subscript.count("}"):
@@ -200,10 +222,11 @@ class ExpressionParser:
             name += "_" + "".join(t[1:] if is_word(t) else t for t in subscript if t not in "{}")
         if re.fullmatch(r"C_[0-9]+", name) and self._take("^"):  # C_5^2 counts combinations
             return exact.apply("binom", [Fraction(int(name[2:])), self._nested_atom()], self.budget)
+        name += primes
         while self._take("'"):
             name += "'"
         match self._upcoming(5):
-            case ["(", n, ",", k, ")"] if name == "C" and is_number(n) and is_number(k):
+            case ["(", n, ",", k, ")"] if name == "C" and n.isdigit() and k.isdigit() and int(k) <= int(n):
                 del self.ahead[-5:]
                 return exact.apply("binom", [exact.number(t, self.budget) for t in (n, k)], self.budget)
             case ["(", argument, ")", *_] if name in "fgh":  # f(2) is no multiple of f

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from custom_metrics.maths import DIFFERENT, EQUAL
-from custom_metrics.readers.boxed import boxed_answer, stated_answer
+from custom_metrics.readers.boxed import boxed_answer, extract_boxed, stated_answer
 from custom_metrics.readers.outcome import Outcome, Reading
 from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.readers.text import as_text
@@ -23,6 +23,9 @@ class Verdict(NamedTuple):
     answer: str | None
     reason: str
 
+    def __bool__(self) -> bool:
+        return self.correct
+
 
 def grade_math(response: str, gold: str, problem: str = "", *, require_box: bool = True) -> Verdict:
     """Read the answer in `response` and compare it with `gold` by value."""
@@ -34,11 +37,13 @@ def grade_math(response: str, gold: str, problem: str = "", *, require_box: bool
 
 def read_math(text: str, golds: Sequence[str], problem: str, *, require_box: bool, cut_off: bool = False) -> Reading:
     """Any one of `golds` is right."""
+    if "box" in problem:  # a box in a repeated problem is not the model's
+        text = text.replace(problem, "")
     answer = boxed_answer(text)
     if answer is None and not require_box:
         answer = stated_answer(text, cut_off=cut_off)
     if answer is None:
-        return Reading(Outcome.MISSING, "no complete box")
+        return Reading(Outcome.MISSING, "no complete box" if extract_boxed(text) is None else "it takes its box back")
     readings = [equate(answer, ("box" in gold and boxed_answer(gold)) or gold.strip(), problem) for gold in golds]
     best = next((reading for reading in readings if reading.correct), readings[0])
     return Reading(best.outcome, best.why, answer)
@@ -58,7 +63,18 @@ def _plain(text: str) -> tuple[int, int] | None:
 def equate(answer: str, gold: str, problem: str) -> Reading:
     """The verdict on two bare answers."""
     if (a := _plain(answer)) and (b := _plain(gold)):
-        return EQUAL if a[0] * b[1] == b[0] * a[1] else DIFFERENT
+        if a[0] * b[1] != b[0] * a[1]:
+            return DIFFERENT
+        if a == b or a[1] == 1 or not problem:  # otherwise its form may be the problem's own
+            return EQUAL
     from custom_metrics.maths.reasons import reason_for  # most answers never need the parser
 
     return reason_for(answer, gold, problem)
+
+
+def is_readable(gold: str, problem: str) -> bool:
+    if _plain(gold):
+        return True
+    from custom_metrics.maths.reasons import can_parse
+
+    return can_parse(gold, problem)

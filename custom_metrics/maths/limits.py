@@ -18,9 +18,13 @@ class PastLimit(Exception):
     """The text needs more work than one verdict may take."""
 
 
+class Contradiction(Exception):
+    """The text claims that two different numbers are equal."""
+
+
 class Budget:
-    def __init__(self) -> None:
-        self._left = float(MAX_WORK)
+    def __init__(self, steps: float = MAX_WORK) -> None:
+        self._left = steps
 
     def spend(self, steps: float) -> None:
         self._left -= steps

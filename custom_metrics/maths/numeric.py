@@ -1,7 +1,7 @@
 """Compare expressions by their values, with mpmath, the library that SymPy computes with.
 
-SymPy's own `simplify` and `equals` can run without end, and only a clock could stop them.
-Evaluating has a cost that can be counted. The precision grows with the largest and smallest
+This is for what `algebra` cannot settle: SymPy's `simplify` and `equals` can run without end, and only a clock
+could stop them. Evaluating has a cost that can be counted. The precision grows with the largest and smallest
 quantity involved, so no rounded decimal, tiny term or huge term hides in the tolerance.
 """
 
@@ -14,9 +14,9 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
-from custom_metrics.maths import exact
+from custom_metrics.maths import algebra, exact
 from custom_metrics.maths.limits import MAX_MAGNITUDE, Budget, PastLimit, Unreadable
-from custom_metrics.maths.values import INFINITY, MINUS_INFINITY, PI, Expr, Node, parts_of, variables
+from custom_metrics.maths.values import INFINITY, MINUS_INFINITY, PI, Expr, Node, nodes_in, parts_of, variables
 
 Point = dict[str, float]
 
@@ -178,6 +178,19 @@ def _points(both: Node) -> Iterator[Point]:
                 size = scale * (0.125 + 0.75 * (1 - share if reverse else share))
                 point[name] = -size if negative >> place % 8 & 1 else size
         yield point
+    # Past every number in it, and well below them, so that |x + 100| and |x - 0.01| are seen to turn.
+    sizes = [exact.bits(arg) for node in nodes_in(both) for arg in node.args if isinstance(arg, Fraction)]
+    if ("@abs" in parts or "@^" in parts) and (size := min(2 * max(sizes, default=0), 100)) > 2:
+        for scale in (2.0**size, -(2.0**size), 2.0**-size, -(2.0**-size)):
+            yield {name: value if name in whole else abs(value) * scale * 4 for name, value in point.items()}
+
+
+def estimate(expr: Expr, budget: Budget, turn: int = 0) -> complex:
+    """The value at one fixed point, roughly."""
+    if isinstance(expr, Fraction) or expr in (INFINITY, MINUS_INFINITY):
+        return float(expr) if isinstance(expr, Fraction) else math.inf if expr == INFINITY else -math.inf
+    point = {name: 1.0 + zlib.crc32(f"{turn} {name}".encode(errors="replace")) % 61 for name in variables(expr)}
+    return complex(_gap(expr, exact.ZERO, point, budget)[0])
 
 
 def equal(a: Expr, b: Expr, budget: Budget) -> bool:
@@ -192,11 +205,13 @@ def equal(a: Expr, b: Expr, budget: Budget) -> bool:
             return not _gap(a, b, {}, budget)[0]
         except Unreadable:
             return False
+    if (identical := algebra.identical(a, b, budget)) is not None:
+        return identical
     agreed, outside = 0, []
     for point in _points(both):
         try:
             # Once two points agree, one that needs great precision is not worth its cost.
-            gap, left_real, right_real = _gap(a, b, point, budget, MAX_MAGNITUDE if agreed < 2 else _ROOM)
+            gap, left_real, right_real = _gap(a, b, point, budget, MAX_MAGNITUDE if agreed < 2 else 4 * _ROOM)
         except (Unreadable, PastLimit):
             budget.spend(0)  # a pole or an overflow skips the point; a spent budget does not
             continue
@@ -224,20 +239,23 @@ def order(a: Expr, b: Expr, budget: Budget) -> int:
         return -1 if a < b else 1
     if variables(a) or variables(b) or (gap := _gap(a, b, {}, budget)[0]).imag:
         raise Unreadable
-    return int(gap > 0) - int(gap < 0)
+    return int(gap.real > 0) - int(gap.real < 0)
 
 
-def _renamed(expr: Expr) -> Expr:
+def _renamed(expr: Expr, names: set[str]) -> Expr:
     if isinstance(expr, Node):
-        return Node(expr.op, tuple(map(_renamed, expr.args)))
-    return f"{expr}`" if variables(expr) else expr
+        return Node(expr.op, tuple(_renamed(arg, names) for arg in expr.args))
+    return f"{expr}`" if expr in names else expr
 
 
 def proportional(f: Expr, g: Expr, budget: Budget, *, positive: bool = False) -> bool:
     """Whether f is a constant multiple of g, which holds when f(x)g(y) = g(x)f(y)."""
     if equal(f, exact.ZERO, budget) or equal(g, exact.ZERO, budget):
         return False
-    if not equal(Node("*", (f, _renamed(g))), Node("*", (g, _renamed(f))), budget):
+    names = variables(f) | variables(g)
+    # A differential equation may be divided by whatever stands before its derivative.
+    names = {name for name in names if name.endswith("'")} or names
+    if not equal(Node("*", (f, _renamed(g, names))), Node("*", (g, _renamed(f, names))), budget):
         return False
     product = Node("*", (f, g))
     return not positive or equal(product, Node("abs", (product,)), budget)

@@ -1,13 +1,13 @@
 """Parse tokens into a typed value: lists first, then relations, then brackets, then numbers."""
 
-import itertools
 import re
-from collections.abc import Container
+from contextlib import suppress
 from fractions import Fraction
 
-from custom_metrics.maths import dress, exact, regions, wording, words
+from custom_metrics.maths import dress, exact, numeric, regions, wording, words
 from custom_metrics.maths.expressions import ExpressionParser
-from custom_metrics.maths.limits import MAX_DEPTH, MAX_MEMBERS, MAX_SIGNS, Budget, PastLimit, Unreadable
+from custom_metrics.maths.limits import MAX_DEPTH, MAX_MEMBERS, Budget, Contradiction, PastLimit, Unreadable
+from custom_metrics.maths.structure import RELATIONS, SYSTEMS, each_sign, enclosed, split
 from custom_metrics.maths.tokens import Tokens, is_letter, is_number, is_word, spelling
 from custom_metrics.maths.values import (
     INFINITY,
@@ -17,6 +17,7 @@ from custom_metrics.maths.values import (
     Many,
     Matrix,
     Named,
+    Node,
     Numeral,
     Ordered,
     Ratio,
@@ -31,53 +32,11 @@ from custom_metrics.maths.values import (
     variables,
 )
 
-_MATRICES = ("pmatrix", "bmatrix", "Bmatrix", "matrix", "smallmatrix", "array")
-_SYSTEMS = ("cases", "aligned", "align", "gathered")
-_NESTING = dict.fromkeys(["(", "[", "{", r"\{", r"\langle"], 1)
-_NESTING |= dict.fromkeys([")", "]", "}", r"\}", r"\rangle"], -1)
-_NESTING |= {rf"\{edge}{{{name}}}": step for name in _MATRICES + _SYSTEMS for edge, step in (("begin", 1), ("end", -1))}
 _JOINTS = frozenset([",", ";", "and", "or", "\\\\"])
-_RELATIONS = frozenset(["=", "≈", "<", ">", "≤", "≥", "≠", r"\in"])
 _SET_OPERATIONS = frozenset([r"\cup", r"\cap", r"\setminus"])
+_CONDITION_WORDS = frozenset('"if "for "when "is'.split())
 _CLOCK = re.compile(r"(\d\d?)(?: : ([0-5]\d))?(?: : ([0-5]\d))?(?: (am|pm|noon|o'clock))?")
 _CHOICE = re.compile(r"\( [A-E] \) (?=[^-+*/^=]|-)|[A-E] [.):] ")
-
-
-def _split(tokens: Tokens, marks: Container[str]) -> tuple[list[Tokens], Tokens]:
-    """The parts between marks that stand outside all brackets, and those marks."""
-    parts: list[Tokens] = [[]]
-    found, depth = [], 0
-    for token in tokens:
-        depth += _NESTING.get(token, 0)
-        if not depth and token in marks:
-            found.append(token)
-            parts.append([])
-        else:
-            parts[-1].append(token)
-    if len(parts) > MAX_MEMBERS:
-        raise PastLimit("too many members")
-    return parts, found
-
-
-def _enclosed(tokens: Tokens) -> bool:
-    if _NESTING.get(tokens[0]) != 1:
-        return False
-    depths = list(itertools.accumulate(_NESTING.get(token, 0) for token in tokens))
-    return depths[-1] == 0 and 0 not in depths[:-1]
-
-
-def _each_sign(tokens: Tokens) -> list[Tokens]:
-    """Spell out ±. Signs vary freely, unless a ∓ shows that they go together."""
-    places = [at for at, token in enumerate(tokens) if token in "±∓"]
-    if not places or r"\{" in tokens[: places[0]]:  # a set spells out its own members
-        return [tokens]
-    if len(places) > MAX_SIGNS:
-        raise PastLimit("too many ± signs")
-    choices: list[tuple[str, ...]] = list(itertools.product("+-", repeat=len(places)))
-    if "∓" in tokens:
-        choices = [tuple(pair[tokens[at] == "∓"] for at in places) for pair in ("+-", "-+")]
-    signs = [dict(zip(places, choice, strict=True)) for choice in choices]
-    return [[sign.get(at, token) for at, token in enumerate(tokens)] for sign in signs]
 
 
 class Parser:
@@ -88,9 +47,16 @@ class Parser:
     def parse(self, tokens: Tokens) -> Value:
         return self._list(dress.without_remarks(tokens))
 
+    def parse_if_possible(self, tokens: Tokens) -> Value | None:
+        try:
+            return self.parse(tokens)
+        except (PastLimit, Contradiction):
+            self.budget.spend(0)
+            return None
+
     def _list(self, tokens: Tokens, *, is_set: bool = False) -> Value:
-        parts, joints = _split(tokens, _JOINTS)
-        members = [self._member(each) for part in parts if part for each in _each_sign(part)]
+        parts, joints = split(tokens, _JOINTS)
+        members = [self._member(each) for part in parts if part for each in each_sign(part)]
         if len(members) > MAX_MEMBERS:
             raise PastLimit("too many members")
         if len(members) <= 1 and not is_set:
@@ -135,7 +101,7 @@ class Parser:
             is_letter_too = isinstance(rest, Scalar) and str(rest.expr).isupper()
             if not is_letter_too and not isinstance(rest, Either):  # "(A) (B)" is a hedge
                 return Either(Scalar(letter, text=f"( {letter} )"), rest)
-        sides, signs = _split(dress.with_equals_sign(tokens), _RELATIONS)
+        sides, signs = split(dress.with_equals_sign(tokens), RELATIONS)
         if not all(sides):
             raise Unreadable
         if not signs:
@@ -157,8 +123,10 @@ class Parser:
         """A name and its value, a calculation and its result, or a true equation."""
         if len(sides) == 2 and dress.is_name(sides[1]) and is_number(sides[0][-1]) and len(sides[0]) <= 2:
             sides = sides[::-1]
-        first, last = self._member(sides[0]), self._member(sides[-1])
-        before = first if len(sides) == 2 else self._member(sides[-2])
+        steps = list(map(self._member, sides))
+        for step, sign, result in zip(steps, signs, steps[1:], strict=False):
+            self._check_step(step, sign, result)
+        first, before, last = steps[0], steps[-2], steps[-1]
         is_decimal = any(is_number(token) and "." in token for token in sides[-1])
         is_result = isinstance(before, Scalar) and not variables(before.expr) and not dress.is_name(sides[-2])
         value = Rounded(before, last) if is_result and (signs[-1] == "≈" or is_decimal) else last
@@ -166,13 +134,14 @@ class Parser:
         unknowns = variables(last.expr) if isinstance(last, Scalar) else set()
 
         if isinstance(first, Ordered) and isinstance(last, Ordered):  # (x, y) = (1, 2)
-            names = [spelling(name) for name in _split(sides[0][1:-1], ",")[0]]
+            names = [spelling(name) for name in split(sides[0][1:-1], ",")[0]]
             if len(names) == len(last.members):
                 return Ordered(tuple(map(Named, names, last.members)), "()")
         name = spelling(sides[0])
         if len(sides) > 2 and not unknowns and all(map(dress.is_name, sides[:-1])):  # x = y = 2
             return Ordered(tuple(Named(spelling(side), value) for side in sides[:-1]), "")
-        if dress.is_name(sides[0]) and name not in unknowns:
+        hides_sign = re.fullmatch(r"\| [a-z] \|", name) and not self.problem.says(wording.MAGNITUDE)  # |x| = 9
+        if dress.is_name(sides[0]) and name not in unknowns and not hides_sign:
             # x_1 and x_2 only count the roots, unless the problem gave them those names.
             if re.fullmatch(r"[k-z] _ \d", name) and not self.problem.says(rf"{name[0]}_\{{?\d"):
                 name = name[0]
@@ -185,6 +154,21 @@ class Parser:
         if len(sides) == 2 and left is not None and isinstance(last, Scalar):
             return Relation((left, last.expr), ("=",))
         raise Unreadable
+
+    def _check_step(self, a: Value, sign: str, b: Value) -> None:
+        """A step between two numbers must be true, or a fair rounding."""
+        if not (isinstance(a, Scalar) and isinstance(b, Scalar)) or variables(a.expr) or variables(b.expr):
+            return
+        converts = a.unit != b.unit and ((a.unit and b.unit) or re.search("[%°]|mod", a.unit + b.unit))
+        if converts or "mod" in b.unit or {a.expr, b.expr} & {"e", "i"} or numeric.equal(a.expr, b.expr, self.budget):
+            return
+        places = [len(digits) for digits in re.findall(r"\.(\d+)", f"{a.text} {b.text}")]
+        if not places and sign == "=":
+            raise Contradiction
+        gap, size = (Node("abs", (expr,)) for expr in (exact.difference(a.expr, b.expr), b.expr))
+        slack = Fraction(1, 10 ** min(places, default=0)), Node("*", (Fraction(1, 200 if sign == "=" else 20), size))
+        if all(numeric.order(gap, most, self.budget) >= 0 for most in slack):
+            raise Contradiction
 
     def _term(self, tokens: Tokens) -> Value:
         if any(map(is_word, tokens)) and all(is_word(t) or is_letter(t) or t in "()-'." for t in tokens):
@@ -210,12 +194,15 @@ class Parser:
                 return Numeral(digits, base)
             case [letter, ")"] if is_letter(letter):
                 tokens = ["(", *tokens]
-            case [point, "(", *inner, ")"] if point in "ABDEFMNOPQ" and "," in inner:  # P(1, 2)
+            case [point, "(", *inner, ")"] if is_letter(point) and point.isupper() and "," in inner:
+                # P(1, 2) is a point, unless it is a count that we know, as C(5, 2) is.
+                with suppress(Unreadable):
+                    return self._scalar(tokens)
                 tokens = tokens[1:]
-        parts, operations = _split(tokens, _SET_OPERATIONS)
+        parts, operations = split(tokens, _SET_OPERATIONS)
         if operations:
             return self._set_operations(parts, operations)
-        if _enclosed(tokens) and (value := self._bracketed(tokens[0], tokens[1:-1], tokens[-1])):
+        if enclosed(tokens) and (value := self._bracketed(tokens[0], tokens[1:-1], tokens[-1])):
             return value
         if tokens[-1].startswith(r"\end") and (matrix := self._scaled_matrix(tokens)):
             return matrix
@@ -237,24 +224,39 @@ class Parser:
 
     def _bracketed(self, opener: str, inner: Tokens, closer: str) -> Value | None:
         if opener.startswith(r"\begin"):
-            rows = [_split(row, "&")[0] for row in _split(inner, ["\\\\"])[0] if row]
-            if opener[7:-1] in _SYSTEMS or "=" in inner:
+            inner = [
+                token for token, after in zip(inner, [*inner[1:], "\\\\"], strict=False) if token + after != ".\\\\"
+            ]
+            rows = [split(row, "&")[0] for row in split(inner, ["\\\\"])[0] if row]
+            if opener[7:-1] == "cases" and (pieces := self._piecewise(rows)):
+                return pieces
+            if opener[7:-1] in SYSTEMS or "=" in inner:
                 return self._member(["{", *(token for token in inner if token != "&"), "}"])
             return Matrix(tuple(tuple(map(self._member, row)) for row in rows))
         if opener == r"\{" and closer == r"\}":
-            halves, bars = _split(inner, ("|", ":"))
+            halves, bars = split(inner, ("|", ":"))
             if len(bars) == 1 and halves[0] and halves[0][1:] in ([], [r"\in", "ℝ"]):  # {x | x > 2}
                 return self._list(halves[1])
+            if len(bars) == 1 and halves[1][1:] == [r"\in", "ℤ"] and halves[1][0] in halves[0]:  # {3k | k ∈ ℤ}
+                return self._list(halves[0])
             return self._list(inner, is_set=True)
         if opener == "{" and closer == "}" and not {r"\over", r"\choose"} & set(inner):
             return self._list(inner)
-        parts, commas = _split(inner, (",", ";"))
+        parts, commas = split(inner, (",", ";"))
         if commas:
             brackets = "<>" if opener == r"\langle" else opener + closer
             return Ordered(tuple(map(self._member, parts)), brackets)
-        if inner and (inner[0].startswith(r"\begin") or _split(inner, _RELATIONS)[1]):
+        if inner and (inner[0].startswith(r"\begin") or split(inner, RELATIONS)[1]):
             return self._member(inner)
         return None
+
+    def _piecewise(self, rows: list[list[Tokens]]) -> Many | None:
+        """Each value with its condition, in any order."""
+        if not all(len(row) == 2 and all(row) and RELATIONS.isdisjoint([*row[0], row[1][0]]) for row in rows):
+            return None
+        cells = ([[t for t in cell if t not in _CONDITION_WORDS] for cell in row] for row in rows)
+        pieces = ((self._list(value), self._list(condition)) for value, condition in cells)
+        return Many(tuple(Ordered(piece, "cases") for piece in pieces), "set")
 
     def _scaled_matrix(self, tokens: Tokens) -> Matrix | None:
         start = next((at for at, token in enumerate(tokens) if token.startswith(r"\begin")), 0)
@@ -284,7 +286,7 @@ class Parser:
                 clock = None
             elif self.problem.says(wording.TIME):
                 return clock
-        parts, marks = _split(tokens, (":", '"to') if self.problem.says(wording.RATIO) else ":")
+        parts, marks = split(tokens, (":", '"to') if self.problem.says(wording.RATIO) else ":")
         if not marks:
             raise Unreadable
         return Ratio(tuple(self._scalar(part).expr for part in parts), clock)
@@ -295,4 +297,4 @@ class Parser:
         expr = parser.parse()
         if scale != 1:
             expr = exact.multiply([expr, Fraction(scale)], self.budget)
-        return Scalar(expr, unit or "°" * parser.degrees, " ".join(number))
+        return Scalar(expr, unit or "°" * parser.degrees, " ".join(number), dress.sense_of(tokens))

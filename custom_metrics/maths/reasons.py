@@ -5,61 +5,120 @@ from fractions import Fraction
 
 from custom_metrics.maths import DIFFERENT, EQUAL, wording
 from custom_metrics.maths.equality import Comparison
-from custom_metrics.maths.limits import Budget, PastLimit
+from custom_metrics.maths.form import Form
+from custom_metrics.maths.limits import Budget, Contradiction, PastLimit
 from custom_metrics.maths.parser import Parser
-from custom_metrics.maths.tokens import spelling, tokenize
-from custom_metrics.maths.values import Many, Named, Node, Rounded, Scalar, Unread, Value
+from custom_metrics.maths.restatements import restatements, without_prose
+from custom_metrics.maths.tokens import Tokens, spelling, tokenize
+from custom_metrics.maths.values import Many, Named, Rounded, Scalar, Unread, Value
 from custom_metrics.readers.outcome import Outcome, Reading
 
+FAULT = Reading(Outcome.UNREADABLE, "the reader failed")
+
 _AMBIGUOUS = re.compile(r"\d(?:,[1-9]\d\d|e[-+]\d)")
+_LABEL = re.compile(
+    r"""[\s$]*(?:\\(?:text|math)\w*\{\s*)?(?:(?i:option|choice)\ )?
+    (?: \(\s*(?:\\\w+\{)?([A-Ka-e])\}?\s*\) | ([A-K])(?:[.):]|(?=[\s$}]*$)) )[\s$}.:]*(?![\s]*[-+*/^=]\s)(.*)""",
+    re.VERBOSE | re.S,
+)
+_FURTHER_LABEL = re.compile(
+    r"(?<![\w')])\([A-K]\)|(?:^|[,;&/]|\b(?:or|and)\b)[\s{}$\\]*[A-K]\b|^[\s\\]*(?:text\{ ?)?or\b"
+)
 
 
 def reason_for(answer: str, gold: str, problem: str) -> Reading:
     asked, budget = wording.Wording(problem), Budget()
     try:
-        reason = _reason(answer, gold, asked, budget, usual=True)
-        reads_two_ways = reason != EQUAL and _AMBIGUOUS.search(f"{answer} {gold}")
-        if reads_two_ways and _reason(answer, gold, asked, budget, usual=False) == EQUAL:
-            return EQUAL
+        is_lettered = (_LABEL.fullmatch(answer) or _LABEL.fullmatch(gold)) and asked.options
+        return (_by_option(answer, gold, asked, budget) if is_lettered else None) or _by_value(
+            answer, gold, asked, budget
+        )
     except PastLimit as limit:
         return EQUAL if answer == gold else Reading(Outcome.UNREADABLE, str(limit))
-    return reason
+    except Exception:  # a fault of ours must not end a training run; the tests' fuzzing looks for this reading
+        return FAULT
 
 
-def _reason(answer: str, gold: str, problem: wording.Wording, budget: Budget, *, usual: bool) -> Reading:
-    tokens = [tokenize(text, problem, usual=usual) for text in (answer, gold)]
-    if tokens[0] and spelling(tokens[0]) == spelling(tokens[1]):
+def can_parse(gold: str, problem: str) -> bool:
+    asked = wording.Wording(problem)
+    try:
+        tokens = tokenize(gold, asked)
+        value = Parser(asked, Budget(), Fraction(10)).parse_if_possible(without_prose(tokens) or tokens)
+    except PastLimit:
+        return False
+    return value is not None and not isinstance(_unnamed(value), Unread)
+
+
+def _by_option(answer: str, gold: str, problem: wording.Wording, budget: Budget) -> Reading | None:
+    """Where the problem lists options, a letter and its option's content are one answer."""
+    options = problem.options
+
+    def label_of(text: str) -> tuple[str | None, str]:
+        found = _LABEL.fullmatch(text)
+        letter = (found[1] or found[2]).upper() if found else None
+        return (letter, found[3].strip("$} ")) if found and letter in options else (None, text)
+
+    def saying(text: str) -> set[str]:
+        spelled = spelling(tokenize(text, problem))
+        exactly = {letter for letter, own in options.items() if spelling(tokenize(own, problem)) == spelled}
+        return exactly or {letter for letter, own in options.items() if _by_value(text, own, problem, budget).correct}
+
+    (chosen, said), (right, content) = label_of(answer), label_of(gold)
+    if not right and len(found := saying(content) if chosen else set()) == 1:
+        right = found.pop()
+    if not right:
+        return None
+    if not chosen:
+        return EQUAL if saying(said) == {right} else None
+    if chosen != right:
+        return Reading(Outcome.WRONG, f"chose {chosen}")
+    is_hedged = _FURTHER_LABEL.search(said) or (said and (named := saying(said)) and chosen not in named)
+    return Reading(Outcome.WRONG, "several answers for one") if is_hedged else EQUAL
+
+
+def _by_value(answer: str, gold: str, problem: wording.Wording, budget: Budget) -> Reading:
+    given, wanted = (tokenize(text, problem) for text in (answer, gold))
+    reading = _reason(given, wanted, problem, budget)
+    if reading is DIFFERENT or reading.outcome is Outcome.UNREADABLE or "," in given or "," in wanted:
+        for pair in () if reading.correct else restatements(given, wanted, problem):
+            if pair != (given, wanted) and _reason(*pair, problem, budget).correct:
+                return EQUAL
+    if not reading.correct and _AMBIGUOUS.search(f"{answer} {gold}"):
+        given, wanted = (tokenize(text, problem, usual=False) for text in (answer, gold))
+        # Only the problem can say that "234, 1" reorders a list and is not a mangled 1,234.
+        if _reason(given, wanted, problem, budget, ordered=not problem.says(wording.SEVERAL)).correct:
+            return EQUAL
+    return reading
+
+
+def _reason(
+    answer: Tokens, gold: Tokens, problem: wording.Wording, budget: Budget, *, ordered: bool = False
+) -> Reading:
+    if answer and spelling(answer) == spelling(gold):
         return EQUAL
-    natural = any(r"\ln" in each for each in tokens) and not problem.says("log")
+    natural = (r"\ln" in answer or r"\ln" in gold) and not problem.says("log")
     parser = Parser(problem, budget, "e" if natural else Fraction(10))
-    given, wanted = map(parser.parse, tokens)
-    if isinstance(_unnamed(given), Unread):
-        unread = "not maths that we know"
-    else:
-        unread = "the gold answer" if isinstance(wanted, Unread) else ""
+    try:
+        given = parser.parse(answer)
+    except Contradiction:
+        return Reading(Outcome.WRONG, "its own steps disagree")
+    try:
+        wanted = parser.parse(gold)
+    except Contradiction:
+        wanted = Unread("")
     if isinstance(rounded := _unnamed(wanted), Rounded) and not problem.says(wording.ROUNDING):
         wanted = rounded.exact
-    # Only the problem can say that "234, 1" reorders a list and is not a mangled 1,234.
-    ordered = not usual and not problem.says(wording.SEVERAL)
-    comparison = Comparison(problem, budget, ordered=ordered)
-    if comparison.same_answer(given, wanted):
-        return _wrong_form(given, wanted, problem) or EQUAL
+    if Comparison(problem, budget, ordered=ordered).same_answer(given, wanted):
+        fault = Form(parser).fault(given, wanted) if problem.text else None
+        return Reading(Outcome.WRONG, fault) if fault else EQUAL
     if isinstance(given, Many) and isinstance(wanted, Many) and len(given.members) != len(wanted.members):
         return Reading(Outcome.WRONG, f"{len(given.members)} members for {len(wanted.members)}")
     if isinstance(given, Many) and len(given.members) > 1 and isinstance(_unnamed(wanted), Scalar):
         return Reading(Outcome.WRONG, "several answers for one")
-    return Reading(Outcome.UNREADABLE, unread) if unread else DIFFERENT
+    if isinstance(_unnamed(given), Unread):
+        return Reading(Outcome.UNREADABLE, "not maths that we know")
+    return Reading(Outcome.UNREADABLE, "the gold answer") if isinstance(wanted, Unread) else DIFFERENT
 
 
 def _unnamed(value: Value) -> Value:
     return value.value if isinstance(value, Named) else value
-
-
-def _wrong_form(given: Value, wanted: Value, problem: wording.Wording) -> Reading | None:
-    """Asked to factor or to expand, the problem's own expression is equal and still no answer."""
-    match given, wanted:
-        case Scalar(Node("+")), Scalar(Node("*" | "^")) if problem.says(wording.FACTOR):
-            return Reading(Outcome.WRONG, "not factored")
-        case Scalar(Node("*" | "^")), Scalar(Node("+")) if problem.says(wording.EXPAND):
-            return Reading(Outcome.WRONG, "not expanded")
-    return None

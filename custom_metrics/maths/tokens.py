@@ -21,6 +21,14 @@ _PLAIN = {name[1:]: name for name in FUNCTIONS | {r"\sqrt", r"\cbrt", r"\pi"}}
 _PLAIN |= {"inf": r"\infty", "infinity": r"\infty", "infty": r"\infty", "oo": r"\infty"}
 _PLAIN |= {"and": "and", "or": "or", "percent": "%", "union": r"\cup"}
 _PLAIN |= {"tg": r"\tan", "ctg": r"\cot", "arctg": r"\arctan", "asin": r"\arcsin", "atan": r"\arctan"}
+_UNIT_END = re.compile(r"(\^\{?[23]\}?)?[ .$]*")
+_DERIVATIVES = (  # dy/dx, its second and the dots of physics all become y'
+    (re.compile(r"\\frac \{ d ([^\W\d]) \} \{ d [^\W\d] \}|(?<!\S)d ([^\W\d]) / d [^\W\d](?!\S)"), r"\1\2 '"),
+    (re.compile(r"\\frac \{ d \^ (?:2|\{ 2 \}) ([^\W\d]) \} \{ d [^\W\d] \^ (?:2|\{ 2 \}) \}"), r"\1 ' '"),
+    (re.compile(r"\\dot (?:\{ ([^\W\d]) \}|([^\W\d]))"), r"\1\2 '"),
+    (re.compile(r"\\ddot (?:\{ ([^\W\d]) \}|([^\W\d]))"), r"\1\2 ' '"),
+    (re.compile(r"\^ (?:\{ ('(?: ')*) \}|('))"), r"\1\2"),
+)
 _GLUED = re.compile(r"sqrt|sin|cos|tan|log|ln|pi|.")
 _GREEK = dict(
     zip(
@@ -148,12 +156,15 @@ def _letters(run: str, before: str, after: str, prose: bool, problem: Wording) -
             return ["*"]
         if prose and follows_value and run not in "iexyz":
             return [f'"{lower}']
-        spaced = follows_value and before[-1] in " ," and not after.strip(" .$")
-        if spaced and run in ONE_LETTER_UNITS and problem.says(ONE_LETTER_UNITS[run]):
-            return [f'"{run}']
+        if run in ONE_LETTER_UNITS and follows_value and before[-1] in " ,;~" and (unit := _UNIT_END.fullmatch(after)):
+            is_size = unit[1] and run == "m" and problem.says("area|volume") and run not in problem.letters()
+            if problem.says(ONE_LETTER_UNITS[run]) or is_size:
+                return [f'"{run}']
         if run == "U" and before.rstrip()[-1:] in tuple(")]") and after.lstrip()[:1] in tuple("(["):
             return [r"\cup"]
         return [run]
+    if lower in ("max", "min", "gcd", "lcm") and re.match(r"\}? ?(?:\\left)?(?:\(|\\\{)", after):
+        return [rf"\{lower}"]
     if lower in _PLAIN and not (lower == "sec" and after.lstrip()[:1] in "}.$,"):
         return [_PLAIN[lower]]
     if run in _GREEK:
@@ -181,6 +192,8 @@ def tokenize(text: str, problem: Wording, *, usual: bool = True) -> Tokens:
         raise PastLimit("too long")
     if not usual:
         text = re.sub(r"(?<=\d)e(?=[-+])", " e ", text)
+    if "p." in text or "h." in text:
+        text = re.sub(r"\b(?:np|sp|math)\.(?=[a-z]{2})", "", text)
     if not text.isascii():
         text = _plain_unicode(text)
     # Undo a round of string escaping too many or too few: \\frac, or a tab for the \t of \text.
@@ -232,6 +245,11 @@ def tokenize(text: str, problem: Wording, *, usual: bool = True) -> Tokens:
             raise PastLimit("too long")
     while tokens and tokens[-1] in (".", "。", ",", ";"):
         tokens.pop()
+    if not {"d", "'", r"\dot", r"\ddot"}.isdisjoint(tokens):
+        text = " ".join(tokens)
+        for pattern, primed in _DERIVATIVES:
+            text = pattern.sub(primed, text)
+        return text.split()
     return tokens
 
 

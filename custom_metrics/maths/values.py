@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
@@ -23,6 +24,7 @@ class Scalar(NamedTuple):
     expr: Expr
     unit: str = ""
     text: str = ""
+    sense: str = ""  # such as "increase" or "west"
 
 
 class Numeral(NamedTuple):
@@ -136,3 +138,24 @@ def variables(expr: Expr) -> set[str]:
 
 def is_variable(expr: Expr) -> bool:
     return isinstance(expr, str) and expr not in CONSTANTS
+
+
+def nodes_in(expr: Expr) -> Iterator[Node]:
+    if isinstance(expr, Node):
+        yield expr
+        for arg in expr.args:
+            yield from nodes_in(arg)
+
+
+def scalars_in(value: Value) -> Iterator[Scalar]:
+    """The numbers and expressions that a value gives as its result."""
+    match value:
+        case Scalar():
+            yield value
+        case Named(_, inner) | Either(_, inner) | Rounded(inner, _):
+            yield from scalars_in(inner)
+        case Many(members) | Ordered(members):
+            for member in members:
+                yield from scalars_in(member)
+        case Matrix(rows):
+            yield from scalars_in(Many(sum(rows, ()), ","))

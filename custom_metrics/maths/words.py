@@ -31,6 +31,8 @@ NUMBERS |= {
     for ones, ending in enumerate(["", *(f"-{word}" for word in _SMALL.split()[1:10])])
 }
 
+_ORDINAL_STEMS = [*"six seven eigh nin eleven twelf million".split(), *_SMALL.split()[13:]]
+_ORDINAL_STEMS += [tens[:-1] + "ie" for tens in _TENS.split()]
 # Beside a number these change what is claimed, so they are never dropped as a unit or a label.
 MEANINGFUL = frozenset(
     "not no never nor neither except excluding but unless if when otherwise maybe perhaps possibly "
@@ -38,7 +40,14 @@ MEANINGFUL = frozenset(
     "under above below between up plus minus negative twice double half halves third thirds "
     "quarter fourth fourths fifth fifths sixths eighths tenth tenths hundredth hundredths "
     "thousandths hundreds thousands millions billions root factorial repeating recurring "
-    "multiple multiples onwards etc".split()
+    "multiple multiples onwards etc is are was were be isn't aren't won't can't doesn't impossible invalid "
+    "rejected extraneous excluded fails reciprocal inverse opposite beyond higher lower".split()
+) | {f"{stem}th{end}" for stem in _ORDINAL_STEMS for end in ("s", "")}
+# Beside a number these are dress, unless the other answer has another of them.
+SENSES = _names(
+    "increase increases increased increasing rise gain profit growth, decrease decreases decreased decreasing "
+    "fall drop loss reduction decline, left, right, north, south, east, west, clockwise, "
+    "counterclockwise anticlockwise, upward upwards, down downward downwards, before earlier, after later"
 )
 FILLERS = frozenset(
     "the an so thus hence therefore only just exactly "

@@ -10,9 +10,10 @@ from custom_metrics.readers.text import ascii_lower
 MAX_BOXES = 64  # looked at, from the end
 MAX_BRACES = 25_000  # and backslashes, in all of those boxes together
 MAX_GAP = 160  # characters between two boxes of one answer
+MAX_AFTER = 300  # characters after the last box in which it may be taken back
 MAX_STATED = 2_000  # characters after "the answer is"
 
-_OPENING = re.compile(r"\s{0,8}\{|[ ]{1,8}([^\s${}]{1,80})|(\d{1,80})")
+_OPENING = re.compile(r"\s{0,8}\{|[ ]{1,8}(?![A-Za-z]{2,}\b)([^\s${}]{1,80})|(\d{1,80})")
 _BRACE = re.compile(r"[\\{}](?:(?<=\\).)?", re.S)  # a brace, or an escaped character
 _BLANK = re.compile(r"(?:[\s{}.…?]|\\[,;! ]|\\q?quad|\\[lc]?dots|\\text|\\phantom\{\w*\})*")
 _GAP_DRESS = re.compile(r"\\(?:text\w*|mbox|q?quad|displaystyle|[,;! ()\[\]])|[${}*]")
@@ -23,15 +24,37 @@ _JOINTS = {
     r"\approx": re.compile(r"[,( ]*(?:or |which is |i\.e\.,? )?(?:\\approx|≈|approximately|about|roughly)"),
     r"\text{ or }": re.compile(
         rf"(?:[^.]*\b(?:or)\b|[^.]*\. (?:or\b|{_DOUBT},? (?={_IT_IS})|(?=\w+ (?:could|might|may) )))"
-        rf"[, ]*(?:{_DOUBT}[, ]*)?{_IT_IS}?{_NAME}|[,( ]*{_DOUBT}|/",
+        # The last alternative is no words at all, as between two displays.
+        rf"[, ]*(?:{_DOUBT}[, ]*)?{_IT_IS}?{_NAME}|[,( ]*{_DOUBT}|/|",
         re.I,
     ),
     ",": re.compile(rf"(?:[a-z]+ ?){{0,2}}?(?:[,;&](?: and\b)?|\band\b) ?{_NAME}"),
 }
 _NAME_BEFORE = re.compile(r"(?:^|[\s$(\[])([A-Za-z](?:_\w+)?\s*=)[\s$]*$")
-_DOUBT_AFTER = re.compile(rf"[\s$,(]*(?:\\\))?[\s,(]*or {_DOUBT} \$?(-?\d+(?:[./]\d+)?)")
-_CUES = ("answer is", "answers are", "answer:", "answer**:", "#### ")
-_STATEMENT_END = re.compile(r"(?<![ap]\.m)\.(?:\s|$)|\n|,? (?:because|since|which|so|as)\b")
+_NUMBER = r"-?(?:\d+(?:[./]\d+)?|\\[dt]?frac\{\d+\}\{\d+\})"
+# What stands just outside a box and changes its claim.
+_SIGN_BEFORE = re.compile(r"(?:(?:[$=]|\\[(\[])\s*([-−]|\\pm)\s*|[\s(]([-−]|\\pm))$|\b(negative|minus)[ $]+$")
+_OTHER_BEFORE = re.compile(rf"(?:\bis|\bbe|either|[=:])[ $]*({_NUMBER})[ $,]* or (?:{_DOUBT} )?(?:\$|\\\()? ?$")
+_DENIAL_BEFORE = re.compile(r"(?:\bnot|n't|\bnever|\\neq?|≠)(?: be| equal(?: to)?)?(?:[ $*]|\\\()*$")
+_MORE_AFTER = re.compile(
+    r"(?:\^\{?\d\}?|/\d+|\s?\+\s?\d+|-\d+|\s?\\(?:times|cdot)\s?\d+(?:\^\{?-?\d+\}?)?|\s?\\pi|\s?\\sqrt\{\d+\})"
+    r"(?=\s?(?:\$|\\[)\]]|\.?$))"
+)
+_OTHER_AFTER = re.compile(
+    rf"(?:[\s$,(*]|\\[)\]]|\\text\{{){{0,8}}(?:\. (?=O))?[oO]r[ }}]+(?:(?:{_DOUBT} \$?({_NUMBER}))"
+    rf"|(?:\$|\\\()? ?(?:[a-z] ?= ?)?({_NUMBER}|more|less|fewer|greater|higher|lower)(?= ?(?:\\\)|[$);\n]|[.,](?!\d)|$)))"
+)
+_RETRACTION = re.compile(
+    rf"""(?:^|[.!,:—-]\s?|\b(?:but|wait|no|actually)\ )(?:(?:that|this)(?:\ answer)?|my\ answer)(?:'s|\ is|\ was)
+        \ (?:\w+ly\ )?(?:wrong|incorrect|not\ (?:right|correct)|a\ mistake|an\ error)\b
+    | (?:^|[.!,:—-]\s?)
+        (?:i\ (?:have\ )?made\ (?:a\ mistake|an\ error) | i\ was\ wrong | scratch\ that | i\ take\ that\ back)
+    | \b(?:wait|actually|correction|no,|sorry)[^.\n]{{0,40}}?(?:answer\ is|should\ be|it's|it\ is)
+        [\ $]+(?P<instead>{_NUMBER})[\ $]*(?:\.(?!\d)|\n|$|,\ not)""",
+    re.VERBOSE | re.M,
+)
+_CUES = ("<answer>", "answer is", "answers are", "answer:", "answer**:", "#### ")
+_STATEMENT_END = re.compile(r"(?<![ap]\.m)\.(?:\s|$)|\n|</answer>|,? (?:because|since|which|so|as)\b")
 
 
 class Box(NamedTuple):
@@ -93,26 +116,45 @@ def _final_boxes(text: str) -> list[Box]:
     return found
 
 
+def _with_usual_boxes(text: str) -> str:
+    """GLM has tokens of its own for a box."""
+    return text.replace("<|begin_of_box|>", "\\boxed{").replace("<|end_of_box|>", "}") if "|" in text else text
+
+
 def extract_boxed(response: str) -> str | None:
     """The content of the last box, or None."""
-    boxes = _final_boxes(after_thinking(response))
+    boxes = _final_boxes(_with_usual_boxes(after_thinking(response)))
     return boxes[-1].content if boxes else None
 
 
+def _in_context(answer: str, before: str, after: str) -> str | None:
+    """The answer with the sign, operation or alternative beside its box; None if it is denied or taken back."""
+    if _DENIAL_BEFORE.search(before):
+        return None
+    if len(after) > 3:
+        retraction = _RETRACTION.search(after.lower().replace("’", "'"))
+        if retraction and retraction["instead"] not in re.findall(_NUMBER, answer):
+            return None
+    if more := _MORE_AFTER.match(after):
+        answer = f"({answer}){more[0]}"
+    if sign := _SIGN_BEFORE.search(before):
+        mark = r"\pm " if r"\pm" in sign[0] else "-"
+        answer = mark + (answer if re.fullmatch(_NUMBER, answer) else f"({answer})")
+    others = (_OTHER_BEFORE.search(before) if " or " in before else None), _OTHER_AFTER.match(after)
+    return " \\text{ or } ".join([answer, *(other[other.lastindex or 0] for other in others if other)])
+
+
 def boxed_answer(text: str) -> str | None:
-    """The last box, joined with its neighbours where they form one list or a hedge."""
-    boxes = _final_boxes(text)
+    """What the last box claims, joined with its neighbours where they form one list or a hedge."""
+    boxes = _final_boxes(text := _with_usual_boxes(text))
     if not boxes:
         return None
-    parts = [box.content for box in boxes]
-    if len(boxes) > 1:
-        if len(set(parts[::2])) == 1:
-            return parts[-1]
-        if name := _NAME_BEFORE.search(text[max(0, boxes[0].start - 20) : boxes[0].start]):
-            parts.insert(0, name[1])
-    if doubt := _DOUBT_AFTER.match(text[boxes[-1].end : boxes[-1].end + MAX_GAP]):
-        parts += [r"\text{ or }", doubt[1]]
-    return " ".join(parts)
+    parts, before = [box.content for box in boxes], text[max(0, boxes[0].start - 40) : boxes[0].start]
+    if len(set(parts[::2])) == 1:
+        parts = parts[-1:]
+    elif name := _NAME_BEFORE.search(before[-20:]):
+        parts.insert(0, name[1])
+    return _in_context(" ".join(parts), before, text[boxes[-1].end : boxes[-1].end + MAX_AFTER])
 
 
 def stated_answer(text: str, *, cut_off: bool = False) -> str | None:
@@ -121,6 +163,9 @@ def stated_answer(text: str, *, cut_off: bool = False) -> str | None:
     starts = [at + len(cue) for cue in _CUES if (at := lower.rfind(cue)) >= 0]
     for start in sorted(starts, reverse=True):
         rest = text[start : start + MAX_STATED].lstrip(":* \t\r\n")
+        if lower.endswith("<answer>", 0, start):
+            inside, closed, _ = rest.partition("</answer>")
+            return (closed and inside.strip().rstrip(".")) or None
         if rest.startswith(("\\[", "$$")):
             rest = " ".join(re.split(r"\\\]|\$\$", rest[2:], maxsplit=1)[0].split())
         elif cut_off and not _STATEMENT_END.search(rest.removesuffix(".")):

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
 
+from custom_metrics.maths.words import NUMBERS
+
 MAX_OPTION = 2_000  # characters of an option's text that are compared
+MAX_VALUES = 2  # numbers in one response that are compared with the options by value
 
 # Each pattern comes with a cheap test, since most texts need few of them.
 _DRESS = (
@@ -13,18 +16,19 @@ _DRESS = (
     ("<", re.compile(r"<(?:/?(?:b|i|em|strong|s)|/(?:final_)?answer|\|\w{1,20}\|)>"), ""),
     ("", re.compile(r"[*`$~]"), ""),
     ("_", re.compile(r"(?<!\w)_{1,3}|_{1,3}(?!\w)"), ""),
+    ("–", re.compile(r"–(?=\.?\d)"), "-"),
     ("  ", re.compile("  +"), " "),
     ("\n\n\n", re.compile("\n\n\n+"), "\n\n"),
 )
-_WIDE = str.maketrans("【】“”‘’。\xa0", "()\"\"''. ") | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
+_WIDE = str.maketrans("【】“”‘’。\xa0−", "()\"\"''. -") | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _LEAD = re.compile(
-    r"(?:[\s:=\"'{}<>#–—]|\[(?=\[)|-(?=\s)|\\boxed|\b(?i:option|choice|letter|answer|statement|clearly|"
+    r"(?:[\s:=\"'{}<>#–—]|\[(?=\[)|-(?=\s)|\\boxed|\b(?i:(?:the )?(?:option|choice|letter)|answer|statement|clearly|"
     r"definitely|probably|(?:most )?likely|therefore|thus|then|indeed|actually|still|simply|just|"
     r"either|both|maybe|perhaps|possibly|it is|it's)\b,?){0,16}"
 )
 _LETTER = re.compile(
     r"[(\[]\s?([A-Za-z])\s?(?:\)|\]\]?|(?=,| or | and |[.:] ))"
-    r"|([A-Za-z])(?![-.^']?\w| ?[=<]| > )\)?"
+    r"|([A-Za-z])(?![-.^']?\w| ?[=<]| > | ?\\(?!boxed)[a-z])\)?"
 )
 _AFTER_LABEL = re.compile(r"[.:,]?[ }]*(?:[-–—] |\()?")
 # After "A" and "I", these show a letter; any other word shows the article or the pronoun.
@@ -33,7 +37,10 @@ _AFTER_LETTER = re.compile(
 )
 _JOINT = re.compile(r"[ \"'}]*(?:,? ?\(?(?:and/or|or|and)\b|[,/&+]|\. Or\b)| ?(?=\([A-Z]\)|[A-Z][.)] )")
 _NEW_CLAUSE = re.compile(r"\)? (?:is|was|has|does|would|can|cannot|fails|being|isn't|doesn't)\b")
-_TEXT_END = re.compile(r"[ \"'})]*(?:$|\n|[.,;!](?!\d)|\(|(?:because|since|as|or|and|which)\b)")
+_ARTICLES = frozenset(["a", "an", "the"])
+_NEXT_ITEM = re.compile(r"\.? ?\n ?(?:- |\d\. )?")
+_NUMBER = re.compile(r"[-\d\\.](?:[^\n{}.]|\.\d|\{[^\n{}]*(?:\{[^\n{}]*\})?\}){0,40}")
+_TEXT_END = re.compile(r"\}|[ \"'})]*(?:$|\n|[.,;!](?!\d)|\(|(?:because|since|as|or|and|which)\b)")
 
 
 def undress(text: str) -> str:
@@ -49,6 +56,15 @@ def lowered(text: str) -> str:
     return text.replace("İ", "i").lower()
 
 
+def _words(text: str) -> str:
+    """Without articles and punctuation, and with small numbers in digits."""
+    words = re.findall(r"[-+]?\d+(?:[.,/]\d+)*|[^\W\d]+|[%^=<>]", text.lower())
+    return (
+        "".join(f" {NUMBERS.get(word, word) if word != 'one' else word}" for word in words if word not in _ARTICLES)
+        + " "
+    )
+
+
 class Pick(NamedTuple):
     letter: str | None  # None: several options, none, or a letter that is no option
     end: int = 0
@@ -59,6 +75,7 @@ class Choices:
         self.letters = tuple(ascii_uppercase[: len(choices)])
         self._choices = choices
         self._texts: dict[str, str] = {}
+        self._tries = 0
 
     def text_end(self, letter: str, text: str, start: int) -> int | None:
         """Where this option's text ends, if it stands at `start`."""
@@ -94,15 +111,49 @@ class Choices:
         longest = [letter for letter, end in found.items() if end == max(found.values())]
         return Pick(longest[0] if len(longest) == 1 else None, found[longest[0]])
 
+    def _by_value(self, text: str, start: int) -> Pick | None:
+        """An option's number in another spelling, as the maths reader sees it."""
+        found = _NUMBER.match(text, start)
+        if not found or not _TEXT_END.match(text, found.end()) or self._tries >= MAX_VALUES:
+            return None
+        from custom_metrics.maths.votes import equals_among  # most responses need no parser
+
+        self._tries += 1
+        short = {
+            letter: undress(text)
+            for letter, text in zip(self.letters, map(str, self._choices), strict=False)
+            if len(text) < 60 and re.search(r"\d", text)
+        }
+        equal = equals_among(found[0], short)
+        return Pick(equal[0], found.end()) if len(equal) == 1 else None
+
+    def spoken_in(self, sentence: str) -> set[str]:
+        """The options whose whole text stands in a sentence, other than inside a longer option's."""
+        said = _words(sentence)
+        own = {
+            letter: _words(undress(str(text)[:MAX_OPTION]))
+            for letter, text in zip(self.letters, self._choices, strict=False)
+        }
+        found = set()
+        for letter, text in sorted(own.items(), key=lambda item: -len(item[1])):
+            if text.strip() and text in said:
+                found |= {other for other in own if own[other] == text} | {letter}
+                said = said.replace(text, " ")
+        return found
+
     def _one(self, text: str, start: int, by_text: bool) -> Pick | None:
         lead = _LEAD.match(text, start)
         at = lead.end() if lead else start
+        if text[at + 1 : at + 2] == "." and (end := self.text_end(text[at], text, at + 2)):
+            return Pick(text[at], end)  # a label with its own text, even with no space between
         found = _LETTER.match(text, at)
         if found and text[found.end() : found.end() + 3] in ("", ".") and (found[1] or found[2]) in self.letters:
             return Pick(found[1] or found[2], found.end())  # the usual ending, which needs no option's text
         worded = self._by_text(text, start) if by_text else None
         if by_text and not worded and at > start:
             worded = self._by_text(text, at)
+        if by_text and not worded and not found and text[start - 1 : start] not in ("", "\n"):
+            worded = self._by_value(text, at)
         if not found or (worded and worded.end > found.end() + 1):  # "A red cube", "E. coli"
             return worded
         letter, end = found[1] or found[2], found.end()
@@ -119,6 +170,9 @@ class Choices:
         """The option named at `start`, by its letter or its text."""
         first = self._one(text, start, by_text)
         joint = _JOINT.match(text, first.end) if first else None
+        if first and not joint and "\n" in text[start : start + 4] and (item := _NEXT_ITEM.match(text, first.end)):
+            below = self.alone(text[item.end() : item.end() + MAX_OPTION].partition("\n")[0])
+            return Pick(None, item.end()) if below and below.letter not in (None, first.letter) else first
         if not first or not joint:
             return first
         is_or = "or" in joint[0].lower()

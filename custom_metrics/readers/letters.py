@@ -1,7 +1,7 @@
 """Read which option a response committed to.
 
 Evidence counts in this order: the last statement of an answer; an option that closes or opens
-the response by itself; the one option that the conclusion speaks for.
+the response by itself; the one option that the conclusion speaks for, by its letter or else by its text.
 """
 
 import re
@@ -28,8 +28,10 @@ _IT_IS = re.compile(rf"\bit(?:'s| {IS})")
 _AGAINST = re.compile(
     r"\b(?:not|no|neither|nor|none|never|cannot|incorrect|wrong|false|unlikely|rule[ds]? out|eliminat\w+"
     r"|reject\w*|exclud\w+|fails?|unlike|rather than|consider|check|look at|start with|if|whether"
-    r"|might|could|maybe|between (?:options )?\(?[a-z])\b|n't|\?"
+    r"|might|could|maybe|perhaps|between (?:options )?\(?[a-z])\b|n't|\?"
 )
+_CONCLUDES = re.compile(r"(?:Therefore|Thus|Hence|So|In (?:conclusion|summary|short)|Overall|Consequently)\b")
+_REASON = re.compile(r",? (?:because|since|as it|as they) |, as ")
 _GIVES_UP = re.compile(r"\b(?:can ?not|can't|unable|not sure|don't know|none of|impossible)\b")
 
 
@@ -90,15 +92,37 @@ def _mentioned(text: str, options: Choices) -> Pick | None:
     return Pick(letters.pop()) if len(letters) == 1 else None
 
 
-def _read(text: str, options: Choices, *, cut_off: bool = False) -> Pick | None:
+def _described(text: str, options: Choices) -> Pick | None:
+    """The one option whose text stands in the sentence that concludes, or else in the one that opens."""
+    prose = _LABELLED_LINE.sub("", text[-MAX_CONCLUSION:])
+    sentences = [sentence.strip() for sentence in re.split(r"(?<=[.!?])\"?\s|\n", prose) if sentence.strip()]
+    if not sentences or len(text) > MAX_CHARS or _GIVES_UP.search(" ".join(sentences[-2:]).lower()):
+        return None
+    concludes = len(sentences) == 1 or _CONCLUDES.match(sentences[-1])
+    if not concludes and (len(text) > MAX_CONCLUSION or not re.search(rf"\b{IS}|\bha(?:s|ve)\b", sentences[0])):
+        return None
+    sentence = sentences[-1 if concludes else 0]
+    claim = _REASON.split(sentence)[0]
+    named = options.spoken_in(claim)
+    if len(named) != 1 or _AGAINST.search(claim.lower()) or re.search(r"\b(?:or|but)\b", claim):
+        return None
+    # An opening sentence may only set the scene, and a number may be a step.
+    others = options.spoken_in(sentence if concludes else prose) - named
+    is_step = len(re.findall(r"\d+(?:[.,]\d+)*", claim)) > 1 and options.spoken_in(re.sub(r"[^\d.,\s]", "", claim))
+    return None if others or is_step else Pick(named.pop())
+
+
+def _read(text: str, options: Choices, *, cut_off: bool = False, guess: bool = True) -> Pick | None:
     if not (text := text.strip()):
         return None
     statement = strongest_statement(text, options)
     stated = Pick(statement.letter) if statement else None
-    if statement and statement.strength == Strength.FIRM:
+    if statement and statement.strength >= Strength.INFERRED + cut_off:
         return stated
     lines = [line for line in map(str.strip, text.split("\n")) if line]
     labels = _LABELLED_LINE.findall(text)
+    if len(lines) > 1 and len(lines) == len(set(labels)) and all(map(options.alone, lines)):
+        return None  # nothing but a list of options
     if cut_off:  # where it stops means nothing, and "A. iron" may begin a review of every option
         pick = _opening(lines, labels, options) if len(lines) > 1 and options.alone(lines[0]) else None
         return pick if pick and (pick.letter != "A" or len(lines[0]) <= len("(A)")) else None
@@ -107,7 +131,9 @@ def _read(text: str, options: Choices, *, cut_off: bool = False) -> Pick | None:
     if statement and statement.strength == Strength.PASSING:
         return stated
     finished = text.endswith(tuple('.!)"}')) or (len(lines) == 1 and len(text) < 100)
-    return (_mentioned(text, options) or (stated if text.endswith(".") else None)) if finished else None
+    if not finished or not guess:
+        return None
+    return _mentioned(text, options) or (stated if text.endswith(".") else None) or _described(text, options)
 
 
 def _own_part(text: str, options: Choices) -> str:
@@ -115,11 +141,13 @@ def _own_part(text: str, options: Choices) -> str:
     if "\n" not in text:
         return text
     heading = _NEW_QUESTION.search(lowered(text))
+    if heading and _read(text[: heading.start()], options, guess=False):
+        return text[: heading.start()]
     for listed in list(_OPTION_LIST.finditer(text))[:MAX_STATEMENTS]:
         start = text.rfind("\n", 0, listed.start() - 1) + 1
         is_question = text[start : listed.start()].rstrip().endswith("?")
         headed = heading and 0 <= listed.start() - heading.start() < 1_500
-        if options.resembles("A", listed[1]) or options.resembles("B", listed[2]):
+        if options.resembles("A", listed[1]) and options.resembles("B", listed[2]):
             heading = None if headed else heading  # it only restates what was asked
         elif heading and headed:
             return text[: heading.start()]
@@ -129,8 +157,10 @@ def _own_part(text: str, options: Choices) -> str:
     return text[: heading.start()] if heading and _read(text[: heading.start()], options) else text
 
 
-def chosen_letter(text: str, choices: Sequence[str], *, cut_off: bool = False) -> str | None:
+def chosen_letter(text: str, choices: Sequence[str], question: str = "", *, cut_off: bool = False) -> str | None:
     options = Choices(choices)
+    if len(question) > 20 or "\n" in question:  # a repeated question says nothing of the answer
+        text = text.replace(question, "")
     own = _own_part(text := undress(shorten(text, MAX_CHARS)).strip(), options)
     pick = _read(own, options, cut_off=cut_off and own == text)
     return pick.letter if pick else None

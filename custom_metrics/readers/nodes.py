@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable
 
 from custom_metrics.readers.reasoning import after_thinking
-from custom_metrics.readers.text import ascii_lower
+from custom_metrics.readers.text import ascii_lower, shorten
 
 MAX_STATEMENTS = 64  # uses of the word "answer" looked at, from the end
+MAX_EXAMPLE = 1_500  # characters of a worked example
+MAX_PROMPT = 8_000  # characters, from its start and its end, that a response may repeat
 
 _DRESS = r"(?:[\s*_`$}\"']|\\\(|\\\[(?=\s*[\[\\])|\[(?=\[)|\\(?:boxed|text\w*|mathrm)\{|\\left|(?<=```)[a-z]+\n){0,40}"
 _CUE = re.compile(
@@ -21,7 +23,7 @@ _NODES = rf"(?:-[ ])?{_NODE}(?:(?:, ?|,? and |\r?\n[-*] ){_NODE}){{0,5000}}"
 _NO_BRACKETS = re.compile(rf"{_NODES}\.?[}}$]*[ \r]*(?:\n(?![-*] )|$)")
 _CUT_OFF = re.compile(rf"\\?[\[{{]|{_NODES}, ?$")
 _EMPTY = re.compile(r"(?:none|no nodes|(?:the )?empty(?: set| list)?|∅|\\emptyset|set\(\))[.*$} ]*(?:\n|$)", re.I)
-_OTHER_LIST = re.compile(r"[\s*`,(]{0,8}or\b[\w\s*`]{0,20}\[")
+_OTHER_LIST = re.compile(r"[\s*`,(]{0,8}or\b[\w\s*`]{0,20}\[|[ *`$\\,;/|&]{0,8}(?:and )?\[(?!\d{1,2}\])")
 _ITEM_DRESS = re.compile(r"\\(?:text\w*|mathrm|mathtt|right|quad|[,; ])|[\"'`*“”‘’{}$\\]|(?:#|//) .*")
 _PLACEHOLDER = re.compile(r"\.\.\.|…|<|[a-z]{3} [a-z]{2,9} [a-z]{3}")  # or a sentence
 # Before "answer", these show a quoted instruction or a rejected list.
@@ -29,9 +31,13 @@ _NOT_MEANT = re.compile(
     r"(?:(?:\b(?:as in|like|such as|format|form|e\.g\.|example|with)\b[^\n]{0,40}|\bor )[\"'`“]"
     r"|your response should be:\s*|\b(?:wrong|incorrect|previous|earlier) )(?:final )?$"
 )
-_REAL_GRAPH = re.compile(r"\s*(?:</example>|here is the graph|example \d)")
-# The published prompt's worked example; real ids are ten hex digits.
-_EXAMPLE_NODES = frozenset({"abcd", "efgh", "uvwx", "alke"})
+_REAL_GRAPH = re.compile(r"\s{0,20}(?:</example>|<end example>|here is the graph|example \d)")
+# A worked example, up to its answer: a heading, then nothing that starts the real graph or a line of thought.
+_EXAMPLE = re.compile(
+    r"""(?:<begin\ example>|<example>|(?:^|\n)(?:here\ is\ )?(?:an\ )?example(?:\ \d)?:)
+    (?:(?!<end\ example>|</example>|here\ is\ the\ graph|\ngraph:|\b[0-9a-f]{10}\b).)*\Z""",
+    re.VERBOSE | re.S,
+)
 
 
 def _items(text: str) -> frozenset[str] | None:
@@ -60,13 +66,20 @@ def parse_nodes(response: str) -> frozenset[str] | None:
     return stated_nodes(after_thinking(response))
 
 
-def stated_nodes(text: str, *, cut_off: bool = False) -> frozenset[str] | None:
-    lower = ascii_lower(text)
-    at = len(text)
+def _repeats(text: str, at: int, end: int, prompt: str) -> bool:
+    """Whether the statement stands in the prompt, together with what leads up to it."""
+    lead = text[max(0, at - 200) : at].lower().removesuffix("final ").split()[-8:]
+    said = " ".join([*lead, *text[at:end].lower().split()])
+    return len(lead) > 3 and said.replace("final ", "") in prompt
+
+
+def stated_nodes(text: str, prompt: str = "", *, cut_off: bool = False) -> frozenset[str] | None:
+    lower, at = ascii_lower(text), len(text)
+    asked = " ".join(shorten(prompt, MAX_PROMPT).lower().split()).replace("final ", "")
     for _ in range(MAX_STATEMENTS):
         if (at := lower.rfind("answer", 0, at)) < 0:
             return None if cut_off or "answer:" in lower else _bare_list(text)
-        before = lower[max(0, at - 400) : at]
+        before = lower[max(0, at - MAX_EXAMPLE) : at]
         cue = _CUE.match(text, at + len("answer"))
         if not cue or _NOT_MEANT.search(before[-80:]):
             continue
@@ -74,13 +87,19 @@ def stated_nodes(text: str, *, cut_off: bool = False) -> frozenset[str] | None:
             if _CUT_OFF.match(text, cue.end()) or (cue.end() == len(text) and ":" in cue[0]):
                 return None  # it would have replaced any earlier answer
             continue
-        nodes, end = _items(found[0]), found[1]
+        inside, end = found
         if cut_off and end == len(text) and text[-1] not in "]})":
             return None  # a list without brackets may have gone on
-        is_example = nodes and nodes <= _EXAMPLE_NODES and ("example" in before or nodes & {"uvwx", "alke"})
-        if not is_example and not _REAL_GRAPH.match(lower[end : end + 40]):
-            return None if _OTHER_LIST.match(text, end) else nodes
+        is_example = "example" in before and "->" in before and _is_in_example(before)
+        if not (is_example or _REAL_GRAPH.match(lower, end) or _repeats(text, at, end, asked)):
+            return None if _OTHER_LIST.match(text, end) else _items(inside)
     return None
+
+
+def _is_in_example(before: str) -> bool:
+    """An example under a plain heading ends with its first answer."""
+    found = _EXAMPLE.search(before, max(0, before.rfind("example") - 20))
+    return found is not None and (found[0].startswith("<") or "answer:" not in found[0])
 
 
 def _bare_list(text: str) -> frozenset[str] | None:

@@ -1,0 +1,144 @@
+"""Polynomials and their quotients, exactly, with SymPy.
+
+Its objects are built from our parse tree and never from text. Each step is paid for before it is taken.
+"""
+
+import math
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+from custom_metrics.maths import exact
+from custom_metrics.maths.limits import Budget
+from custom_metrics.maths.values import INFINITY, MINUS_INFINITY, Expr, Node, parts_of, variables
+
+MAX_VARIABLES, MAX_DEGREE, MAX_TERMS, MAX_BITS = 8, 64, 200, 512
+MAX_GCD_SIZE = 20_000  # bits of the whole number into which SymPy packs a polynomial to find a common factor
+
+Quotient = tuple[Any, Any]  # two polynomials over the integers
+
+
+class _Beyond(Exception):
+    """No quotient of polynomials, or too large a one."""
+
+
+@cache
+def _ring(size: int) -> Any:
+    from sympy import ZZ, Dummy
+    from sympy.polys.rings import PolyRing
+
+    return PolyRing([Dummy() for _ in range(size)], ZZ)
+
+
+def _is_rational(expr: Expr) -> bool:
+    if not isinstance(expr, Node):
+        return (
+            exact.bits(expr) <= MAX_BITS if isinstance(expr, Fraction) else expr not in ("i", INFINITY, MINUS_INFINITY)
+        )
+    if expr.op == "^":
+        power = expr.args[1]
+        is_small = isinstance(power, Fraction) and power.denominator == 1 and abs(power) <= MAX_DEGREE
+        return is_small and _is_rational(expr.args[0])
+    return expr.op in ("+", "*") and all(map(_is_rational, expr.args))
+
+
+class _Builder:
+    def __init__(self, names: list[str], budget: Budget) -> None:
+        self.ring, self.budget = _ring(len(names)), budget
+        self.names = dict(zip(names, self.ring.gens, strict=True))
+
+    def times(self, a: Any, b: Any) -> Any:
+        if a == 1 or b == 1:
+            return b if a == 1 else a
+        if len(a) * len(b) > 4 * MAX_TERMS:
+            raise _Beyond
+        self.budget.spend(1 + len(a) * len(b) / 4)
+        product = a * b
+        if any(sum(powers) > MAX_DEGREE or int(each).bit_length() > MAX_BITS for powers, each in product.items()):
+            raise _Beyond
+        return product
+
+    def quotient(self, expr: Expr) -> Quotient:
+        one = self.ring.one
+        self.budget.spend(1)
+        if isinstance(expr, Fraction):
+            return self.ring(expr.numerator), self.ring(expr.denominator)
+        if isinstance(expr, str):
+            return self.names[expr], one
+        top, bottom = self.quotient(expr.args[0])
+        if expr.op == "^":
+            power = int(expr.args[1])  # type: ignore[arg-type]
+            base, top, bottom = (top, bottom) if power > 0 else (bottom, top), one, one
+            for _ in range(abs(power)):
+                top, bottom = self.times(top, base[0]), self.times(bottom, base[1])
+        for above, below in map(self.quotient, expr.args[1:] if expr.op != "^" else ()):
+            if expr.op == "+" and below == bottom:
+                top += above
+            else:
+                top = self.times(top, above) if expr.op == "*" else self.times(top, below) + self.times(above, bottom)
+                bottom = self.times(bottom, below)
+        if not bottom:
+            raise _Beyond
+        return top, bottom
+
+
+def _quotients(exprs: tuple[Expr, ...], budget: Budget) -> list[Quotient] | None:
+    """π and e count as variables, since no polynomial has them as roots."""
+    whole = Node("+", exprs)
+    names = sorted(part for part in parts_of(whole) if part[0] != "@")
+    if not variables(whole) or len(names) > MAX_VARIABLES or not _is_rational(whole):
+        return None
+    try:
+        return list(map(_Builder(names, budget).quotient, exprs))
+    except _Beyond:
+        return None
+
+
+def identical(a: Expr, b: Expr, budget: Budget) -> bool | None:
+    """None where this cannot be settled exactly."""
+    if not (found := _quotients((a, b), budget)):
+        return None
+    (top, bottom), (above, below) = found
+    if bottom == below:
+        return bool(top == above)
+    work = len(top) * len(below) + len(above) * len(bottom)
+    if work > 8 * MAX_TERMS:
+        return None
+    budget.spend(work / 4)
+    return bool(top * below == above * bottom)
+
+
+def _factors(expr: Expr) -> list[tuple[Expr, int]]:
+    match expr:
+        case Node("*", args):
+            return [factor for arg in args for factor in _factors(arg)]
+        case Node("^", (base, Fraction(denominator=1, numerator=power))) if power > 0:
+            return [(factor, times * power) for factor, times in _factors(base)]
+    return [(expr, 1)] if variables(expr) else []
+
+
+def factoring(expr: Expr, budget: Budget) -> tuple[int, bool] | None:
+    """How many polynomials a product is written as, and whether each is rid of whole-number factors."""
+    factors = _factors(expr)
+    found = _quotients(tuple(factor for factor, _ in factors), budget) if factors else None
+    if not found:
+        return None
+    count = sum(
+        times
+        for (_, times), (top, bottom) in zip(factors, found, strict=True)
+        if bottom.is_ground and not top.is_ground
+    )
+    return count, all(top.is_ground or bottom == top.content() for top, bottom in found)
+
+
+def can_cancel(expr: Expr, budget: Budget) -> bool:
+    """Whether the top and bottom of a quotient share a factor with a variable in it."""
+    if not (found := _quotients((expr,), budget)) or any(side.is_ground for side in found[0]):
+        return False
+    top, bottom = found[0]
+    size = math.prod(max(pair) + 1 for pair in zip(top.degrees(), bottom.degrees(), strict=True))
+    size *= 8 + int(max(top.max_norm(), bottom.max_norm())).bit_length()
+    if size > MAX_GCD_SIZE:
+        return False
+    budget.spend(50 + size / 20)
+    return not top.gcd(bottom).is_ground

@@ -1,0 +1,245 @@
+"""Whether an answer that has the right value has also done the work.
+
+Where the problem already shows that value, the task is the form. The answer must then be no copy of what was
+shown, and be as finished as the gold answer is.
+"""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from custom_metrics.maths import algebra, wording
+from custom_metrics.maths.equality import Comparison
+from custom_metrics.maths.limits import PastLimit
+from custom_metrics.maths.parser import Parser
+from custom_metrics.maths.structure import RELATIONS, split
+from custom_metrics.maths.tokens import Tokens, tokenize
+from custom_metrics.maths.values import (
+    Expr,
+    Matrix,
+    Named,
+    Node,
+    Ordered,
+    Region,
+    Relation,
+    Rounded,
+    Scalar,
+    Value,
+    is_variable,
+    nodes_in,
+    scalars_in,
+    variables,
+)
+
+COPY, UNFINISHED = "it restates the problem", "less finished than the problem asks"
+
+# Ways to write one number, as `_bare` spells them.
+_STYLES = re.compile(
+    r"""(?:[-+]\ )?(?: (?P<whole>\d+) | (?P<repeating>\d+\.\d*r\d+) | (?P<decimal>\d+\.\d+)
+    | (?P<scientific>\d(?:\.\d+)?(?:e[-+]?\d+|\ \*\ 10\ \^\ (?:-\ )?\d+))
+    | (?P<fraction>(?P<mixed>\d+\ )?(?:\\frac\ (?:-\ )?(?P<top>\d+)\ (?:-\ )?(?P<bottom>\d+) | \\frac\ (?P<pair>\d\d)
+        | (?P<left>\d+)\ /\ (?P<right>\d+))) )""",
+    re.VERBOSE,
+)
+
+
+def _bare(text: str) -> str:
+    return " ".join(token for token in text.split() if token not in "{}")
+
+
+def _style(number: Scalar) -> str | None:
+    """None for anything that still has to be worked out."""
+    if not (found := _STYLES.fullmatch(_bare(number.text))):
+        return None
+    if found["fraction"]:
+        top, bottom = map(int, found["pair"] or (found["top"] or found["left"], found["bottom"] or found["right"]))
+        return "unreduced" if bottom == 1 or math.gcd(top, bottom) > 1 else "mixed" if found["mixed"] else "fraction"
+    return "percent" if number.unit == "%" else found.lastgroup
+
+
+def _shape(expr: Expr) -> object:
+    """The same for expressions that differ only in order and grouping."""
+    if not isinstance(expr, Node):
+        return expr
+    if expr.op not in ("+", "*"):
+        return expr.op, tuple(map(_shape, expr.args))
+    args = list(expr.args)
+    numbers: list[Any] = []
+    rest: list[Expr] = []
+    while args:
+        if isinstance(arg := args.pop(), Node) and arg.op == expr.op:
+            args += arg.args
+        else:
+            (numbers if isinstance(arg, Fraction) else rest).append(arg)
+    number = (sum if expr.op == "+" else math.prod)(numbers)
+    shapes = sorted(map(_shape, rest), key=repr)
+    return shapes[0] if len(shapes) == 1 and number == (expr.op == "*") else (expr.op, str(number), shapes)
+
+
+def _symbols(expr: Expr) -> int:
+    """Variables, roots and functions, whose count does not change when a fraction is split."""
+    if not isinstance(expr, Node):
+        return isinstance(expr, str)
+    return sum(map(_symbols, expr.args)) + (expr.op not in ("+", "*", "^") or _is_root(expr))
+
+
+def _digits(number: Scalar) -> float:
+    return sum(1 + math.log10(1 + int(digits[:99])) for digits in re.findall(r"\d+", number.text))
+
+
+def _is_root(node: Node) -> bool:
+    return node.op == "^" and isinstance(node.args[1], Fraction) and node.args[1].denominator > 1
+
+
+def _root_below(expr: Expr) -> bool:
+    powers = (node for node in nodes_in(expr) if node.op == "^" and isinstance(node.args[1], Fraction))
+    return any(any(map(_is_root, nodes_in(node))) for node in powers if node.args[1] < 0)  # type: ignore[operator]
+
+
+def _root_holds_a_power(expr: Expr) -> bool:
+    for node in filter(_is_root, nodes_in(expr)):
+        match node.args:
+            case Fraction(numerator=whole), Fraction(denominator=index) if index < 9:
+                if any(whole % prime**index == 0 for prime in (2, 3, 5, 7, 11, 13)):
+                    return True
+    return False
+
+
+def _has_brackets(expr: Expr) -> bool:
+    def multiplies(node: Node) -> bool:
+        return node.op == "*" or (node.op == "^" and isinstance(node.args[1], Fraction) and node.args[1] > 1)
+
+    return any(multiplies(node) and any(getattr(arg, "op", "") == "+" for arg in node.args) for node in nodes_in(expr))
+
+
+def _solved_for(value: Value) -> str | None:
+    match value:
+        case Named(name, _, str()) | Region(_, name):
+            return name.replace(" ", "")
+        case Relation(sides, _):
+            alone = (side for side in sides if isinstance(side, str) and is_variable(side))
+            return next((name for name in alone if sum(name in variables(side) for side in sides) == 1), None)
+    return None
+
+
+def _sides(value: Value) -> list[str] | None:
+    match value:
+        case Relation(sides, _):
+            return sorted(repr(_shape(side)) for side in sides)
+        case Named(_, Scalar(right), left) if left is not None:
+            return _sides(Relation((left, right), ("=",)))
+    return None
+
+
+class Form:
+    def __init__(self, parser: Parser) -> None:
+        self.parser, self.problem, self.budget = parser, parser.problem, parser.budget
+
+    @cached_property
+    def _formulas(self) -> list[Tokens]:
+        found = []
+        for text in self.problem.formulas():
+            with suppress(PastLimit):
+                found.append(tokenize(text, self.problem))
+        return found
+
+    def _shown(self, *, whole: bool) -> Iterator[Value]:
+        """The problem's formulas, or each of their sides."""
+        for tokens in self._formulas:
+            for part in [tokens] if whole else split(tokens, {*RELATIONS, ",", ";", "and", "or"})[0]:
+                if part and (value := self.parser.parse_if_possible(part)):
+                    yield value
+
+    def fault(self, given: Value, wanted: Value) -> str | None:
+        if isinstance(result := given.value if isinstance(given, Named) else given, Rounded):
+            # Either side may be the finished one.
+            return self.fault(result.exact, wanted) and (COPY if not self._is_result(result, wanted) else None)
+        answers = [each for each in scalars_in(given) if each.text]
+        golds = list(scalars_in(wanted))
+        spelled = {(_bare(gold.text), gold.unit == "%") for gold in golds}
+        for answer in answers:
+            if (_bare(answer.text), answer.unit == "%") not in spelled and (fault := self._scalar(answer, golds)):
+                return fault
+        return self._statement(given, wanted)
+
+    def _is_result(self, rounded: Rounded, wanted: Value) -> bool:
+        return Comparison(self.problem, self.budget).same(rounded.decimal, wanted)
+
+    def _statement(self, given: Value, wanted: Value) -> str | None:
+        """An equation or inequality that the problem shows must be solved or rearranged, and a matrix worked out."""
+        is_solved = _solved_for(wanted) is not None and _solved_for(given) == _solved_for(wanted)
+        is_scaled = isinstance(given, Matrix) and not all(cell.text for cell in scalars_in(given))
+        is_open = _sides(given) and not is_solved and _sides(given) != _sides(wanted)
+        if not is_scaled and not (is_open and isinstance(wanted, Named | Relation | Region | Ordered)):
+            return None
+        same = Comparison(self.problem, self.budget).same
+        for shown in self._shown(whole=True):
+            if is_scaled and shown == given:
+                return COPY
+            if is_open and _sides(shown) and _sides(shown) != _sides(wanted) and same(shown, wanted):
+                if _sides(shown) == _sides(given):
+                    return COPY
+                if _solved_for(wanted) is not None and _solved_for(shown) != _solved_for(wanted):
+                    return "not solved"
+        return None
+
+    def _scalar(self, answer: Scalar, golds: list[Scalar]) -> str | None:
+        style = _style(answer)
+        if style not in (None, "unreduced") and not self.problem.says(wording.CONVERT):
+            return None  # a finished number that the problem happens to hold
+        same = Comparison(self.problem, self.budget).same
+        if not (gold := golds[0] if len(golds) == 1 else next((g for g in golds if same(answer, g)), None)):
+            return None
+        if fault := self._asked_form(answer.expr, gold.expr):
+            return fault
+        for shown in (each for value in self._shown(whole=False) for each in scalars_in(value)):
+            is_other = _bare(shown.text) != _bare(gold.text) or (shown.unit == "%") != (gold.unit == "%")
+            if is_other and variables(shown.expr) >= variables(gold.expr) and same(shown, gold):
+                check = self._number if _style(gold) else self._expression
+                if fault := check(answer, gold, shown):
+                    return fault
+        return None
+
+    def _asked_form(self, answer: Expr, gold: Expr) -> str | None:
+        if self.problem.says(wording.FACTOR):
+            if getattr(answer, "op", "") == "+" and getattr(gold, "op", "") in ("*", "^"):
+                return "not factored"
+            own, best = algebra.factoring(answer, self.budget), algebra.factoring(gold, self.budget)
+            if own and best and (own[0] < best[0] or (own[0] == best[0] and own[1] < best[1])):
+                return "not factored completely"
+        if self.problem.says(wording.EXPAND) and _has_brackets(answer) and not _has_brackets(gold):
+            return "not expanded"
+        return None
+
+    def _number(self, answer: Scalar, gold: Scalar, shown: Scalar) -> str | None:
+        own, wanted, given = _style(answer), _style(gold), _style(shown)
+        if own == wanted and _digits(answer) < _digits(gold) + 1:
+            return None
+        if own is None or (own == "unreduced" != wanted):
+            # Beside a finished number, such as the 2 of "2 dice", only a copy is suspect.
+            is_given = given not in (None, "unreduced") and not self.problem.says(wording.CONVERT)
+            return None if is_given else COPY if _bare(shown.text) in _bare(answer.text) else UNFINISHED
+        unconverted = "fraction" if given == "unreduced" else given
+        return COPY if own == unconverted and own != wanted and (own != "whole" or wanted == "scientific") else None
+
+    def _expression(self, answer: Scalar, gold: Scalar, shown: Scalar) -> str | None:
+        repeats = f" {_bare(shown.text)} " in f" {_bare(answer.text)} "
+        if _shape(shown.expr) == _shape(gold.expr):  # only arithmetic or notation sets them apart
+            is_as_long = _digits(answer) >= _digits(shown) > _digits(gold) + 1e-9
+            return COPY if is_as_long or (repeats and self.problem.says(wording.CONVERT)) else None
+        if _shape(answer.expr) == _shape(shown.expr) or repeats:
+            return COPY
+        checks: list[Callable[[Expr], bool]] = [_root_holds_a_power, self._can_cancel]
+        checks += [_root_below] * self.problem.says(wording.RATIONALISE)
+        is_factored = self.problem.says(wording.FACTOR)  # `_asked_form` has seen to that
+        if not is_factored and _symbols(answer.expr) >= _symbols(shown.expr) > _symbols(gold.expr):
+            return UNFINISHED
+        return UNFINISHED if any(check(answer.expr) and not check(gold.expr) for check in checks) else None
+
+    def _can_cancel(self, expr: Expr) -> bool:
+        terms = expr.args if isinstance(expr, Node) and expr.op == "+" else (expr,)
+        return any(algebra.can_cancel(term, self.budget) for term in terms)

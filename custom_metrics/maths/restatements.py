@@ -1,0 +1,89 @@
+"""Other ways to put an answer that did not match as it stands: without its prose, or under other letters."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from custom_metrics.maths import wording, words
+from custom_metrics.maths.tokens import Tokens, is_letter, is_number, is_word
+
+Pair = tuple[Tokens, Tokens]  # the answer and the gold
+
+# Letters that stand for any constant or any integer, if the problem does not use them.
+_FREE = (frozenset("cCkKABabλ"), frozenset("knmlN"), frozenset("ts"))
+_OPPOSITE = {'"yes': '"no', '"no': '"yes'}
+_DOUBT = frozenset('or "maybe "perhaps "possibly "unless "if "but "wait'.split())
+_QUADRANTS = {
+    spelling: str(number)
+    for number, spellings in enumerate(["i first", "ii second", "iii third", "iv fourth"], 1)
+    for spelling in spellings.split()
+}
+
+
+def _yes_or_no(answer: Tokens, gold: Tokens) -> Iterator[Pair]:
+    """Either may go on with a reason, as in "No, none exists". A gold that adds a number wants the number."""
+    if answer[0] not in _OPPOSITE or answer[0] != gold[0] or any(map(is_number, gold)):
+        return
+    is_plain = all(tokens[1:2] in ([], [","], ["."], ['"such']) for tokens in (answer, gold))
+    if is_plain and 1 in (len(answer), len(gold)) and _DOUBT.isdisjoint(answer) and _OPPOSITE[answer[0]] not in answer:
+        yield answer[:1], gold[:1]
+
+
+def _quadrant(tokens: Tokens) -> Tokens:
+    text = "".join(token.lstrip('"') for token in tokens if token not in ('"quadrant', '"the', '"in')).lower()
+    return [_QUADRANTS[text]] if text in _QUADRANTS else [text] if text in ("1", "2", "3", "4") else tokens
+
+
+def without_prose(gold: Tokens) -> Tokens | None:
+    """A gold such as "There are 7 ways" or "All functions of the form f(x) = cx"."""
+    prose = [token[1:] for token in itertools.takewhile(is_word, gold)]
+    claims = words.MEANINGFUL.intersection(prose) - ({"least", "most"} if "at" not in prose else set())
+    return gold[len(prose) :] if 2 <= len(prose) < len(gold) and not claims else None
+
+
+def _renamed(tokens: Tokens, names: dict[str, str]) -> Tokens:
+    return [names.get(token, token) for token in tokens]
+
+
+def _under_other_letters(answer: Tokens, gold: Tokens, problem: wording.Wording) -> Iterator[Pair]:
+    match answer, gold:  # f(n) = 3n and f(x) = 3x
+        case [f, "(", own, ")", "=", *_], [g, "(", other, ")", "=", *_] if f == g and other not in answer:
+            if is_letter(own) and is_letter(other) and own not in gold:
+                yield (answer := _renamed(answer, {own: other})), gold
+    own_letters, gold_letters = ({token for token in tokens if is_letter(token)} for tokens in (answer, gold))
+    extra, missing = sorted(own_letters - gold_letters), sorted(gold_letters - own_letters)
+    if not 0 < len(extra) == len(missing) <= 2 or not problem.says(wording.FAMILY):
+        return
+    # A letter by itself, or before "=", is a name or a choice.
+    is_name = any(
+        len(set(t) - set("(){},.")) < 2 or (t[1:2] == ["="] and t[0] in extra + missing) for t in (answer, gold)
+    )
+    if not is_name and problem.letters().isdisjoint(extra + missing):
+        for order in itertools.permutations(missing):
+            names = dict(zip(extra, order, strict=True))
+            if all(any(set(pair) <= letters for letters in _FREE) for pair in names.items()):
+                yield _renamed(answer, names), gold
+
+
+def _without_arguments(tokens: Tokens, problem: wording.Wording) -> Tokens:
+    """In a differential equation, x(t) is x."""
+
+    def shortened(found: re.Match[str]) -> str:
+        is_function = "'" in found[1] or f"{found[2]}({found[3]})" in problem.text or f"{found[2]} '" in text
+        return found[1] if is_function else found[0]
+
+    text = " ".join(tokens)
+    return re.sub(r"(?<!\S)((\w)(?: ')*) \( ([a-z]) \)", shortened, text).split()
+
+
+def restatements(answer: Tokens, gold: Tokens, problem: wording.Wording) -> Iterator[Pair]:
+    if not answer or not gold:
+        return
+    yield from _yes_or_no(answer, gold)
+    if problem.says(r"(?:which|what) quadrant|quadrant (?:in which|where|that)"):
+        yield _quadrant(answer), _quadrant(gold)
+    if bare := without_prose(gold):
+        yield answer, (gold := bare)
+    if "'" in answer and "'" in gold:
+        yield _without_arguments(answer, problem), _without_arguments(gold, problem)
+    yield from _under_other_letters(answer, gold, problem)
