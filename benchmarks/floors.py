@@ -50,7 +50,7 @@ def maths(shared):
         for name, problems in maths_sets(shared).items()
         for strategy, respond in strategies(problems).items()
     }
-    show("maths", maths_graders(), rows)
+    show("maths", {name: grade for name, grade in maths_graders().items() if "Inspect" not in name}, rows)
 
 
 def loaded(kind, source):

@@ -25,7 +25,7 @@ HOSTILE = {
     "many quotients": boxed("+".join(rf"\frac{{x^{n}+y}}{{x+{n}y+z}}" for n in range(1, 30))),
     "many values for an option": filled(r"The answer is \boxed{9^{9^{9}}+\pi}. "),
     "a megabyte of asides": filled("So B is correct. The answer is E. ", "final "),
-    "a megabyte of examples": filled("Example: a -> b\nFinal Answer: [b]\n<end example>\n"),
+    "a megabyte of examples": filled("Example: a -> b\nFinal Answer: [n2]\n<end example>\n"),
     "many signs": boxed(r"\pm1" * 200),
     "10,000 nested braces": boxed("{" * 10_000 + "1" + "}" * 10_000),
     "300 nested brackets": boxed("(" * 300 + "1,2" + ")" * 300),

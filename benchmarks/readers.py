@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -51,13 +52,15 @@ def maths_graders():
     }
 
 
-def maths(cases):
+def maths(cases, graders=None):
     right = sum(case["correct"] for case in cases)
     wrong = len(cases) - right
     print(f"| maths | right missed, of {right:,} | wrong credited, of {wrong:,} | verdicts/s | 99th percentile |")
     print("|---|---|---|---|---|")
     speeds = []
     for name, grade in maths_graders().items():
+        if graders and name not in graders:
+            continue
         grade({"response": r"\boxed{\sqrt{8}}", "gold": r"2\sqrt{2}", "problem": ""})  # imports are not timed
         grade({"response": r"\boxed{x(x+1)}", "gold": "x^2+x", "problem": ""})
         times, faults = [], []
@@ -146,7 +149,9 @@ if __name__ == "__main__":
     votes()
     print()
     folder = Path(sys.argv[1])
-    files = {"math": maths, "math-wider": maths, "letters": letters, "letters-wider": letters, "nodes": nodes}
+    # Inspect takes minutes over the wider cases.
+    wider = partial(maths, graders=("final-answer", "Math-Verify"))
+    files = {"math": maths, "math-wider": wider, "letters": letters, "letters-wider": letters, "nodes": nodes}
     for name, measure in files.items():
         print(f"{name}.jsonl")
         if not (path := folder / f"{name}.jsonl").exists():

@@ -1,10 +1,16 @@
 """Where the pack's files are, and how it writes them."""
 
 import os
+import pickle
+import tempfile
 import uuid
-from collections.abc import Iterator
+import weakref
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+MAX_IN_MEMORY = 4 * 2**20  # bytes of a spool
 
 _PACKAGE = Path(__file__).resolve().parent
 TASKS = (_PACKAGE if (_PACKAGE / "tasks/_base.yaml").exists() else _PACKAGE.parent) / "tasks"
@@ -25,3 +31,26 @@ def whole_or_not_at_all(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+class Spool:
+    """A list that waits in a temporary file once it is large. Each item comes back as a fresh copy."""
+
+    def __init__(self, items: Iterable[Any] = ()) -> None:
+        self._file = tempfile.SpooledTemporaryFile(MAX_IN_MEMORY)  # noqa: SIM115 (closed with the spool)
+        self._offsets = [0]
+        weakref.finalize(self, self._file.close)
+        for item in items:
+            self.add(item)
+
+    def add(self, item: Any) -> int:
+        """Returns the item's number. Nothing is added after the first has been read."""
+        self._offsets.append(self._offsets[-1] + self._file.write(pickle.dumps(item)))
+        return len(self) - 1
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def __getitem__(self, number: int) -> Any:
+        self._file.seek(self._offsets[number])
+        return pickle.loads(self._file.read(self._offsets[number + 1] - self._offsets[number]))

@@ -51,7 +51,9 @@ def test_what_vf_eval_saves_opens_as_it_is(serve):
         message = {"role": "assistant", "content": r"\boxed{2}", "reasoning_content": "Hm."}
         choice = {"index": 0, "message": message, "finish_reason": "stop" if number_in(body) else "length"}
         usage = {"prompt_tokens": 3, "completion_tokens": 7, "total_tokens": 10}
-        return reply_with({"id": "1", "created": 1, "model": "m", "choices": [choice], "usage": usage})
+        return reply_with(
+            {"id": "1", "object": "chat.completion", "created": 1, "model": "m", "choices": [choice], "usage": usage}
+        )
 
     Path("sums_env.py").write_text(ENVIRONMENT)
     flags = f"sums_env -m m -b {serve(reply).url} -k KEY -n 3 -r 2 -s".split()

@@ -11,12 +11,12 @@ from custom_metrics.cli.entries import ID_COLUMNS, Entry, cell_in, digest
 from custom_metrics.data import columns
 from custom_metrics.data.cells import is_chat, last_message, text_in
 from custom_metrics.data.columns import Placed, Row, first_of
-from custom_metrics.data.docs import Docs
 from custom_metrics.data.problems import Columns, read_problems
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError, some
 from custom_metrics.scoring.responses import LENGTH, STOP, Response, from_message
 from custom_metrics.scoring.scorer import Attempt
+from custom_metrics.storage import Spool
 
 COLUMN_OPTIONS = ("question_column", "gold_column", "gold_as")
 
@@ -96,7 +96,7 @@ def plain_entries(rows: Iterator[Placed], path: Path, layout: Layout) -> Iterato
             problems[key].append(number)
             yield {"row": row, "problem": problem, "responses": responses, "id": own_id}
 
-    spool = Docs.spooled(draws())  # on disk, because a problem's rows may stand far apart
+    spool = Spool(draws())  # on disk, because a problem's rows may stand far apart
     if min(ids_of.values()) > 1:
         picker.warn("ids", ": every problem stands under several ids, and counts as several. If the rows are draws, "
                     "add a column problem_id.")  # fmt: skip

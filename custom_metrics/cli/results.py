@@ -43,6 +43,12 @@ def _identity(entry: Entry) -> Identity:
     return Identity(content, digest(choices[ascii_uppercase.index(gold[0])] or gold if choices else gold), entry.own_id)
 
 
+def _setting(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name}={inner}" for name, inner in sorted(value.items())) or "none"
+    return str(value) or "none"
+
+
 @dataclass
 class Results:
     """One run on one benchmark."""
@@ -68,7 +74,7 @@ class Results:
             self._last = options, facts
             said = {f"option {name}": value for name, value in options.as_dict().items()} if facts else {}
             for name, value in (said | facts).items():
-                self.settings[name].add(repr(dict(sorted(value.items())) if isinstance(value, dict) else value))
+                self.settings[name].add(_setting(value))
 
     def by_number(self) -> dict[int, Result]:
         return dict(zip(self.numbers, self.problems, strict=True))

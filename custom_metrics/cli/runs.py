@@ -22,10 +22,10 @@ class Run(NamedTuple):
 
     @property
     def checkpoint(self) -> tuple[str, float] | None:
-        """The series that the run belongs to, which is its name without the number, and its step."""
+        """The series that the run belongs to, which is its name and its model's without the number, and its step."""
         if not (found := _STEP.search(self.name)):
             return None
-        series = _STEP.sub(r"\1N", re.sub(r" at \d{4}-[\dT.-]+", "", self.name))
+        series = _STEP.sub(r"\1N", re.sub(r" at \d{4}-[\dT.-]+", "", f"{self.name} {self.model}"))
         return series, float(found[2]) * (1000 if found[3] else 1)
 
 

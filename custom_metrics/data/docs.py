@@ -1,8 +1,5 @@
 """A task's rows as lm-eval docs, kept out of memory until they are used."""
 
-import pickle
-import tempfile
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,12 +11,12 @@ from custom_metrics.data.graphs import shuffled
 from custom_metrics.data.problems import Problem, read_problems
 from custom_metrics.messages import UsageError
 from custom_metrics.readers.text import encodable
+from custom_metrics.storage import Spool
 
 if TYPE_CHECKING:
     from custom_metrics.kinds import Kind
 
 RECORD = "final_answer"  # the key in each doc under which we write
-MAX_IN_MEMORY = 4 * 2**20  # bytes of rows; the rest goes to a temporary file
 
 _OWN = "final_answer_own"  # the row as it came, while the YAML's view of it is read
 
@@ -37,21 +34,6 @@ class Docs:
 
     def __init__(self, fetch: Callable[[int], Row], ids: Sequence[int]) -> None:
         self.fetch, self.ids = fetch, ids
-
-    @classmethod
-    def spooled(cls, docs: Iterable[Row]) -> "Docs":
-        spool = tempfile.SpooledTemporaryFile(MAX_IN_MEMORY)  # noqa: SIM115 (closed with `fetch`)
-        offsets = [0]
-
-        def fetch(number: int) -> Row:
-            spool.seek(offsets[number])
-            doc: Row = pickle.loads(spool.read(offsets[number + 1] - offsets[number]))
-            return doc
-
-        weakref.finalize(fetch, spool.close)
-        for doc in docs:
-            offsets.append(offsets[-1] + spool.write(pickle.dumps(doc)))
-        return cls(fetch, range(len(offsets) - 1))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -115,7 +97,7 @@ def load_docs(kind: "Kind", rows: Iterable[Placed], source: str, fields: Fields)
     if any(fields):
         rows = ((place, _as_the_yaml_says(row, fields, kind)) for place, row in rows)
     pairs = ((row.get(_OWN, row), problem) for row, problem in read_problems(kind, rows, source))
-    docs = Docs.spooled(make_doc(*kind.arranged(*pair)) for pair in pairs if kind.keeps(*pair))
+    docs = Spool(make_doc(*kind.arranged(*pair)) for pair in pairs if kind.keeps(*pair))
     if not docs:
         raise UsageError(f"No row of {source} is left by the options that select rows. Widen them.")
-    return docs
+    return Docs(docs.__getitem__, range(len(docs)))

@@ -79,10 +79,9 @@ def _by_option(answer: str, gold: str, problem: wording.Wording, budget: Budget)
 def _by_value(answer: str, gold: str, problem: wording.Wording, budget: Budget) -> Reading:
     given, wanted = (tokenize(text, problem) for text in (answer, gold))
     reading = _reason(given, wanted, problem, budget)
-    if reading is DIFFERENT or reading.outcome is Outcome.UNREADABLE or "," in given or "," in wanted:
-        for pair in () if reading.correct else restatements(given, wanted, problem):
-            if pair != (given, wanted) and _reason(*pair, problem, budget).correct:
-                return EQUAL
+    for pair in () if reading.correct else restatements(given, wanted, problem):
+        if pair != (given, wanted) and _reason(*pair, problem, budget).correct:
+            return EQUAL
     if not reading.correct and _AMBIGUOUS.search(f"{answer} {gold}"):
         given, wanted = (tokenize(text, problem, usual=False) for text in (answer, gold))
         # Only the problem can say that "234, 1" reorders a list and is not a mangled 1,234.

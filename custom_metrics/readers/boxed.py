@@ -42,7 +42,8 @@ _MORE_AFTER = re.compile(
 )
 _OTHER_AFTER = re.compile(
     rf"(?:[\s$,(*]|\\[)\]]|\\text\{{){{0,8}}(?:\. (?=O))?[oO]r[ }}]+(?:(?:{_DOUBT} \$?({_NUMBER}))"
-    rf"|(?:\$|\\\()? ?(?:[a-z] ?= ?)?({_NUMBER}|more|less|fewer|greater|higher|lower)(?= ?(?:\\\)|[$);\n]|[.,](?!\d)|$)))"
+    rf"|(?:\$|\\\()? ?(?:[a-z] ?= ?)?({_NUMBER}|more|less|fewer|greater|higher|lower)"
+    r"(?= ?(?:\\\)|[$);\n]|[.,](?!\d)|$)))"
 )
 _RETRACTION = re.compile(
     rf"""(?:^|[.!,:—-]\s?|\b(?:but|wait|no|actually)\ )(?:(?:that|this)(?:\ answer)?|my\ answer)(?:'s|\ is|\ was)
