@@ -11,7 +11,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.with-hf
 	$(BIN)/lm_eval --model hf --model_args pretrained=HuggingFaceTB/SmolLM2-135M-Instruct,dtype=float32 \
 		--device cpu --batch_size 8 --apply_chat_template --tasks final_answer \
-		--metadata '{"sample": true}' --gen_kwargs max_gen_toks=256 --log_samples --output_path results/demo
+		--metadata '{"sample": true}' --gen_kwargs max_gen_toks=256 --log_samples --output_path results/demo >/dev/null
+	@$(BIN)/final-answer table results/demo
+	@$(BIN)/final-answer report results/demo -o results/report.html
 
 test: $(VENV)/.with-test
 	$(BIN)/pytest -n 2 --dist worksteal

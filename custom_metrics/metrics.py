@@ -3,6 +3,7 @@
 Other keys of the metric's entry are options, such as `require_box: false`. Those of another metric are ignored.
 """
 
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
@@ -10,6 +11,7 @@ from typing import Any
 
 from custom_metrics.data.columns import Row
 from custom_metrics.kinds import KINDS
+from custom_metrics.kinds.letters import UNKNOWN_CHOICES
 from custom_metrics.messages import UsageError
 from custom_metrics.options import check
 from custom_metrics.readers.boxed import is_bare
@@ -65,7 +67,9 @@ def letter_match(references: Sequence[Any], predictions: Sequence[Any], **option
     1.0
     """
     choices = _target_facts()[1]
-    rows = [{"gold": gold, "choices": choices or [""] * len(ascii_uppercase)} for gold in references]
+    # Ten options unless a target shows more, so that the X of "Final Answer: X" is none.
+    count = len(ascii_uppercase) if re.search(r"(?i)[k-z]|\d\d", "".join(map(str, references))) else UNKNOWN_CHOICES
+    rows = [{"gold": gold, "choices": choices or [""] * count} for gold in references]
     return _mean_reward("letters", rows, predictions, options | {"gold_as": "text" if choices else None})
 
 

@@ -204,3 +204,12 @@ def test_transformers_serve_agrees_with_hf():
     assert list(map(endings, served)) == local
     assert scores(served[0], MATH)["truncated"] == 1 > scores(served[1], MATH)["truncated"]
     assert scores(served[0], MATH)["response_tokens"] == 2
+
+
+def test_a_subclass_may_rework_the_text(tiny_model):
+    class Boxes(Says):
+        def generate_until(self, requests):
+            return [rf"\boxed{{{text}}}" for text in super().generate_until(requests)]
+
+    got = scores(run(MATH, Boxes(tiny_model, device="cpu").script("0<end>"), sums(1)), MATH)
+    assert (got["reward"], got["response_tokens"]) == (1, 2)

@@ -76,9 +76,16 @@ def test_rescore_with_other_options_lists_what_changed():
     assert "Unknown option" in command("rescore", "out", "--metadata", '{"think": true}', code=1).stderr
 
 
+def test_a_log_in_format_2_opens():
+    [row] = command_json("rescore", ROOT / "tests/format_2.jsonl")["results"]
+    assert (row["old"], row["new"], row["metrics"]["truncated"], row["metrics"]["response_chars"]) == (0.5, 0.5, 0.5, 9)
+
+
 def test_a_log_in_format_1_opens():
     [row] = command_json("rescore", ROOT / "tests/format_1.jsonl")["results"]
     assert (row["old"], row["new"], row["responses"], row["metrics"]["judged"]) == (0.5, 0.5, 2, 0.5)
+    assert row["metrics"]["truncated"] is None
+    assert command_json("table", ROOT / "tests/format_1.jsonl")["cells"][0]["value"] == 0.5
 
 
 SOLVED = {"problem": "Halve 1.", "solution": r"It is $\boxed{\frac{1}{2}}$.", "level": "Level 1", "type": "Algebra"}

@@ -17,7 +17,8 @@ def test_every_option_is_documented():
 
 
 def test_the_yaml_in_the_docs_is_the_tested_example():
-    assert text("examples/own_task/my_sums.yaml") in text("docs/adding-a-benchmark.md")
+    for example in ROOT.glob("examples/*/*.yaml"):
+        assert text(example) in text("docs/adding-a-benchmark.md")
 
 
 def test_the_python_examples_give_what_they_say():

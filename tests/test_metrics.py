@@ -5,7 +5,7 @@ from pathlib import Path
 
 import lm_eval
 import pytest
-from helpers import Scripted, own_task, run, write_jsonl
+from helpers import ROOT, Scripted, own_task, run, write_jsonl
 
 from custom_metrics import letter_match, math_match, metrics, nodes_f1
 from custom_metrics.messages import UsageError
@@ -28,6 +28,7 @@ def test_a_yaml_that_includes_lm_evals_aime():
     rows = [{"Problem": "Halve 8.", "Answer": 4}, {"Problem": "Halve 6.", "Answer": 3}]
     yaml = {"include": str(THEIRS / "aime/aime24.yaml"), "process_results": None}
     assert score("math_match", rows, r"\boxed{\frac82}", **yaml) == 0.5
+    assert score("math_match", rows, r"\boxed{4}", include=str(ROOT / "examples/own_task/aime24_by_value.yaml")) == 0.5
     assert score("math_match", rows, "So the answer is 4.", entry={"require_box": False}, **yaml) == 0.5
 
 

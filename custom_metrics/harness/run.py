@@ -126,11 +126,13 @@ class Run:
         backend.has_system_role = self.has_system_role
         # Draws with one prompt and one seed can stand in for each other.
         waiting: dict[Any, deque[Draw]] = defaultdict(deque)
+        heard: set[str] = set()
 
         def finished(arguments: Any, text: object) -> None:
             for draw in [] if waiting else group:
                 waiting[str(draw.args[0]), draw.args[1].get("seed")].append(draw)
             response = backend.finished(text)
+            heard.add(response_in(text).text)
             if queue := waiting[str(arguments[0]), arguments[1].get("seed")]:
                 self._keep(queue.popleft(), response)
 
@@ -141,13 +143,14 @@ class Run:
             raise UsageError(str(halt)) from None
         finally:
             self.has_system_role, self._server_said = backend.has_system_role, backend.last_error
-        if any(draw.response is None for draw in group):
-            if model.is_hf or model.is_vllm:
-                log.warning(
-                    "This back end did not show us its tokens, so `truncated` and `response_tokens` are unknown."
-                )
-            for draw, text in zip(group, texts, strict=True):
+        if (model.is_hf or model.is_vllm) and not heard:
+            log.warning("This back end did not show us its tokens, so `truncated` and `response_tokens` are unknown.")
+        is_tapped = all(draw.response for draw in group)
+        for draw, text in zip(group, texts, strict=True):
+            if not is_tapped or not draw.response:
                 self._keep(draw, response_in(text))
+            elif (own := response_in(text).text) not in heard:  # a subclass has reworked it
+                self._keep(draw, draw.response._replace(text=own))
 
     def _keep(self, draw: Draw, response: Response) -> None:
         if response.finish_reason == TOO_LONG and draw.options.too_long == "stop":
