@@ -1,17 +1,22 @@
+import io
 import json
+import logging
 import re
-import subprocess
-import sys
 import threading
 from collections import Counter
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import lm_eval
 import pytest
 from lm_eval.api.model import LM
 from lm_eval.loggers import EvaluationTracker
 from lm_eval.tasks import TaskManager
+
+from custom_metrics.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -138,12 +143,24 @@ def quiz(count=4):
 
 
 def command(*arguments, code=0):
-    done = subprocess.run(
-        [Path(sys.executable).with_name("final-answer"), *map(str, arguments)], capture_output=True, text=True
-    )
-    assert done.returncode == code, done.stderr
-    assert "Traceback" not in done.stderr
-    return done
+    """The command's own `main`, in this process: starting Python each time would take a minute in all."""
+    argv, out, err = ["final-answer", *map(str, arguments)], io.StringIO(), io.StringIO()
+    no_handlers = [patch.object(logging.getLogger(name), "handlers", []) for name in (None, "lm_eval")]
+    with ExitStack() as stack:
+        for change in (
+            patch("sys.argv", argv),
+            patch("signal.signal"),
+            redirect_stdout(out),
+            redirect_stderr(err),
+            *no_handlers,
+        ):
+            stack.enter_context(change)
+        try:
+            returned = main()
+        except SystemExit as stop:
+            returned = stop.code
+    assert returned == code, err.getvalue()
+    return SimpleNamespace(stdout=out.getvalue(), stderr=err.getvalue())
 
 
 def command_json(*arguments):

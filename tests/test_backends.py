@@ -11,7 +11,7 @@ from types import ModuleType, SimpleNamespace
 
 import pytest
 import torch
-from helpers import MATH, ROOT, completion, hf, number_in, records, reply_with, run, scores, sums
+from helpers import MATH, ROOT, completion, number_in, records, reply_with, run, scores, sums
 from lm_eval.models.huggingface import HFLM
 
 from custom_metrics.messages import UsageError
@@ -186,9 +186,8 @@ def test_transformers_serve_agrees_with_hf():
     options = sums(2) | {"system_prompt": "Reply with the number alone.", "prompt_template": "{{problem}}"}
     common = {"options": options, "apply_chat_template": True}
     try:
-        local = [
-            endings(run(MATH, gen_kwargs=f"max_gen_toks={n}", **common | hf(SMOL, dtype="float32"))) for n in (2, 16)
-        ]
+        model = HFLM(SMOL, device="cpu", dtype="float32")
+        local = [endings(run(MATH, model, gen_kwargs=f"max_gen_toks={n}", **common)) for n in (2, 16)]
         for _ in range(1200):
             with socket.socket() as probe:
                 if server.poll() is not None or not probe.connect_ex(("127.0.0.1", port)):

@@ -172,7 +172,8 @@ def test_an_unreachable_hub_is_explained(monkeypatch):
 
 
 MEMORY_PROBE = """
-import pyarrow, tracemalloc
+import lm_eval.evaluator, pyarrow, tracemalloc
+lm_eval.evaluator.add_env_info = lm_eval.evaluator.set_torch_seed = lambda _: None
 from helpers import Scripted, run
 run("graphwalks_nodes", Scripted(), {"sample": True})
 tracemalloc.start()

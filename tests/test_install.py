@@ -11,7 +11,7 @@ from pathlib import Path
 
 import lm_eval
 import pytest
-from helpers import MATH, ROOT
+from helpers import MATH, ROOT, Scripted, run
 
 # As lm-eval's pull request 4015 finds a pack.
 BY_ENTRY_POINT = """
@@ -104,6 +104,8 @@ def test_a_wheel_then_another_repos_yaml_then_uninstall(clone, server):
     assert not (env.site / "tasks").exists()
     assert env.reward(server) == 1 / 8
     assert env.reward(server, "--include_path", clone / "tasks") == 1 / 8
+    run(MATH, Scripted(), {"sample": True}, save="saved")
+    subprocess.run([env.folder / "bin/final-answer", "report", "saved"], check=True)  # its page is in the wheel
     assert env.reward(server, "--include_path", clone / "examples/own_task", task="my_sums", sample=False) == 1 / 3
 
     mistyped = env.lm_eval(server, "--tasks", MATH, "--metadata", '{"use_thinking": true}', code=1).stderr
@@ -147,8 +149,10 @@ def test_include_path_with_only_the_dependencies(clone, server):
     assert env.reward(server, "--include_path", clone / "tasks") == 1 / 8
 
 
-def test_the_bare_command_fits_a_small_window():
-    arguments = f"--model hf --model_args pretrained=distilbert/distilgpt2 --tasks {MATH} --limit 1 --metadata".split()
+def test_the_bare_command_fits_a_small_window(tiny_model):
+    arguments = (
+        f"--model hf --model_args pretrained={tiny_model} --device cpu --tasks {MATH} --limit 1 --metadata".split()
+    )
     done = subprocess.run(
         [Path(sys.executable).with_name("lm_eval"), *arguments, '{"sample": true}'], capture_output=True, text=True
     )

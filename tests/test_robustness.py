@@ -82,7 +82,7 @@ def test_equality_is_symmetric():
 
 def test_fuzzed_maths_always_gets_a_verdict():
     rng = random.Random(1)
-    for _ in range(10_000):
+    for _ in range(20_000):
         pieces = rng.choice([list(rng.choice(ANSWERS)), []])
         for piece in rng.choices(PIECES, k=rng.randint(1, 3 if pieces else 9)):
             pieces.insert(rng.randint(0, len(pieces)), piece + rng.choice(["", " "]))

@@ -29,7 +29,10 @@ def test_the_tag_runs_each_benchmark_once_and_says_that_a_sample_is_no_score(cap
 
 def test_no_task_of_lm_eval_is_shadowed():
     index = TaskManager(include_path=ROOT / "tasks", include_defaults=False).all_tasks
-    builtin = TaskManager(include_path=Path(lm_eval.__file__).parent / "tasks", include_defaults=False).all_tasks
+    # Searched as text, because indexing them takes ten seconds.
+    theirs = b"\n".join(path.read_bytes() for path in (Path(lm_eval.__file__).parent / "tasks").rglob("*yaml"))
+    builtin = set(re.findall(r"(?m)(?:^(?:task|group|tag):|^ *-) +[\"']?([\w-]+)", theirs.decode()))
+    assert {"gsm8k", "wmdp", "math_word_problems"} <= builtin
     assert sorted(index) == sorted(options.pack_names())
     assert not set(index) & set(builtin)
 
