@@ -53,7 +53,7 @@ def _bare(text: str) -> str:
 
 def _style(number: Scalar) -> str | None:
     """None for anything that still has to be worked out."""
-    if not (found := _STYLES.fullmatch(_bare(number.text))):
+    if not (found := _STYLES.fullmatch(_bare(number.text).strip("()° "))):
         return None
     if found["fraction"]:
         top, bottom = map(int, found["pair"] or (found["top"] or found["left"], found["bottom"] or found["right"]))
@@ -145,6 +145,7 @@ class Form:
         for text in self.problem.formulas():
             with suppress(PastLimit):
                 found.append(tokenize(text, self.problem))
+        self.budget.spend(sum(map(len, found)) / 2)
         return found
 
     def _shown(self, *, whole: bool) -> Iterator[Value]:
@@ -232,7 +233,8 @@ class Form:
             is_as_long = _digits(answer) >= _digits(shown) > _digits(gold) + 1e-9
             return COPY if is_as_long or (repeats and self.problem.says(wording.CONVERT)) else None
         if _shape(answer.expr) == _shape(shown.expr) or repeats:
-            return COPY
+            is_simpler = _root_holds_a_power(gold.expr) and not _root_holds_a_power(answer.expr)
+            return None if is_simpler and _bare(answer.text) == _bare(shown.text) else COPY
         checks: list[Callable[[Expr], bool]] = [_root_holds_a_power, self._can_cancel]
         checks += [_root_below] * self.problem.says(wording.RATIONALISE)
         is_factored = self.problem.says(wording.FACTOR)  # `_asked_form` has seen to that

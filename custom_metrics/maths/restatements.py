@@ -13,6 +13,7 @@ Pair = tuple[Tokens, Tokens]  # the answer and the gold
 _FREE = (frozenset("cCkKABabλ"), frozenset("knmlN"), frozenset("ts"))
 _OPPOSITE = {'"yes': '"no', '"no': '"yes'}
 _DOUBT = frozenset('or "maybe "perhaps "possibly "unless "if "but "wait'.split())
+_AFTERWORDS = ('"are "the "only', '"is "the "only', '"are "all "the', ', "attained', ', "achieved', ', "which')
 _QUADRANTS = {
     spelling: str(number)
     for number, spellings in enumerate(["i first", "ii second", "iii third", "iv fourth"], 1)
@@ -24,8 +25,10 @@ def _yes_or_no(answer: Tokens, gold: Tokens) -> Iterator[Pair]:
     """Either may go on with a reason, as in "No, none exists". A gold that adds a number wants the number."""
     if answer[0] not in _OPPOSITE or answer[0] != gold[0] or any(map(is_number, gold)):
         return
+    # The "no" of "there is no limit" takes nothing back.
+    turns = any(t == _OPPOSITE[answer[0]] and not is_word(before) for before, t in itertools.pairwise(answer))
     is_plain = all(tokens[1:2] in ([], [","], ["."], ['"such']) for tokens in (answer, gold))
-    if is_plain and 1 in (len(answer), len(gold)) and _DOUBT.isdisjoint(answer) and _OPPOSITE[answer[0]] not in answer:
+    if is_plain and 1 in (len(answer), len(gold)) and _DOUBT.isdisjoint(answer) and not turns:
         yield answer[:1], gold[:1]
 
 
@@ -35,10 +38,13 @@ def _quadrant(tokens: Tokens) -> Tokens:
 
 
 def without_prose(gold: Tokens) -> Tokens | None:
-    """A gold such as "There are 7 ways" or "All functions of the form f(x) = cx"."""
+    """A gold such as "There are 7 ways", "1 and 2 are the only solutions" or "7, attained at x = 1"."""
     prose = [token[1:] for token in itertools.takewhile(is_word, gold)]
-    claims = words.MEANINGFUL.intersection(prose) - ({"least", "most"} if "at" not in prose else set())
-    return gold[len(prose) :] if 2 <= len(prose) < len(gold) and not claims else None
+    claims = words.MEANINGFUL.intersection(prose) - {"is", "are", "be", *(() if "at" in prose else ("least", "most"))}
+    start = len(prose) if len(prose) >= 2 and not claims else 0
+    ends = (at for at in range(start + 1, len(gold)) if " ".join(gold[at : at + 3]).startswith(_AFTERWORDS))
+    bare = gold[start : next(ends, None)]
+    return bare if 0 < len(bare) < len(gold) else None
 
 
 def _renamed(tokens: Tokens, names: dict[str, str]) -> Tokens:

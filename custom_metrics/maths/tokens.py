@@ -22,6 +22,7 @@ _PLAIN |= {"inf": r"\infty", "infinity": r"\infty", "infty": r"\infty", "oo": r"
 _PLAIN |= {"and": "and", "or": "or", "percent": "%", "union": r"\cup"}
 _PLAIN |= {"tg": r"\tan", "ctg": r"\cot", "arctg": r"\arctan", "asin": r"\arcsin", "atan": r"\arctan"}
 _UNIT_END = re.compile(r"(\^\{?[23]\}?)?[ .$]*")
+_PER_SECOND = re.compile(r"/s(?:\^\{?2\}?)?[ .$]*")
 _DERIVATIVES = (  # dy/dx, its second and the dots of physics all become y'
     (re.compile(r"\\frac \{ d ([^\W\d]) \} \{ d [^\W\d] \}|(?<!\S)d ([^\W\d]) / d [^\W\d](?!\S)"), r"\1\2 '"),
     (re.compile(r"\\frac \{ d \^ (?:2|\{ 2 \}) ([^\W\d]) \} \{ d [^\W\d] \^ (?:2|\{ 2 \}) \}"), r"\1 ' '"),
@@ -160,6 +161,10 @@ def _letters(run: str, before: str, after: str, prose: bool, problem: Wording) -
             is_size = unit[1] and run == "m" and problem.says("area|volume") and run not in problem.letters()
             if problem.says(ONE_LETTER_UNITS[run]) or is_size:
                 return [f'"{run}']
+        if run == "m" and follows_value and before[-1] in " ,;~" and _PER_SECOND.fullmatch(after):
+            return ['"m']
+        if run == "s" and before.endswith("m/") and re.search(r"[\d}][ ~]m/$|\\[,; ]m/$", before):
+            return ['"s']
         if run == "U" and before.rstrip()[-1:] in tuple(")]") and after.lstrip()[:1] in tuple("(["):
             return [r"\cup"]
         return [run]

@@ -35,7 +35,10 @@ _NUMBER = r"-?(?:\d+(?:[./]\d+)?|\\[dt]?frac\{\d+\}\{\d+\})"
 # What stands just outside a box and changes its claim.
 _SIGN_BEFORE = re.compile(r"(?:(?:[$=]|\\[(\[])\s*([-−]|\\pm)\s*|[\s(]([-−]|\\pm))$|\b(negative|minus)[ $]+$")
 _OTHER_BEFORE = re.compile(rf"(?:\bis|\bbe|either|[=:])[ $]*({_NUMBER})[ $,]* or (?:{_DOUBT} )?(?:\$|\\\()? ?$")
-_DENIAL_BEFORE = re.compile(r"(?:\bnot|n't|\bnever|\\neq?|≠)(?: be| equal(?: to)?)?(?:[ $*]|\\\()*$")
+_DENIAL_BEFORE = re.compile(
+    r"(?:\bnot|n't|\bnever|\\neq?|≠|(?:wrong|incorrect) answer (?:is|would))(?: be| equal(?: to)?)?(?:[ $*]|\\\()*$"
+    r"|\bis:? (?:\$|\\\() ?(?:\d+|\\sqrt\{|\\d?frac\{(?:\w+\}\{)?)$"  # or the box is only a part of the answer
+)
 _MORE_AFTER = re.compile(
     r"(?:\^\{?\d\}?|/\d+|\s?\+\s?\d+|-\d+|\s?\\(?:times|cdot)\s?\d+(?:\^\{?-?\d+\}?)?|\s?\\pi|\s?\\sqrt\{\d+\})"
     r"(?=\s?(?:\$|\\[)\]]|\.?$))"
@@ -45,14 +48,17 @@ _OTHER_AFTER = re.compile(
     rf"|(?:\$|\\\()? ?(?:[a-z] ?= ?)?({_NUMBER}|more|less|fewer|greater|higher|lower)"
     r"(?= ?(?:\\\)|[$);\n]|[.,](?!\d)|$)))"
 )
+_WRONG = r"(?:'s|\ is|\ was)\ (?:\w+ly\ )?(?:wrong|incorrect|not\ (?:right|correct)|a\ mistake|an\ error)\b"
 _RETRACTION = re.compile(
-    rf"""(?:^|[.!,:—-]\s?|\b(?:but|wait|no|actually)\ )(?:(?:that|this)(?:\ answer)?|my\ answer)(?:'s|\ is|\ was)
-        \ (?:\w+ly\ )?(?:wrong|incorrect|not\ (?:right|correct)|a\ mistake|an\ error)\b
-    | (?:^|[.!,:—-]\s?)
-        (?:i\ (?:have\ )?made\ (?:a\ mistake|an\ error) | i\ was\ wrong | scratch\ that | i\ take\ that\ back)
-    | \b(?:wait|actually|correction|no,|sorry)[^.\n]{{0,40}}?(?:answer\ is|should\ be|it's|it\ is)
-        [\ $]+(?P<instead>{_NUMBER})[\ $]*(?:\.(?!\d)|\n|$|,\ not)""",
-    re.VERBOSE | re.M,
+    rf"""
+      \A[$\\)\]]*{_WRONG}
+    | (?:\A[\s$\\)\].!,*—-]*|\b(?:but|wait|no|actually|hmm|oops)[\s,.!:—-]+)
+        (?: (?:(?:that|this)(?:\ answer)?|which|my\ answer){_WRONG}
+          | i\ (?:have\ )?made\ (?:a\ mistake|an\ error) | i\ was\ wrong | scratch\ that | i\ take\ that\ back )
+    | \b(?:wait|actually|correction|no[,.]|sorry)[^.\n]{{0,40}}?(?:answer\ is|should\ be|it's|it\ is)
+        [\ $]+(?P<instead>{_NUMBER})[\ $]*(?:\.(?!\d)|\n|$|,\ not)
+    """,
+    re.VERBOSE,
 )
 _CUES = ("<answer>", "answer is", "answers are", "answer:", "answer**:", "#### ")
 _STATEMENT_END = re.compile(r"(?<![ap]\.m)\.(?:\s|$)|\n|</answer>|,? (?:because|since|which|so|as)\b")

@@ -31,6 +31,7 @@ _AGAINST = re.compile(
     r"|might|could|maybe|perhaps|between (?:options )?\(?[a-z])\b|n't|\?"
 )
 _CONCLUDES = re.compile(r"(?:Therefore|Thus|Hence|So|In (?:conclusion|summary|short)|Overall|Consequently)\b")
+_VERB = rf"\b{IS}|\bha(?:s|ve)\b"
 _REASON = re.compile(r",? (?:because|since|as it|as they) |, as ")
 _GIVES_UP = re.compile(r"\b(?:can ?not|can't|unable|not sure|don't know|none of|impossible)\b")
 
@@ -99,14 +100,18 @@ def _described(text: str, options: Choices) -> Pick | None:
     if not sentences or len(text) > MAX_CHARS or _GIVES_UP.search(" ".join(sentences[-2:]).lower()):
         return None
     concludes = len(sentences) == 1 or _CONCLUDES.match(sentences[-1])
-    if not concludes and (len(text) > MAX_CONCLUSION or not re.search(rf"\b{IS}|\bha(?:s|ve)\b", sentences[0])):
+    if not concludes and (len(text) > MAX_CONCLUSION or not re.search(_VERB, sentences[0])):
         return None
     sentence = sentences[-1 if concludes else 0]
     claim = _REASON.split(sentence)[0]
     named = options.spoken_in(claim)
     if len(named) != 1 or _AGAINST.search(claim.lower()) or re.search(r"\b(?:or|but)\b", claim):
         return None
-    # An opening sentence may only set the scene, and a number may be a step.
+    # An opening sentence may only set the scene, unless it leads up to the option. A number may be a step.
+    if sentence.startswith("First") or (
+        not concludes and not options.spoken_in(re.split(_VERB, claim, maxsplit=1)[-1])
+    ):
+        return None
     others = options.spoken_in(sentence if concludes else prose) - named
     is_step = len(re.findall(r"\d+(?:[.,]\d+)*", claim)) > 1 and options.spoken_in(re.sub(r"[^\d.,\s]", "", claim))
     return None if others or is_step else Pick(named.pop())
@@ -147,6 +152,8 @@ def _own_part(text: str, options: Choices) -> str:
         start = text.rfind("\n", 0, listed.start() - 1) + 1
         is_question = text[start : listed.start()].rstrip().endswith("?")
         headed = heading and 0 <= listed.start() - heading.start() < 1_500
+        if is_question and text[start].isdigit() and _read(text[:start], options, guess=False):
+            return text[:start]
         if options.resembles("A", listed[1]) and options.resembles("B", listed[2]):
             heading = None if headed else heading  # it only restates what was asked
         elif heading and headed:

@@ -39,15 +39,16 @@ _CORRECTION = re.compile(
     r"|(?=\(?[a-z]\)?(?:[.!]|\n|$)))"
     r"|(?<=[.!?]\s)(?:so|thus|therefore|hence),? (?:it(?:'s| is) )?(?=\(?[a-z]\)?\.?$)"
 )
+_OWN_WORDS = r"(?!(?:Wait|No|Actually|But|However|So|Therefore|Thus)[,: ])[^.\n]{1,60}?"  # and no new sentence
 _ENDORSEMENT = re.compile(
-    rf"(?<![\w'])\(?(?P<letter>[A-Z])(?:\)?|[.:,)] [^.\n]{{1,60}}?| \([^()\n]{{1,60}}\)) (?:{IS}|seems|fits|[-–—]) "
+    rf"(?<![\w'])\(?(?P<letter>[A-Z])(?:\)?|[.:,)] {_OWN_WORDS}| \([^()\n]{{1,60}}\)) (?:{IS}|seems|fits|[-–—]) "
     rf"(?:therefore |thus |clearly )?(?:(?:the|my) (?:{_RIGHT} ){{0,2}}(?P<whole>answer|option|choice|one)"
     r"|[Cc]orrect|right|best|most (?:likely|plausible|accurate))"
     r"(?=[.,;:!\n]|$| because| since| as| here| to| given| among| based| for th)"
 )
 _SUPPOSED = re.compile(
     r"\b(?:if|whether|suppose|unless|otherwise|(?:might|may|could|would) (?:think|assume|guess|argue)"
-    r"|tempting|naive|maybe|perhaps|thinks|claims|(?:you|he|she|they) (?:said|say|think)|had (?:the|it|we|they)"
+    r"|tempting|naive|maybe|perhaps|thinks|(?<!second )thought|claims|(?:you|he|she|they) (?:said|say|think)|had (?:the|it|we|they)"
     r"|(?:wrong|incorrect|common|mistaken|other|second|next|original|previous|initial)(?=[ -](?:best )?$))\b"
 )
 _DENIED = re.compile(r"(?:n't|\bnot) (?:think|believe|say|sure)\b|\b(?:neither|nor|not) (?:option )?$")
@@ -55,7 +56,7 @@ _TURN = re.compile(r"\b(?:so|therefore|thus|hence|but|however|final|if (?:i|we) 
 _CONCLUDING = re.compile(r"\b(?:wait|actually|therefore|thus|hence|so)\b")
 _SECOND_OF_TWO = re.compile(r"\b[a-z][)}]?,?\s(?:or|and)\s(?:option |the )?(?:final )?$|\b[a-z]\},?\s{0,2}$")
 _RECONSIDERS = re.compile(
-    r"\b(?:wait|actually|correction|mistake|error|wrong|sorry|oops|hmm|however|instead|rather|no"
+    r"\b(?:wait|actually|correction|mistake|error|wrong|sorry|oops|hmm|however|instead|rather|no(?=[,.:!])"
     r"|on (?:reflection|second)"
     r"|re-?(?:check|consider|read|think|calculat|examin|vis|view|evaluat)\w*|chang\w+|switch\w*|double-check\w*)\b"
 )

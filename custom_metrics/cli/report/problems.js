@@ -22,7 +22,11 @@ async function matching({ task, run, outcome, beats, part, q }) {
     && problem.runs.some((own, at) => own && (!run || at === +run) && (!outcome || own.includes(code, 1))
       && (!beats || (problem.runs[beats] && own[0] > problem.runs[beats][0]))));
   if (!q?.trim()) return found;
-  for (const problem of found) problem.searchable ?? await searchable(problem);
+  for (const [at, problem] of found.entries()) {
+    if (problem.searchable !== undefined) continue;
+    if (at % 200 === 0) $("count").textContent = `Searching… ${Math.floor(100 * at / found.length)}%`;
+    await searchable(problem);
+  }
   const phrase = squeezed(q), words = q.split(/\s+/).map(squeezed);
   const exactly = found.filter(problem => problem.searchable.includes(phrase));
   return exactly.length ? exactly : found.filter(problem => words.every(word => problem.searchable.includes(word)));
@@ -94,7 +98,6 @@ async function route(moveFocus) {
   const shown = problem ? "problem" : view.view === "list" ? "list" : "overview";
   if (shown !== "overview") {
     fillForm(view);
-    if (view.q) $("count").textContent = "Searching…";
     const found = await matching(view), runs = problem && await textOf(problem);
     if (mine !== turn) return;
     problem ? showProblem({ ...view, view: "list" }, found, problem, runs) : showList(view, found);
