@@ -109,9 +109,7 @@ def main(folder):
     start = time.perf_counter()
     peak = int(subprocess.run(call, capture_output=True, check=True).stdout.split()[-1]) / 1e3
     took, size = time.perf_counter() - start, (folder / "report.html").stat().st_size / 1e6
-    print(
-        f"final-answer report on 30,000 responses of 3,000 characters: {took:.0f} s, {peak:.0f} MB, a page of {size:.0f} MB."
-    )
+    print(f"A report on 30,000 responses of 3,000 characters: {took:.0f} s, {peak:.0f} MB, a page of {size:.0f} MB.")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
 """One problem of a saved run, and how samples logs give it: ours, and those of lm-eval's own tasks."""
 
 import hashlib
-import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,13 +30,18 @@ class OtherTask(UsageError):
 
 
 def digest(value: Any) -> bytes:
-    return hashlib.sha256(json.dumps(value).encode()).digest()[:12]
+    return hashlib.sha256(repr(value).encode()).digest()[:12]
+
+
+@lru_cache(maxsize=1024)  # asked for every column of every row
+def _folded(name: str) -> str:
+    return name.strip().lower().replace(" ", "_")
 
 
 def cell_in(row: Row, *names: str) -> Any:
     """The first of these columns that holds something, in any case and with spaces for underscores."""
-    cells = {name.strip().lower().replace(" ", "_"): cell for name, cell in row.items()}
-    return next((cell for name in names if (cell := cells.get(name.lower().replace(" ", "_"))) not in (None, "")), None)
+    cells = {_folded(name): cell for name, cell in row.items() if cell not in (None, "")}
+    return next((cells[name] for name in map(_folded, names) if name in cells), None)
 
 
 class Entry(NamedTuple):

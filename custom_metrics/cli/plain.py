@@ -11,15 +11,16 @@ from custom_metrics.cli.entries import ID_COLUMNS, Entry, cell_in, digest
 from custom_metrics.data import columns
 from custom_metrics.data.cells import is_chat, last_message, text_in
 from custom_metrics.data.columns import Placed, Row, first_of
-from custom_metrics.data.problems import Columns, read_problems
+from custom_metrics.data.problems import Columns, Problem, read_problems
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError, some
-from custom_metrics.scoring.responses import LENGTH, STOP, Response, from_message
+from custom_metrics.scoring.responses import LENGTH, STOP, Response, from_message, plain
 from custom_metrics.scoring.scorer import Attempt
 from custom_metrics.storage import Spool
 
 COLUMN_OPTIONS = ("question_column", "gold_column", "gold_as")
 
+_DETAILS = frozenset(["finish_reason", "is_truncated", "token_usage", "completion_tokens"])
 _OLD_SCORES = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
@@ -39,6 +40,8 @@ def _kind(head: list[Row], layout: Layout) -> Kind:
 
 
 def _response(cell: Any, row: Row) -> Response:
+    if isinstance(cell, str) and _DETAILS.isdisjoint(row):
+        return plain(cell)
     message = last_message(cell, "assistant") if is_chat(cell) else cell
     if not isinstance(message, dict) or not {"role", "content"} & message.keys():
         message = {"content": cell}
@@ -84,7 +87,7 @@ def plain_entries(rows: Iterator[Placed], path: Path, layout: Layout) -> Iterato
     problems: dict[bytes | int, list[int]] = defaultdict(list)
     ids_of: Counter[bytes] = Counter()
 
-    def draws() -> Iterator[Row]:
+    def draws() -> Iterator[tuple[Any, ...]]:
         found = read_problems(kind, _finished(itertools.chain(head, rows), path), str(path), needs_question=False)
         for number, (row, problem) in enumerate(found):
             column = picker.pick(row, columns.RESPONSE, layout.response_column, "--response-column %s") or ""
@@ -94,7 +97,7 @@ def plain_entries(rows: Iterator[Placed], path: Path, layout: Layout) -> Iterato
             key = content + (own_id or "").encode() if own_id or problem.question else number
             ids_of[content] += bool(problem.question) and key not in problems
             problems[key].append(number)
-            yield {"row": row, "problem": problem, "responses": responses, "id": own_id}
+            yield row, tuple(problem), own_id, list(map(tuple, responses))  # plain tuples pickle faster
 
     spool = Spool(draws())  # on disk, because a problem's rows may stand far apart
     if min(ids_of.values()) > 1:
@@ -102,8 +105,8 @@ def plain_entries(rows: Iterator[Placed], path: Path, layout: Layout) -> Iterato
                     "add a column problem_id.")  # fmt: skip
     for numbers in problems.values():
         parts = [spool[number] for number in numbers]
-        first, responses = parts[0], [response for part in parts for response in part["responses"]]
-        saved = [one for part in parts if (one := _old_score(part["row"])) is not None]
-        old = saved if len(saved) == len(responses) else None
-        attempt, shown = Attempt(kind, first["problem"], responses), first["id"] or f"#{numbers[0] + 1}"
-        yield Entry(kind.name, None, shown, first["id"], attempt, old, first["row"], {})
+        row, problem, own_id, _ = parts[0]
+        responses = [Response(*response) for part in parts for response in part[-1]]
+        saved = [one for part in parts if (one := _old_score(part[0])) is not None]
+        old, attempt = saved if len(saved) == len(responses) else None, Attempt(kind, Problem(*problem), responses)
+        yield Entry(kind.name, None, own_id or f"#{numbers[0] + 1}", own_id, attempt, old, row, {})

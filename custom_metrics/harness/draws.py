@@ -1,16 +1,30 @@
-"""The generation settings of a task, and of each of its draws."""
+"""A task's requests, and the generation settings of each."""
 
 import zlib
 from typing import Any
 
+from lm_eval.api.instance import Instance
+
 from custom_metrics.harness.internals import Model
 from custom_metrics.messages import UsageError, log
+from custom_metrics.options import Options
+from custom_metrics.scoring.responses import Response
 
 Settings = dict[str, Any]
 
 DEFAULTS: Settings = {"until": [], "temperature": 0.0, "max_gen_toks": 16_384}
 _NO_STOPS: tuple[Any, ...] = (None, [], [None])
 _BUDGET_NAMES = ("max_completion_tokens", "max_tokens", "max_new_tokens", "max_gen_toks")
+
+
+class Draw(Instance):  # type: ignore[misc]
+    """One of our requests, which keeps its response from the moment that it is finished."""
+
+    response: Response | None = None
+
+    def __init__(self, doc: Any, arguments: Any, draw: int, metadata: Any, options: Options) -> None:
+        super().__init__("generate_until", doc, arguments, draw, metadata)
+        self.options = options
 
 
 def unified(settings: Settings) -> Settings:

@@ -7,8 +7,8 @@ from lm_eval.config.group import AggMetricConfig
 
 from custom_metrics import options as task_options
 from custom_metrics.data.sources import configs_of
+from custom_metrics.harness.endings import plainly
 from custom_metrics.harness.internals import read_yaml
-from custom_metrics.harness.run import plainly
 from custom_metrics.harness.spec import SAMPLE_MARK
 from custom_metrics.harness.task import FinalAnswerTask
 from custom_metrics.kinds import EVERY_OPTION, KINDS

@@ -157,9 +157,10 @@ class Model:
         """What a request with these settings would hold. None if the back end wants more to build one."""
         create, seed = _private(self.lm, "_create_payload"), _private(self.lm, "_seed")
         settings = settings | {"until": list(settings["until"])}
+        eos = {} if _private(self.lm, "_concurrent") > 1 else {"eos": self.lm.eos_string}  # as lm-eval does
         try:
             message = [{"role": "user", "content": "?"}]
-            return dict(create(message, generate=True, gen_kwargs=settings, seed=seed, eos=None))
+            return dict(create(message, generate=True, gen_kwargs=settings, seed=seed, **eos))
         except Exception:
             return None
 

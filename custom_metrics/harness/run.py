@@ -1,64 +1,25 @@
 """What our tasks share in one evaluation: generation that loses nothing, and the closing warning."""
 
-import os
-import re
-import shlex
-import sys
-import time
-import traceback
-import uuid
-import zlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
-from lm_eval.api.instance import Instance
-
-from custom_metrics.harness import draws, internals
+from custom_metrics.harness import internals, saved
 from custom_metrics.harness.backends import Backend, FailedReply, Text, response_in
-from custom_metrics.harness.prompts import prompt_text
+from custom_metrics.harness.draws import Draw
+from custom_metrics.harness.endings import end_with
+from custom_metrics.harness.window import announce
 from custom_metrics.messages import UsageError, log
-from custom_metrics.options import Options
 from custom_metrics.scoring.diagnosis import Diagnosis
 from custom_metrics.scoring.responses import TOO_LONG, Response
-from custom_metrics.storage import cache_folder
 
-MANY_TOKENS = 2_000_000  # of prompts, which an API gets only after a notice
 SLOW_SERVER = 4  # tokens a second, for which the timeout allows
-
-_DETAILS = " final_answer"  # after a cache key: what we know beside the text
-_TOKEN = re.compile(r"[A-Za-z]{1,7}|\d{1,3}|[^\sA-Za-z\d]{1,2}|\n")
-
-
-class Draw(Instance):  # type: ignore[misc]
-    """One of our requests, which keeps its response from the moment that it is finished."""
-
-    response: Response | None = None
-
-    def __init__(self, doc: Any, arguments: Any, draw: int, metadata: Any, options: Options) -> None:
-        super().__init__("generate_until", doc, arguments, draw, metadata)
-        self.options = options
 
 
 class _Halt(BaseException):
     """Not an Exception, which lm-eval would answer by sending the request again."""
-
-
-def stop(error: BaseException) -> NoReturn:
-    """`lm_eval` ends on the message, with no traceback. A program gets the exception."""
-    if isinstance(error, UsageError) and internals.in_command_line():
-        raise SystemExit(f"final-answer: error: {error}") from None
-    raise error
-
-
-@contextmanager
-def plainly() -> Iterator[None]:
-    try:
-        yield
-    except UsageError as error:
-        stop(error)
 
 
 class Run:
@@ -99,10 +60,10 @@ class Run:
         model = self.model
         self._draws = [request for request in requests if isinstance(request, Draw)]
         if model.cache is not None:
-            self._recall()
+            saved.recall(model, self._draws)
         missing = [draw for draw in self._draws if draw.response is None]
         if model.is_api:
-            _announce(missing)
+            announce(missing)
         alike: list[tuple[Any, list[Draw]]] = []
         for draw in missing:
             traits = draw.args[1] | {"seed": None}, draw.options.reasoning_markers
@@ -129,8 +90,9 @@ class Run:
         heard: set[str] = set()
 
         def finished(arguments: Any, text: object) -> None:
-            for draw in [] if waiting else group:
-                waiting[str(draw.args[0]), draw.args[1].get("seed")].append(draw)
+            if not waiting:  # only now, since many back ends never report
+                for draw in group:
+                    waiting[str(draw.args[0]), draw.args[1].get("seed")].append(draw)
             response = backend.finished(text)
             heard.add(response_in(text).text)
             if queue := waiting[str(arguments[0]), arguments[1].get("seed")]:
@@ -161,54 +123,7 @@ class Run:
             )
         draw.response = response
         if self.model.cache is not None:
-            self._store(self.model.cache, draw)
-
-    # The cache
-
-    def _key(self, draw: Draw) -> str:
-        """lm-eval's key knows neither the draw nor --seed, and would bring one sample back for all."""
-        salt = (draw.idx, self.model.run_seed) if draws.is_sampled(draw.args[1]) else ()
-        return internals.cache_key(*draw.args, *salt)
-
-    def _store(self, cache: Any, draw: Draw) -> bool:
-        if not draw.response or draw.response.finish_reason == TOO_LONG:
-            return False
-        key = self._key(draw)
-        cache.update({key + _DETAILS: draw.response.details(), key: draw.response.text})
-        return True
-
-    def _recall(self) -> None:
-        model, found = self.model, 0
-        for draw in self._draws:
-            text, details = model.cache.get(key := self._key(draw)), model.cache.get(key + _DETAILS)
-            # Without our details, an empty text may be a failed request, and any may have lost its reasoning.
-            if text is not None and (details or (text and not model.think_end)):
-                draw.response, found = response_in(text)._replace(**details or {}), found + 1
-        if found and model.is_hf:  # a resumed run would replay the random numbers that made the cached draws
-            torch = sys.modules["torch"]
-            torch.manual_seed(zlib.crc32(f"{torch.initial_seed()} {found}".encode()))
-        log.info(f"{found:,} of {len(self._draws):,} responses come from the cache.")
-
-    def _saved(self) -> str:
-        """Save what is finished, and say how to go on."""
-        model, path = self.model, self.model.cache_path
-        done = sum(bool(draw.response and draw.response.finish_reason != TOO_LONG) for draw in self._draws)
-        if not path and not done and not self._others:
-            return "No response was finished, so none is lost. A run can be resumed from its --use_cache."
-        if path:
-            model.cache.commit()
-        else:
-            # The processes of one launcher must agree on the name.
-            name = f"{time.strftime('%Y-%m-%d')}-{os.getppid() if model.lm.world_size > 1 else uuid.uuid4().hex[:8]}"
-            cache = internals.open_cache(path := str(cache_folder().absolute() / "runs" / name), model.lm.rank)
-            cache.update(self._others)
-            for draw in self._draws:
-                self._store(cache, draw)
-            cache.close()
-        return (
-            f"{done:,} of {len(self._draws):,} responses are finished and kept. "
-            f"To ask only for the rest, run the same command with --use_cache {shlex.quote(path)}"
-        )
+            saved.store(self.model, self.model.cache, draw)
 
     def _guarded(self, call: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
         with self.losing_nothing():
@@ -222,22 +137,8 @@ class Run:
             self._attached.close()
             if not self._draws:
                 raise
-            resume = self._saved()
-            if internals.in_command_line():  # closes lm-eval's progress bar, which would print after our last line
-                traceback.clear_frames(error.__traceback__)
-            if isinstance(error, UsageError):
-                stop(UsageError(f"{error} {resume}"))
-            if isinstance(error, Exception) and (self.model.is_api or isinstance(error, FailedReply)):
-                said = f" The server last said: {self._server_said[:300]!r}." if self._server_said else ""
-                message = f"A request failed ({type(error).__name__}: {error}), and nothing was scored.{said} {resume}"
-                log.debug("The request's error", exc_info=True)
-                stop(UsageError(message))
-            if not internals.in_command_line():
-                log.error(f"The run has stopped. {resume}")
-                raise
-            log.error("The run has stopped.", exc_info=isinstance(error, Exception))
-            print(f"final-answer: {resume}", file=sys.stderr)
-            raise SystemExit(130 if isinstance(error, KeyboardInterrupt) else 1) from None
+            resume = saved.keep(self.model, self._draws, self._others)
+            end_with(error, resume, self._server_said, is_request=self.model.is_api or isinstance(error, FailedReply))
 
     # Scoring
 
@@ -253,22 +154,3 @@ class Run:
             for name, diagnosis in self._diagnoses.items():
                 for warning in diagnosis.warnings(is_chat=self.is_chat):
                     log.warning(f"{name}: {warning}")
-
-
-def _announce(requests: list[Draw]) -> None:
-    """Tokens are estimated from a few prompts, because a chat API lends us no tokenizer."""
-    sizes: dict[str, list[int]] = defaultdict(list)
-    rates: dict[str, list[float]] = defaultdict(list)
-    for request in requests:
-        text = prompt_text(request.args[0])
-        sizes[request.task_name].append(len(text))
-        if len(rates[request.task_name]) < 10 and (piece := text[len(text) // 2 :][:5_000]):
-            rates[request.task_name].append(len(_TOKEN.findall(piece)) / len(piece))
-    tokens = {task: sum(sizes[task]) * sum(rate) / max(1, len(rate)) for task, rate in rates.items()}
-    if (total := sum(tokens.values())) > MANY_TOKENS:
-        most = max(tokens, key=tokens.__getitem__)
-        log.warning(
-            f"About to send roughly {total / 1e6:,.1f} million prompt tokens to the API in {len(requests):,} requests, "
-            f"{tokens[most] / 1e6:,.1f} million of them for {most}. To send fewer, press Ctrl-C and use --limit, or "
-            """select GraphWalks prompts with --metadata '{"max_prompt_chars": 100000}'."""
-        )

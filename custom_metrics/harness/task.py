@@ -1,5 +1,6 @@
 """The task class behind every YAML of the pack."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,9 +11,10 @@ from custom_metrics.data.docs import RECORD, Docs, load_docs, problem_of
 from custom_metrics.data.sources import Source, rows_of
 from custom_metrics.harness import draws, internals, spec, window
 from custom_metrics.harness.backends import Text, response_in
+from custom_metrics.harness.endings import plainly
 from custom_metrics.harness.filter import Scoring
-from custom_metrics.harness.prompts import Examples, Prompter, prompt_text, question_text
-from custom_metrics.harness.run import Draw, Run, plainly
+from custom_metrics.harness.prompts import Examples, Prompter, question_text
+from custom_metrics.harness.run import Run
 from custom_metrics.harness.templates import field
 from custom_metrics.messages import UsageError, log
 from custom_metrics.readers.reasoning import opener_at_end
@@ -192,34 +194,27 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         differ = kind.for_draw(first, 1) is not first and options.rollouts <= len(first.choices)
         each_draw = draws.for_each_draw(settings, options.rollouts, model, prompts_differ=differ)
 
-        # Every process looks at every row, so that all agree on the budget and on what to skip.
         is_default = "max_gen_toks" not in self._user_settings
-        guard, own, admitted = (
-            window.Guard(self.task_name, model, settings["max_gen_toks"], is_default=is_default),
-            [],
-            0,
-        )
-        for doc_id, doc in self._selected(limit, samples):
-            prompts = self._prompts(doc, prompter, sees_reasoning=sees_reasoning)
-            if not guard.rooms or guard.admits([prompt_text(prompt) for prompt in prompts]):
-                if admitted % world_size == rank or not admitted:
-                    own.append((doc_id, doc, prompts))
-                admitted += 1
+        guard = window.Guard(self.task_name, model, settings["max_gen_toks"], is_default=is_default)
+        # Every process looks at every row, so that all agree on the budget and on what to skip.
+        rows = self._selected(limit, samples)
+        built = ((doc_id, doc, self._prompts(doc, prompter, sees_reasoning=sees_reasoning)) for doc_id, doc in rows)
+        fitting = (row for row in built if guard.admits(row[2]))
+        first_row = list(itertools.islice(fitting, 1))
+        own = list(itertools.islice(itertools.chain(first_row, fitting), rank, None, world_size))
         budget = {"max_gen_toks": guard.budget(skip=options.too_long == "skip")}
-        # lm-eval cannot do without a request, so a process that has no rows repeats the first and drops it.
-        self._rows = [(doc_id, doc) for doc_id, doc, _ in own[bool(rank) :]]
-        own = own[bool(rank) :] or own
+        self._rows = [(doc_id, doc) for doc_id, doc, _ in own]
         model.expect_metrics(self.task_name, list(self.aggregation()))
 
         self._record(settings | budget, [each | budget for each in each_draw], run)
         judge = Judge(options) if is_judged(options) and not self._predict_only else None
         self._scoring = Scoring(self.spec, run, judge, len(guard.too_long))
-        requests = [
-            Draw(doc, (prompts[n % len(prompts)], each | budget | {"until": list(each["until"])}), n, place, options)
-            for doc_id, doc, prompts in own
-            for place in [(self.task_name, doc_id, 1)]
-            for n, each in enumerate(each_draw)
-        ]
+        requests = []
+        # lm-eval cannot do without a request, so a process that has no rows repeats the first and drops it.
+        for doc_id, doc, prompts in own or first_row:
+            for number, each in enumerate(each_draw):
+                arguments = prompts[number % len(prompts)], each | budget | {"until": list(each["until"])}
+                requests.append(draws.Draw(doc, arguments, number, (self.task_name, doc_id, 1), options))
         internals.set_requests(self, requests)
         run.built(self.task_name)
 

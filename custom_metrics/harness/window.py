@@ -1,9 +1,18 @@
-"""Fit prompts and the token budget into the model's window, before anything is generated."""
+"""Measure prompts before anything is generated: against the model's window, and for what an API will charge."""
 
+import re
+from collections import defaultdict
+from typing import Any
+
+from custom_metrics.harness.draws import Draw
 from custom_metrics.harness.internals import Model
+from custom_metrics.harness.prompts import prompt_text
 from custom_metrics.messages import UsageError, log
 
 SPECIAL_TOKENS = 16  # at most this many are added to a text's own
+MANY_TOKENS = 2_000_000  # of prompts, which an API gets only after a notice
+
+_TOKEN = re.compile(r"[A-Za-z]{1,7}|\d{1,3}|[^\sA-Za-z\d]{1,2}|\n")
 
 
 class Guard:
@@ -29,10 +38,11 @@ class Guard:
         self._surely_fits = min(self.rooms.values(), default=0) - SPECIAL_TOKENS
         self._room = max(self.rooms.values(), default=0)
 
-    def admits(self, prompts: list[str]) -> bool:
+    def admits(self, prompts: list[Any]) -> bool:
         """Whether one problem's prompts fit."""
         self.seen += 1
-        length = max([self.model.count(text) for text in prompts if len(text.encode()) > self._surely_fits], default=0)
+        texts = map(prompt_text, prompts if self.rooms else ())
+        length = max([self.model.count(text) for text in texts if len(text.encode()) > self._surely_fits], default=0)
         if length > self._room:
             self.too_long.append(length)
             return False
@@ -78,3 +88,22 @@ class Guard:
         else:
             log.info(f"{task}: using a token budget of max_gen_toks={chosen} in a window of {window:,} tokens.")
         return chosen
+
+
+def announce(requests: list[Draw]) -> None:
+    """Tokens are estimated from a few prompts, because a chat API lends us no tokenizer."""
+    sizes: dict[str, list[int]] = defaultdict(list)
+    rates: dict[str, list[float]] = defaultdict(list)
+    for request in requests:
+        text = prompt_text(request.args[0])
+        sizes[request.task_name].append(len(text))
+        if len(rates[request.task_name]) < 10 and (piece := text[len(text) // 2 :][:5_000]):
+            rates[request.task_name].append(len(_TOKEN.findall(piece)) / len(piece))
+    tokens = {task: sum(sizes[task]) * sum(rate) / max(1, len(rate)) for task, rate in rates.items()}
+    if (total := sum(tokens.values())) > MANY_TOKENS:
+        most = max(tokens, key=tokens.__getitem__)
+        log.warning(
+            f"About to send roughly {total / 1e6:,.1f} million prompt tokens to the API in {len(requests):,} requests, "
+            f"{tokens[most] / 1e6:,.1f} million of them for {most}. To send fewer, press Ctrl-C and use --limit, or "
+            """select GraphWalks prompts with --metadata '{"max_prompt_chars": 100000}'."""
+        )

@@ -33,6 +33,8 @@ _JOINTS = {
 _NAME_BEFORE = re.compile(r"(?:^|[\s$(\[])([A-Za-z](?:_\w+)?\s*=)[\s$]*$")
 _NUMBER = r"-?(?:\d+(?:[./]\d+)?|\\[dt]?frac\{\d+\}\{\d+\})"
 # What stands just outside a box and changes its claim.
+_USUAL_BEFORE = ("final answer is $", "final answer is \\(", "the answer is $", ":\n\\[\n", ":\n\n\\[\n")
+_USUAL_AFTER = frozenset(["", "$", "$.", "\\).", "\n\\]"])
 _SIGN_BEFORE = re.compile(r"(?:(?:[$=]|\\[(\[])\s*([-−]|\\pm)\s*|[\s(]([-−]|\\pm))$|\b(negative|minus)[ $]+$")
 _OTHER_BEFORE = re.compile(rf"(?:\bis|\bbe|either|[=:])[ $]*({_NUMBER})[ $,]* or (?:{_DOUBT} )?(?:\$|\\\()? ?$")
 _DENIAL_BEFORE = re.compile(
@@ -136,6 +138,8 @@ def extract_boxed(response: str) -> str | None:
 
 def _in_context(answer: str, before: str, after: str) -> str | None:
     """The answer with the sign, operation or alternative beside its box; None if it is denied or taken back."""
+    if before.endswith(_USUAL_BEFORE) and after in _USUAL_AFTER:
+        return answer
     if _DENIAL_BEFORE.search(before):
         return None
     if len(after) > 3:

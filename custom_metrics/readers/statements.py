@@ -48,7 +48,8 @@ _ENDORSEMENT = re.compile(
 )
 _SUPPOSED = re.compile(
     r"\b(?:if|whether|suppose|unless|otherwise|(?:might|may|could|would) (?:think|assume|guess|argue)"
-    r"|tempting|naive|maybe|perhaps|thinks|(?<!second )thought|claims|(?:you|he|she|they) (?:said|say|think)|had (?:the|it|we|they)"
+    r"|tempting|naive|maybe|perhaps|thinks|(?<!second )thought|claims"
+    r"|(?:you|he|she|they) (?:said|say|think)|had (?:the|it|we|they)"
     r"|(?:wrong|incorrect|common|mistaken|other|second|next|original|previous|initial)(?=[ -](?:best )?$))\b"
 )
 _DENIED = re.compile(r"(?:n't|\bnot) (?:think|believe|say|sure)\b|\b(?:neither|nor|not) (?:option )?$")
