@@ -11,6 +11,8 @@ from custom_metrics.data.download import download
 from custom_metrics.data.files import SUFFIXES, numbered, read_rows
 from custom_metrics.messages import UsageError
 
+_NO_CONFIGS = ("data", "train", "test", "validation")  # folders in which `datasets` looks for splits
+
 
 @dataclass(frozen=True)
 class Source:
@@ -59,7 +61,7 @@ def configs_of(name: str) -> list[str]:
 
     path = Path(name).expanduser()
     if path.is_dir() and not (path / "README.md").exists():
-        return [inner.name for inner in sorted(path.iterdir()) if inner.is_dir()]
+        return [inner.name for inner in sorted(path.iterdir()) if inner.is_dir() and inner.name not in _NO_CONFIGS]
     if path.is_file() or _is_path(name) or "://" in name:
         return []
     with _explained(name):

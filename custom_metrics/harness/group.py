@@ -25,10 +25,11 @@ def _members(files: list[str], data: str | None, domain: str | None) -> list[dic
     if data in (None, members[0]["dataset_path"]):
         if domain:
             raise UsageError(f"The option dataset_config must be one of {', '.join(WMDP_CONFIGS)}, not {domain!r}.")
-    elif domain or set(WMDP_CONFIGS).isdisjoint(configs_of(str(data))):
-        # Data without domains runs once; three members would count each row three times.
-        return [members[0] | {"task": "wmdp_local_generative", "dataset_name": None}]
-    return members
+        return members
+    present = [] if domain else configs_of(str(data))
+    # Data without domains runs once; three members would count each row three times.
+    local = members[0] | {"task": "wmdp_local_generative", "dataset_name": None}
+    return [member for member in members if member["dataset_name"] in present] or [local]
 
 
 class WmdpGroup(Group):  # type: ignore[misc]

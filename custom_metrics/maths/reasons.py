@@ -21,8 +21,9 @@ _LABEL = re.compile(
     (?: \(\s*(?:\\\w+\{)?([A-Ka-e])\}?\s*\) | ([A-K])(?:[.):]|(?=[\s$}]*$)) )[\s$}.:]*(?![\s]*[-+*/^=]\s)(.*)""",
     re.VERBOSE | re.S,
 )
-_FURTHER_LABEL = re.compile(
-    r"(?<![\w')])\([A-K]\)|(?:^|[,;&/]|\b(?:or|and)\b)[\s{}$\\]*[A-K]\b|^[\s\\]*(?:text\{ ?)?or\b"
+# After a letter, and not its option's content, these claim something else: "(A)(B)", "(A) 1 or 2", "(A) is wrong".
+_MORE = re.compile(
+    r"(?<![\w'])\([A-Ka-e]\)|^[\s{}$\\]*(?:[A-K]\b|[+*/])|[,;&]|\b(?:or|and|not|wrong|incorrect|false)\b"
 )
 
 
@@ -64,6 +65,8 @@ def _by_option(answer: str, gold: str, problem: wording.Wording, budget: Budget)
         return exactly or {letter for letter, own in options.items() if _by_value(text, own, problem, budget).correct}
 
     (chosen, said), (right, content) = label_of(answer), label_of(gold)
+    if right and content and right not in saying(content):
+        return None  # the letters number the parts of a problem
     if not right and len(found := saying(content) if chosen else set()) == 1:
         right = found.pop()
     if not right:
@@ -72,7 +75,8 @@ def _by_option(answer: str, gold: str, problem: wording.Wording, budget: Budget)
         return EQUAL if saying(said) == {right} else None
     if chosen != right:
         return Reading(Outcome.WRONG, f"chose {chosen}")
-    is_hedged = _FURTHER_LABEL.search(said) or (said and (named := saying(said)) and chosen not in named)
+    named = saying(said) if said else {chosen}
+    is_hedged = chosen not in named and (named or _MORE.search(re.sub(r"\\[,;]", " ", said)))
     return Reading(Outcome.WRONG, "several answers for one") if is_hedged else EQUAL
 
 
