@@ -13,6 +13,7 @@ from custom_metrics.harness.draws import Settings, without_empty_stops
 from custom_metrics.harness.internals import Model
 from custom_metrics.harness.prompts import without_system_role
 from custom_metrics.messages import log
+from custom_metrics.readers.boxed import GLM_BOX
 from custom_metrics.readers.reasoning import Markers
 from custom_metrics.readers.text import encodable
 from custom_metrics.scoring.responses import LENGTH, STOP, TOO_LONG, Response, from_message, plain
@@ -25,7 +26,6 @@ _PROMPT_TOO_LONG = re.compile(
     re.I,
 )
 _NO_SYSTEM_ROLE = re.compile(r"system (?:role|messages?)[\w ]{0,10} not supported|not support '?system\b", re.I)
-_BOX_TOKENS = "<|begin_of_box|><|end_of_box|>"
 
 
 class Text(str):
@@ -71,7 +71,7 @@ class Backend:
 
     def __init__(self, model: Model, settings: Settings, markers: Markers, timeout: int) -> None:
         self.model, self.settings, self.timeout = model, settings, timeout
-        self._marks = "".join([_BOX_TOKENS, model.think_end or "", *(mark for pair in markers for mark in pair)])
+        self._marks = "".join([*GLM_BOX, model.think_end or "", *(mark for pair in markers for mark in pair)])
         self._generated: deque[Response] = deque()
         self._drops = cache(self._is_dropped)
         self.has_system_role = True

@@ -4,7 +4,6 @@ import json
 import random
 from collections.abc import Callable
 from functools import cached_property
-from string import ascii_uppercase
 from typing import TYPE_CHECKING, Any
 
 from lm_eval.api.utils import Message, maybe_delimit, multiturn_to_singleturn
@@ -13,7 +12,7 @@ from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import Docs, problem_of
 from custom_metrics.data.problems import Problem
 from custom_metrics.harness.templates import field
-from custom_metrics.kinds.letters import options_in
+from custom_metrics.kinds.letters import lettered_choices
 from custom_metrics.messages import UsageError, log
 
 if TYPE_CHECKING:
@@ -38,10 +37,7 @@ def without_system_role(chat: Chat) -> Chat:
 
 def question_text(spec: Any, doc: Row, problem: Problem) -> str:
     """Templates also get {{problem}} and {{lettered_choices}}, whatever the data calls its columns."""
-    question, _, choices = problem
-    listed = [] if not choices or options_in(question) == choices else choices
-    lines = "".join([f"\n{letter}. {text}" for letter, text in zip(ascii_uppercase, listed, strict=False)])
-    return str(field(spec, doc | {"problem": question, "lettered_choices": lines}))
+    return str(field(spec, doc | {"problem": problem.question, "lettered_choices": lettered_choices(problem)}))
 
 
 class Examples:

@@ -51,6 +51,13 @@ def options_in(question: str) -> list[str]:
     return found
 
 
+def lettered_choices(problem: Problem) -> str:
+    """The lines "A. …" that follow a question, unless it holds them itself."""
+    question, _, choices = problem
+    listed = [] if not choices or options_in(question) == choices else choices
+    return "".join([f"\n{letter}. {text}" for letter, text in zip(ascii_uppercase, listed, strict=False)])
+
+
 def _choices(row: Row, question: str) -> list[str]:
     if column := first_of(columns.CHOICES, row):
         return items_in(row[column], "\n|;\0") if text_in(row[column]) else options_in(question)

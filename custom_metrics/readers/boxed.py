@@ -13,6 +13,8 @@ MAX_GAP = 160  # characters between two boxes of one answer
 MAX_AFTER = 300  # characters after the last box in which it may be taken back
 MAX_STATED = 2_000  # characters after "the answer is"
 
+GLM_BOX = ("<|begin_of_box|>", "<|end_of_box|>")
+
 _OPENING = re.compile(r"\s{0,8}\{|[ ]{1,8}(?![A-Za-z]{2,}\b)([^\s${}]{1,80})|(\d{1,80})")
 _BRACE = re.compile(r"[\\{}](?:(?<=\\).)?", re.S)  # a brace, or an escaped character
 _BLANK = re.compile(r"(?:[\s{}.…?]|\\[,;! ]|\\q?quad|\\[lc]?dots|\\text|\\phantom\{\w*\})*")
@@ -126,8 +128,7 @@ def _final_boxes(text: str) -> list[Box]:
 
 
 def _with_usual_boxes(text: str) -> str:
-    """GLM has tokens of its own for a box."""
-    return text.replace("<|begin_of_box|>", "\\boxed{").replace("<|end_of_box|>", "}") if "|" in text else text
+    return text.replace(GLM_BOX[0], "\\boxed{").replace(GLM_BOX[1], "}") if "|" in text else text
 
 
 def extract_boxed(response: str) -> str | None:

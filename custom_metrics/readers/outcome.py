@@ -42,3 +42,6 @@ class Reading(NamedTuple):
     @property
     def reason(self) -> str:
         return f"{_LABELS.get(self.outcome, 'no answer')}: {self.why}"
+
+
+FAULT = Reading(Outcome.UNREADABLE, "the reader failed")

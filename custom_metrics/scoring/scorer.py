@@ -6,7 +6,7 @@ from typing import NamedTuple
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import Kind
 from custom_metrics.messages import log
-from custom_metrics.readers.outcome import Outcome, Reading
+from custom_metrics.readers.outcome import FAULT, Outcome, Reading
 from custom_metrics.readers.reasoning import Parts, split_reasoning
 from custom_metrics.readers.refusals import is_refusal
 from custom_metrics.readers.text import shorten
@@ -54,7 +54,7 @@ def read(kind: Kind, response: Response, problem: Problem, prefix: str = "") -> 
         reading = Reading(Outcome.EMPTY, "empty") if is_blank else kind.read(parts.said, problem, cut_off=cut_off)
     except Exception:  # an exception here would lose every generation of the run
         log.exception("A reader failed, and the response counts as unread. Please report this.")
-        return Reading(Outcome.UNREADABLE, "the reader failed")
+        return FAULT
     if reading.answer is not None:
         return reading._replace(answer=shorten(reading.answer, MAX_SHOWN)) if reading.answer[MAX_SHOWN:] else reading
     if is_refusal(parts.said):

@@ -6,7 +6,7 @@ from typing import Any
 
 import custom_metrics
 from custom_metrics.cli.breakdown import Breakdown
-from custom_metrics.cli.report.summary import COLUMNS, EDGES, OUTCOMES, summary
+from custom_metrics.cli.report.summary import COLUMNS, EDGES, OUTCOME_NAMES, summary
 from custom_metrics.cli.report.texts import SEPARATORS, Texts, inert
 from custom_metrics.cli.rescorer import Rescorer
 from custom_metrics.cli.results import collect
@@ -29,7 +29,7 @@ def report(runs: list[Run], rescorer: Rescorer, output: Path, *, include_wmdp: b
         data = {
             "version": custom_metrics.__version__,
             "runs": [{"name": run.name, "path": run.label, "model": run.model} for run in runs],
-            "outcomes": list(dict.fromkeys(OUTCOMES.values())),
+            "outcomes": OUTCOME_NAMES,
             "columns": COLUMNS,
             "benchmarks": [summary(each, runs, own) for each, own in zip(benchmarks, rows, strict=True)],
             "leftOut": list(texts.left_out()),

@@ -25,6 +25,7 @@ OUTCOMES = {
     Outcome.MISSING: "no answer",
     Outcome.EMPTY: "no answer",
 }
+OUTCOME_NAMES = list(dict.fromkeys(OUTCOMES.values()))  # the page knows each by its place here
 _SETTINGS = ("token budget", "generation settings", "option rollouts", "option use_think", "option system_prompt")
 
 

@@ -6,16 +6,15 @@ import itertools
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from string import ascii_uppercase
 from typing import Any
 
 from custom_metrics.cli.entries import Entry
-from custom_metrics.cli.report.summary import OUTCOMES, Row
+from custom_metrics.cli.report.summary import OUTCOME_NAMES, OUTCOMES, Row
 from custom_metrics.cli.report.typeset import Typesetter
 from custom_metrics.cli.results import Benchmark
 from custom_metrics.cli.runs import Run
 from custom_metrics.data.problems import Problem
-from custom_metrics.kinds.letters import options_in
+from custom_metrics.kinds.letters import lettered_choices
 from custom_metrics.readers.text import shorten
 from custom_metrics.scoring.scorer import Scored, parts_of
 from custom_metrics.storage import Spool
@@ -26,7 +25,7 @@ CHUNK = 300_000  # characters that are packed together
 UNPACKED = 2_000_000  # characters at the start that stay plain, so that a small page can be searched as a file
 SEPARATORS = (",", ":")
 
-_CODES = {outcome: list(dict.fromkeys(OUTCOMES.values())).index(name) for outcome, name in OUTCOMES.items()}
+_CODES = {outcome: OUTCOME_NAMES.index(name) for outcome, name in OUTCOMES.items()}
 
 
 def inert(json_text: str) -> str:
@@ -35,10 +34,7 @@ def inert(json_text: str) -> str:
 
 
 def _asked(problem: Problem) -> str:
-    question, _, choices = problem
-    listed = choices if any(choices) and options_in(question) != choices else []
-    lines = (f"\n{letter}. {text}" for letter, text in zip(ascii_uppercase, listed, strict=False))
-    return shorten(question + "".join(lines), MAX_QUESTION)
+    return shorten(problem.question + (lettered_choices(problem) if any(problem.choices) else ""), MAX_QUESTION)
 
 
 class Texts:
