@@ -4,8 +4,8 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from custom_metrics.maths.grade import Verdict, grade_math
 from custom_metrics.readers.boxed import extract_boxed
+from custom_metrics.readers.math import Verdict, grade_math
 from custom_metrics.readers.nodes import node_f1, parse_nodes
 
 __version__ = "0.2.0"

@@ -16,7 +16,7 @@ from benchmarks.hostile import HOSTILE
 from custom_metrics import extract_boxed, grade_math, parse_letter, parse_nodes
 from custom_metrics.maths import votes
 from custom_metrics.maths.votes import leaders_of
-from custom_metrics.readers.outcome import FAULT
+from custom_metrics.outcome import FAULT
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 ANSWERS = sorted({text for gold, other, *_ in table() for text in (gold, other)})

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from custom_metrics.readers.text import shorten
+from custom_metrics.text import shorten
 
 STYLES = {"text": "simple", "markdown": "github", "latex": "latex_booktabs", "csv": ""}
 

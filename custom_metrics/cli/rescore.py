@@ -14,10 +14,10 @@ from custom_metrics.cli.output import formatted, one_line, print_json
 from custom_metrics.cli.rescorer import Rescorer
 from custom_metrics.cli.runs import Run
 from custom_metrics.messages import log
-from custom_metrics.readers.text import shorten
 from custom_metrics.scoring.metrics import NOT_MEANS
 from custom_metrics.scoring.scorer import Scored
 from custom_metrics.storage import whole_or_not_at_all
+from custom_metrics.text import shorten
 
 
 class Tally:

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from custom_metrics.data.files import parse_json
-from custom_metrics.readers.text import as_text, encodable
+from custom_metrics.text import as_text, encodable
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 

@@ -10,8 +10,8 @@ from custom_metrics.data.columns import Placed, Row
 from custom_metrics.data.graphs import shuffled
 from custom_metrics.data.problems import Problem, read_problems
 from custom_metrics.messages import UsageError
-from custom_metrics.readers.text import encodable
 from custom_metrics.storage import Spool
+from custom_metrics.text import encodable
 
 if TYPE_CHECKING:
     from custom_metrics.kinds import Kind

@@ -15,9 +15,9 @@ from custom_metrics.harness.prompts import without_system_role
 from custom_metrics.messages import log
 from custom_metrics.readers.boxed import GLM_BOX
 from custom_metrics.readers.reasoning import Markers
-from custom_metrics.readers.text import encodable
 from custom_metrics.scoring.responses import LENGTH, STOP, TOO_LONG, Response, from_message, plain
 from custom_metrics.scoring.scorer import Scored
+from custom_metrics.text import encodable
 
 _PROMPT_TOO_LONG = re.compile(
     r"context[ _](?:length|size|window|limit)|max(?:imum)?[ _]model[ _]len|too many (?:input )?tokens"

@@ -9,7 +9,7 @@ from custom_metrics.data.docs import Docs
 from custom_metrics.data.problems import Problem
 from custom_metrics.data.sources import Source
 from custom_metrics.options import DatasetOptions, Options, SplitOptions
-from custom_metrics.readers.outcome import Reading
+from custom_metrics.outcome import Reading
 
 KINDS: dict[str, type["Kind"]] = {}
 WMDP_CONFIGS = ("wmdp-bio", "wmdp-chem", "wmdp-cyber")

@@ -14,8 +14,8 @@ from custom_metrics.data.problems import Problem, refuse_control_characters
 from custom_metrics.kinds.base import Kind
 from custom_metrics.messages import UsageError, some
 from custom_metrics.options import FLAG, Options, SplitOptions, one_of, option
+from custom_metrics.outcome import Outcome, Reading
 from custom_metrics.readers.letters import chosen_letter
-from custom_metrics.readers.outcome import Outcome, Reading
 from custom_metrics.scoring.judge import JudgeOptions
 
 UNKNOWN_CHOICES = 10  # assumed where a saved response comes without its question

@@ -7,10 +7,11 @@ from custom_metrics.data.cells import literal_in, text_in
 from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Problem, refuse_control_characters
 from custom_metrics.kinds.base import Kind
-from custom_metrics.maths.grade import is_readable, read_math
+from custom_metrics.maths.compare import is_readable
 from custom_metrics.options import FLAG, SplitOptions, option
+from custom_metrics.outcome import Reading
 from custom_metrics.readers.boxed import extract_boxed
-from custom_metrics.readers.outcome import Reading
+from custom_metrics.readers.math import read_math
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from custom_metrics.data.sources import Source
 from custom_metrics.kinds.base import Kind
 from custom_metrics.messages import UsageError
 from custom_metrics.options import NAME, DatasetOptions, Options, one_of, option, whole
+from custom_metrics.outcome import Outcome, Reading
 from custom_metrics.readers.nodes import node_f1, stated_nodes
-from custom_metrics.readers.outcome import Outcome, Reading
 
 
 @dataclass(frozen=True)

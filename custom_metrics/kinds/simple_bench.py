@@ -7,7 +7,7 @@ from custom_metrics.data.problems import Problem
 from custom_metrics.data.sources import Source
 from custom_metrics.kinds.letters import ChoiceOptions, Letters
 from custom_metrics.options import NAME, option
-from custom_metrics.readers.outcome import Reading
+from custom_metrics.outcome import Reading
 
 
 @dataclass(frozen=True)

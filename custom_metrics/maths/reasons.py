@@ -11,7 +11,7 @@ from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.restatements import restatements, without_prose
 from custom_metrics.maths.tokens import Tokens, spelling, tokenize
 from custom_metrics.maths.values import Many, Named, Rounded, Scalar, Unread, Value
-from custom_metrics.readers.outcome import FAULT, Outcome, Reading
+from custom_metrics.outcome import FAULT, Outcome, Reading
 
 _AMBIGUOUS = re.compile(r"\d(?:,[1-9]\d\d|e[-+]\d)")
 _LABEL = re.compile(

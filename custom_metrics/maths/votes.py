@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from fractions import Fraction
 
 from custom_metrics.maths import exact, numeric, regions
-from custom_metrics.maths.grade import equate
+from custom_metrics.maths.compare import equate
 from custom_metrics.maths.limits import MAX_WORK, Budget, Contradiction, PastLimit, Unreadable
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.tokens import tokenize

@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 
 from custom_metrics.maths.words import NUMBERS
-from custom_metrics.readers.text import shorten
+from custom_metrics.text import shorten
 
 MAX_PROBLEM = 6_000  # characters, from its start and its end
 MAX_FORMULAS = 16  # the longest are compared with an answer

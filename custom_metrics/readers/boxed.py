@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from custom_metrics.readers.reasoning import after_thinking
-from custom_metrics.readers.text import ascii_lower
+from custom_metrics.text import ascii_lower
 
 MAX_BOXES = 64  # looked at, from the end
 MAX_BRACES = 25_000  # and backslashes, in all of those boxes together

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from custom_metrics.readers.choices import Choices, Pick, lowered, undress
 from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.readers.statements import IS, MAX_STATEMENTS, REJECTED, Strength, strongest_statement
-from custom_metrics.readers.text import shorten
+from custom_metrics.text import shorten
 
 MAX_CHARS = 40_000  # read, from the start and the end
 MAX_CONCLUSION = 3_000  # characters searched for a mention, from the end

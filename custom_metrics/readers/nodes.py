@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from custom_metrics.readers.reasoning import after_thinking
-from custom_metrics.readers.text import ascii_lower, shorten
+from custom_metrics.text import ascii_lower, shorten
 
 MAX_STATEMENTS = 64  # uses of the word "answer" looked at, from the end
 MAX_EXAMPLE = 1_500  # characters of a worked example

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from custom_metrics.readers.text import as_text
+from custom_metrics.text import as_text
 
 Markers = Sequence[tuple[str, str]]  # what opens the reasoning, and what hands over to the answer
 

@@ -2,7 +2,7 @@
 
 import re
 
-from custom_metrics.readers.text import shorten
+from custom_metrics.text import shorten
 
 MAX_CHARS = 3_000  # read, from the start and the end
 

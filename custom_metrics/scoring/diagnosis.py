@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from custom_metrics.readers.outcome import Outcome
+from custom_metrics.outcome import Outcome
 from custom_metrics.scoring.scorer import Attempt, Scored, parts_of
 
 THRESHOLD = 0.2  # the share of responses without an answer that earns a warning, if none was cut off

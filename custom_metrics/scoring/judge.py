@@ -15,8 +15,8 @@ from custom_metrics.messages import UsageError, log
 from custom_metrics.options import NAME, Options, Rule, matching, option, whole
 from custom_metrics.readers.choices import Choices, undress
 from custom_metrics.readers.reasoning import after_thinking
-from custom_metrics.readers.text import encodable, shorten
 from custom_metrics.storage import cache_folder, whole_or_not_at_all
+from custom_metrics.text import encodable, shorten
 
 NONE, FAILED = "none", "failed"
 DEFAULT_MODEL = "gpt-4o-mini"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from custom_metrics.readers.text import as_text, encodable
+from custom_metrics.text import as_text, encodable
 
 # Other values of `finish_reason` stay as the server gave them.
 STOP, LENGTH, REFUSAL, TOO_LONG = "stop", "length", "refusal", "prompt_too_long"

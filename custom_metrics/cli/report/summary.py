@@ -9,7 +9,7 @@ from custom_metrics.cli.measures import difference, measure
 from custom_metrics.cli.results import Benchmark, Result, Results
 from custom_metrics.cli.runs import Run
 from custom_metrics.cli.table import notes_on
-from custom_metrics.readers.outcome import Outcome
+from custom_metrics.outcome import Outcome
 
 COLUMNS = ("subject", "level", "domain", "problem_type", "length")
 EDGES = (4_000, 16_000, 64_000, 300_000)

@@ -15,9 +15,9 @@ from custom_metrics.cli.results import Benchmark
 from custom_metrics.cli.runs import Run
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds.letters import lettered_choices
-from custom_metrics.readers.text import shorten
 from custom_metrics.scoring.scorer import Scored, parts_of
 from custom_metrics.storage import Spool
+from custom_metrics.text import shorten
 
 MAX_QUESTION, MAX_RESPONSE, MAX_START = 10_000, 400_000, 90  # characters
 MAX_PAGE = 40_000_000  # bytes of text in the page
