@@ -1,6 +1,8 @@
 """How the pack speaks to its user."""
 
 import logging
+import sys
+import traceback
 
 # Under lm-eval's logger, so that its verbosity and format apply.
 log = logging.getLogger("lm_eval.final_answer")
@@ -13,3 +15,15 @@ class UsageError(ValueError):
 def some(names: list[str], most: int = 10) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+faults: set[str] = set()  # those reported so far; a test that leaves one here fails
+
+
+def report_fault(consequence: str) -> None:
+    """Call while handling an exception of our own, which must not end a run. Each is logged once in a process."""
+    frames = traceback.extract_tb(sys.exc_info()[2])
+    place = f"{frames[-1].filename}:{frames[-1].lineno}"
+    if place not in faults:
+        faults.add(place)
+        log.exception(f"final-answer failed, and {consequence}. Please report this.")

@@ -5,6 +5,8 @@ import lm_eval.evaluator
 import pytest
 from helpers import Server
 
+from custom_metrics import messages
+
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run side by side
 
 
@@ -19,6 +21,14 @@ def isolated(tmp_path, monkeypatch):
     # These describe the machine, and take most of a short run's time.
     monkeypatch.setattr(lm_eval.evaluator, "add_env_info", lambda results: None)
     monkeypatch.setattr(lm_eval.evaluator, "get_git_commit_hash", lambda: None)
+
+
+@pytest.fixture(autouse=True)
+def no_hidden_crash():
+    """A crash in a reader becomes a reading, on which a case that expects "not equal" would pass."""
+    messages.faults.clear()
+    yield
+    assert not messages.faults
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from test_math import grade, table
 
 from benchmarks.hostile import HOSTILE
-from custom_metrics import extract_boxed, grade_math, parse_letter, parse_nodes
-from custom_metrics.maths import votes
+from custom_metrics import extract_boxed, grade_math, messages, parse_letter, parse_nodes
+from custom_metrics.maths import reasons, votes
 from custom_metrics.maths.votes import leaders_of
 from custom_metrics.outcome import FAULT
 
@@ -89,9 +89,16 @@ def test_fuzzed_maths_always_gets_a_verdict():
         pair = ["".join(pieces), rng.choice(ANSWERS)]
         rng.shuffle(pair)
         shown = f"Factor and simplify all of ${rng.choice(pair)}$. (A) {pair[0]} (B) 2 (C) {rng.choice(ANSWERS)}"
-        verdict = grade(*pair, rng.choice(["", "Find the ratio, in base 2, to the nearest percent.", shown]))
-        assert verdict.reason != FAULT.reason, pair
+        grade(*pair, rng.choice(["", "Find the ratio, in base 2, to the nearest percent.", shown]))
+        assert not messages.faults, pair
         assert set(leaders_of(pair, "")) == set(pair)
+
+
+def test_a_crash_is_logged_once_and_earns_nothing(monkeypatch, caplog):
+    monkeypatch.setattr(reasons, "tokenize", lambda *_: 1 / 0)
+    assert [grade("x", gold).reason for gold in "xy"] == [FAULT.reason] * 2
+    assert caplog.text.count("Please report") == 1 and "ZeroDivisionError" in caplog.text
+    messages.faults.clear()
 
 
 @seeded

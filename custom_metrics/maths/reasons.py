@@ -11,6 +11,7 @@ from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.restatements import restatements, without_prose
 from custom_metrics.maths.tokens import Tokens, spelling, tokenize
 from custom_metrics.maths.values import Many, Named, Rounded, Scalar, Unread, Value
+from custom_metrics.messages import report_fault
 from custom_metrics.outcome import FAULT, Outcome, Reading
 
 _AMBIGUOUS = re.compile(r"\d(?:,[1-9]\d\d|e[-+]\d)")
@@ -34,7 +35,8 @@ def reason_for(answer: str, gold: str, problem: str) -> Reading:
         )
     except PastLimit as limit:
         return EQUAL if answer == gold else Reading(Outcome.UNREADABLE, str(limit))
-    except Exception:  # a fault of ours must not end a training run; the tests' fuzzing looks for this reading
+    except Exception:  # a fault of ours must not end a training run
+        report_fault("the response counts as unread")
         return FAULT
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import Kind
-from custom_metrics.messages import log
+from custom_metrics.messages import report_fault
 from custom_metrics.outcome import Outcome, Reading
 from custom_metrics.scoring.judge import is_judged
 from custom_metrics.scoring.responses import Response
@@ -30,7 +30,7 @@ def majority(kind: Kind, readings: Sequence[Reading], problem: Problem) -> float
     try:
         ballots = kind.ballots(answered, problem)
     except Exception:  # as in `read`, a fault of ours must not lose the run
-        log.exception("Comparing answers failed, and they vote by their spelling. Please report this.")
+        report_fault("the answers vote by their spelling")
         ballots = Kind.ballots(kind, answered, problem)
     votes = Counter(zip(ballots, (reading.correct for reading in answered.values()), strict=True))
     most = max(votes.values(), default=0)

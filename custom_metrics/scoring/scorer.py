@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import Kind
-from custom_metrics.messages import log
+from custom_metrics.messages import report_fault
 from custom_metrics.outcome import FAULT, Outcome, Reading
 from custom_metrics.readers.reasoning import Parts, split_reasoning
 from custom_metrics.readers.refusals import is_refusal
@@ -53,7 +53,7 @@ def read(kind: Kind, response: Response, problem: Problem, prefix: str = "") -> 
     try:
         reading = Reading(Outcome.EMPTY, "empty") if is_blank else kind.read(parts.said, problem, cut_off=cut_off)
     except Exception:  # an exception here would lose every generation of the run
-        log.exception("A reader failed, and the response counts as unread. Please report this.")
+        report_fault("the response counts as unread")
         return FAULT
     if reading.answer is not None:
         return reading._replace(answer=shorten(reading.answer, MAX_SHOWN)) if reading.answer[MAX_SHOWN:] else reading
