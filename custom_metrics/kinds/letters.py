@@ -12,6 +12,7 @@ from custom_metrics.data.columns import Row, first_of
 from custom_metrics.data.graphs import shuffled
 from custom_metrics.data.problems import Problem, refuse_control_characters
 from custom_metrics.kinds.base import Kind
+from custom_metrics.lettering import find_options
 from custom_metrics.messages import UsageError, some
 from custom_metrics.options import FLAG, Options, SplitOptions, one_of, option
 from custom_metrics.outcome import Outcome, Reading
@@ -20,7 +21,6 @@ from custom_metrics.scoring.judge import JudgeOptions
 
 UNKNOWN_CHOICES = 10  # assumed where a saved response comes without its question
 
-_OPTION_LINE = re.compile(r"^[ \t]*\(?([A-Z])[.)][ \t]*(.*)", re.M)
 _OPTION_COLUMN = re.compile(r"(?:(?:choice|option)s?[ _.]?([a-z]|\d\d?)|([a-j]))", re.I)
 
 
@@ -41,14 +41,8 @@ class LetterOptions(JudgeOptions, OrderOptions, SplitOptions):
 
 
 def options_in(question: str) -> list[str]:
-    """The last run of lines that start with A, B, C and so on."""
-    found: list[str] = []
-    for letter, text in _OPTION_LINE.findall(question):
-        if letter == "A":
-            found = []
-        if letter == ascii_uppercase[len(found) % 26]:
-            found.append(text.strip())
-    return found
+    options = find_options(question, least=2).options
+    return list(options.values()) if "A" in options else []
 
 
 def lettered_choices(problem: Problem) -> str:

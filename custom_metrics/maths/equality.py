@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import TypeVar
 
-from custom_metrics.maths import exact, numeric, regions, wording
+from custom_metrics.maths import exact, numeric, regions
+from custom_metrics.maths.demands import Demands, Form, Order, Topic
 from custom_metrics.maths.limits import Budget, Unreadable
 from custom_metrics.maths.values import (
     PI,
@@ -51,8 +52,8 @@ def _by_name(members: tuple[Value, ...]) -> Sequence[Value]:
 
 
 class Comparison:
-    def __init__(self, problem: wording.Wording, budget: Budget, *, ordered: bool = False) -> None:
-        self.problem, self.budget, self.ordered = problem, budget, ordered
+    def __init__(self, demands: Demands, budget: Budget, *, ordered: bool = False) -> None:
+        self.demands, self.budget, self.ordered = demands, budget, ordered
 
     def same_answer(self, a: Value, b: Value) -> bool:
         for one, other in ((a, b), (b, a)):
@@ -132,7 +133,7 @@ class Comparison:
             case Region(), Region():
                 return self._regions(a, b)
             case Many(), Many():
-                if "set" not in (a.joint, b.joint) and (self.ordered or self.problem.ordered):
+                if "set" not in (a.joint, b.joint) and (self.ordered or self.demands.order is not Order.ANY):
                     return self._in_order(a.members, b.members)
                 return self._in_any_order(a.members, b.members, self.same)
             case Ordered(), Ordered():
@@ -159,14 +160,16 @@ class Comparison:
             case Either(first, second), _:
                 return self.same(first, b) or self.same(second, b)
             case Rounded(precise, decimal), _ if not isinstance(b, Either | Named):
-                return self.same(precise, b) or (self.problem.says(wording.ROUNDING) and self.same(decimal, b))
+                return self.same(precise, b) or (Form.ROUNDED in self.demands.forms and self.same(decimal, b))
             case Named(), Relation(_, ("=",)):
                 return self._equations(a, b)
             case Named(), _ if not isinstance(b, Either):
                 return self.same(a.value, b)
-            case Relation(sides, signs), Many(members, ",") if set(signs) == {"<"} and self.problem.says(wording.ORDER):
+            case Relation(sides, signs), Many(members, ",") if (
+                set(signs) == {"<"} and self.demands.order is not Order.ANY
+            ):
                 chain = [Scalar(side) for side in sides]
-                return self._in_order(chain[::-1] if self.problem.says(wording.DESCENDING) else chain, members)
+                return self._in_order(chain[::-1] if self.demands.order is Order.DECREASING else chain, members)
             case Region() | Relation(), Region() | Ordered() | Many():
                 return self._regions(a, b)
             case Many((only,), "set"), Scalar() | Ordered() | Words():
@@ -185,23 +188,27 @@ class Comparison:
             case Ratio(_, Clock() as clock), Clock():
                 return self.same(clock, b)
             case Numeral(digits, base), Scalar(text=text) | Words(text) | Unread(text):
-                return digits.lower() == (_letters(text).lstrip("0") or "0") and self.problem.implies_base(base)
+                return digits.lower() == (_letters(text).lstrip("0") or "0") and self.demands.implies_base(base)
             case Words(text), Scalar():
                 return _letters(text) == _letters(b.text)
         return None
+
+    def _is_ranking(self, signs: tuple[str, ...]) -> bool:
+        """Asked to put numbers in order, `a < b < c` lists them."""
+        return set(signs) == {"<"} and self.demands.order is not Order.ANY
 
     def _scalars(self, a: Scalar, b: Scalar) -> bool:
         if (a.unit and b.unit and a.unit != b.unit) or (a.sense and b.sense and a.sense != b.sense):
             return False
         marked, bare = (a, b) if a.unit else (b, a)
         if marked.unit == "%" and not bare.unit:
-            implied = not self.problem.text or self.problem.says(wording.PERCENT)
+            implied = not self.demands.is_known or self.demands.mentions(Topic.PERCENT)
             if implied and self._equal(a.expr, b.expr):
                 return True
-            as_share = not self.problem.says(wording.ASKS_PERCENT)
+            as_share = not self.demands.mentions(Topic.PERCENT_ASKED)
             return as_share and self._equal(marked.expr, _times(bare.expr, Fraction(100)))
         if marked.unit == "°" and not bare.unit and PI in parts_of(bare.expr):
-            either_unit = self.problem.text and not self.problem.says(wording.ANGLE_UNIT)
+            either_unit = self.demands.is_known and not self.demands.mentions(Topic.ANGLE_UNIT)
             if either_unit and self._equal(_times(marked.expr, PI), _times(bare.expr, Fraction(180))):
                 return True
         if isinstance(a.expr, str) and isinstance(b.expr, str) and re.search(r"\( [A-Ea-e] \)", a.text + b.text):
@@ -223,7 +230,7 @@ class Comparison:
         if any(isinstance(member, Named | Relation) for member in members):
             return not other.brackets and self._in_any_order(members, other.members, self.same)
         # Two bare numbers are the ends of an interval or two solutions as easily as a pair.
-        is_tuple = len(members) > 2 or isinstance(other.members[0], Named) or self.problem.says(wording.PAIR)
+        is_tuple = len(members) > 2 or isinstance(other.members[0], Named) or self.demands.asks_for_tuple
         in_order = other.members if other.brackets else _by_name(other.members)
         return is_tuple and other.brackets in ("()", "") and self._in_order(members, in_order)
 

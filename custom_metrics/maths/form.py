@@ -12,7 +12,8 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from custom_metrics.maths import algebra, wording
+from custom_metrics.maths import algebra
+from custom_metrics.maths.demands import Form
 from custom_metrics.maths.equality import Comparison
 from custom_metrics.maths.limits import PastLimit
 from custom_metrics.maths.parser import Parser
@@ -135,16 +136,16 @@ def _sides(value: Value) -> list[str] | None:
     return None
 
 
-class Form:
+class FormCheck:
     def __init__(self, parser: Parser) -> None:
-        self.parser, self.problem, self.budget = parser, parser.problem, parser.budget
+        self.parser, self.demands, self.budget = parser, parser.demands, parser.budget
 
     @cached_property
     def _formulas(self) -> list[Tokens]:
         found = []
-        for text in self.problem.formulas():
+        for text in self.demands.notation.formulas:
             with suppress(PastLimit):
-                found.append(tokenize(text, self.problem))
+                found.append(tokenize(text, self.demands))
         self.budget.spend(sum(map(len, found)) / 2)
         return found
 
@@ -168,7 +169,7 @@ class Form:
         return self._statement(given, wanted)
 
     def _is_result(self, rounded: Rounded, wanted: Value) -> bool:
-        return Comparison(self.problem, self.budget).same(rounded.decimal, wanted)
+        return Comparison(self.demands, self.budget).same(rounded.decimal, wanted)
 
     def _statement(self, given: Value, wanted: Value) -> str | None:
         """An equation or inequality that the problem shows must be solved or rearranged, and a matrix worked out."""
@@ -177,7 +178,7 @@ class Form:
         is_open = _sides(given) and not is_solved and _sides(given) != _sides(wanted)
         if not is_scaled and not (is_open and isinstance(wanted, Named | Relation | Region | Ordered)):
             return None
-        same = Comparison(self.problem, self.budget).same
+        same = Comparison(self.demands, self.budget).same
         for shown in self._shown(whole=True):
             if is_scaled and shown == given:
                 return COPY
@@ -190,9 +191,9 @@ class Form:
 
     def _scalar(self, answer: Scalar, golds: list[Scalar]) -> str | None:
         style = _style(answer)
-        if style not in (None, "unreduced") and not self.problem.says(wording.CONVERT):
+        if style not in (None, "unreduced") and Form.CONVERTED not in self.demands.forms:
             return None  # a finished number that the problem happens to hold
-        same = Comparison(self.problem, self.budget).same
+        same = Comparison(self.demands, self.budget).same
         if not (gold := golds[0] if len(golds) == 1 else next((g for g in golds if same(answer, g)), None)):
             return None
         if fault := self._asked_form(answer.expr, gold.expr):
@@ -206,13 +207,13 @@ class Form:
         return None
 
     def _asked_form(self, answer: Expr, gold: Expr) -> str | None:
-        if self.problem.says(wording.FACTOR):
+        if Form.FACTORED in self.demands.forms:
             if getattr(answer, "op", "") == "+" and getattr(gold, "op", "") in ("*", "^"):
                 return "not factored"
             own, best = algebra.factoring(answer, self.budget), algebra.factoring(gold, self.budget)
             if own and best and (own[0] < best[0] or (own[0] == best[0] and own[1] < best[1])):
                 return "not factored completely"
-        if self.problem.says(wording.EXPAND) and _has_brackets(answer) and not _has_brackets(gold):
+        if Form.EXPANDED in self.demands.forms and _has_brackets(answer) and not _has_brackets(gold):
             return "not expanded"
         return None
 
@@ -222,7 +223,7 @@ class Form:
             return None
         if own is None or (own == "unreduced" != wanted):
             # Beside a finished number, such as the 2 of "2 dice", only a copy is suspect.
-            is_given = given not in (None, "unreduced") and not self.problem.says(wording.CONVERT)
+            is_given = given not in (None, "unreduced") and Form.CONVERTED not in self.demands.forms
             return None if is_given else COPY if _bare(shown.text) in _bare(answer.text) else UNFINISHED
         unconverted = "fraction" if given == "unreduced" else given
         return COPY if own == unconverted and own != wanted and (own != "whole" or wanted == "scientific") else None
@@ -231,13 +232,14 @@ class Form:
         repeats = f" {_bare(shown.text)} " in f" {_bare(answer.text)} "
         if _shape(shown.expr) == _shape(gold.expr):  # only arithmetic or notation sets them apart
             is_as_long = _digits(answer) >= _digits(shown) > _digits(gold) + 1e-9
-            return COPY if is_as_long or (repeats and self.problem.says(wording.CONVERT)) else None
+            return COPY if is_as_long or (repeats and Form.CONVERTED in self.demands.forms) else None
         if _shape(answer.expr) == _shape(shown.expr) or repeats:
             is_simpler = _root_holds_a_power(gold.expr) and not _root_holds_a_power(answer.expr)
             return None if is_simpler and _bare(answer.text) == _bare(shown.text) else COPY
         checks: list[Callable[[Expr], bool]] = [_root_holds_a_power, self._can_cancel]
-        checks += [_root_below] * self.problem.says(wording.RATIONALISE)
-        is_factored = self.problem.says(wording.FACTOR)  # `_asked_form` has seen to that
+        if Form.RATIONALISED in self.demands.forms:
+            checks.append(_root_below)
+        is_factored = Form.FACTORED in self.demands.forms  # `_asked_form` has seen to that
         if not is_factored and _symbols(answer.expr) >= _symbols(shown.expr) > _symbols(gold.expr):
             return UNFINISHED
         return UNFINISHED if any(check(answer.expr) and not check(gold.expr) for check in checks) else None

@@ -4,7 +4,8 @@ import re
 from contextlib import suppress
 from fractions import Fraction
 
-from custom_metrics.maths import dress, exact, numeric, regions, wording, words
+from custom_metrics.maths import dress, exact, numeric, regions, words
+from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.expressions import ExpressionParser
 from custom_metrics.maths.limits import MAX_DEPTH, MAX_MEMBERS, Budget, Contradiction, PastLimit, Unreadable
 from custom_metrics.maths.structure import RELATIONS, SYSTEMS, each_sign, enclosed, split
@@ -40,8 +41,8 @@ _CHOICE = re.compile(r"\( [A-E] \) (?=[^-+*/^=]|-)|[A-E] [.):] ")
 
 
 class Parser:
-    def __init__(self, problem: wording.Wording, budget: Budget, log_base: Expr) -> None:
-        self.problem, self.budget, self.log_base = problem, budget, log_base
+    def __init__(self, demands: Demands, budget: Budget, log_base: Expr) -> None:
+        self.demands, self.budget, self.log_base = demands, budget, log_base
         self.depth = 0
 
     def parse(self, tokens: Tokens) -> Value:
@@ -140,16 +141,16 @@ class Parser:
         name = spelling(sides[0])
         if len(sides) > 2 and not unknowns and all(map(dress.is_name, sides[:-1])):  # x = y = 2
             return Ordered(tuple(Named(spelling(side), value) for side in sides[:-1]), "")
-        hides_sign = re.fullmatch(r"\| [a-z] \|", name) and not self.problem.says(wording.MAGNITUDE)  # |x| = 9
+        hides_sign = re.fullmatch(r"\| [a-z] \|", name) and not self.demands.mentions(Topic.MAGNITUDE)  # |x| = 9
         if dress.is_name(sides[0]) and name not in unknowns and not hides_sign:
             # x_1 and x_2 only count the roots, unless the problem gave them those names.
-            if re.fullmatch(r"[k-z] _ \d", name) and not self.problem.says(rf"{name[0]}_\{{?\d"):
+            if re.fullmatch(r"[k-z] _ \d", name) and not self.demands.notation.has(name):
                 name = name[0]
             return Named(name, value, left)
         if not unknowns and left is not None and not variables(left):
             return value
         is_notation = isinstance(first, Unread) and name.startswith((r"\overline", r"\lim", r"\sum", r"\max", r"\min"))
-        if is_notation or self.problem.names(name):
+        if is_notation or self.demands.notation.names(name):
             return Named(name, value, left)
         if len(sides) == 2 and left is not None and isinstance(last, Scalar):
             return Relation((left, last.expr), ("=",))
@@ -282,11 +283,11 @@ class Parser:
             clock = Clock(seconds, bool(half) or not 1 <= hours <= 12)
             if time[4] or time[2][0] == "0":
                 return clock
-            if self.problem.says(wording.RATIO):
+            if self.demands.mentions(Topic.RATIO):
                 clock = None
-            elif self.problem.says(wording.TIME):
+            elif self.demands.mentions(Topic.TIME):
                 return clock
-        parts, marks = split(tokens, (":", '"to') if self.problem.says(wording.RATIO) else ":")
+        parts, marks = split(tokens, (":", '"to') if self.demands.mentions(Topic.RATIO) else ":")
         if not marks:
             raise Unreadable
         return Ratio(tuple(self._scalar(part).expr for part in parts), clock)

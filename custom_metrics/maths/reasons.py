@@ -3,9 +3,10 @@
 import re
 from fractions import Fraction
 
-from custom_metrics.maths import DIFFERENT, EQUAL, wording
+from custom_metrics.maths import DIFFERENT, EQUAL
+from custom_metrics.maths.demands import Demands, Form, Topic, demands_of
 from custom_metrics.maths.equality import Comparison
-from custom_metrics.maths.form import Form
+from custom_metrics.maths.form import FormCheck
 from custom_metrics.maths.limits import Budget, Contradiction, PastLimit
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.restatements import restatements, without_prose
@@ -27,7 +28,7 @@ _MORE = re.compile(
 
 
 def reason_for(answer: str, gold: str, problem: str) -> Reading:
-    asked, budget = wording.Wording(problem), Budget()
+    asked, budget = demands_of(problem), Budget()
     try:
         is_lettered = (_LABEL.fullmatch(answer) or _LABEL.fullmatch(gold)) and asked.options
         return (_by_option(answer, gold, asked, budget) if is_lettered else None) or _by_value(
@@ -41,7 +42,7 @@ def reason_for(answer: str, gold: str, problem: str) -> Reading:
 
 
 def can_parse(gold: str, problem: str) -> bool:
-    asked = wording.Wording(problem)
+    asked = demands_of(problem)
     try:
         tokens = tokenize(gold, asked)
         value = Parser(asked, Budget(), Fraction(10)).parse_if_possible(without_prose(tokens) or tokens)
@@ -50,7 +51,7 @@ def can_parse(gold: str, problem: str) -> bool:
     return value is not None and not isinstance(_unnamed(value), Unread)
 
 
-def _by_option(answer: str, gold: str, problem: wording.Wording, budget: Budget) -> Reading | None:
+def _by_option(answer: str, gold: str, problem: Demands, budget: Budget) -> Reading | None:
     """Where the problem lists options, a letter and its option's content are one answer."""
     options = problem.options
 
@@ -80,7 +81,7 @@ def _by_option(answer: str, gold: str, problem: wording.Wording, budget: Budget)
     return Reading(Outcome.WRONG, "several answers for one") if is_hedged else EQUAL
 
 
-def _by_value(answer: str, gold: str, problem: wording.Wording, budget: Budget) -> Reading:
+def _by_value(answer: str, gold: str, problem: Demands, budget: Budget) -> Reading:
     given, wanted = (tokenize(text, problem) for text in (answer, gold))
     reading = _reason(given, wanted, problem, budget)
     for pair in () if reading.correct else restatements(given, wanted, problem):
@@ -89,17 +90,15 @@ def _by_value(answer: str, gold: str, problem: wording.Wording, budget: Budget) 
     if not reading.correct and _AMBIGUOUS.search(f"{answer} {gold}"):
         given, wanted = (tokenize(text, problem, usual=False) for text in (answer, gold))
         # Only the problem can say that "234, 1" reorders a list and is not a mangled 1,234.
-        if _reason(given, wanted, problem, budget, ordered=not problem.says(wording.SEVERAL)).correct:
+        if _reason(given, wanted, problem, budget, ordered=not problem.mentions(Topic.SEVERAL)).correct:
             return EQUAL
     return reading
 
 
-def _reason(
-    answer: Tokens, gold: Tokens, problem: wording.Wording, budget: Budget, *, ordered: bool = False
-) -> Reading:
+def _reason(answer: Tokens, gold: Tokens, problem: Demands, budget: Budget, *, ordered: bool = False) -> Reading:
     if answer and spelling(answer) == spelling(gold):
         return EQUAL
-    natural = (r"\ln" in answer or r"\ln" in gold) and not problem.says("log")
+    natural = (r"\ln" in answer or r"\ln" in gold) and not problem.mentions(Topic.LOGARITHM)
     parser = Parser(problem, budget, "e" if natural else Fraction(10))
     try:
         given = parser.parse(answer)
@@ -109,10 +108,10 @@ def _reason(
         wanted = parser.parse(gold)
     except Contradiction:
         wanted = Unread("")
-    if isinstance(rounded := _unnamed(wanted), Rounded) and not problem.says(wording.ROUNDING):
+    if isinstance(rounded := _unnamed(wanted), Rounded) and Form.ROUNDED not in problem.forms:
         wanted = rounded.exact
     if Comparison(problem, budget, ordered=ordered).same_answer(given, wanted):
-        fault = Form(parser).fault(given, wanted) if problem.text else None
+        fault = FormCheck(parser).fault(given, wanted) if problem.is_known else None
         return Reading(Outcome.WRONG, fault) if fault else EQUAL
     if isinstance(given, Many) and isinstance(wanted, Many) and len(given.members) != len(wanted.members):
         return Reading(Outcome.WRONG, f"{len(given.members)} members for {len(wanted.members)}")

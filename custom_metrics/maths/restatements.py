@@ -4,7 +4,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from custom_metrics.maths import wording, words
+from custom_metrics.maths import words
+from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.tokens import Tokens, is_letter, is_number, is_word
 
 Pair = tuple[Tokens, Tokens]  # the answer and the gold
@@ -51,45 +52,45 @@ def _renamed(tokens: Tokens, names: dict[str, str]) -> Tokens:
     return [names.get(token, token) for token in tokens]
 
 
-def _under_other_letters(answer: Tokens, gold: Tokens, problem: wording.Wording) -> Iterator[Pair]:
+def _under_other_letters(answer: Tokens, gold: Tokens, demands: Demands) -> Iterator[Pair]:
     match answer, gold:  # f(n) = 3n and f(x) = 3x
         case [f, "(", own, ")", "=", *_], [g, "(", other, ")", "=", *_] if f == g and other not in answer:
             if is_letter(own) and is_letter(other) and own not in gold:
                 yield (answer := _renamed(answer, {own: other})), gold
     own_letters, gold_letters = ({token for token in tokens if is_letter(token)} for tokens in (answer, gold))
     extra, missing = sorted(own_letters - gold_letters), sorted(gold_letters - own_letters)
-    if not 0 < len(extra) == len(missing) <= 2 or not problem.says(wording.FAMILY):
+    if not 0 < len(extra) == len(missing) <= 2 or not demands.mentions(Topic.FAMILY):
         return
     # A letter by itself, or before "=", is a name or a choice.
     is_name = any(
         len(set(t) - set("(){},.")) < 2 or (t[1:2] == ["="] and t[0] in extra + missing) for t in (answer, gold)
     )
-    if not is_name and problem.letters().isdisjoint(extra + missing):
+    if not is_name and demands.notation.letters.isdisjoint(extra + missing):
         for order in itertools.permutations(missing):
             names = dict(zip(extra, order, strict=True))
             if all(any(set(pair) <= letters for letters in _FREE) for pair in names.items()):
                 yield _renamed(answer, names), gold
 
 
-def _without_arguments(tokens: Tokens, problem: wording.Wording) -> Tokens:
+def _without_arguments(tokens: Tokens, demands: Demands) -> Tokens:
     """In a differential equation, x(t) is x."""
 
     def shortened(found: re.Match[str]) -> str:
-        is_function = "'" in found[1] or f"{found[2]}({found[3]})" in problem.text or f"{found[2]} '" in text
+        is_function = "'" in found[1] or f"{found[2]}({found[3]})" in demands.notation.text or f"{found[2]} '" in text
         return found[1] if is_function else found[0]
 
     text = " ".join(tokens)
     return re.sub(r"(?<!\S)((\w)(?: ')*) \( ([a-z]) \)", shortened, text).split()
 
 
-def restatements(answer: Tokens, gold: Tokens, problem: wording.Wording) -> Iterator[Pair]:
+def restatements(answer: Tokens, gold: Tokens, demands: Demands) -> Iterator[Pair]:
     if not answer or not gold:
         return
     yield from _yes_or_no(answer, gold)
-    if problem.says(r"(?:which|what) quadrant|quadrant (?:in which|where|that)"):
+    if demands.mentions(Topic.QUADRANT):
         yield _quadrant(answer), _quadrant(gold)
     if bare := without_prose(gold):
         yield answer, (gold := bare)
     if "'" in answer and "'" in gold:
-        yield _without_arguments(answer, problem), _without_arguments(gold, problem)
-    yield from _under_other_letters(answer, gold, problem)
+        yield _without_arguments(answer, demands), _without_arguments(gold, demands)
+    yield from _under_other_letters(answer, gold, demands)

@@ -8,8 +8,8 @@ import re
 import unicodedata
 
 from custom_metrics.maths import words
+from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.limits import MAX_CHARS, MAX_TOKENS, PastLimit
-from custom_metrics.maths.wording import ONE_LETTER_UNITS, Wording
 
 Tokens = list[str]
 
@@ -21,6 +21,7 @@ _PLAIN = {name[1:]: name for name in FUNCTIONS | {r"\sqrt", r"\cbrt", r"\pi"}}
 _PLAIN |= {"inf": r"\infty", "infinity": r"\infty", "infty": r"\infty", "oo": r"\infty"}
 _PLAIN |= {"and": "and", "or": "or", "percent": "%", "union": r"\cup"}
 _PLAIN |= {"tg": r"\tan", "ctg": r"\cot", "arctg": r"\arctan", "asin": r"\arcsin", "atan": r"\arctan"}
+_ONE_LETTER_UNITS = {"m": Topic.METRES, "g": Topic.GRAMS, "s": Topic.SECONDS}
 _UNIT_END = re.compile(r"(\^\{?[23]\}?)?[ .$]*")
 _PER_SECOND = re.compile(r"/s(?:\^\{?2\}?)?[ .$]*")
 _DERIVATIVES = (  # dy/dx, its second and the dots of physics all become y'
@@ -146,7 +147,7 @@ def _number(text: str) -> str:
     return re.sub(r"\\[a-z]+|[\s{})]", "", re.sub(r"\\[a-z]+|\(", "r", text, count=1)).lower()
 
 
-def _letters(run: str, before: str, after: str, prose: bool, problem: Wording) -> Tokens:
+def _letters(run: str, before: str, after: str, prose: bool, demands: Demands) -> Tokens:
     """Decide whether a run of letters is a name we know, a word, or variables."""
     lower = run.lower()
     follows_value = bool(re.search(r"(?:[\d})/π]|\\pi)[\s\\,;~]*(?:\\\w+\s?\{[\s~]*)?$", before))
@@ -157,9 +158,14 @@ def _letters(run: str, before: str, after: str, prose: bool, problem: Wording) -
             return ["*"]
         if prose and follows_value and run not in "iexyz":
             return [f'"{lower}']
-        if run in ONE_LETTER_UNITS and follows_value and before[-1] in " ,;~" and (unit := _UNIT_END.fullmatch(after)):
-            is_size = unit[1] and run == "m" and problem.says("area|volume") and run not in problem.letters()
-            if problem.says(ONE_LETTER_UNITS[run]) or is_size:
+        if run in _ONE_LETTER_UNITS and follows_value and before[-1] in " ,;~" and (unit := _UNIT_END.fullmatch(after)):
+            is_size = (
+                unit[1]
+                and run == "m"
+                and demands.mentions(Topic.AREA_OR_VOLUME)
+                and run not in demands.notation.letters
+            )
+            if demands.mentions(_ONE_LETTER_UNITS[run]) or is_size:
                 return [f'"{run}']
         if run == "m" and follows_value and before[-1] in " ,;~" and _PER_SECOND.fullmatch(after):
             return ['"m']
@@ -191,7 +197,7 @@ def _letters(run: str, before: str, after: str, prose: bool, problem: Wording) -
     return [_PLAIN.get(piece, piece) for piece in _GLUED.findall(run)]
 
 
-def tokenize(text: str, problem: Wording, *, usual: bool = True) -> Tokens:
+def tokenize(text: str, demands: Demands, *, usual: bool = True) -> Tokens:
     """With `usual` off, `1,200` is a list of two numbers, and the e of `2e-1` is Euler's."""
     if len(text) > MAX_CHARS:
         raise PastLimit("too long")
@@ -228,7 +234,7 @@ def tokenize(text: str, problem: Wording, *, usual: bool = True) -> Tokens:
             start = match.start(kind)
             before, after = text[max(0, start - 16) : start], text[match.end() : match.end() + 8]
             prose = any(b.startswith(("text", "mbox", "mathrm")) for b in braces[-3:])
-            tokens += _letters(found, before, after, prose, problem)
+            tokens += _letters(found, before, after, prose, demands)
         elif kind == "grouped":
             whole = (usual and brackets <= 0) or ",0" in found
             tokens += [found.replace(",", "")] if whole else re.split("(,)", found)

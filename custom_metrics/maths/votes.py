@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from custom_metrics.maths import exact, numeric, regions
 from custom_metrics.maths.compare import equate
+from custom_metrics.maths.demands import Demands, demands_of
 from custom_metrics.maths.limits import MAX_WORK, Budget, Contradiction, PastLimit, Unreadable
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.tokens import tokenize
@@ -25,7 +26,6 @@ from custom_metrics.maths.values import (
     Words,
     scalars_in,
 )
-from custom_metrics.maths.wording import Wording
 
 MAX_RIVALS = 8  # with one mark, that an answer is compared with
 
@@ -70,9 +70,9 @@ def _marks(value: Value, budget: Budget) -> Iterator[Hashable]:
                 yield value.text.strip("() ").replace(" ", "").lower()
 
 
-def marks_of(text: str, problem: Wording, budget: Budget) -> set[Hashable]:
+def marks_of(text: str, demands: Demands, budget: Budget) -> set[Hashable]:
     try:
-        return set(_marks(Parser(problem, budget, Fraction(10)).parse(tokenize(text, problem)), budget))
+        return set(_marks(Parser(demands, budget, Fraction(10)).parse(tokenize(text, demands)), budget))
     except (Unreadable, PastLimit, Contradiction, OverflowError):
         return {text}
 
@@ -81,10 +81,10 @@ def leaders_of(answers: Iterable[str], problem: str) -> dict[str, str]:
     """For each answer, the first of those equal to it."""
     leaders: dict[str, str] = {}
     marked: dict[Hashable, list[str]] = defaultdict(list)
-    wording = Wording(problem)
+    demands = demands_of(problem)
     # Sorted, because equality by value is not transitive (40, 40% and 0.4).
     for answer in sorted(set(answers)):
-        marks = marks_of(answer, wording, Budget())
+        marks = marks_of(answer, demands, Budget())
         rivals = sorted({rival for mark in marks for rival in marked[mark][:MAX_RIVALS]})
         leaders[answer] = next((rival for rival in rivals if equate(answer, rival, problem).correct), answer)
         for mark in marks if leaders[answer] == answer else ():
@@ -94,7 +94,7 @@ def leaders_of(answers: Iterable[str], problem: str) -> dict[str, str]:
 
 def equals_among(answer: str, others: Mapping[str, str]) -> list[str]:
     """The keys of those that equal `answer`. One budget serves for all."""
-    wording, budget = Wording(""), Budget(MAX_WORK // 4)
-    marks = marks_of(answer, wording, budget)
-    alike = [key for key, text in others.items() if marks & marks_of(text, wording, budget)]
+    demands, budget = demands_of(""), Budget(MAX_WORK // 4)
+    marks = marks_of(answer, demands, budget)
+    alike = [key for key, text in others.items() if marks & marks_of(text, demands, budget)]
     return [key for key in alike[:2] if equate(answer, others[key], "").correct]

@@ -1,0 +1,151 @@
+"""Read a problem once, into a record of what it demands of an answer."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from custom_metrics.lettering import find_options
+from custom_metrics.maths.notation import Notation
+from custom_metrics.maths.words import NUMBERS
+from custom_metrics.text import shorten
+
+MAX_PROBLEM = 6_000  # characters, from its start and its end
+
+_WORD = re.compile(r"[a-z]+|\d+|[.,:;?!%()\n]")
+
+
+def _phrases(listed: str) -> tuple[str, ...]:
+    """As they stand in `Demands.words`. A star stands for any ending."""
+    return tuple(f" {phrase} ".replace("* ", "") for phrase in listed.split(", "))
+
+
+def _has(words: str, phrases: Iterable[str]) -> bool:
+    return any(map(words.__contains__, phrases))
+
+
+class Order(Enum):
+    """Of the members of a list."""
+
+    ANY = auto()
+    GIVEN = auto()  # "respectively"
+    INCREASING = auto()
+    DECREASING = auto()
+
+
+class Form(Enum):
+    FACTORED = auto()
+    EXPANDED = auto()
+    RATIONALISED = auto()
+    CONVERTED = auto()  # simplified, or written in another notation
+    ROUNDED = auto()
+
+
+class Topic(Enum):
+    """What a problem speaks of, which settles an answer that could be read in two ways."""
+
+    ANGLE_UNIT = _phrases("degree*, radian*")
+    AREA_OR_VOLUME = _phrases("area*, volume*")
+    FAMILY = _phrases("antiderivative*, integra*, int, differential, all, solve, solution, solutions")
+    GRAMS = _phrases("gram, grams")
+    LOGARITHM = _phrases("log*")
+    MAGNITUDE = _phrases("modulus, magnitude*, absolute, length*, norm, distance*, determinant*")
+    METRES = _phrases("meter, meters, metre, metres")
+    PAIR = _phrases("system, simultaneous*, pair, ordered pairs, coordinates, point, points, vector*")
+    PERCENT = _phrases("percent*, per cent, %")
+    PERCENT_ASKED = _phrases(
+        "what percent*, many percent*, nearest percent*, whole percent*, as a percent*, in percent*, "
+        "is the percent*, find the percent*"
+    )
+    QUADRANT = _phrases("which quadrant*, what quadrant*, quadrant in which, quadrant where, quadrant that")
+    RATIO = _phrases("ratio, ratios, odds, proportion*")
+    SECONDS = _phrases("seconds")
+    SEVERAL = _phrases("all, separated by, values, solutions, roots, numbers, integers")
+    TIME = _phrases("time, clock*, a . m, p . m")
+
+
+_ORDERS = {
+    Order.DECREASING: _phrases("decreasing order, descending order, greatest to, largest to, highest to"),
+    Order.INCREASING: _phrases("increasing order, ascending order, least to, smallest to, lowest to"),
+    Order.GIVEN: _phrases(
+        "respectively, that order, this order, alphabetical order, left to right, in order ., in order ,, in order ?"
+    ),
+}
+_ASKING = _phrases("?, list, write, enter, give, find, arrange, order the, sort, put, express, compute")
+_ANY_ORDER = _phrases("any order, find all, determine all, enter all, what are all")
+
+_FORMS = {
+    Form.FACTORED: _phrases("factored form, factored completely, factor completely"),
+    Form.RATIONALISED: _phrases("rationalize*, rationalise*, rational denominator"),
+    Form.CONVERTED: _phrases("simplif*, convert*, rewrit*, reduc*, lowest terms, lowest form, simplest"),
+    Form.ROUNDED: _phrases("nearest, round*, decimal*, approximat*, estimate*, significant"),
+}
+# These demand a form only as a command: "Factor x² − 1", but not "the scale factor".
+_COMMANDS = {"factor": Form.FACTORED, "factorize": Form.FACTORED, "factorise": Form.FACTORED, "expand": Form.EXPANDED}
+_BEFORE_COMMAND = frozenset(". ? : fully completely".split())
+_NOTATION = re.compile(  # "as a mixed number", "what fraction"
+    r" (?:as|to|into|in) (?:an? )?(?:\w+ )?(?:decimal|fraction|percent|mixed|scientific|standard|radical|exponent)"
+    r"| (?:what|which) (?:\w+ )?(?:decimal|fraction)"
+)
+_BASE_NAMES = {"binary": 2, "ternary": 3, "octal": 8, "decimal": 10, "hexadecimal": 16}
+
+
+@dataclass(frozen=True)
+class Demands:
+    order: Order
+    forms: frozenset[Form]
+    options: dict[str, str]  # the content of each, if the problem lists three or more
+    notation: Notation
+    words: str  # in lower case, with a space round each word and each mark
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the problem's text was given."""
+        return self.words != " . "
+
+    @property
+    def asks_for_tuple(self) -> bool:
+        return self.mentions(Topic.PAIR) or bool(re.search(r"\( [a-z] , [a-z] \)", self.words))
+
+    def mentions(self, topic: Topic) -> bool:
+        return _has(self.words, topic.value)
+
+    def implies_base(self, base: str) -> bool:
+        """Whether digits without a subscript may be meant in this base."""
+        if base == "10" or not self.is_known:
+            return True
+        named = re.findall(r" base (\w+)", self.words)
+        bases = [str(NUMBERS.get(n, n)) for n in named if n.isdigit() or n in NUMBERS or len(n) == 1]
+        bases += [str(number) for name, number in _BASE_NAMES.items() if name in self.words]
+        if bases:
+            return base in bases
+        return "base" in self.words or self.notation.has(f"_{base}")
+
+
+def _order(words: str) -> Order:
+    """Only the question itself asks for an order, and not the story before it."""
+    for order, phrases in _ORDERS.items():
+        if _has(words, phrases) and not _has(words, _ANY_ORDER):
+            sentences = re.split(r"(?<= [.?] )", words)
+            if any(_has(f" {each}", phrases) and _has(f" {each}", _ASKING) for each in sentences):
+                return order
+    return Order.ANY
+
+
+def _forms(words: list[str], joined: str) -> frozenset[Form]:
+    forms = {form for form, phrases in _FORMS.items() if _has(joined, phrases)}
+    if _NOTATION.search(joined):
+        forms.add(Form.CONVERTED)
+    if not _COMMANDS.keys().isdisjoint(words):
+        for before, word in zip([".", *words], words, strict=False):
+            if word in _COMMANDS and before in _BEFORE_COMMAND:
+                forms.add(_COMMANDS[word])
+    return frozenset(forms)
+
+
+def demands_of(problem: str) -> Demands:
+    text = shorten(problem, MAX_PROBLEM).strip()
+    words = _WORD.findall(text.lower())
+    joined = " ".join(["", *words, ". "])
+    stem, options = find_options(text, least=3)
+    return Demands(_order(joined), _forms(words, joined), options, Notation(stem), joined)
