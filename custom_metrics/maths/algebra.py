@@ -10,7 +10,7 @@ from typing import Any
 
 from custom_metrics.maths import exact
 from custom_metrics.maths.limits import Budget
-from custom_metrics.maths.values import INFINITY, MINUS_INFINITY, Expr, Node, parts_of, variables
+from custom_metrics.maths.values import INFINITY, MINUS_INFINITY, Expr, Node, names_in, variables
 
 MAX_VARIABLES, MAX_DEGREE, MAX_TERMS, MAX_BITS = 8, 64, 200, 512
 MAX_GCD_SIZE = 20_000  # bits of the whole number into which SymPy packs a polynomial to find a common factor
@@ -85,7 +85,7 @@ class _Builder:
 def _quotients(exprs: tuple[Expr, ...], budget: Budget) -> list[Quotient] | None:
     """π and e count as variables, since no polynomial has them as roots."""
     whole = Node("+", exprs)
-    names = sorted(part for part in parts_of(whole) if part[0] != "@")
+    names = sorted(names_in(whole))
     if not variables(whole) or len(names) > MAX_VARIABLES or not _is_rational(whole):
         return None
     try:

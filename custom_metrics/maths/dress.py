@@ -4,9 +4,11 @@ import re
 
 from custom_metrics.maths import words
 from custom_metrics.maths.limits import Unreadable
-from custom_metrics.maths.tokens import Tokens, is_letter, is_number, is_word, spelling
+from custom_metrics.maths.tokens import Letter, Number, Tokens, Word, joined, spelling, words_in
 
-_CURRENCIES = ('"dollar', '"euro', '"currency')
+_CURRENCIES = (Word("dollar"), Word("euro"), Word("currency"))
+_LEAD_INS = frozenset(["=", "≈", *map(Word, words.FILLERS)])
+_SAYS_EQUAL = (Word("is"), Word("are"), Word("equals"))
 _UNIT_MARKS = frozenset(["/", "*", "^", "{", "}", "(", ")", ".", "-", "°", r"\frac"])
 _VARIABLES = r"(?:[^\W\d] (?:, )?)+"
 _DOMAIN = r"\\in [ℝℤℕℚℂRZN](?: [\^_] [+*])?"
@@ -17,7 +19,7 @@ _REMARK = re.compile(
     rf"|(?:for (?:all|any|every)|\\forall) (?:[a-z]{{2,}} )*{_VARIABLES}[<>≤≥≠] (?:- )?\d+|\\forall [^\W\d]"
     rf"|(?:for (?:all|any|every|some)|where) {_PROSE}|, {_VARIABLES}{_DOMAIN}|\( {_VARIABLES}{_DOMAIN} \)"
 )
-_REMARK_STARTS = frozenset(['"for', '"where', '"with', r"\forall", r"\in"])
+_REMARK_STARTS = frozenset([Word("for"), Word("where"), Word("with"), r"\forall", r"\in"])
 _NAME = re.compile(
     r"(?:(?:m )?\\angle |\\triangle )?"
     r"(?:[^\W\d]|[A-Z](?: [A-Z])+|[a-z]{2,}(?: [a-zA-Z]+)*|\[ [A-Za-z ]+ \]|\| [A-Za-z ]+ \|)"
@@ -29,14 +31,14 @@ def without_remarks(tokens: Tokens) -> Tokens:
     """Drop "for all x" and ", k ∈ ℤ" beside a value."""
     if _REMARK_STARTS.isdisjoint(tokens):
         return tokens
-    opening = _REMARK.match(" ".join(tokens[:24]).replace('"', "")) if tokens[0] != "," else None
+    opening = _REMARK.match(joined(tokens[:24])) if tokens[0] != "," else None
     if opening and tokens[(size := len(opening[0].split())) : size + 1] in ([","], [":"]):
         tokens = tokens[size + 1 :]
     kept, at = tokens[:1], 1
     while at < len(tokens):
         remark = None
-        if tokens[at] in _REMARK_STARTS or tokens[at] in ",(":
-            remark = _REMARK.match(" ".join(tokens[at : at + 24]).replace('"', ""))
+        if tokens[at] in _REMARK_STARTS or tokens[at] in (",", "("):
+            remark = _REMARK.match(joined(tokens[at : at + 24]))
         end = at + len(remark[0].split()) if remark else at
         if remark and tokens[end : end + 1] in ([], [","], ["and"], ["or"], [";"], [r"\}"]):
             at = end
@@ -50,7 +52,7 @@ def without_lead_in(tokens: Tokens) -> Tokens:
     """Drop "about" and the like, and the steps before an arrow."""
     if "⇒" in tokens[:-1]:
         tokens = tokens[len(tokens) - tokens[::-1].index("⇒") :]
-    while len(tokens) > 1 and (tokens[0] in ("=", "≈") or (is_word(tokens[0]) and tokens[0][1:] in words.FILLERS)):
+    while len(tokens) > 1 and tokens[0] in _LEAD_INS:
         tokens = tokens[1:]
     return tokens
 
@@ -58,10 +60,10 @@ def without_lead_in(tokens: Tokens) -> Tokens:
 def with_equals_sign(tokens: Tokens) -> Tokens:
     """Read "the area is 5" and "area: 5" as "area = 5"."""
     for at, token in enumerate(tokens):
-        says_equal = token in ('"is', '"are', '"equals') or (token == ":" and is_word(tokens[0]))
-        if at and says_equal and not all(map(is_word, tokens[at + 1 :])):
+        says_equal = token in _SAYS_EQUAL or (token == ":" and isinstance(tokens[0], Word))
+        if at and says_equal and not all(isinstance(each, Word) for each in tokens[at + 1 :]):
             return [*tokens[:at], "=", *tokens[at + 1 :]]
-        if not (is_word(token) or is_letter(token)):
+        if not isinstance(token, Word | Letter):
             break
     return tokens
 
@@ -74,43 +76,61 @@ def is_name(tokens: Tokens) -> bool:
 
 
 def sense_of(tokens: Tokens) -> str:
-    return next((words.SENSES[token[1:]] for token in tokens if is_word(token) and token[1:] in words.SENSES), "")
+    return next((words.SENSES[word] for word in words_in(tokens) if word in words.SENSES), "")
+
+
+def _unit_start(tokens: Tokens) -> int:
+    for at, token in enumerate(tokens[1:], 1):
+        if token == "%" or (isinstance(token, Word) and "_" not in tokens[max(0, at - 2) : at]):
+            while at > 1 and tokens[at - 1] in ("(", "{", r"\frac"):
+                at -= 1
+            return at
+    return len(tokens)
+
+
+def _known_unit(tail: Tokens, currency: str) -> str:
+    """Of what follows a number, the units that we know. Other words are passed over, unless they change the claim."""
+    known, power = [currency], ""
+    for at, token in enumerate(tail):
+        match token:
+            case Word(word) if word in words.MEANINGFUL or word in words.SCALES:
+                raise Unreadable
+            case Word(word) if word in words.POWERS:
+                power = words.POWERS[word]
+            case Number(digits) if "^" in tail[max(0, at - 3) : at]:
+                power = digits
+            case Word("in") if words_in(tail[at + 1 :]):  # "in total" holds no inches
+                pass
+            case Word(word) | ("%" | "°" as word):
+                known.append(words.UNITS.get(word, ""))
+            case Letter(symbol) if symbol in words.UNITS:
+                known.append(words.UNITS[symbol])
+            case _ if token not in _UNIT_MARKS:
+                raise Unreadable
+    unit = " ".join(dict.fromkeys(filter(None, known)))
+    return unit + power if unit else ""
 
 
 def split_unit(tokens: Tokens) -> tuple[Tokens, int, str]:
     """The number, the scale that a word such as "million" adds, and the unit if we know it."""
-    currency = [token for token in tokens[:2] if token in _CURRENCIES][:1]
-    if currency and len(tokens) > 1 + tokens.index(currency[0]):
-        tokens = [token for token in tokens if token != currency[0]]
-    if tokens[:1] == ['"negative']:
-        tokens = ["-", *tokens[1:]]
-    start = next(
-        (
-            at
-            for at, t in enumerate(tokens)
-            if at and (t == "%" or (is_word(t) and "_" not in tokens[max(0, at - 2) : at]))
-        ),
-        len(tokens),
-    )
-    if tokens[-2:] in (["°", "C"], ["°", "F"]):
+    currency = ""
+    for sign in tokens[: min(2, len(tokens) - 1)]:
+        if isinstance(sign, Word) and sign in _CURRENCIES:
+            currency = words.UNITS.get(sign.text, "")
+            tokens = [token for token in tokens if token != sign]
+            break
+    match tokens:
+        case [Word("negative"), *rest]:
+            tokens = ["-", *rest]
+    if tokens[-2:] in (["°", Letter("C")], ["°", Letter("F")]):
         return tokens[:-1], 1, ""
-    while start < len(tokens) and start > 1 and tokens[start - 1] in ("(", "{", r"\frac"):
-        start -= 1
+    start = _unit_start(tokens)
     number, tail = tokens[:start], tokens[start:]
-    if '"mod' in tail[:2]:
-        return number, 1, "".join(t for t in tail if t not in "(){}")
-    scale, known, power = 1, [words.UNITS.get(c[1:], "") for c in currency], ""
-    for at, token in enumerate(tail):
-        word = token.lstrip('"')
-        if word in words.SCALES and not at:
-            scale = words.SCALES[word]
-        elif word in words.MEANINGFUL or word in words.SCALES or (word in ("squared", "cubed") and not at):
+    match tail:
+        case [Word("mod"), *_] | [_, Word("mod"), *_]:
+            return number, 1, re.sub(r"[ (){}]", "", joined(tail))
+        case [Word("squared" | "cubed"), *_]:
             raise Unreadable
-        elif word in words.POWERS or (is_number(token) and "^" in tail[max(0, at - 3) : at]):
-            power = words.POWERS.get(word, token)
-        elif word in words.UNITS and not (word == "in" and any(map(is_word, tail[at + 1 :]))):
-            known.append(words.UNITS[word])
-        elif not (is_word(token) or token in _UNIT_MARKS):
-            raise Unreadable
-    unit = " ".join(dict.fromkeys(filter(None, known)))
-    return number, scale, unit and unit + power
+        case [Word(scale), *rest] if scale in words.SCALES:
+            return number, words.SCALES[scale], _known_unit(rest, currency)
+    return number, 1, _known_unit(tail, currency)

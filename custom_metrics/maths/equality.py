@@ -28,7 +28,7 @@ from custom_metrics.maths.values import (
     Unread,
     Value,
     Words,
-    parts_of,
+    names_in,
     variables,
 )
 
@@ -165,9 +165,7 @@ class Comparison:
                 return self._equations(a, b)
             case Named(), _ if not isinstance(b, Either):
                 return self.same(a.value, b)
-            case Relation(sides, signs), Many(members, ",") if (
-                set(signs) == {"<"} and self.demands.order is not Order.ANY
-            ):
+            case Relation(sides, signs), Many(members, ",") if self._is_ranking(signs):
                 chain = [Scalar(side) for side in sides]
                 return self._in_order(chain[::-1] if self.demands.order is Order.DECREASING else chain, members)
             case Region() | Relation(), Region() | Ordered() | Many():
@@ -207,7 +205,7 @@ class Comparison:
                 return True
             as_share = not self.demands.mentions(Topic.PERCENT_ASKED)
             return as_share and self._equal(marked.expr, _times(bare.expr, Fraction(100)))
-        if marked.unit == "°" and not bare.unit and PI in parts_of(bare.expr):
+        if marked.unit == "°" and not bare.unit and PI in names_in(bare.expr):
             either_unit = self.demands.is_known and not self.demands.mentions(Topic.ANGLE_UNIT)
             if either_unit and self._equal(_times(marked.expr, PI), _times(bare.expr, Fraction(180))):
                 return True

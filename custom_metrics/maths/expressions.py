@@ -8,7 +8,8 @@ from typing import Any
 from custom_metrics.maths import exact
 from custom_metrics.maths.exact import MINUS_ONE, ZERO
 from custom_metrics.maths.limits import MAX_DEPTH, Budget, PastLimit, Unreadable
-from custom_metrics.maths.tokens import FUNCTIONS, TRIG, Tokens, is_letter, is_number, is_word
+from custom_metrics.maths.symbols import FUNCTIONS, TRIG
+from custom_metrics.maths.tokens import Letter, Number, Token, Tokens, is_whole, text_of
 from custom_metrics.maths.values import INFINITY, PI, Expr, Node
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "|": "|", r"\lfloor": r"\rfloor", r"\lceil": r"\rceil"}
@@ -19,10 +20,10 @@ _STARTS = {*_CLOSERS, *FUNCTIONS, r"\frac", r"\sqrt", r"\cbrt", r"\binom", PI, *
 
 class ExpressionParser:
     def __init__(self, tokens: Tokens, budget: Budget, log_base: Expr) -> None:
-        self.ahead = ["", *reversed(tokens)]
+        self.ahead: Tokens = ["", *reversed(tokens)]
         self.budget, self.log_base = budget, log_base
         self.depth = self.bars = self.angles = 0
-        self.last = ""  # the token that ended the last factor
+        self.last: Token = ""  # the token that ended the last factor
         self.degrees = False  # whether a degree sign was dropped as dress
 
     def parse(self) -> Expr:
@@ -31,7 +32,7 @@ class ExpressionParser:
             raise Unreadable
         return expr
 
-    def _next(self) -> str:
+    def _next(self) -> Token:
         if not self.ahead[-1]:
             raise Unreadable
         return self.ahead.pop()
@@ -74,15 +75,15 @@ class ExpressionParser:
 
     def _starts_factor(self) -> bool:
         token = self.ahead[-1]
-        if is_number(token):
+        if isinstance(token, Number):
             return self.last in (")", "}", "!", PI)  # "2 3" and "x2" are no products
-        return token in _STARTS or is_letter(token) or (token == "|" and not self.bars)
+        return isinstance(token, Letter) or token in _STARTS or (token == "|" and not self.bars)
 
     def _mixed_number(self) -> Fraction | None:
         """A whole number and a proper fraction side by side are a sum."""
-        if not self.ahead[-1].isdigit():
+        if not is_whole(self.ahead[-1]):
             return None
-        match self._upcoming(8):
+        match [text_of(token) for token in self._upcoming(8)]:
             case [whole, r"\frac", "{", top, "}", "{", bottom, "}"]:
                 used = 8
             case [whole, r"\frac", digits, *_] if len(digits) == 2:
@@ -132,8 +133,8 @@ class ExpressionParser:
     def _degrees(self, whole: Expr) -> Expr:
         terms = [whole]
         for marks, share in ((["'"], 60), (["'", "'"], 3600)):
-            if is_number(self.ahead[-1]) and self._upcoming(len(marks) + 1)[1:] == marks:
-                terms.append(exact.number(self._next(), self.budget) / share)
+            if isinstance(self.ahead[-1], Number) and self._upcoming(len(marks) + 1)[1:] == marks:
+                terms.append(exact.number(text_of(self._next()), self.budget) / share)
                 del self.ahead[-len(marks) :]
         angle = exact.add(terms, self.budget)
         if self.angles:
@@ -144,8 +145,8 @@ class ExpressionParser:
     def _argument(self) -> Expr:
         """One argument of a LaTeX command: a group, or one character as in \\frac12."""
         token = self.ahead[-1]
-        if token.isdigit() and len(token) > 1:
-            self.ahead[-1:] = [token[1:], token[0]]
+        if is_whole(token) and len(digits := text_of(token)) > 1:
+            self.ahead[-1:] = [Number(digits[1:]), Number(digits[0])]
         return self._nested_atom()
 
     def _nested_atom(self) -> Expr:
@@ -158,12 +159,14 @@ class ExpressionParser:
 
     def _atom(self) -> Expr:
         token = self.last = self._next()
-        if is_number(token):
-            return exact.number(token, self.budget)
+        if isinstance(token, Number):
+            return exact.number(token.text, self.budget)
+        if isinstance(token, Letter):
+            return self._variable(token.text)
+        if not isinstance(token, str):
+            raise Unreadable
         if token in _CLOSERS:
             return self._group(token)
-        if is_letter(token):
-            return self._variable(token)
         if token in (PI, INFINITY):
             return token
         if token == r"\frac":
@@ -174,7 +177,7 @@ class ExpressionParser:
             index: Expr = Fraction(2 if token == r"\sqrt" else 3)
             if self.ahead[-1] == "[":
                 index = self._atom()
-                if not (is_number(self.ahead[-1]) or self._starts_factor()):  # √[x + 1]
+                if not (isinstance(self.ahead[-1], Number) or self._starts_factor()):  # √[x + 1]
                     return exact.power(index, Fraction(1, 2), self.budget)
             negative = self._negative()
             radicand = exact.negate(self._nested_atom()) if negative else self._nested_atom()
@@ -199,7 +202,7 @@ class ExpressionParser:
 
     def _of_several(self, name: str) -> Expr:
         """Unless it can be worked out, it is an unknown of its own: sample points would miss where it turns."""
-        closer, args = {"(": ")", r"\{": r"\}"}.get(self._next()), [self._sum()]
+        closer, args = {"(": ")", r"\{": r"\}"}.get(text_of(self._next())), [self._sum()]
         while self._take(","):
             args.append(self._sum())
         if len(args) < 2 or self._next() != closer:
@@ -219,19 +222,21 @@ class ExpressionParser:
             subscript = [self._next()]
             while subscript.count("{") > subscript.count("}"):
                 subscript.append(self._next())
-            name += "_" + "".join(t[1:] if is_word(t) else t for t in subscript if t not in "{}")
+            name += "_" + "".join(text_of(token) for token in subscript if token not in ("{", "}"))
         if re.fullmatch(r"C_[0-9]+", name) and self._take("^"):  # C_5^2 counts combinations
             return exact.apply("binom", [Fraction(int(name[2:])), self._nested_atom()], self.budget)
         name += primes
         while self._take("'"):
             name += "'"
         match self._upcoming(5):
-            case ["(", n, ",", k, ")"] if name == "C" and n.isdigit() and k.isdigit() and int(k) <= int(n):
+            case ["(", Number(n), ",", Number(k), ")"] if (
+                name == "C" and n.isdigit() and k.isdigit() and int(k) <= int(n)
+            ):
                 del self.ahead[-5:]
                 return exact.apply("binom", [exact.number(t, self.budget) for t in (n, k)], self.budget)
             case ["(", argument, ")", *_] if name in "fgh":  # f(2) is no multiple of f
                 del self.ahead[-3:]
-                return f"{name}({argument})"
+                return f"{name}({text_of(argument)})"
         return name
 
     def _function(self, name: str) -> Expr:
@@ -239,7 +244,7 @@ class ExpressionParser:
         if name == r"\log" and self._take("_"):
             alone = self._upcoming(2)[-1] in ("", "+", "-", "}", ")", "/")  # \log_23
             base = self._argument() if alone else self._nested_atom()
-        elif name == r"\log" and self._upcoming(2) in (["2", "("], ["10", "("]):
+        elif name == r"\log" and self._upcoming(2) in ([Number("2"), "("], [Number("10"), "("]):
             base = self._atom()
         exponent = self._exponent() if self._take("^") else None
         if exponent == MINUS_ONE and name in (r"\sin", r"\cos", r"\tan"):
@@ -253,7 +258,7 @@ class ExpressionParser:
             argument = self._atom()
         else:  # \sin 2x \cos x
             factors = [self._power()]
-            while is_letter(self.ahead[-1]) or self.ahead[-1] == PI:
+            while isinstance(self.ahead[-1], Letter) or self.ahead[-1] == PI:
                 factors.append(self._power())
             argument = exact.multiply(factors, self.budget)
         self.angles -= takes_angle

@@ -18,7 +18,8 @@ from custom_metrics.maths.equality import Comparison
 from custom_metrics.maths.limits import PastLimit
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.structure import RELATIONS, split
-from custom_metrics.maths.tokens import Tokens, tokenize
+from custom_metrics.maths.tokenizer import tokenize
+from custom_metrics.maths.tokens import Tokens
 from custom_metrics.maths.values import (
     Expr,
     Matrix,

@@ -16,7 +16,7 @@ from typing import Any
 
 from custom_metrics.maths import algebra, exact
 from custom_metrics.maths.limits import MAX_MAGNITUDE, Budget, PastLimit, Unreadable
-from custom_metrics.maths.values import INFINITY, MINUS_INFINITY, PI, Expr, Node, nodes_in, parts_of, variables
+from custom_metrics.maths.values import INFINITY, MINUS_INFINITY, PI, Expr, Node, nodes_in, operations_in, variables
 
 Point = dict[str, float]
 
@@ -27,8 +27,8 @@ _REAL_POINTS = (
 )  # fmt: skip
 _WHOLE_POINTS = (3, 4, 5, 6, 7, 8, 13, 14, 23, 36)
 _ROOM = 64  # bits of magnitude that the first try allows for
-_COUNTING = {"@!", "@!!", "@binom"}
-_STEPPED = {"@floor", "@ceil"}
+_COUNTING = {"!", "!!", "binom"}
+_STEPPED = {"floor", "ceil"}
 _RECIPROCALS = {"sec": "cos", "csc": "sin"}
 
 # mpmath changes its precision and fills its caches of constants without a lock of its own.
@@ -104,10 +104,10 @@ class _Evaluation:
             return self._power(x, args[1], node.args[1])
         if op == "abs":
             return abs(x)
-        if f"@{op}" in _STEPPED:
+        if op in _STEPPED:
             whole = self._whole(x)
             return getattr(mp, op)(x) if whole is None else mp.mpf(whole)
-        if f"@{op}" in _COUNTING:
+        if op in _COUNTING:
             wholes = [whole for arg in args if (whole := self._whole(arg)) is not None]
             if len(wholes) < len(args):
                 raise Unreadable
@@ -163,9 +163,9 @@ def _has_alternating_sign(expr: Expr) -> bool:
 
 def _points(both: Node) -> Iterator[Point]:
     """Fixed points, the same on every machine. Variables that count things get whole numbers."""
-    names, parts = sorted(variables(both)), parts_of(both)
-    counts = bool(parts & _COUNTING) or _has_alternating_sign(both)
-    whole = [n for n in names if (n[0] in "kmnN" if parts & _STEPPED else counts)]
+    names, operations = sorted(variables(both)), operations_in(both)
+    counts = bool(operations & _COUNTING) or _has_alternating_sign(both)
+    whole = [n for n in names if (n[0] in "kmnN" if operations & _STEPPED else counts)]
     for index, start in enumerate(_WHOLE_POINTS if whole else _WHOLE_POINTS[: len(_REAL_POINTS)]):
         scale, reverse, negative = _REAL_POINTS[index % len(_REAL_POINTS)]
         point: Point = {}
@@ -180,7 +180,7 @@ def _points(both: Node) -> Iterator[Point]:
         yield point
     # Past every number in it, and well below them, so that |x + 100| and |x - 0.01| are seen to turn.
     sizes = [exact.bits(arg) for node in nodes_in(both) for arg in node.args if isinstance(arg, Fraction)]
-    if ("@abs" in parts or "@^" in parts) and (size := min(2 * max(sizes, default=0), 100)) > 2:
+    if ("abs" in operations or "^" in operations) and (size := min(2 * max(sizes, default=0), 100)) > 2:
         for scale in (2.0**size, -(2.0**size), 2.0**-size, -(2.0**-size)):
             yield {name: value if name in whole else abs(value) * scale * 4 for name, value in point.items()}
 
@@ -219,7 +219,7 @@ def equal(a: Expr, b: Expr, budget: Budget) -> bool:
             if gap:
                 return False
             agreed += 1
-        elif left_real != right_real and "@abs" in parts_of(both):
+        elif left_real != right_real and "abs" in operations_in(both):
             return False  # ln|x| is not ln x
         else:
             outside.append(not gap)

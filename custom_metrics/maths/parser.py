@@ -9,7 +9,7 @@ from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.expressions import ExpressionParser
 from custom_metrics.maths.limits import MAX_DEPTH, MAX_MEMBERS, Budget, Contradiction, PastLimit, Unreadable
 from custom_metrics.maths.structure import RELATIONS, SYSTEMS, each_sign, enclosed, split
-from custom_metrics.maths.tokens import Tokens, is_letter, is_number, is_word, spelling
+from custom_metrics.maths.tokens import InBase, Letter, Number, Tokens, Word, joined, spelling, text_of, words_in
 from custom_metrics.maths.values import (
     INFINITY,
     Clock,
@@ -35,7 +35,8 @@ from custom_metrics.maths.values import (
 
 _JOINTS = frozenset([",", ";", "and", "or", "\\\\"])
 _SET_OPERATIONS = frozenset([r"\cup", r"\cap", r"\setminus"])
-_CONDITION_WORDS = frozenset('"if "for "when "is'.split())
+_CONDITION_WORDS = frozenset(map(Word, ["if", "for", "when", "is"]))
+_IN_PHRASES = frozenset("()-'.")
 _CLOCK = re.compile(r"(\d\d?)(?: : ([0-5]\d))?(?: : ([0-5]\d))?(?: (am|pm|noon|o'clock))?")
 _CHOICE = re.compile(r"\( [A-E] \) (?=[^-+*/^=]|-)|[A-E] [.):] ")
 
@@ -94,15 +95,16 @@ class Parser:
             self.depth -= 1
 
     def _statement(self, tokens: Tokens) -> Value:
-        if len(tokens) == 1 and is_number(tokens[0]):
+        if len(tokens) == 1 and isinstance(tokens[0], Number):
             return self._scalar(tokens)
-        if choice := _CHOICE.match(" ".join(tokens[:4])):
+        if choice := _CHOICE.match(joined(tokens[:4])):
             size = len(choice[0].split())
-            letter, rest = tokens[size - 2], self._member(tokens[size:])
+            letter, rest = text_of(tokens[size - 2]), self._member(tokens[size:])
             is_letter_too = isinstance(rest, Scalar) and str(rest.expr).isupper()
             if not is_letter_too and not isinstance(rest, Either):  # "(A) (B)" is a hedge
                 return Either(Scalar(letter, text=f"( {letter} )"), rest)
-        sides, signs = split(dress.with_equals_sign(tokens), RELATIONS)
+        sides, marks = split(dress.with_equals_sign(tokens), RELATIONS)
+        signs = list(map(text_of, marks))
         if not all(sides):
             raise Unreadable
         if not signs:
@@ -120,22 +122,22 @@ class Parser:
             raise Unreadable
         return Relation(tuple(exprs), tuple(signs))
 
-    def _equation(self, sides: list[Tokens], signs: Tokens) -> Value:
+    def _equation(self, sides: list[Tokens], signs: list[str]) -> Value:
         """A name and its value, a calculation and its result, or a true equation."""
-        if len(sides) == 2 and dress.is_name(sides[1]) and is_number(sides[0][-1]) and len(sides[0]) <= 2:
+        if len(sides) == 2 and dress.is_name(sides[1]) and isinstance(sides[0][-1], Number) and len(sides[0]) <= 2:
             sides = sides[::-1]
         steps = list(map(self._member, sides))
         for step, sign, result in zip(steps, signs, steps[1:], strict=False):
             self._check_step(step, sign, result)
         first, before, last = steps[0], steps[-2], steps[-1]
-        is_decimal = any(is_number(token) and "." in token for token in sides[-1])
+        is_decimal = any(isinstance(token, Number) and "." in token.text for token in sides[-1])
         is_result = isinstance(before, Scalar) and not variables(before.expr) and not dress.is_name(sides[-2])
         value = Rounded(before, last) if is_result and (signs[-1] == "≈" or is_decimal) else last
         left = first.expr if isinstance(first, Scalar) else None
         unknowns = variables(last.expr) if isinstance(last, Scalar) else set()
 
         if isinstance(first, Ordered) and isinstance(last, Ordered):  # (x, y) = (1, 2)
-            names = [spelling(name) for name in split(sides[0][1:-1], ",")[0]]
+            names = [spelling(name) for name in split(sides[0][1:-1], [","])[0]]
             if len(names) == len(last.members):
                 return Ordered(tuple(map(Named, names, last.members)), "()")
         name = spelling(sides[0])
@@ -172,10 +174,10 @@ class Parser:
             raise Contradiction
 
     def _term(self, tokens: Tokens) -> Value:
-        if any(map(is_word, tokens)) and all(is_word(t) or is_letter(t) or t in "()-'." for t in tokens):
-            text = " ".join(t.lstrip('"').lower() for t in tokens if t not in "()-'.")
+        if words_in(tokens) and all(isinstance(t, Word | Letter) or t in _IN_PHRASES for t in tokens):
+            text = joined([token for token in tokens if token not in _IN_PHRASES]).lower()
             text = words.PHRASES.get(text, text)
-            if "_" not in tokens and not (is_letter(tokens[0]) and text[2:] in words.UNITS):
+            if "_" not in tokens and not (isinstance(tokens[0], Letter) and text[2:] in words.UNITS):
                 return Many((), "set") if text == "empty" else regions.REALS if text == "reals" else Words(text)
         match tokens:
             case [r"\emptyset"] | ["{", "}"]:
@@ -186,16 +188,15 @@ class Parser:
                 return Region((Span(exact.ZERO, INFINITY),))
             case ["ℝ", "-", *rest]:
                 tokens = ["ℝ", r"\setminus", *rest]
-            case [numeral] | ["-", numeral] if numeral[0] == "#":
-                digits, base = numeral[1:].split("_", 1)
-                return Numeral("".join(tokens[:-1]) + (digits.lstrip("0") or "0"), base)
-            case ["(", digits, ")", "_", base] | ["(", digits, ")", "_", "{", base, "}"]:
-                return Numeral(digits, base)
-            case [digits, '"base', base] | [digits, "(", '"base', base, ")"]:
-                return Numeral(digits, base)
-            case [letter, ")"] if is_letter(letter):
+            case [InBase(digits, base)] | ["-", InBase(digits, base)]:
+                return Numeral(joined(tokens[:-1]) + (digits.lstrip("0") or "0"), base)
+            case ["(", Number(digits), ")", "_", index] | ["(", Number(digits), ")", "_", "{", index, "}"]:
+                return Numeral(digits, text_of(index))
+            case [Number(digits), Word("base"), index] | [Number(digits), "(", Word("base"), index, ")"]:
+                return Numeral(digits, text_of(index))
+            case [Letter(), ")"]:
                 tokens = ["(", *tokens]
-            case [point, "(", *inner, ")"] if is_letter(point) and point.isupper() and "," in inner:
+            case [Letter(point), "(", *inner, ")"] if point.isupper() and "," in inner:
                 # P(1, 2) is a point, unless it is a count that we know, as C(5, 2) is.
                 with suppress(Unreadable):
                     return self._scalar(tokens)
@@ -203,11 +204,11 @@ class Parser:
         parts, operations = split(tokens, _SET_OPERATIONS)
         if operations:
             return self._set_operations(parts, operations)
-        if enclosed(tokens) and (value := self._bracketed(tokens[0], tokens[1:-1], tokens[-1])):
+        if enclosed(tokens) and (value := self._bracketed(text_of(tokens[0]), tokens[1:-1], text_of(tokens[-1]))):
             return value
-        if tokens[-1].startswith(r"\end") and (matrix := self._scaled_matrix(tokens)):
+        if text_of(tokens[-1]).startswith(r"\end") and (matrix := self._scaled_matrix(tokens)):
             return matrix
-        if ":" in tokens or '"to' in tokens or tokens[-1] in ('"am', '"pm', "\"o'clock"):
+        if ":" in tokens or Word("to") in tokens or tokens[-1] in (Word("am"), Word("pm"), Word("o'clock")):
             return self._ratio_or_clock(tokens)
         return self._scalar(tokens)
 
@@ -225,10 +226,9 @@ class Parser:
 
     def _bracketed(self, opener: str, inner: Tokens, closer: str) -> Value | None:
         if opener.startswith(r"\begin"):
-            inner = [
-                token for token, after in zip(inner, [*inner[1:], "\\\\"], strict=False) if token + after != ".\\\\"
-            ]
-            rows = [split(row, "&")[0] for row in split(inner, ["\\\\"])[0] if row]
+            ahead = zip(inner, [*inner[1:], "\\\\"], strict=False)
+            inner = [token for token, after in ahead if (token, after) != (".", "\\\\")]  # a row's full stop
+            rows = [split(row, ["&"])[0] for row in split(inner, ["\\\\"])[0] if row]
             if opener[7:-1] == "cases" and (pieces := self._piecewise(rows)):
                 return pieces
             if opener[7:-1] in SYSTEMS or "=" in inner:
@@ -247,7 +247,7 @@ class Parser:
         if commas:
             brackets = "<>" if opener == r"\langle" else opener + closer
             return Ordered(tuple(map(self._member, parts)), brackets)
-        if inner and (inner[0].startswith(r"\begin") or split(inner, RELATIONS)[1]):
+        if inner and (text_of(inner[0]).startswith(r"\begin") or split(inner, RELATIONS)[1]):
             return self._member(inner)
         return None
 
@@ -260,7 +260,7 @@ class Parser:
         return Many(tuple(Ordered(piece, "cases") for piece in pieces), "set")
 
     def _scaled_matrix(self, tokens: Tokens) -> Matrix | None:
-        start = next((at for at, token in enumerate(tokens) if token.startswith(r"\begin")), 0)
+        start = next((at for at, token in enumerate(tokens) if text_of(token).startswith(r"\begin")), 0)
         if not start or not isinstance(matrix := self._member(tokens[start:]), Matrix):
             return None
         front = tokens[: start - (tokens[start - 1] == "*")]
@@ -287,7 +287,7 @@ class Parser:
                 clock = None
             elif self.demands.mentions(Topic.TIME):
                 return clock
-        parts, marks = split(tokens, (":", '"to') if self.demands.mentions(Topic.RATIO) else ":")
+        parts, marks = split(tokens, [":", Word("to")] if self.demands.mentions(Topic.RATIO) else [":"])
         if not marks:
             raise Unreadable
         return Ratio(tuple(self._scalar(part).expr for part in parts), clock)
@@ -298,4 +298,4 @@ class Parser:
         expr = parser.parse()
         if scale != 1:
             expr = exact.multiply([expr, Fraction(scale)], self.budget)
-        return Scalar(expr, unit or "°" * parser.degrees, " ".join(number), dress.sense_of(tokens))
+        return Scalar(expr, unit or "°" * parser.degrees, joined(number), dress.sense_of(tokens))

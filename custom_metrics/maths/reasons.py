@@ -10,7 +10,8 @@ from custom_metrics.maths.form import FormCheck
 from custom_metrics.maths.limits import Budget, Contradiction, PastLimit
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.restatements import restatements, without_prose
-from custom_metrics.maths.tokens import Tokens, spelling, tokenize
+from custom_metrics.maths.tokenizer import tokenize
+from custom_metrics.maths.tokens import Tokens, spelling
 from custom_metrics.maths.values import Many, Named, Rounded, Scalar, Unread, Value
 from custom_metrics.messages import report_fault
 from custom_metrics.outcome import FAULT, Outcome, Reading

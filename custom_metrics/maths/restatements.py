@@ -1,71 +1,69 @@
 """Other ways to put an answer that did not match as it stands: without its prose, or under other letters."""
 
 import itertools
-import re
 from collections.abc import Iterator
 
 from custom_metrics.maths import words
 from custom_metrics.maths.demands import Demands, Topic
-from custom_metrics.maths.tokens import Tokens, is_letter, is_number, is_word
+from custom_metrics.maths.tokens import Letter, Number, Token, Tokens, Word, joined, text_of, words_in
 
 Pair = tuple[Tokens, Tokens]  # the answer and the gold
 
 # Letters that stand for any constant or any integer, if the problem does not use them.
 _FREE = (frozenset("cCkKABabλ"), frozenset("knmlN"), frozenset("ts"))
-_OPPOSITE = {'"yes': '"no', '"no': '"yes'}
-_DOUBT = frozenset('or "maybe "perhaps "possibly "unless "if "but "wait'.split())
-_AFTERWORDS = ('"are "the "only', '"is "the "only', '"are "all "the', ', "attained', ', "achieved', ', "which')
+_OPPOSITE: dict[Token, Token] = {Word("yes"): Word("no"), Word("no"): Word("yes")}
+_DOUBT = frozenset("or maybe perhaps possibly unless if but wait".split())
+_AFTERWORDS = ("are the only", "is the only", "are all the", ", attained", ", achieved", ", which")
 _QUADRANTS = {
     spelling: str(number)
-    for number, spellings in enumerate(["i first", "ii second", "iii third", "iv fourth"], 1)
+    for number, spellings in enumerate(["1 i first", "2 ii second", "3 iii third", "4 iv fourth"], 1)
     for spelling in spellings.split()
 }
 
 
 def _yes_or_no(answer: Tokens, gold: Tokens) -> Iterator[Pair]:
     """Either may go on with a reason, as in "No, none exists". A gold that adds a number wants the number."""
-    if answer[0] not in _OPPOSITE or answer[0] != gold[0] or any(map(is_number, gold)):
+    if answer[0] not in _OPPOSITE or answer[0] != gold[0] or any(isinstance(token, Number) for token in gold):
         return
     # The "no" of "there is no limit" takes nothing back.
-    turns = any(t == _OPPOSITE[answer[0]] and not is_word(before) for before, t in itertools.pairwise(answer))
-    is_plain = all(tokens[1:2] in ([], [","], ["."], ['"such']) for tokens in (answer, gold))
-    if is_plain and 1 in (len(answer), len(gold)) and _DOUBT.isdisjoint(answer) and not turns:
+    turns = any(t == _OPPOSITE[answer[0]] and not isinstance(before, Word) for before, t in itertools.pairwise(answer))
+    is_plain = all(tokens[1:2] in ([], [","], ["."], [Word("such")]) for tokens in (answer, gold))
+    if is_plain and 1 in (len(answer), len(gold)) and _DOUBT.isdisjoint(map(text_of, answer)) and not turns:
         yield answer[:1], gold[:1]
 
 
 def _quadrant(tokens: Tokens) -> Tokens:
-    text = "".join(token.lstrip('"') for token in tokens if token not in ('"quadrant', '"the', '"in')).lower()
-    return [_QUADRANTS[text]] if text in _QUADRANTS else [text] if text in ("1", "2", "3", "4") else tokens
+    text = "".join(each for each in map(text_of, tokens) if each not in ("quadrant", "the", "in")).lower()
+    return [Number(_QUADRANTS[text])] if text in _QUADRANTS else tokens
 
 
 def without_prose(gold: Tokens) -> Tokens | None:
     """A gold such as "There are 7 ways", "1 and 2 are the only solutions" or "7, attained at x = 1"."""
-    prose = [token[1:] for token in itertools.takewhile(is_word, gold)]
+    prose = words_in(list(itertools.takewhile(lambda token: isinstance(token, Word), gold)))
     claims = words.MEANINGFUL.intersection(prose) - {"is", "are", "be", *(() if "at" in prose else ("least", "most"))}
     start = len(prose) if len(prose) >= 2 and not claims else 0
-    ends = (at for at in range(start + 1, len(gold)) if " ".join(gold[at : at + 3]).startswith(_AFTERWORDS))
+    ends = (at for at in range(start + 1, len(gold)) if joined(gold[at : at + 3]).startswith(_AFTERWORDS))
     bare = gold[start : next(ends, None)]
     return bare if 0 < len(bare) < len(gold) else None
 
 
 def _renamed(tokens: Tokens, names: dict[str, str]) -> Tokens:
-    return [names.get(token, token) for token in tokens]
+    return [Letter(names.get(t.text, t.text)) if isinstance(t, Letter) else t for t in tokens]
 
 
 def _under_other_letters(answer: Tokens, gold: Tokens, demands: Demands) -> Iterator[Pair]:
     match answer, gold:  # f(n) = 3n and f(x) = 3x
-        case [f, "(", own, ")", "=", *_], [g, "(", other, ")", "=", *_] if f == g and other not in answer:
-            if is_letter(own) and is_letter(other) and own not in gold:
+        case [f, "(", Letter(own), ")", "=", *_], [g, "(", Letter(other), ")", "=", *_] if f == g:
+            if Letter(other) not in answer and Letter(own) not in gold:
                 yield (answer := _renamed(answer, {own: other})), gold
-    own_letters, gold_letters = ({token for token in tokens if is_letter(token)} for tokens in (answer, gold))
+    own_letters, gold_letters = ({t.text for t in tokens if isinstance(t, Letter)} for tokens in (answer, gold))
     extra, missing = sorted(own_letters - gold_letters), sorted(gold_letters - own_letters)
     if not 0 < len(extra) == len(missing) <= 2 or not demands.mentions(Topic.FAMILY):
         return
-    # A letter by itself, or before "=", is a name or a choice.
-    is_name = any(
-        len(set(t) - set("(){},.")) < 2 or (t[1:2] == ["="] and t[0] in extra + missing) for t in (answer, gold)
-    )
-    if not is_name and demands.notation.letters.isdisjoint(extra + missing):
+    for tokens in (answer, gold):  # a letter by itself, or before "=", is a name or a choice
+        if len(set(tokens) - set("(){},.")) < 2 or (tokens[1:2] == ["="] and text_of(tokens[0]) in extra + missing):
+            return
+    if demands.notation.letters.isdisjoint(extra + missing):
         for order in itertools.permutations(missing):
             names = dict(zip(extra, order, strict=True))
             if all(any(set(pair) <= letters for letters in _FREE) for pair in names.items()):
@@ -74,13 +72,16 @@ def _under_other_letters(answer: Tokens, gold: Tokens, demands: Demands) -> Iter
 
 def _without_arguments(tokens: Tokens, demands: Demands) -> Tokens:
     """In a differential equation, x(t) is x."""
-
-    def shortened(found: re.Match[str]) -> str:
-        is_function = "'" in found[1] or f"{found[2]}({found[3]})" in demands.notation.text or f"{found[2]} '" in text
-        return found[1] if is_function else found[0]
-
-    text = " ".join(tokens)
-    return re.sub(r"(?<!\S)((\w)(?: ')*) \( ([a-z]) \)", shortened, text).split()
+    derived = {token for token, after in itertools.pairwise(tokens) if after == "'"}
+    kept: Tokens = []
+    for token in tokens:
+        kept.append(token)
+        match kept[-4:]:
+            case [name, "(", Letter(), ")"] if (
+                name == "'" or name in derived or demands.notation.has(joined(kept[-4:]))
+            ):
+                del kept[-3:]
+    return kept
 
 
 def restatements(answer: Tokens, gold: Tokens, demands: Demands) -> Iterator[Pair]:

@@ -4,20 +4,21 @@ import itertools
 from collections.abc import Container
 
 from custom_metrics.maths.limits import MAX_MEMBERS, MAX_SIGNS, PastLimit
-from custom_metrics.maths.tokens import Tokens
+from custom_metrics.maths.tokens import Token, Tokens
 
 _MATRICES = ("pmatrix", "bmatrix", "Bmatrix", "matrix", "smallmatrix", "array")
 SYSTEMS = ("cases", "aligned", "align", "gathered")
-_NESTING = dict.fromkeys(["(", "[", "{", r"\{", r"\langle"], 1)
+_NESTING: dict[Token, int] = dict.fromkeys(["(", "[", "{", r"\{", r"\langle"], 1)
 _NESTING |= dict.fromkeys([")", "]", "}", r"\}", r"\rangle"], -1)
 _NESTING |= {rf"\{edge}{{{name}}}": step for name in _MATRICES + SYSTEMS for edge, step in (("begin", 1), ("end", -1))}
-RELATIONS = frozenset(["=", "≈", "<", ">", "≤", "≥", "≠", r"\in"])
+RELATIONS: frozenset[Token] = frozenset(["=", "≈", "<", ">", "≤", "≥", "≠", r"\in"])
 
 
-def split(tokens: Tokens, marks: Container[str]) -> tuple[list[Tokens], Tokens]:
+def split(tokens: Tokens, marks: Container[Token]) -> tuple[list[Tokens], Tokens]:
     """The parts between marks that stand outside all brackets, and those marks."""
     parts: list[Tokens] = [[]]
-    found, depth = [], 0
+    found: Tokens = []
+    depth = 0
     for token in tokens:
         depth += _NESTING.get(token, 0)
         if not depth and token in marks:
@@ -39,7 +40,7 @@ def enclosed(tokens: Tokens) -> bool:
 
 def each_sign(tokens: Tokens) -> list[Tokens]:
     """Spell out ±. Signs vary freely, unless a ∓ shows that they go together."""
-    places = [at for at, token in enumerate(tokens) if token in "±∓"]
+    places = [at for at, token in enumerate(tokens) if token in ("±", "∓")]
     if not places or r"\{" in tokens[: places[0]]:  # a set spells out its own members
         return [tokens]
     if len(places) > MAX_SIGNS:
@@ -47,5 +48,5 @@ def each_sign(tokens: Tokens) -> list[Tokens]:
     choices: list[tuple[str, ...]] = list(itertools.product("+-", repeat=len(places)))
     if "∓" in tokens:
         choices = [tuple(pair[tokens[at] == "∓"] for at in places) for pair in ("+-", "-+")]
-    signs = [dict(zip(places, choice, strict=True)) for choice in choices]
+    signs: list[dict[int, Token]] = [dict(zip(places, choice, strict=True)) for choice in choices]
     return [[sign.get(at, token) for at, token in enumerate(tokens)] for sign in signs]

@@ -125,15 +125,19 @@ Value: TypeAlias = (
 )
 
 
-def parts_of(expr: Expr) -> set[str]:
-    """The variables and constants in an expression, and its operations with `@` in front."""
+def names_in(expr: Expr) -> set[str]:
+    """The variables and constants."""
     if isinstance(expr, Node):
-        return {f"@{expr.op}"}.union(*map(parts_of, expr.args))
+        return set().union(*map(names_in, expr.args))
     return {expr} if isinstance(expr, str) else set()
 
 
+def operations_in(expr: Expr) -> set[str]:
+    return {node.op for node in nodes_in(expr)}
+
+
 def variables(expr: Expr) -> set[str]:
-    return {part for part in parts_of(expr) - CONSTANTS if part[0] != "@"}
+    return names_in(expr) - CONSTANTS
 
 
 def is_variable(expr: Expr) -> bool:

@@ -10,7 +10,7 @@ from custom_metrics.maths.compare import equate
 from custom_metrics.maths.demands import Demands, demands_of
 from custom_metrics.maths.limits import MAX_WORK, Budget, Contradiction, PastLimit, Unreadable
 from custom_metrics.maths.parser import Parser
-from custom_metrics.maths.tokens import tokenize
+from custom_metrics.maths.tokenizer import tokenize
 from custom_metrics.maths.values import (
     Clock,
     Many,
