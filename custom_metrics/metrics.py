@@ -15,7 +15,7 @@ from custom_metrics.kinds.letters import UNKNOWN_CHOICES
 from custom_metrics.messages import UsageError
 from custom_metrics.options import check
 from custom_metrics.outcome import Outcome
-from custom_metrics.readers.boxed import is_bare
+from custom_metrics.readers.unboxed import is_bare
 from custom_metrics.scoring.responses import plain
 from custom_metrics.scoring.scorer import parts_of, read
 

@@ -1,5 +1,8 @@
 """Small helpers for untrusted text."""
 
+import re
+from typing import NamedTuple
+
 
 def as_text(response: object) -> str:
     """Whatever a back end or a trainer gave, as a string. Of typed parts, only the text counts."""
@@ -30,3 +33,29 @@ def shorten(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{text[: limit // 2]}\n[… {len(text) - limit:,} characters …]\n{text[-limit // 2 :]}"
+
+
+def lowered(text: str) -> str:
+    """Lower case, with every character in its old position."""
+    return text.replace("İ", "i").lower()
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+    def of(self, text: str) -> str:
+        return text[self.start : self.end]
+
+
+def pieces(text: str, divider: re.Pattern[str], start: int = 0, end: int | None = None) -> list[Span]:
+    """Like `divider.split`, but it keeps the positions, trims each piece and drops the blank ones."""
+    end = len(text) if end is None else end
+    found = []
+    for stop, resume in [*(mark.span() for mark in divider.finditer(text, start, end)), (end, end)]:
+        piece = text[start:stop]
+        if trimmed := piece.strip():
+            first = start + len(piece) - len(piece.lstrip())
+            found.append(Span(first, first + len(trimmed)))
+        start = resume
+    return found

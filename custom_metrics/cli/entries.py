@@ -12,8 +12,9 @@ from custom_metrics.data.columns import GOLD, QUESTION, Placed, Row, first_of, w
 from custom_metrics.data.docs import RECORD
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError, log
-from custom_metrics.readers.boxed import extract_boxed, is_bare
+from custom_metrics.readers.boxed import extract_boxed
 from custom_metrics.readers.reasoning import split_reasoning
+from custom_metrics.readers.unboxed import is_bare
 from custom_metrics.scoring import record
 from custom_metrics.scoring.responses import Response, plain
 from custom_metrics.scoring.scorer import Attempt, Scored

@@ -6,6 +6,7 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 from custom_metrics.maths.words import NUMBERS
+from custom_metrics.vocabulary import MAYBE, PROBABLY, THEREFORE, WordList
 
 MAX_OPTION = 2_000  # characters of an option's text that are compared
 MAX_VALUES = 2  # numbers in one response that are compared with the options by value
@@ -21,10 +22,13 @@ _DRESS = (
     ("\n\n\n", re.compile("\n\n\n+"), "\n\n"),
 )
 _WIDE = str.maketrans("【】“”‘’。\xa0−", "()\"\"''. -") | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
+# What may stand between "the answer is" and the letter.
+FILLER = WordList(
+    "option, choice, letter, the option, the choice, the letter, answer, statement, clearly, definitely, then, "
+    "indeed, actually, still, simply, just, either, both, it is, it's"
+)
 _LEAD = re.compile(
-    r"(?:[\s:=\"'{}<>#–—]|\[(?=\[)|-(?=\s)|\\boxed|\b(?i:(?:the )?(?:option|choice|letter)|answer|statement|clearly|"
-    r"definitely|probably|(?:most )?likely|therefore|thus|then|indeed|actually|still|simply|just|"
-    r"either|both|maybe|perhaps|possibly|it is|it's)\b,?){0,16}"
+    rf"(?:[\s:=\"'{{}}<>#–—]|\[(?=\[)|-(?=\s)|\\boxed|(?i:{FILLER | MAYBE | PROBABLY | THEREFORE}),?){{0,16}}"
 )
 _LETTER = re.compile(
     r"[(\[]\s?([A-Za-z])\s?(?:\)|\]\]?|(?=,| or | and |[.:] ))"
@@ -49,11 +53,6 @@ def undress(text: str) -> str:
     for sign, pattern, replacement in _DRESS:
         text = pattern.sub(replacement, text) if sign in text else text
     return text
-
-
-def lowered(text: str) -> str:
-    """Lower case, with every character in its old position."""
-    return text.replace("İ", "i").lower()
 
 
 def _words(text: str) -> str:

@@ -1,13 +1,30 @@
 """The verdict on a maths response."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from custom_metrics.maths.compare import equate
 from custom_metrics.outcome import Outcome, Reading
-from custom_metrics.readers.boxed import boxed_answer, extract_boxed, stated_answer
+from custom_metrics.readers import context, cues
+from custom_metrics.readers.boxed import NUMBER, boxed_candidates, boxes_in, with_usual_boxes
+from custom_metrics.readers.candidates import Candidate, Firmness
+from custom_metrics.readers.commitment import commit
 from custom_metrics.readers.reasoning import after_thinking
-from custom_metrics.text import as_text
+from custom_metrics.readers.unboxed import stated_answer
+from custom_metrics.text import as_text, lowered
+from custom_metrics.vocabulary import MAYBE
+
+OR = r" \text{ or } "
+
+# How most responses end, which leaves nothing to decide.
+_USUAL_BEFORE = ("final answer is $", "final answer is \\(", "the answer is $", ":\n\\[\n", ":\n\n\\[\n")
+_USUAL_AFTER = frozenset(["", "$", "$.", "\\).", "\n\\]"])
+_LOOSE_BEFORE = re.compile(rf"(?:\bis|\bbe|either|[=:])[ $]*({NUMBER})(?=[ $,]* or )")
+_LOOSE_AFTER = re.compile(  # a number by itself, or after "maybe"; the 1.5 of "90, or 1.5 hours" is none
+    rf"({NUMBER}|\b(?:more|less|fewer|greater|higher|lower))(?= ?(?:\\\)|[$);\n]|[.,](?!\d)|$))|{MAYBE} ({NUMBER})"
+)
+_BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\\( ?)?({NUMBER})(?: ?\\\))?[ $*]*(?=\.(?!\d)|\n|$|, not)")
 
 
 class Verdict(NamedTuple):
@@ -29,6 +46,44 @@ def grade_math(response: str, gold: str, problem: str = "", *, require_box: bool
     return Verdict(reading.correct, reading.answer, reading.reason)
 
 
+def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
+    """The nearest number on each side, which may be the other half of a hedge."""
+    before = _LOOSE_BEFORE.search(text, max(0, box.start - 40), box.start)
+    after = _LOOSE_AFTER.search(text[: box.end + context.MAX_BEFORE], box.end)
+    for found in filter(None, (before, after)):
+        number = found.lastindex or 0
+        yield Candidate(found[number], *found.span(number), Firmness.LOOSE)
+
+
+def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
+    """Numbers that are stated as the answer soon after the last box. One that restates the box stands for it."""
+    after = lowered(text[box.end : box.end + context.MAX_AFTER])
+    for cue in [*cues.cues_in(after, cues.ANSWER), *cues.cues_in(after, cues.CORRECTION)][-4:]:
+        if found := _BARE_NUMBER.match(text, box.end + cue.end):
+            restates = box.value and (
+                found[1] in re.findall(NUMBER, box.value) or equate(box.value + OR + found[1], box.value, "").correct
+            )
+            yield Candidate(box.value if restates else found[1], box.end + cue.start, found.end(), cue.firmness)
+
+
+def boxed_answer(text: str, *, require_box: bool = True) -> str | None:
+    """What a response with a box commits to. A hedge comes back joined by "or", since it may list solutions."""
+    text = with_usual_boxes(text)
+    if not (boxes := boxes_in(text)):
+        return None
+    start, end, content = boxes[0]
+    if text.endswith(_USUAL_BEFORE, 0, start) and text[end : end + 8] in _USUAL_AFTER:
+        return content
+    boxed = list(boxed_candidates(text, boxes))
+    beside = list(_beside(text, boxed[-1]))
+    claim = commit(text, [*boxed, *beside, *_afterthoughts(text, boxed[-1])])
+    if not claim or None in claim.values:
+        return None
+    if require_box and not any(box.value in claim.values for box in boxed):
+        return None
+    return OR.join(dict.fromkeys(filter(None, claim.values))) or None
+
+
 def read_math(text: str, golds: Sequence[str], problem: str, *, require_box: bool, cut_off: bool = False) -> Reading:
     """Any one of `golds` is right."""
     if "box" in problem:  # a box in a repeated problem is not the model's
@@ -37,7 +92,8 @@ def read_math(text: str, golds: Sequence[str], problem: str, *, require_box: boo
     if answer is None and not require_box:
         answer = stated_answer(text, cut_off=cut_off)
     if answer is None:
-        return Reading(Outcome.MISSING, "no complete box" if extract_boxed(text) is None else "it takes its box back")
+        has_box = boxes_in(with_usual_boxes(text))
+        return Reading(Outcome.MISSING, "it takes its box back" if has_box else "no complete box")
     readings = [equate(answer, ("box" in gold and boxed_answer(gold)) or gold.strip(), problem) for gold in golds]
     best = next((reading for reading in readings if reading.correct), readings[0])
     return Reading(best.outcome, best.why, answer)

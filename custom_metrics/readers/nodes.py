@@ -1,14 +1,18 @@
 """Read the list of nodes that a GraphWalks response ends on."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from custom_metrics.readers.candidates import Candidate, Firmness
+from custom_metrics.readers.commitment import commit
 from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.text import ascii_lower, shorten
 
 MAX_STATEMENTS = 64  # uses of the word "answer" looked at, from the end
 MAX_EXAMPLE = 1_500  # characters of a worked example
 MAX_PROMPT = 8_000  # characters, from its start and its end, that a response may repeat
+
+Nodes = frozenset[str]
 
 _DRESS = r"(?:[\s*_`$}\"']|\\\(|\\\[(?=\s*[\[\\])|\[(?=\[)|\\(?:boxed|text\w*|mathrm)\{|\\left|(?<=```)[a-z]+\n){0,40}"
 _CUE = re.compile(
@@ -23,13 +27,12 @@ _NODES = rf"(?:-[ ])?{_NODE}(?:(?:, ?|,? and |\r?\n[-*] ){_NODE}){{0,5000}}"
 _NO_BRACKETS = re.compile(rf"{_NODES}\.?[}}$]*[ \r]*(?:\n(?![-*] )|$)")
 _CUT_OFF = re.compile(rf"\\?[\[{{]|{_NODES}, ?$")
 _EMPTY = re.compile(r"(?:none|no nodes|(?:the )?empty(?: set| list)?|∅|\\emptyset|set\(\))[.*$} ]*(?:\n|$)", re.I)
-_OTHER_LIST = re.compile(r"[\s*`,(]{0,8}or\b[\w\s*`]{0,20}\[|[ *`$\\,;/|&]{0,8}(?:and )?\[(?!\d{1,2}\])")
+_SECOND_LIST = re.compile(r"[ *`$\\,;/|&]{0,8}(?:and )?\[(?!\d{1,2}\])")  # but not a footnote
 _ITEM_DRESS = re.compile(r"\\(?:text\w*|mathrm|mathtt|right|quad|[,; ])|[\"'`*“”‘’{}$\\]|(?:#|//) .*")
 _PLACEHOLDER = re.compile(r"\.\.\.|…|<|[a-z]{3} [a-z]{2,9} [a-z]{3}")  # or a sentence
-# Before "answer", these show a quoted instruction or a rejected list.
-_NOT_MEANT = re.compile(
+_INSTRUCTION = re.compile(  # as in "Final Answer: [a, b]"
     r"(?:(?:\b(?:as in|like|such as|format|form|e\.g\.|example|with)\b[^\n]{0,40}|\bor )[\"'`“]"
-    r"|your response should be:\s*|\b(?:wrong|incorrect|previous|earlier) )(?:final )?$"
+    r"|your response should be:\s*)(?:final )?$"
 )
 _REAL_GRAPH = re.compile(r"\s{0,20}(?:</example>|<end example>|here is the graph|example \d)")
 # A worked example, up to its answer: a heading, then nothing that starts the real graph or a line of thought.
@@ -40,7 +43,7 @@ _EXAMPLE = re.compile(
 )
 
 
-def _items(text: str) -> frozenset[str] | None:
+def _items(text: str) -> Nodes | None:
     text = _ITEM_DRESS.sub("", text).replace(" and ", ",")
     if _PLACEHOLDER.search(text):
         return None
@@ -61,7 +64,7 @@ def _list_at(text: str, start: int, *, is_final: bool) -> tuple[str, int] | None
     return _list_at(text, lead.end(), is_final=False) if lead else None
 
 
-def parse_nodes(response: str) -> frozenset[str] | None:
+def parse_nodes(response: str) -> Nodes | None:
     """The nodes of the final answer; None if there is none. An empty set is an answer."""
     return stated_nodes(after_thinking(response))
 
@@ -73,27 +76,50 @@ def _repeats(text: str, at: int, end: int, prompt: str) -> bool:
     return len(lead) > 3 and said.replace("final ", "") in prompt
 
 
-def stated_nodes(text: str, prompt: str = "", *, cut_off: bool = False) -> frozenset[str] | None:
-    lower, at = ascii_lower(text), len(text)
+def _statement(text: str, lower: str, at: int, prompt: str, *, cut_off: bool) -> Candidate[Nodes] | None:
+    """The list that the word "answer" at this place announces."""
+    before = lower[max(0, at - MAX_EXAMPLE) : at]
+    cue = _CUE.match(text, at + len("answer"))
+    if not cue or _INSTRUCTION.search(before[-80:]):
+        return None
+    is_final = before.endswith(("final ", "final_"))
+    start, firmness = (at - len("final "), Firmness.FINAL) if is_final else (at, Firmness.STATED)
+    if not (found := _list_at(text, cue.end(), is_final=is_final)):
+        is_cut = _CUT_OFF.match(text, cue.end()) or (cue.end() == len(text) and ":" in cue[0])
+        return Candidate(None, start, cue.end(), Firmness.FINAL) if is_cut else None  # it would have replaced any other
+    inside, end = found
+    is_example = "example" in before and "->" in before and _is_in_example(before)
+    if is_example or _REAL_GRAPH.match(lower, end) or _repeats(text, at, end, prompt):
+        return None
+    may_go_on = cut_off and end == len(text) and text[-1] not in "]})"  # a list without brackets
+    return Candidate(None if may_go_on or _SECOND_LIST.match(text, end) else _items(inside), start, end, firmness)
+
+
+def _statements(text: str, lower: str, prompt: str, *, cut_off: bool) -> Iterator[Candidate[Nodes]]:
+    """From the end, as far back as one could still count."""
     asked = " ".join(shorten(prompt, MAX_PROMPT).lower().split()).replace("final ", "")
+    at, finals = len(text), 0
     for _ in range(MAX_STATEMENTS):
-        if (at := lower.rfind("answer", 0, at)) < 0:
-            return None if cut_off or "answer:" in lower else _bare_list(text)
-        before = lower[max(0, at - MAX_EXAMPLE) : at]
-        cue = _CUE.match(text, at + len("answer"))
-        if not cue or _NOT_MEANT.search(before[-80:]):
-            continue
-        if not (found := _list_at(text, cue.end(), is_final=before.endswith("final "))):
-            if _CUT_OFF.match(text, cue.end()) or (cue.end() == len(text) and ":" in cue[0]):
-                return None  # it would have replaced any earlier answer
-            continue
-        inside, end = found
-        if cut_off and end == len(text) and text[-1] not in "]})":
-            return None  # a list without brackets may have gone on
-        is_example = "example" in before and "->" in before and _is_in_example(before)
-        if not (is_example or _REAL_GRAPH.match(lower, end) or _repeats(text, at, end, asked)):
-            return None if _OTHER_LIST.match(text, end) else _items(inside)
-    return None
+        at = lower.rfind("answer", 0, at)
+        if at < 0 or finals == 2:
+            return
+        if candidate := _statement(text, lower, at, asked, cut_off=cut_off):
+            finals += candidate.firmness is Firmness.FINAL
+            yield candidate
+
+
+def stated_nodes(text: str, prompt: str = "", *, cut_off: bool = False) -> Nodes | None:
+    lower = ascii_lower(text)
+    found = list(_statements(text, lower, prompt, cut_off=cut_off))
+    if found:
+        following = text.find("[", found[0].end, found[0].end + 40)  # perhaps the other half of a hedge
+        if following >= 0:
+            other = _LIST.match(text, following)
+            found.append(Candidate(_items(other[1]) if other else None, following, following, Firmness.LOOSE))
+    elif not cut_off and "answer:" not in lower:
+        found += _bare_list(text)
+    claim = commit(text, found)
+    return claim.only_value if claim else None
 
 
 def _is_in_example(before: str) -> bool:
@@ -102,15 +128,14 @@ def _is_in_example(before: str) -> bool:
     return found is not None and (found[0].startswith("<") or "answer:" not in found[0])
 
 
-def _bare_list(text: str) -> frozenset[str] | None:
+def _bare_list(text: str) -> Iterator[Candidate[Nodes]]:
     """A list that is boxed, or stands alone at the very end."""
     text = text.rstrip("`*$.} \t\r\n").removesuffix("\\]").rstrip("} \n")
     start = text.rfind("[")
     before = text[max(0, start - 40) : start].rstrip("`*$ \t")
     found = _LIST.fullmatch(text, start) if start >= 0 else None
-    if not found or not (before.endswith(("\n", "\\boxed{")) or not before):
-        return None
-    return _items(found[1])
+    if found and (not before or before.endswith(("\n", "\\boxed{"))):
+        yield Candidate(_items(found[1]), *found.span(), Firmness.ALONE)
 
 
 def node_f1(predicted: Iterable[str] | None, gold: Iterable[str]) -> float:

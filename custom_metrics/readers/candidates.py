@@ -1,0 +1,30 @@
+"""What a reader finds in a response: values that might be its answer."""
+
+from dataclasses import dataclass
+from enum import IntEnum, auto
+from typing import Generic, TypeVar
+
+V = TypeVar("V")
+
+
+class Firmness(IntEnum):
+    """How firmly a value is put forward, the weakest first."""
+
+    LOOSE = auto()  # the C of "B, or maybe C", which counts only beside another
+    SUPPOSED = auto()  # "if it floats, the answer is B"
+    MENTIONED = auto()  # "(B) has gills"
+    CLOSING = auto()  # the same in the last sentence
+    PASSING = auto()  # "B is correct", which may be one line of a review
+    ALONE = auto()  # "B" as the first or the last line
+    INFERRED = auto()  # "so B is correct"
+    STATED = auto()  # "the answer is B"
+    FINAL = auto()  # "Final Answer: B"
+    BOXED = auto()  # a box, where one was asked for
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate(Generic[V]):
+    value: V | None  # None where the statement names no single answer: "the answer is none of these"
+    start: int  # of the words that introduce the value
+    end: int
+    firmness: Firmness

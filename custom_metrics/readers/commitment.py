@@ -1,0 +1,103 @@
+"""Decide which of a reader's candidates the response commits to. Every reader ends here.
+
+1. A candidate that is denied, or only quoted, is dropped. One that is only supposed loses its firmness.
+2. Candidates joined by "or" form one claim.
+3. A later claim replaces an earlier one that is no firmer, or any after a change of mind.
+4. The claim that stands is void if the response goes on to take it back.
+
+The gold answer plays no part, so a response makes one claim whatever it is compared with.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Generic
+
+from custom_metrics.readers import context
+from custom_metrics.readers.candidates import Candidate, Firmness, V
+from custom_metrics.vocabulary import GIVING_UP, THEREFORE
+
+MAX_PHRASE = 100  # characters of a response that needs no full stop to be finished
+
+
+@dataclass(frozen=True, slots=True)
+class Claim(Generic[V]):
+    values: tuple[V | None, ...]  # several in a hedge, and none once it is taken back
+    start: int
+    end: int
+    firmness: Firmness
+
+    @property
+    def only_value(self) -> V | None:
+        return self.values[0] if len(set(self.values)) == 1 else None
+
+
+def _as_meant(text: str, candidate: Candidate[V]) -> Candidate[V] | None:
+    firmness = candidate.firmness
+    if firmness in (Firmness.MENTIONED, Firmness.CLOSING):  # these span their whole clause
+        return None if context.speaks_against(text[candidate.start : candidate.end]) else candidate
+    before = context.clause_before(text, candidate.start)
+    if context.is_denied(before, context.words_after(text, candidate.end)):
+        return None
+    if firmness in (Firmness.LOOSE, Firmness.BOXED):
+        return candidate
+    if firmness < Firmness.FINAL and context.is_hearsay(before):
+        return None
+    if context.is_another(before) or (firmness < Firmness.FINAL and context.is_supposed(before)):
+        return replace(candidate, firmness=Firmness.SUPPOSED) if firmness >= Firmness.STATED else None
+    return candidate
+
+
+def _joined(first: Claim[V], second: Claim[V]) -> Claim[V]:
+    return Claim(first.values + second.values, first.start, second.end, max(first.firmness, second.firmness))
+
+
+def _is_hedge(text: str, first: Claim[V], second: Claim[V]) -> bool:
+    is_loose = Firmness.LOOSE in (first.firmness, second.firmness)
+    return context.is_hedge(text[first.end : second.start], allow_aside=not is_loose)
+
+
+def _claims(text: str, candidates: Iterable[Candidate[V]]) -> Iterator[Claim[V]]:
+    claims: list[Claim[V]] = []
+    for found in sorted(candidates, key=lambda candidate: candidate.start):
+        if not (candidate := _as_meant(text, found)):
+            continue
+        claim = Claim((candidate.value,), candidate.start, candidate.end, candidate.firmness)
+        if claims and _is_hedge(text, claims[-1], claim):
+            claim = _joined(claims.pop(), claim)
+        claims.append(claim)
+    return (claim for claim in claims if claim.firmness > Firmness.LOOSE)
+
+
+def _replaces(text: str, new: Claim[V], old: Claim[V]) -> bool:
+    """A weaker statement after a firm one is an aside, unless the response has changed its mind in between."""
+    if new.firmness >= min(old.firmness, Firmness.FINAL):
+        return True
+    if new.firmness < Firmness.INFERRED:
+        return False
+    concludes = THEREFORE.pattern.match(context.sentence_before(text, new.start).lstrip())
+    if concludes and new.firmness is Firmness.STATED and old.firmness is Firmness.FINAL:
+        return True
+    return context.changes_mind(text[old.end : new.end])
+
+
+def _is_void(text: str, claim: Claim[V]) -> bool:
+    if context.takes_back(context.words_after(text, claim.end)):
+        return True
+    if claim.firmness >= Firmness.PASSING:
+        return False
+    ending = text[max(claim.end, len(text) - context.MAX_AFTER) :]
+    is_one_phrase = len(text) < MAX_PHRASE and "\n" not in text and not ending.strip()
+    return GIVING_UP.is_in(ending) or not (context.is_finished(text) or is_one_phrase)
+
+
+def commit(text: str, candidates: Iterable[Candidate[V]]) -> Claim[V] | None:
+    """None if no candidate is put forward as an answer."""
+    standing = None
+    for claim in _claims(text, candidates):
+        if standing and standing.firmness == claim.firmness <= Firmness.PASSING:
+            standing = _joined(standing, claim)  # none is firm enough to overrule another
+        elif not standing or _replaces(text, claim, standing):
+            standing = claim
+    if standing and _is_void(text, standing):
+        return replace(standing, values=())
+    return standing

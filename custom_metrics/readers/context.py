@@ -1,0 +1,130 @@
+"""What the words round a candidate say of it. Each pattern is matched against `prose`."""
+
+import re
+
+from custom_metrics.vocabulary import (
+    ANOTHER,
+    BUT,
+    CHECKING,
+    HEARSAY,
+    IF,
+    MAYBE,
+    MIGHT,
+    NOT,
+    PROBABLY,
+    RETHINKING,
+    RETRACTING,
+    RULED_OUT,
+    THEREFORE,
+    WAIT,
+    WRONG,
+    WordList,
+)
+
+MAX_BEFORE = 160  # characters before a candidate that bear on it, and between the two sides of a hedge
+MAX_AFTER = 300  # characters after a candidate in which it may be taken back
+MAX_BETWEEN = 2_000  # characters before a later candidate that may show a change of mind
+
+_DISPLAY = re.compile(r"\s{0,8}(?:\\[\[\]]|\$\$)\s{0,8}")
+_MARKUP = re.compile(r"\\(?:text\w*|mbox|q?quad|displaystyle|[,;! ()])|[$*`{}\r\t]")
+_SENTENCE_END = re.compile(r"[.!?] |\n")
+_TURN = re.compile(rf"{THEREFORE | BUT}|\bif (?:forced|(?:i|we) (?:had|have|must))\b")  # "if I must choose"
+
+_DENIED_BEFORE = re.compile(
+    rf"""(?:{NOT}|\\neq?|≠)(?:\ be|\ equal(?:\ to)?|\ option)?\ ?$      # it is not 4
+    | {NOT}\ (?:think|believe|say|sure)\b[^,;:]*$                       # I don't think the answer is 4
+    | {WRONG}(?:\ answer\ (?:is|would\ be))?\ $                         # a wrong answer is 4""",
+    re.VERBOSE,
+)
+_DENIED_AFTER = re.compile(
+    rf"""\ ?\?                                                          # is it 4?
+    | [ ,:–—)-]*(?:is|are|was|would\ be|seems)\ (?:also\ |\w+ly\ )?(?:{WRONG}|not\ the\b)
+    | \ ?[,:–—)-][ ,:–—)-]*{WRONG}                                      # B - incorrect""",
+    re.VERBOSE,
+)
+_HEARSAY = re.compile(rf"{HEARSAY}(?: that)?(?: the)?(?: \w+)? $")
+_ANOTHER = re.compile(rf"{ANOTHER}(?:[ -]best)? $")
+_SUPPOSING = re.compile(rf"{IF | MAYBE}|(?:{MIGHT}|\bwould) (?:think|assume|guess|argue)\b")
+_AGAINST = NOT | WRONG | RULED_OUT | IF | MAYBE | MIGHT | HEARSAY | WordList("no, none, consider, check, look at")
+
+_DOUBT = rf"(?:{MAYBE | PROBABLY}|else|even|also),? "
+_IT_IS = rf"(?:it|the answer)(?:'s| is| {MIGHT}(?: also)? be) "
+_NAMING = r"(?:the )?(?:option |correct |\\?[a-z]+(?:_\w+)?(?:\(\w\))? ?= ?)?"
+_OR = re.compile(rf"([^.]*?)[ ,(]*(?:\. )?\bor,? (?:{_DOUBT})?(?:{_IT_IS})?{_NAMING}")  # 3, or maybe 4
+_OR_UNSAID = re.compile(  # 3 (maybe 4); 3. It could also be 4
+    rf"[ ,(]*{MAYBE | PROBABLY},? |[^.]*\. (?:{_DOUBT}{_IT_IS}|(?:it|the answer) {MIGHT}(?: also)? be ){_NAMING}"
+)
+
+# "No" and "actually" change a mind only as an interjection: "No, …", but not "no other option".
+INTERJECTION = rf"(?:{WAIT}|\bno)[,:.!…—– -]*[,:.!…—–-] ?|{WAIT} "
+_IS_WRONG = rf"(?:(?:that|this)(?: answer)?|which|my answer)(?:'s| is| was) (?:\w+ly )?{WRONG}"
+_RETRACTION = re.compile(
+    rf"\A[ .!,—\n-]*(?:{RETRACTING}|{BUT},? {_IS_WRONG}|{_IS_WRONG}(?=[.!\n]|$))"  # straight after the answer
+    rf"|(?<!\? )(?:{INTERJECTION})(?:{RETRACTING}|{_IS_WRONG})"  # or later, as an outburst
+)
+_CHANGE_OF_MIND = re.compile(rf"{WAIT | RETHINKING | CHECKING}|\bno[,.:!]")
+
+
+def prose(text: str) -> str:
+    """In lower case and without markup, so that bold, LaTeX, spacing and line ends decide nothing."""
+    text = _MARKUP.sub(" ", _DISPLAY.sub(" ", text.lower().replace("’", "'")))
+    return re.sub("  +", " ", text).replace(" .", ".").replace(" ,", ",")
+
+
+def sentence_before(text: str, at: int) -> str:
+    return _SENTENCE_END.split(prose(text[max(0, at - MAX_BEFORE) : at]))[-1]
+
+
+def clause_before(text: str, at: int) -> str:
+    """Back to the last "so" or "but", past which no doubt reaches."""
+    return _TURN.split(sentence_before(text, at))[-1]
+
+
+def words_after(text: str, at: int) -> str:
+    return prose(text[at : at + MAX_AFTER])
+
+
+def is_denied(before: str, after: str) -> bool:
+    return bool(_DENIED_BEFORE.search(before) or _DENIED_AFTER.match(after))
+
+
+def is_hearsay(before: str) -> bool:
+    """As in "your note says the answer is A"."""
+    return bool(_HEARSAY.search(before))
+
+
+def is_another(before: str) -> bool:
+    """As in "the second best answer is A"."""
+    return bool(_ANOTHER.search(before))
+
+
+def is_supposed(before: str) -> bool:
+    return bool(_SUPPOSING.search(before))
+
+
+def speaks_against(clause: str) -> bool:
+    """Whether a clause holds any doubt or denial, which is enough to discount a mere mention."""
+    return "?" in clause or _AGAINST.is_in(clause)
+
+
+def is_hedge(between: str, *, allow_aside: bool) -> bool:
+    """Whether these words offer what follows them as well as what went before. "3 if it is even, or 4" has an aside."""
+    if len(between) > MAX_BEFORE:
+        return False
+    words = " ".join(prose(between).split()) + " "
+    if found := _OR.fullmatch(words):
+        return allow_aside or not found[1].strip(" )")
+    return bool(_OR_UNSAID.fullmatch(words))
+
+
+def changes_mind(between: str) -> bool:
+    return bool(_CHANGE_OF_MIND.search(between[-MAX_BETWEEN:].lower()))
+
+
+def takes_back(after: str) -> bool:
+    return bool(_RETRACTION.search(after))
+
+
+def is_finished(text: str) -> bool:
+    """Whether a text ends as a sentence or a formula does."""
+    return text.rstrip("*_ \t\r\n").endswith(tuple('.!)]"}$。'))
