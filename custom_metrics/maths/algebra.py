@@ -68,6 +68,8 @@ class _Builder:
         top, bottom = self.quotient(expr.args[0])
         if expr.op == "^":
             power = int(expr.args[1])  # type: ignore[arg-type]
+            if not top and power <= 0:  # 0⁰ and 1/0, in disguise
+                raise _Beyond
             base, top, bottom = (top, bottom) if power > 0 else (bottom, top), one, one
             for _ in range(abs(power)):
                 top, bottom = self.times(top, base[0]), self.times(bottom, base[1])

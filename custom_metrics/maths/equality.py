@@ -6,13 +6,13 @@ from fractions import Fraction
 from typing import TypeVar
 
 from custom_metrics.maths import exact, numeric, regions
-from custom_metrics.maths.demands import Demands, Form, Order, Topic
+from custom_metrics.maths.demands import Demands, Order, Topic
 from custom_metrics.maths.limits import Budget, Unreadable
 from custom_metrics.maths.values import (
     PI,
     Clock,
-    Either,
     Expr,
+    Labelled,
     Many,
     Matrix,
     Named,
@@ -22,14 +22,12 @@ from custom_metrics.maths.values import (
     Ratio,
     Region,
     Relation,
-    Rounded,
     Scalar,
     Span,
     Unread,
     Value,
     Words,
     names_in,
-    variables,
 )
 
 T = TypeVar("T")
@@ -51,43 +49,23 @@ def _by_name(members: tuple[Value, ...]) -> Sequence[Value]:
     return named if len(run) == len(members) == len(named) and run in "abcdefghijklmnopqrstuvwxyz" else members
 
 
+def _may_name_one_answer(a: str, b: str) -> bool:
+    """y and f(x) may. x and y, T(1) and T(2), y' and y'', or a + b and a, do not."""
+    if re.sub(r"\d+|^.$", "", a) == re.sub(r"\d+|^.$", "", b) or re.search(r"[-+*/^:]|frac", a + b):
+        return False
+    is_one_function = "(" in a[:3] and "(" in b[:3]
+    return a[0] != b[0] or not (is_one_function or a.count("'") != b.count("'"))
+
+
 class Comparison:
     def __init__(self, demands: Demands, budget: Budget, *, ordered: bool = False) -> None:
         self.demands, self.budget, self.ordered = demands, budget, ordered
 
     def same_answer(self, a: Value, b: Value) -> bool:
-        for one, other in ((a, b), (b, a)):
-            if not isinstance(other, Many) and (single := self._without_restatement(one)) is not one:
-                return self.same_answer(single, other)
-        if isinstance(a, Named) and isinstance(b, Named):
-            # y and f(x) may name one answer; x = 4 and y = 4, T(1) and T(2), or y' and y'', do not.
-            shapes = {re.sub(r"\d+|^.$", "", value.name) for value in (a, b)}
-            is_same_letter = a.name[0] == b.name[0] and (
-                a.name.count("'") != b.name.count("'") or "(" in a.name[:3] and "(" in b.name[:3]
-            )
-            if len(shapes) > 1 and not is_same_letter and not re.search(r"[-+*/^:]|frac", a.name + b.name):
-                return self.same(a.value, b.value)
+        """Like `same`, for whole answers, which may bear different names."""
+        if isinstance(a, Named) and isinstance(b, Named) and _may_name_one_answer(a.name, b.name):
+            return self.same(a.value, b.value)
         return self.same(a, b)
-
-    def _without_restatement(self, value: Value) -> Value:
-        """`1/2 or 0.5`, and `1/3 or 0.333`, are one answer and not a hedge."""
-        if not isinstance(value, Many) or value.joint != "or":
-            return value
-        first, *others = value.members
-        restated = all(self.same(first, other) or self._rounds_to(first, other) for other in others)
-        return first if restated else value
-
-    def _rounds_to(self, precise: Value, decimal: Value) -> bool:
-        if not (isinstance(precise, Scalar) and isinstance(decimal, Scalar)) or "." in precise.text:
-            return False
-        places = re.fullmatch(r"(?:- )?\d+\.(\d{2,})", decimal.text)
-        if not places or variables(precise.expr) or precise.text.lstrip("- ").isdigit():
-            return False
-        error = Node("abs", (exact.difference(precise.expr, decimal.expr),))
-        try:
-            return numeric.order(error, Fraction(1, 10 ** len(places[1])), self.budget) < 0
-        except Unreadable:
-            return False
 
     def same(self, a: Value, b: Value) -> bool:
         self.budget.spend(0.5)
@@ -122,10 +100,8 @@ class Comparison:
         match a, b:
             case Scalar(), Scalar():
                 return self._scalars(a, b)
-            case (Either(x, y), Either(u, v)):
-                return self.same(x, u) and self.same(y, v)
-            case Rounded(x, _), Rounded(u, _):
-                return self.same(x, u)
+            case Labelled(), Labelled():
+                return self.same(a.letter, b.letter) and self.same(a.content, b.content)
             case Named(), Named():
                 return self.same(a.value, b.value) if a.name == b.name else self._equations(a, b)
             case Relation(), Relation():
@@ -146,10 +122,7 @@ class Comparison:
             case Ratio(), Ratio():
                 if a.clock and b.clock:
                     return a.clock == b.clock
-                if len(a.parts) != len(b.parts) or not (a.parts[0] and b.parts[0]):
-                    return a.parts == b.parts
-                pairs = zip(a.parts[1:], b.parts[1:], strict=True)
-                return all(self._equal(_times(x, b.parts[0]), _times(y, a.parts[0])) for x, y in pairs)
+                return self._ratios(a.parts, b.parts)
             case Words(), Words():
                 return _letters(a.text) == _letters(b.text)
         return a == b
@@ -157,13 +130,9 @@ class Comparison:
     def _across_kinds(self, a: Value, b: Value) -> bool | None:
         """None where no rule has the kinds this way round."""
         match a, b:
-            case Either(first, second), _:
-                return self.same(first, b) or self.same(second, b)
-            case Rounded(precise, decimal), _ if not isinstance(b, Either | Named):
-                return self.same(precise, b) or (Form.ROUNDED in self.demands.forms and self.same(decimal, b))
             case Named(), Relation(_, ("=",)):
                 return self._equations(a, b)
-            case Named(), _ if not isinstance(b, Either):
+            case Named(), _:
                 return self.same(a.value, b)
             case Relation(sides, signs), Many(members, ",") if self._is_ranking(signs):
                 chain = [Scalar(side) for side in sides]
@@ -182,7 +151,7 @@ class Comparison:
                 nested = [m.members if isinstance(m, Ordered) else () for m in members]
                 return len(rows) == len(nested) and all(map(self._in_order, rows, nested))
             case Ratio((top, bottom), _), Scalar(expr, ""):
-                return bottom != exact.ZERO and self._equal(top, _times(expr, bottom))
+                return self._ratios((top, bottom), (expr, exact.ONE))
             case Ratio(_, Clock() as clock), Clock():
                 return self.same(clock, b)
             case Numeral(digits, base), Scalar(text=text) | Words(text) | Unread(text):
@@ -212,6 +181,19 @@ class Comparison:
         if isinstance(a.expr, str) and isinstance(b.expr, str) and re.search(r"\( [A-Ea-e] \)", a.text + b.text):
             return a.expr.lower() == b.expr.lower()  # (c) is choice C
         return self._equal(a.expr, b.expr)
+
+    def _ratios(self, a: tuple[Expr, ...], b: tuple[Expr, ...]) -> bool:
+        """Each is divided by a term that is shown to be finite and not zero, and the quotients are compared."""
+        if a == b or len(a) != len(b):
+            return a == b
+        pivot = next((at for at, term in enumerate(a) if numeric.is_nonzero(term, self.budget)), None)
+        if pivot is None or not numeric.is_nonzero(b[pivot], self.budget):
+            return False
+        try:
+            scaled = [[exact.divide(term, ratio[pivot], self.budget) for term in ratio] for ratio in (a, b)]
+        except Unreadable:  # an infinite term
+            return False
+        return all(self._equal(x, y) for at, (x, y) in enumerate(zip(*scaled, strict=True)) if at != pivot)
 
     def _tuples(self, a: Ordered, b: Ordered) -> bool:
         kinds = {a.brackets, b.brackets}
@@ -261,6 +243,8 @@ class Comparison:
             if len(for_each) < len(pieces):
                 return False
             found.append(regions.union(for_each, self.budget))
+            if isinstance(value, Many) and len(found[-1].spans) < len(pieces) and isinstance(pieces[0], Ordered):
+                return False  # pieces do not overlap, so these are points
         if len({region.variable for region in found} - {""}) > 1:
             return False
         return self._in_any_order(found[0].spans, found[1].spans, self._spans)

@@ -87,6 +87,10 @@ def power(base: Expr, exponent: Expr, budget: Budget) -> Expr:
     return Node("^", (base, exponent))
 
 
+def divide(top: Expr, bottom: Expr, budget: Budget) -> Expr:
+    return multiply([top, power(bottom, MINUS_ONE, budget)], budget)
+
+
 def count(op: str, args: list[int], budget: Budget) -> int:
     """A factorial, double factorial or binomial coefficient."""
     n, k = args[0], args[-1]

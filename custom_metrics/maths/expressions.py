@@ -43,9 +43,6 @@ class ExpressionParser:
     def _upcoming(self, count: int) -> Tokens:
         return self.ahead[: -count - 1 : -1]
 
-    def _over(self, top: Expr, bottom: Expr) -> Expr:
-        return exact.multiply([top, exact.power(bottom, MINUS_ONE, self.budget)], self.budget)
-
     def _sum(self) -> Expr:
         terms = [self._product()]
         while self.ahead[-1] in ("+", "-"):
@@ -170,7 +167,7 @@ class ExpressionParser:
         if token in (PI, INFINITY):
             return token
         if token == r"\frac":
-            return self._over(self._argument(), self._argument())
+            return exact.divide(self._argument(), self._argument(), self.budget)
         if token == r"\binom":
             return exact.apply("binom", [self._argument(), self._argument()], self.budget)
         if token in (r"\sqrt", r"\cbrt"):
@@ -194,7 +191,7 @@ class ExpressionParser:
         if self._take(r"\choose"):
             inner = exact.apply("binom", [inner, self._sum()], self.budget)
         elif self._take(r"\over"):
-            inner = self._over(inner, self._sum())
+            inner = exact.divide(inner, self._sum(), self.budget)
         if not self._take(_CLOSERS[opener]):
             raise Unreadable
         self.bars, self.last = outer, _CLOSERS[opener]
@@ -271,7 +268,7 @@ class ExpressionParser:
             if argument == ZERO:
                 raise Unreadable
             result = Node("ln", (argument,))
-            result = result if base == "e" else self._over(result, Node("ln", (base,)))
+            result = result if base == "e" else exact.divide(result, Node("ln", (base,)), self.budget)
         else:
             result = exact.apply(name[1:], [argument], self.budget)
         return result if exponent is None else exact.power(result, exponent, self.budget)

@@ -28,7 +28,6 @@ from custom_metrics.maths.values import (
     Ordered,
     Region,
     Relation,
-    Rounded,
     Scalar,
     Value,
     is_variable,
@@ -158,9 +157,6 @@ class FormCheck:
                     yield value
 
     def fault(self, given: Value, wanted: Value) -> str | None:
-        if isinstance(result := given.value if isinstance(given, Named) else given, Rounded):
-            # Either side may be the finished one.
-            return self.fault(result.exact, wanted) and (COPY if not self._is_result(result, wanted) else None)
         answers = [each for each in scalars_in(given) if each.text]
         golds = list(scalars_in(wanted))
         spelled = {(_bare(gold.text), gold.unit == "%") for gold in golds}
@@ -168,9 +164,6 @@ class FormCheck:
             if (_bare(answer.text), answer.unit == "%") not in spelled and (fault := self._scalar(answer, golds)):
                 return fault
         return self._statement(given, wanted)
-
-    def _is_result(self, rounded: Rounded, wanted: Value) -> bool:
-        return Comparison(self.demands, self.budget).same(rounded.decimal, wanted)
 
     def _statement(self, given: Value, wanted: Value) -> str | None:
         """An equation or inequality that the problem shows must be solved or rearranged, and a matrix worked out."""

@@ -4,8 +4,9 @@ import re
 from contextlib import suppress
 from fractions import Fraction
 
-from custom_metrics.maths import dress, exact, numeric, regions, words
+from custom_metrics.maths import dress, exact, regions, words
 from custom_metrics.maths.demands import Demands, Topic
+from custom_metrics.maths.equations import equation
 from custom_metrics.maths.expressions import ExpressionParser
 from custom_metrics.maths.limits import MAX_DEPTH, MAX_MEMBERS, Budget, Contradiction, PastLimit, Unreadable
 from custom_metrics.maths.structure import RELATIONS, SYSTEMS, each_sign, enclosed, split
@@ -13,24 +14,22 @@ from custom_metrics.maths.tokens import InBase, Letter, Number, Tokens, Word, jo
 from custom_metrics.maths.values import (
     INFINITY,
     Clock,
-    Either,
     Expr,
+    Labelled,
     Many,
     Matrix,
     Named,
-    Node,
     Numeral,
     Ordered,
     Ratio,
     Region,
     Relation,
-    Rounded,
     Scalar,
     Span,
     Unread,
     Value,
     Words,
-    variables,
+    parts_in,
 )
 
 _JOINTS = frozenset([",", ";", "and", "or", "\\\\"])
@@ -39,6 +38,13 @@ _CONDITION_WORDS = frozenset(map(Word, ["if", "for", "when", "is"]))
 _IN_PHRASES = frozenset("()-'.")
 _CLOCK = re.compile(r"(\d\d?)(?: : ([0-5]\d))?(?: : ([0-5]\d))?(?: (am|pm|noon|o'clock))?")
 _CHOICE = re.compile(r"\( [A-E] \) (?=[^-+*/^=]|-)|[A-E] [.):] ")
+
+
+def _is_phrase(tokens: Tokens) -> bool:
+    """As "the x-axis" is. A minus at the start, or between two letters, is no hyphen."""
+    if not words_in(tokens) or not all(isinstance(token, Word | Letter) or token in _IN_PHRASES for token in tokens):
+        return False
+    return not re.search(r"^-|\b\w - \w\b", joined(tokens))
 
 
 class Parser:
@@ -99,10 +105,7 @@ class Parser:
             return self._scalar(tokens)
         if choice := _CHOICE.match(joined(tokens[:4])):
             size = len(choice[0].split())
-            letter, rest = text_of(tokens[size - 2]), self._member(tokens[size:])
-            is_letter_too = isinstance(rest, Scalar) and str(rest.expr).isupper()
-            if not is_letter_too and not isinstance(rest, Either):  # "(A) (B)" is a hedge
-                return Either(Scalar(letter, text=f"( {letter} )"), rest)
+            return self._labelled(text_of(tokens[size - 2]), tokens[size:])
         sides, marks = split(dress.with_equals_sign(tokens), RELATIONS)
         signs = list(map(text_of, marks))
         if not all(sides):
@@ -122,59 +125,20 @@ class Parser:
             raise Unreadable
         return Relation(tuple(exprs), tuple(signs))
 
+    def _labelled(self, letter: str, tokens: Tokens) -> Labelled:
+        content = self._member(tokens)
+        for part in parts_in(content):  # a second letter, however deep, makes a hedge
+            if isinstance(part, Labelled) or (isinstance(part, Scalar) and part.expr in tuple("ABCDE")):
+                raise Unreadable
+        return Labelled(Scalar(letter, text=f"( {letter} )"), content)
+
     def _equation(self, sides: list[Tokens], signs: list[str]) -> Value:
-        """A name and its value, a calculation and its result, or a true equation."""
         if len(sides) == 2 and dress.is_name(sides[1]) and isinstance(sides[0][-1], Number) and len(sides[0]) <= 2:
-            sides = sides[::-1]
-        steps = list(map(self._member, sides))
-        for step, sign, result in zip(steps, signs, steps[1:], strict=False):
-            self._check_step(step, sign, result)
-        first, before, last = steps[0], steps[-2], steps[-1]
-        is_decimal = any(isinstance(token, Number) and "." in token.text for token in sides[-1])
-        is_result = isinstance(before, Scalar) and not variables(before.expr) and not dress.is_name(sides[-2])
-        value = Rounded(before, last) if is_result and (signs[-1] == "≈" or is_decimal) else last
-        left = first.expr if isinstance(first, Scalar) else None
-        unknowns = variables(last.expr) if isinstance(last, Scalar) else set()
-
-        if isinstance(first, Ordered) and isinstance(last, Ordered):  # (x, y) = (1, 2)
-            names = [spelling(name) for name in split(sides[0][1:-1], [","])[0]]
-            if len(names) == len(last.members):
-                return Ordered(tuple(map(Named, names, last.members)), "()")
-        name = spelling(sides[0])
-        if len(sides) > 2 and not unknowns and all(map(dress.is_name, sides[:-1])):  # x = y = 2
-            return Ordered(tuple(Named(spelling(side), value) for side in sides[:-1]), "")
-        hides_sign = re.fullmatch(r"\| [a-z] \|", name) and not self.demands.mentions(Topic.MAGNITUDE)  # |x| = 9
-        if dress.is_name(sides[0]) and name not in unknowns and not hides_sign:
-            # x_1 and x_2 only count the roots, unless the problem gave them those names.
-            if re.fullmatch(r"[k-z] _ \d", name) and not self.demands.notation.has(name):
-                name = name[0]
-            return Named(name, value, left)
-        if not unknowns and left is not None and not variables(left):
-            return value
-        is_notation = isinstance(first, Unread) and name.startswith((r"\overline", r"\lim", r"\sum", r"\max", r"\min"))
-        if is_notation or self.demands.notation.names(name):
-            return Named(name, value, left)
-        if len(sides) == 2 and left is not None and isinstance(last, Scalar):
-            return Relation((left, last.expr), ("=",))
-        raise Unreadable
-
-    def _check_step(self, a: Value, sign: str, b: Value) -> None:
-        """A step between two numbers must be true, or a fair rounding."""
-        if not (isinstance(a, Scalar) and isinstance(b, Scalar)) or variables(a.expr) or variables(b.expr):
-            return
-        converts = a.unit != b.unit and ((a.unit and b.unit) or re.search("[%°]|mod", a.unit + b.unit))
-        if converts or "mod" in b.unit or {a.expr, b.expr} & {"e", "i"} or numeric.equal(a.expr, b.expr, self.budget):
-            return
-        places = [len(digits) for digits in re.findall(r"\.(\d+)", f"{a.text} {b.text}")]
-        if not places and sign == "=":
-            raise Contradiction
-        gap, size = (Node("abs", (expr,)) for expr in (exact.difference(a.expr, b.expr), b.expr))
-        slack = Fraction(1, 10 ** min(places, default=0)), Node("*", (Fraction(1, 200 if sign == "=" else 20), size))
-        if all(numeric.order(gap, most, self.budget) >= 0 for most in slack):
-            raise Contradiction
+            sides = sides[::-1]  # 5 = x
+        return equation(sides, list(map(self._member, sides)), signs, self.demands, self.budget)
 
     def _term(self, tokens: Tokens) -> Value:
-        if words_in(tokens) and all(isinstance(t, Word | Letter) or t in _IN_PHRASES for t in tokens):
+        if _is_phrase(tokens):
             text = joined([token for token in tokens if token not in _IN_PHRASES]).lower()
             text = words.PHRASES.get(text, text)
             if "_" not in tokens and not (isinstance(tokens[0], Letter) and text[2:] in words.UNITS):

@@ -1,18 +1,20 @@
 """Compare two answers that are not both plain numbers, and say why they agree or not."""
 
 import re
+from collections.abc import Iterator
 from fractions import Fraction
 
 from custom_metrics.maths import DIFFERENT, EQUAL
-from custom_metrics.maths.demands import Demands, Form, Topic, demands_of
+from custom_metrics.maths.demands import Demands, Topic, demands_of
 from custom_metrics.maths.equality import Comparison
 from custom_metrics.maths.form import FormCheck
 from custom_metrics.maths.limits import Budget, Contradiction, PastLimit
 from custom_metrics.maths.parser import Parser
+from custom_metrics.maths.readings import Pair, readings
 from custom_metrics.maths.restatements import restatements, without_prose
 from custom_metrics.maths.tokenizer import tokenize
 from custom_metrics.maths.tokens import Tokens, spelling
-from custom_metrics.maths.values import Many, Named, Rounded, Scalar, Unread, Value
+from custom_metrics.maths.values import Many, Named, Scalar, Unread, Value
 from custom_metrics.messages import report_fault
 from custom_metrics.outcome import FAULT, Outcome, Reading
 
@@ -29,11 +31,11 @@ _MORE = re.compile(
 
 
 def reason_for(answer: str, gold: str, problem: str) -> Reading:
-    asked, budget = demands_of(problem), Budget()
+    demands, budget = demands_of(problem), Budget()
     try:
-        is_lettered = (_LABEL.fullmatch(answer) or _LABEL.fullmatch(gold)) and asked.options
-        return (_by_option(answer, gold, asked, budget) if is_lettered else None) or _by_value(
-            answer, gold, asked, budget
+        is_lettered = (_LABEL.fullmatch(answer) or _LABEL.fullmatch(gold)) and demands.options
+        return (_by_option(answer, gold, demands, budget) if is_lettered else None) or _by_value(
+            answer, gold, demands, budget
         )
     except PastLimit as limit:
         return EQUAL if answer == gold else Reading(Outcome.UNREADABLE, str(limit))
@@ -43,18 +45,18 @@ def reason_for(answer: str, gold: str, problem: str) -> Reading:
 
 
 def can_parse(gold: str, problem: str) -> bool:
-    asked = demands_of(problem)
+    demands = demands_of(problem)
     try:
-        tokens = tokenize(gold, asked)
-        value = Parser(asked, Budget(), Fraction(10)).parse_if_possible(without_prose(tokens) or tokens)
+        tokens = tokenize(gold, demands)
+        value = Parser(demands, Budget(), Fraction(10)).parse_if_possible(without_prose(tokens) or tokens)
     except PastLimit:
         return False
     return value is not None and not isinstance(_unnamed(value), Unread)
 
 
-def _by_option(answer: str, gold: str, problem: Demands, budget: Budget) -> Reading | None:
+def _by_option(answer: str, gold: str, demands: Demands, budget: Budget) -> Reading | None:
     """Where the problem lists options, a letter and its option's content are one answer."""
-    options = problem.options
+    options = demands.options
 
     def label_of(text: str) -> tuple[str | None, str]:
         found = _LABEL.fullmatch(text)
@@ -62,9 +64,9 @@ def _by_option(answer: str, gold: str, problem: Demands, budget: Budget) -> Read
         return (letter, found[3].strip("$} ")) if found and letter in options else (None, text)
 
     def saying(text: str) -> set[str]:
-        spelled = spelling(tokenize(text, problem))
-        exactly = {letter for letter, own in options.items() if spelling(tokenize(own, problem)) == spelled}
-        return exactly or {letter for letter, own in options.items() if _by_value(text, own, problem, budget).correct}
+        spelled = spelling(tokenize(text, demands))
+        exactly = {letter for letter, own in options.items() if spelling(tokenize(own, demands)) == spelled}
+        return exactly or {letter for letter, own in options.items() if _by_value(text, own, demands, budget).correct}
 
     (chosen, said), (right, content) = label_of(answer), label_of(gold)
     if right and content and right not in saying(content):
@@ -82,38 +84,26 @@ def _by_option(answer: str, gold: str, problem: Demands, budget: Budget) -> Read
     return Reading(Outcome.WRONG, "several answers for one") if is_hedged else EQUAL
 
 
-def _by_value(answer: str, gold: str, problem: Demands, budget: Budget) -> Reading:
-    given, wanted = (tokenize(text, problem) for text in (answer, gold))
-    reading = _reason(given, wanted, problem, budget)
-    for pair in () if reading.correct else restatements(given, wanted, problem):
-        if pair != (given, wanted) and _reason(*pair, problem, budget).correct:
+def _by_value(answer: str, gold: str, demands: Demands, budget: Budget) -> Reading:
+    given, wanted = (tokenize(text, demands) for text in (answer, gold))
+    reading = _reason(given, wanted, demands, budget)
+    for pair in () if reading.correct else restatements(given, wanted, demands):
+        if pair != (given, wanted) and _reason(*pair, demands, budget).correct:
             return EQUAL
     if not reading.correct and _AMBIGUOUS.search(f"{answer} {gold}"):
-        given, wanted = (tokenize(text, problem, usual=False) for text in (answer, gold))
+        given, wanted = (tokenize(text, demands, usual=False) for text in (answer, gold))
         # Only the problem can say that "234, 1" reorders a list and is not a mangled 1,234.
-        if _reason(given, wanted, problem, budget, ordered=not problem.mentions(Topic.SEVERAL)).correct:
+        if _reason(given, wanted, demands, budget, ordered=not demands.mentions(Topic.SEVERAL)).correct:
             return EQUAL
     return reading
 
 
-def _reason(answer: Tokens, gold: Tokens, problem: Demands, budget: Budget, *, ordered: bool = False) -> Reading:
-    if answer and spelling(answer) == spelling(gold):
-        return EQUAL
-    natural = (r"\ln" in answer or r"\ln" in gold) and not problem.mentions(Topic.LOGARITHM)
-    parser = Parser(problem, budget, "e" if natural else Fraction(10))
-    try:
-        given = parser.parse(answer)
-    except Contradiction:
-        return Reading(Outcome.WRONG, "its own steps disagree")
-    try:
-        wanted = parser.parse(gold)
-    except Contradiction:
-        wanted = Unread("")
-    if isinstance(rounded := _unnamed(wanted), Rounded) and Form.ROUNDED not in problem.forms:
-        wanted = rounded.exact
-    if Comparison(problem, budget, ordered=ordered).same_answer(given, wanted):
-        fault = FormCheck(parser).fault(given, wanted) if problem.is_known else None
-        return Reading(Outcome.WRONG, fault) if fault else EQUAL
+def _match(given: Value, wanted: Value, comparison: Comparison) -> Iterator[Pair]:
+    """The readings under which the two are equal."""
+    return (pair for pair in readings(given, wanted, comparison) if comparison.same_answer(*pair))
+
+
+def _why_not(given: Value, wanted: Value) -> Reading:
     if isinstance(given, Many) and isinstance(wanted, Many) and len(given.members) != len(wanted.members):
         return Reading(Outcome.WRONG, f"{len(given.members)} members for {len(wanted.members)}")
     if isinstance(given, Many) and len(given.members) > 1 and isinstance(_unnamed(wanted), Scalar):
@@ -121,6 +111,27 @@ def _reason(answer: Tokens, gold: Tokens, problem: Demands, budget: Budget, *, o
     if isinstance(_unnamed(given), Unread):
         return Reading(Outcome.UNREADABLE, "not maths that we know")
     return Reading(Outcome.UNREADABLE, "the gold answer") if isinstance(wanted, Unread) else DIFFERENT
+
+
+def _reason(answer: Tokens, gold: Tokens, demands: Demands, budget: Budget, *, ordered: bool = False) -> Reading:
+    if answer and spelling(answer) == spelling(gold):
+        return EQUAL
+    natural = (r"\ln" in answer or r"\ln" in gold) and not demands.mentions(Topic.LOGARITHM)
+    parser = Parser(demands, budget, "e" if natural else Fraction(10))
+    try:
+        given = parser.parse(answer)
+    except Contradiction:
+        return Reading(Outcome.WRONG, "its own steps disagree")
+    try:
+        wanted = parser.parse(gold)
+    except Contradiction:
+        wanted = Unread(spelling(gold))
+    fault = None
+    for pair in _match(given, wanted, Comparison(demands, budget, ordered=ordered)):
+        fault = FormCheck(parser).fault(*pair) if demands.is_known else None
+        if not fault:
+            return EQUAL
+    return Reading(Outcome.WRONG, fault) if fault else _why_not(given, wanted)
 
 
 def _unnamed(value: Value) -> Value:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
@@ -18,6 +18,7 @@ Expr: TypeAlias = Fraction | str | Node  # a string is a variable or a constant
 
 PI, INFINITY, MINUS_INFINITY = r"\pi", r"\infty", r"-\infty"
 CONSTANTS = frozenset({PI, "e", "i", INFINITY, MINUS_INFINITY})
+_OPTION_LETTERS = tuple("ABCDEabcde")
 
 
 class Scalar(NamedTuple):
@@ -52,16 +53,18 @@ class Unread(NamedTuple):
     text: str
 
 
-class Either(NamedTuple):
-    """Two ways to say one answer, such as a choice letter and the option's value."""
+class Labelled(NamedTuple):
+    """An option's letter with its content, as in `(B) 12`."""
 
-    first: Value
-    second: Value
+    letter: Scalar
+    content: Value
 
 
 class Rounded(NamedTuple):
-    exact: Value
-    decimal: Value
+    """A number with its decimal, as in `1/3 ≈ 0.33`, where either side may be the one that is wanted."""
+
+    exact: Scalar
+    decimal: Scalar
 
 
 class Named(NamedTuple):
@@ -114,7 +117,7 @@ Value: TypeAlias = (
     | Clock
     | Words
     | Unread
-    | Either
+    | Labelled
     | Rounded
     | Named
     | Relation
@@ -151,15 +154,46 @@ def nodes_in(expr: Expr) -> Iterator[Node]:
             yield from nodes_in(arg)
 
 
-def scalars_in(value: Value) -> Iterator[Scalar]:
-    """The numbers and expressions that a value gives as its result."""
+def substituted(expr: Expr, replacements: Mapping[str, Expr]) -> Expr:
+    if isinstance(expr, Node):
+        return Node(expr.op, tuple(substituted(arg, replacements) for arg in expr.args))
+    return replacements.get(expr, expr) if isinstance(expr, str) else expr
+
+
+def parts_in(value: Value) -> Iterator[Value]:
+    """The value and those inside it, at any depth."""
+    yield value
     match value:
-        case Scalar():
-            yield value
-        case Named(_, inner) | Either(_, inner) | Rounded(inner, _):
-            yield from scalars_in(inner)
+        case Named(_, inner) | Labelled(_, inner) | Rounded(inner, _):
+            yield from parts_in(inner)
         case Many(members) | Ordered(members):
             for member in members:
-                yield from scalars_in(member)
+                yield from parts_in(member)
         case Matrix(rows):
-            yield from scalars_in(Many(sum(rows, ()), ","))
+            for cell in sum(rows, ()):
+                yield from parts_in(cell)
+
+
+def scalars_in(value: Value) -> Iterator[Scalar]:
+    """The numbers and expressions that a value gives as its result."""
+    return (part for part in parts_in(value) if isinstance(part, Scalar))
+
+
+def mapped(value: Value, change: Callable[[Value], Value]) -> Value:
+    """With a change made to the value and to those inside it."""
+    match value:
+        case Named(_, inner):
+            value = value._replace(value=mapped(inner, change))
+        case Labelled(_, inner):
+            value = value._replace(content=mapped(inner, change))
+        case Many(members) | Ordered(members):
+            value = value._replace(members=tuple(mapped(member, change) for member in members))
+        case Matrix(rows):
+            value = Matrix(tuple(tuple(mapped(cell, change) for cell in row) for row in rows))
+    return change(value)
+
+
+def is_choice(value: Value) -> bool:
+    """Whether a value is only the letter of an option, or several."""
+    scalars = list(scalars_in(value))
+    return bool(scalars) and all(scalar.expr in _OPTION_LETTERS for scalar in scalars)

@@ -1,0 +1,69 @@
+"""What a chain of equals signs claims: a name and its value, a calculation and its result, or a true equation."""
+
+import re
+
+from custom_metrics.maths import dress, rounding
+from custom_metrics.maths.demands import Demands, Form, Topic
+from custom_metrics.maths.limits import Budget, Unreadable
+from custom_metrics.maths.structure import split
+from custom_metrics.maths.tokens import Tokens, spelling
+from custom_metrics.maths.values import Labelled, Named, Ordered, Relation, Rounded, Scalar, Unread, Value, variables
+
+_NOTATION = (r"\overline", r"\lim", r"\sum", r"\max", r"\min")
+
+
+def _as_number(step: Value) -> Scalar | None:
+    """By themselves, e and i are names."""
+    if isinstance(step, Scalar) and not variables(step.expr) and step.expr not in ("e", "i"):
+        return step
+    return None
+
+
+def _result(steps: list[Value], signs: list[str], demands: Demands, budget: Budget) -> Value:
+    """The last step, once each number in the chain has been checked against the one before."""
+    result, previous = steps[0], _as_number(steps[0])
+    for sign, step in zip(signs, steps[1:], strict=True):
+        if isinstance(step, Named | Relation | Rounded | Labelled):  # a claim inside a claim
+            raise Unreadable
+        result, number = step, _as_number(step)
+        if previous and number:
+            result = rounding.result_of(previous, sign, number, budget, wants_rounding=Form.ROUNDED in demands.forms)
+        previous = number or previous
+    return result
+
+
+def _is_own_name(side: Tokens, unknowns: set[str], demands: Demands) -> bool:
+    name = spelling(side)
+    hides_sign = re.fullmatch(r"\| [a-z] \|", name) and not demands.mentions(Topic.MAGNITUDE)  # |x| = 9
+    return dress.is_name(side) and name not in unknowns and not hides_sign
+
+
+def _without_count(name: str, demands: Demands) -> str:
+    """x_1 and x_2 only count the roots, unless the problem gave them those names."""
+    if re.fullmatch(r"[k-z] _ \d", name) and not demands.notation.has(name):
+        return name[0]
+    return name
+
+
+def equation(sides: list[Tokens], steps: list[Value], signs: list[str], demands: Demands, budget: Budget) -> Value:
+    """`steps` are the values of the `sides`."""
+    value = _result(steps, signs, demands, budget)
+    first, last, name = steps[0], steps[-1], spelling(sides[0])
+    left = first.expr if isinstance(first, Scalar) else None
+    unknowns = variables(last.expr) if isinstance(last, Scalar) else set()
+
+    if isinstance(first, Ordered) and isinstance(last, Ordered):  # (x, y) = (1, 2)
+        names = [spelling(each) for each in split(sides[0][1:-1], [","])[0]]
+        if len(names) == len(last.members):
+            return Ordered(tuple(map(Named, names, last.members)), "()")
+    if len(sides) > 2 and not unknowns and all(map(dress.is_name, sides[:-1])):  # x = y = 2
+        return Ordered(tuple(Named(spelling(side), value) for side in sides[:-1]), "")
+    if _is_own_name(sides[0], unknowns, demands):
+        return Named(_without_count(name, demands), value, left)
+    if _as_number(first) and not unknowns:  # 2 + 3 = 5
+        return value
+    if (isinstance(first, Unread) and name.startswith(_NOTATION)) or demands.notation.names(name):
+        return Named(name, value, left)
+    if len(sides) == 2 and left is not None and isinstance(last, Scalar):
+        return Relation((left, last.expr), ("=",))
+    raise Unreadable
