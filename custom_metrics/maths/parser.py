@@ -29,7 +29,7 @@ from custom_metrics.maths.values import (
     Unread,
     Value,
     Words,
-    parts_in,
+    scalars_in,
 )
 
 _JOINTS = frozenset([",", ";", "and", "or", "\\\\"])
@@ -37,6 +37,7 @@ _SET_OPERATIONS = frozenset([r"\cup", r"\cap", r"\setminus"])
 _CONDITION_WORDS = frozenset(map(Word, ["if", "for", "when", "is"]))
 _IN_PHRASES = frozenset("()-'.")
 _CLOCK = re.compile(r"(\d\d?)(?: : ([0-5]\d))?(?: : ([0-5]\d))?(?: (am|pm|noon|o'clock))?")
+_LABEL = re.compile(r"(?<!\w )\( [A-E] \)")  # but not P(A)
 _CHOICE = re.compile(r"\( [A-E] \) (?=[^-+*/^=]|-)|[A-E] [.):] ")
 
 
@@ -126,10 +127,10 @@ class Parser:
         return Relation(tuple(exprs), tuple(signs))
 
     def _labelled(self, letter: str, tokens: Tokens) -> Labelled:
+        """A second letter, however deep, makes it a hedge."""
         content = self._member(tokens)
-        for part in parts_in(content):  # a second letter, however deep, makes a hedge
-            if isinstance(part, Labelled) or (isinstance(part, Scalar) and part.expr in tuple("ABCDE")):
-                raise Unreadable
+        if _LABEL.search(joined(tokens)) or any(scalar.expr in tuple("ABCDE") for scalar in scalars_in(content)):
+            raise Unreadable
         return Labelled(Scalar(letter, text=f"( {letter} )"), content)
 
     def _equation(self, sides: list[Tokens], signs: list[str]) -> Value:

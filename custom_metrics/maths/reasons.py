@@ -8,6 +8,7 @@ from custom_metrics.maths import DIFFERENT, EQUAL
 from custom_metrics.maths.demands import Demands, Topic, demands_of
 from custom_metrics.maths.equality import Comparison
 from custom_metrics.maths.form import FormCheck
+from custom_metrics.maths.lettered import by_option
 from custom_metrics.maths.limits import Budget, Contradiction, PastLimit
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.readings import Pair, readings
@@ -19,24 +20,16 @@ from custom_metrics.messages import report_fault
 from custom_metrics.outcome import FAULT, Outcome, Reading
 
 _AMBIGUOUS = re.compile(r"\d(?:,[1-9]\d\d|e[-+]\d)")
-_LABEL = re.compile(
-    r"""[\s$]*(?:\\(?:text|math)\w*\{\s*)?(?:(?i:option|choice)\ )?
-    (?: \(\s*(?:\\\w+\{)?([A-Ka-e])\}?\s*\) | ([A-K])(?:[.):]|(?=[\s$}]*$)) )[\s$}.:]*(?![\s]*[-+*/^=]\s)(.*)""",
-    re.VERBOSE | re.S,
-)
-# After a letter, and not its option's content, these claim something else: "(A)(B)", "(A) 1 or 2", "(A) is wrong".
-_MORE = re.compile(
-    r"(?<![\w'])\([A-Ka-e]\)|^[\s{}$\\]*(?:[A-K]\b|[+*/])|[,;&]|\b(?:or|and|not|wrong|incorrect|false)\b"
-)
 
 
 def reason_for(answer: str, gold: str, problem: str) -> Reading:
     demands, budget = demands_of(problem), Budget()
+
+    def is_equal(text: str, option: str) -> bool:
+        return _by_value(text, option, demands, budget).correct
+
     try:
-        is_lettered = (_LABEL.fullmatch(answer) or _LABEL.fullmatch(gold)) and demands.options
-        return (_by_option(answer, gold, demands, budget) if is_lettered else None) or _by_value(
-            answer, gold, demands, budget
-        )
+        return by_option(answer, gold, demands, is_equal) or _by_value(answer, gold, demands, budget)
     except PastLimit as limit:
         return EQUAL if answer == gold else Reading(Outcome.UNREADABLE, str(limit))
     except Exception:  # a fault of ours must not end a training run
@@ -52,36 +45,6 @@ def can_parse(gold: str, problem: str) -> bool:
     except PastLimit:
         return False
     return value is not None and not isinstance(_unnamed(value), Unread)
-
-
-def _by_option(answer: str, gold: str, demands: Demands, budget: Budget) -> Reading | None:
-    """Where the problem lists options, a letter and its option's content are one answer."""
-    options = demands.options
-
-    def label_of(text: str) -> tuple[str | None, str]:
-        found = _LABEL.fullmatch(text)
-        letter = (found[1] or found[2]).upper() if found else None
-        return (letter, found[3].strip("$} ")) if found and letter in options else (None, text)
-
-    def saying(text: str) -> set[str]:
-        spelled = spelling(tokenize(text, demands))
-        exactly = {letter for letter, own in options.items() if spelling(tokenize(own, demands)) == spelled}
-        return exactly or {letter for letter, own in options.items() if _by_value(text, own, demands, budget).correct}
-
-    (chosen, said), (right, content) = label_of(answer), label_of(gold)
-    if right and content and right not in saying(content):
-        return None  # the letters number the parts of a problem
-    if not right and len(found := saying(content) if chosen else set()) == 1:
-        right = found.pop()
-    if not right:
-        return None
-    if not chosen:
-        return EQUAL if saying(said) == {right} else None
-    if chosen != right:
-        return Reading(Outcome.WRONG, f"chose {chosen}")
-    named = saying(said) if said else {chosen}
-    is_hedged = chosen not in named and (named or _MORE.search(re.sub(r"\\[,;]", " ", said)))
-    return Reading(Outcome.WRONG, "several answers for one") if is_hedged else EQUAL
 
 
 def _by_value(answer: str, gold: str, demands: Demands, budget: Budget) -> Reading:
