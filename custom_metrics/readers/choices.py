@@ -39,7 +39,7 @@ _AFTER_LABEL = re.compile(r"[.:,]?[ }]*(?:[-–—] |\()?")
 _AFTER_LETTER = re.compile(
     r" *(?:[^\w ]|$|(?:is|or|and|because|since|as|for|with|which|but|given|due|based|here|seems|fits)\b)"
 )
-_JOINT = re.compile(r"[ \"'}]*(?:,? ?\(?(?:and/or|or|and)\b|[,/&+]|\. Or\b)| ?(?=\([A-Z]\)|[A-Z][.)] )")
+_JOINT = re.compile(r"[ \"'}]*(?:,? ?\(?(?:and/or|or|and)\b|[,;/&+]|\. Or\b)| ?(?=\([A-Z]\)|[A-Z][.)] )")
 _NEW_CLAUSE = re.compile(r"\)? (?:is|was|has|does|would|can|cannot|fails|being|isn't|doesn't)\b")
 _ARTICLES = frozenset(["a", "an", "the"])
 _NEXT_ITEM = re.compile(r"\.? ?\n ?(?:- |\d\. )?")

@@ -31,7 +31,7 @@ _AFTERTHOUGHT = re.compile(  # "Correction: B." and a last "So B."
 _NO_OPTION = re.compile(r"[ :(]{0,8}(?:none\b|not (?:among|listed|(?:in|on|one of) the|available|given)|cannot be)")
 _TEMPLATE = re.compile(r"[ <(\[\"']{0,4}X\b")  # "Final Answer: X" repeats the instruction
 _NEXT_LABEL = re.compile(r"\n ?(?:- )?\(?[A-Z][.)] ")
-_LOOSE = re.compile(r"\(?\b([A-Z])\)?(?=[.,;)!\n]|$)")
+_LOOSE = re.compile(r"\(?\b([A-Z])\)?(?=[.,;)!\n]|$| ?/| \(| or | and )")  # the other half of a hedge, perhaps
 
 _OWN_WORDS = rf"(?!(?i:{WAIT | THEREFORE | BUT}|no\b))[^.\n]{{1,60}}?"  # an option's text, and no new sentence
 _ENDORSEMENT = re.compile(  # "B is correct", "(B) neon is the best choice"
@@ -104,9 +104,8 @@ def statements(text: str, options: Choices, start: int = 0) -> list[Candidate[st
         *_endorsed(text, start, options),
         *_led_up_to(text, lower, start, options),
     ]
-    if found:
-        end = max(candidate.end for candidate in found)
-        loose = _LOOSE.search(text, end, end + context.MAX_BEFORE)
+    for statement in found[:]:
+        loose = _LOOSE.search(text, statement.end, statement.end + context.MAX_BEFORE)
         if loose and loose[1] in options.letters:
             found.append(Candidate(loose[1], *loose.span(), Firmness.LOOSE))
     return found

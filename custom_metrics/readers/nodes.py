@@ -111,12 +111,12 @@ def _statements(text: str, lower: str, prompt: str, *, cut_off: bool) -> Iterato
 def stated_nodes(text: str, prompt: str = "", *, cut_off: bool = False) -> Nodes | None:
     lower = ascii_lower(text)
     found = list(_statements(text, lower, prompt, cut_off=cut_off))
-    if found:
-        following = text.find("[", found[0].end, found[0].end + 40)  # perhaps the other half of a hedge
-        if following >= 0:
+    for statement in found[:]:
+        if (following := text.find("[", statement.end, statement.end + 40)) >= 0:  # the other half of a hedge, perhaps
             other = _LIST.match(text, following)
-            found.append(Candidate(_items(other[1]) if other else None, following, following, Firmness.LOOSE))
-    elif not cut_off and "answer:" not in lower:
+            end = other.end() if other else following
+            found.append(Candidate(_items(other[1]) if other else None, following, end, Firmness.LOOSE))
+    if not found and not cut_off and "answer:" not in lower:
         found += _bare_list(text)
     claim = commit(text, found)
     return claim.only_value if claim else None
