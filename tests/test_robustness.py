@@ -72,12 +72,21 @@ def test_agrees_with_sympy(expr):
     assert not grade(sympy.latex(sympy.expand(expr + x / 10**9)), sympy.latex(expr)).correct
 
 
+REWRITES = [
+    "%s", "{%s}", "(%s)", r"\{%s\}", "x=%s", "y=%s", "%s+0", r"1\cdot(%s)", r"\frac{2(%s)}{2}", "(%s):1",
+    r"%s\text{ cm}", r"%s\%%", r"%s^\circ", "(B) %s", r"\begin{pmatrix}%s\end{pmatrix}",
+]  # fmt: skip
+
+
 def test_equality_is_symmetric():
-    rng = random.Random(0)
-    exact = [answer for answer in ANSWERS if "approx" not in answer]
-    for _ in range(8_000):
-        a, b = rng.choices(exact, k=2)
-        assert grade(a, b).correct == grade(b, a).correct, (a, b)
+    """Two answers drawn at random are seldom equal, so each pair is rewritten from two that are."""
+    rng, verdicts = random.Random(0), []
+    pairs = [(gold, other) for gold, other, _, equal in table() if equal and "approx" not in gold + other]
+    for _ in range(3_000):
+        a, b = (rng.choice(REWRITES) % text for text in rng.choice(pairs))
+        verdicts.append(grade(a, b).correct)
+        assert verdicts[-1] == grade(b, a).correct, (a, b)
+    assert 0.2 < sum(verdicts) / len(verdicts) < 0.8
 
 
 def test_fuzzed_maths_always_gets_a_verdict():

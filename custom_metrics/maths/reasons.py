@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from custom_metrics.maths import DIFFERENT, EQUAL
+from custom_metrics.maths.decoys import decoy_of
 from custom_metrics.maths.demands import Demands, Topic, demands_of
 from custom_metrics.maths.equality import Comparison
 from custom_metrics.maths.form import FormCheck
 from custom_metrics.maths.lettered import by_option
-from custom_metrics.maths.limits import Budget, Contradiction, PastLimit
+from custom_metrics.maths.limits import MAX_WORK, Budget, Contradiction, PastLimit
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.readings import Pair, readings
 from custom_metrics.maths.restatements import restatements, without_prose
@@ -18,6 +19,8 @@ from custom_metrics.maths.tokens import Tokens, spelling
 from custom_metrics.maths.values import Many, Named, Scalar, Unread, Value
 from custom_metrics.messages import report_fault
 from custom_metrics.outcome import FAULT, Outcome, Reading
+
+FITS_ANYTHING = Reading(Outcome.WRONG, "it would fit other values too")
 
 _AMBIGUOUS = re.compile(r"\d(?:,[1-9]\d\d|e[-+]\d)")
 
@@ -66,6 +69,16 @@ def _match(given: Value, wanted: Value, comparison: Comparison) -> Iterator[Pair
     return (pair for pair in readings(given, wanted, comparison) if comparison.same_answer(*pair))
 
 
+def _fits_a_decoy(given: Value, wanted: Value, demands: Demands) -> bool:
+    """On a budget of its own, so that the guard costs no right answer."""
+    if given == wanted:
+        return False
+    try:
+        return any(_match(given, decoy_of(wanted), Comparison(demands, Budget(MAX_WORK / 4))))
+    except PastLimit:
+        return False
+
+
 def _why_not(given: Value, wanted: Value) -> Reading:
     if isinstance(given, Many) and isinstance(wanted, Many) and len(given.members) != len(wanted.members):
         return Reading(Outcome.WRONG, f"{len(given.members)} members for {len(wanted.members)}")
@@ -93,7 +106,7 @@ def _reason(answer: Tokens, gold: Tokens, demands: Demands, budget: Budget, *, o
     for pair in _match(given, wanted, Comparison(demands, budget, ordered=ordered)):
         fault = FormCheck(parser).fault(*pair) if demands.is_known else None
         if not fault:
-            return EQUAL
+            return FITS_ANYTHING if _fits_a_decoy(given, wanted, demands) else EQUAL
     return Reading(Outcome.WRONG, fault) if fault else _why_not(given, wanted)
 
 

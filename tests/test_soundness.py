@@ -1,0 +1,86 @@
+"""No response is right for two different values, but for the double readings that the docs list."""
+
+import random
+from fractions import Fraction
+
+import pytest
+from test_math import grade, table
+
+from benchmarks import soundness
+from custom_metrics import parse_letter, parse_nodes
+from custom_metrics.maths import equality, numeric, reasons
+from custom_metrics.maths.decoys import decoy_of
+from custom_metrics.maths.demands import demands_of
+from custom_metrics.maths.limits import Budget, PastLimit
+from custom_metrics.maths.parser import Parser
+from custom_metrics.maths.tokenizer import tokenize
+
+
+@pytest.fixture
+def no_guard(monkeypatch):
+    monkeypatch.setattr(reasons, "_fits_a_decoy", lambda *_: False)
+
+
+def test_no_generated_answer_is_right_for_two_values(no_guard):
+    credited, unsound = soundness.search(400)
+    assert unsound == [] and credited > 80
+
+
+def test_the_search_finds_a_root_that_is_put_back(no_guard, monkeypatch):
+    monkeypatch.setattr(equality.Comparison, "_ratios", lambda self, a, b: True)
+    assert soundness.search(60)[1]
+
+
+def test_the_tables_hold_without_the_guard(no_guard):
+    for gold, other, problem, right in [*table(), *table("form_cases.txt")]:
+        assert grade(other, gold, problem).correct is right, (gold, other)
+
+
+@pytest.mark.parametrize(
+    ("owner", "rule", "answer", "gold"),
+    [
+        (equality.Comparison, "_ratios", "0:0x", "42"),
+        (equality.Comparison, "_regions", "x<1", "[2,3]"),
+        (equality.Comparison, "_tuples", "(1,2)", "(3,4)"),
+        (numeric, "proportional", "q'-q'=1", "x=5"),
+        (numeric, "equal", r"\sqrt2", r"5\text{ cm}^2"),
+    ],
+)
+def test_the_guard_catches_a_rule_that_accepts_anything(monkeypatch, owner, rule, answer, gold):
+    monkeypatch.setattr(owner, rule, lambda *_, **__: True)
+    assert grade(answer, gold).reason == reasons.FITS_ANYTHING.reason
+
+
+def test_a_decoy_differs_from_its_gold():
+    demands, checked = demands_of(""), 0
+    for gold in sorted({gold for gold, *_ in table()}):
+        try:
+            value = Parser(demands, Budget(), Fraction(10)).parse(tokenize(gold, demands))
+        except PastLimit:
+            continue
+        assert not equality.Comparison(demands, Budget()).same_answer(value, decoy_of(value)), gold
+        checked += 1
+    assert checked > 200
+
+
+STATEMENTS = ["Final Answer: %s", "The answer is %s", "**Answer:** %s", "I worked it out.\n\nFinal answer - %s"]
+HEDGES = [
+    " or %s", ", or maybe %s", " (or %s)", ". Or perhaps %s", ". It could also be %s", ", possibly %s", " / %s",
+    "; %s", ", %s", " and %s", " or Final Answer: %s", ". Alternatively, it is %s",
+]  # fmt: skip
+READERS = {
+    "letters": (lambda text: parse_letter(text, ["iron", "neon", "tin", "zinc"]), ["A", "(B)", "**C**", "D"]),
+    "nodes": (parse_nodes, ["[a1]", "[a1, b2]", "[]", "['c3']"]),
+}
+
+
+@pytest.mark.parametrize("kind", READERS)
+def test_a_response_that_offers_two_answers_gives_neither(kind):
+    rng, (read, answers) = random.Random(0), READERS[kind]
+    for _ in range(500):
+        first, *others = rng.sample(answers, rng.randint(2, 4))
+        statement, end = rng.choice(STATEMENTS) % first, rng.choice(["", ".", ".\nI hope that helps."])
+        assert read(statement + end) is not None
+        joint = rng.choice(HEDGES)
+        hedge = statement + "".join(joint % other for other in others) + end
+        assert read(hedge) is None, hedge
