@@ -67,22 +67,23 @@ class Topic(Enum):
 _ORDERS = {
     Order.DECREASING: _phrases("decreasing order, descending order, greatest to, largest to, highest to"),
     Order.INCREASING: _phrases("increasing order, ascending order, least to, smallest to, lowest to"),
-    Order.GIVEN: _phrases(
-        "respectively, that order, this order, alphabetical order, left to right, in order ., in order ,, in order ?"
-    ),
+    Order.GIVEN: _phrases("respectively, that order, this order, alphabetical order, left to right, in order"),
 }
-_ASKING = _phrases("?, list, write, enter, give, find, arrange, order the, sort, put, express, compute")
-_ANY_ORDER = _phrases("any order, find all, determine all, enter all, what are all")
+_ARRANGING = _phrases("list*, write, enter, give, arrange*, order the, sort*, put, express, state, answer*")
+_ASKING = _phrases("?, find, compute, determine")
+_ASKS_FOR_ALL = _phrases("find all, determine all, what are all")
 
 _FORMS = {
-    Form.FACTORED: _phrases("factored form, factored completely, factor completely"),
+    Form.FACTORED: _phrases("factored form, factored completely, factorization of, factorisation of, fully factored"),
+    Form.EXPANDED: _phrases("expanded form"),
     Form.RATIONALISED: _phrases("rationalize*, rationalise*, rational denominator"),
     Form.CONVERTED: _phrases("simplif*, convert*, rewrit*, reduc*, lowest terms, lowest form, simplest"),
-    Form.ROUNDED: _phrases("nearest, round*, decimal*, approximat*, estimate*, significant"),
+    Form.ROUNDED: _phrases("nearest, rounded, rounding, decimal*, approximat*, estimate*, significant"),
 }
-# These demand a form only as a command: "Factor x² − 1", but not "the scale factor".
-_COMMANDS = {"factor": Form.FACTORED, "factorize": Form.FACTORED, "factorise": Form.FACTORED, "expand": Form.EXPANDED}
-_BEFORE_COMMAND = frozenset(". ? : fully completely".split())
+# These demand a form only as a command: "please factor x² − 1", but not "the scale factor" or "a round table".
+_COMMANDS = {"expand": Form.EXPANDED, "round": Form.ROUNDED}
+_COMMANDS |= dict.fromkeys(["factor", "factorize", "factorise"], Form.FACTORED)
+_BEFORE_COMMAND = frozenset([*".,:;?!()\n", *"please kindly now then and to you fully completely".split()])
 _NOTATION = re.compile(  # "as a mixed number", "what fraction"
     r" (?:as|to|into|in) (?:an? )?(?:\w+ )?(?:decimal|fraction|percent|mixed|scientific|standard|radical|exponent)"
     r"| (?:what|which) (?:\w+ )?(?:decimal|fraction)"
@@ -122,13 +123,19 @@ class Demands:
         return "base" in self.words or self.notation.has(f"_{base}")
 
 
+def _demands_order(sentence: str, problem: str) -> bool:
+    """Only the question itself does, and not the story: "find all numbers with digits in increasing order"."""
+    if " any order " in problem:
+        return False
+    return _has(sentence, _ARRANGING) or (_has(sentence, _ASKING) and not _has(problem, _ASKS_FOR_ALL))
+
+
 def _order(words: str) -> Order:
-    """Only the question itself asks for an order, and not the story before it."""
     for order, phrases in _ORDERS.items():
-        if _has(words, phrases) and not _has(words, _ANY_ORDER):
-            sentences = re.split(r"(?<= [.?] )", words)
-            if any(_has(f" {each}", phrases) and _has(f" {each}", _ASKING) for each in sentences):
-                return order
+        if _has(words, phrases):
+            for sentence in re.split(r"(?<= [.?]) ", re.sub(" in order (?:to|for) ", " ", words)):
+                if _has(f" {sentence} ", phrases) and _demands_order(f" {sentence} ", words):
+                    return order
     return Order.ANY
 
 

@@ -185,6 +185,8 @@ class FormCheck:
 
     def _scalar(self, answer: Scalar, golds: list[Scalar]) -> str | None:
         style = _style(answer)
+        if style == "whole" and Form.FACTORED in self.demands.forms and len(golds) == 1 and not _style(golds[0]):
+            return "not factored"  # 360 for 2^3 · 3^2 · 5
         if style not in (None, "unreduced") and Form.CONVERTED not in self.demands.forms:
             return None  # a finished number that the problem happens to hold
         same = Comparison(self.demands, self.budget).same
