@@ -5,6 +5,7 @@ Each is chosen once for the whole answer, before anything is compared. So nestin
 
 from collections.abc import Iterator
 
+from custom_metrics.maths import families
 from custom_metrics.maths.demands import Form
 from custom_metrics.maths.equality import Comparison
 from custom_metrics.maths.rounding import is_rounding, shown_places
@@ -53,7 +54,6 @@ def _without_label(labelled: Value, other: Value) -> Value:
 
 
 def readings(given: Value, wanted: Value, comparison: Comparison) -> Iterator[Pair]:
-    """At most two."""
     own_kinds, gold_kinds = ({type(part) for part in parts_in(value)} for value in (given, wanted))
     if Labelled in own_kinds - gold_kinds:
         given = _without_label(given, wanted)
@@ -63,4 +63,6 @@ def readings(given: Value, wanted: Value, comparison: Comparison) -> Iterator[Pa
         wanted = mapped(wanted, _decimal if Form.ROUNDED in comparison.demands.forms else _exact)
     sides = [mapped(given, _exact), mapped(given, _decimal)] if Rounded in own_kinds else [given]
     for side in sides:
-        yield _said_once(side, comparison), _said_once(wanted, comparison)
+        pair = _said_once(side, comparison), _said_once(wanted, comparison)
+        yield pair
+        yield from families.variants(*pair, comparison.demands, comparison.budget)

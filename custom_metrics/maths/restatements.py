@@ -1,4 +1,4 @@
-"""Other ways to put an answer that did not match as it stands: without its prose, or under other letters."""
+"""Other ways to put an answer that did not match as it stands: without its prose, or with another argument."""
 
 import itertools
 from collections.abc import Iterator
@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from custom_metrics.maths import words
 from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.tokens import Letter, Number, Token, Tokens, Word, joined, text_of, words_in
+from custom_metrics.vocabulary import BUT, IF, MAYBE, WAIT, WordList
 
 Pair = tuple[Tokens, Tokens]  # the answer and the gold
 
-# Letters that stand for any constant or any integer, if the problem does not use them.
-_FREE = (frozenset("cCkKABabλ"), frozenset("knmlN"), frozenset("ts"))
 _OPPOSITE: dict[Token, Token] = {Word("yes"): Word("no"), Word("no"): Word("yes")}
-_DOUBT = frozenset("or maybe perhaps possibly unless if but wait".split())
+_DOUBT = MAYBE | IF | BUT | WAIT | WordList("or")
 _AFTERWORDS = ("are the only", "is the only", "are all the", ", attained", ", achieved", ", which")
 _QUADRANTS = {
     spelling: str(number)
@@ -28,7 +27,7 @@ def _yes_or_no(answer: Tokens, gold: Tokens) -> Iterator[Pair]:
     # The "no" of "there is no limit" takes nothing back.
     turns = any(t == _OPPOSITE[answer[0]] and not isinstance(before, Word) for before, t in itertools.pairwise(answer))
     is_plain = all(tokens[1:2] in ([], [","], ["."], [Word("such")]) for tokens in (answer, gold))
-    if is_plain and 1 in (len(answer), len(gold)) and _DOUBT.isdisjoint(map(text_of, answer)) and not turns:
+    if is_plain and 1 in (len(answer), len(gold)) and not _DOUBT.is_in(joined(answer)) and not turns:
         yield answer[:1], gold[:1]
 
 
@@ -47,27 +46,13 @@ def without_prose(gold: Tokens) -> Tokens | None:
     return bare if 0 < len(bare) < len(gold) else None
 
 
-def _renamed(tokens: Tokens, names: dict[str, str]) -> Tokens:
-    return [Letter(names.get(t.text, t.text)) if isinstance(t, Letter) else t for t in tokens]
-
-
-def _under_other_letters(answer: Tokens, gold: Tokens, demands: Demands) -> Iterator[Pair]:
-    match answer, gold:  # f(n) = 3n and f(x) = 3x
-        case [f, "(", Letter(own), ")", "=", *_], [g, "(", Letter(other), ")", "=", *_] if f == g:
-            if Letter(other) not in answer and Letter(own) not in gold:
-                yield (answer := _renamed(answer, {own: other})), gold
-    own_letters, gold_letters = ({t.text for t in tokens if isinstance(t, Letter)} for tokens in (answer, gold))
-    extra, missing = sorted(own_letters - gold_letters), sorted(gold_letters - own_letters)
-    if not 0 < len(extra) == len(missing) <= 2 or not demands.mentions(Topic.FAMILY):
-        return
-    for tokens in (answer, gold):  # a letter by itself, or before "=", is a name or a choice
-        if len(set(tokens) - set("(){},.")) < 2 or (tokens[1:2] == ["="] and text_of(tokens[0]) in extra + missing):
-            return
-    if demands.notation.letters.isdisjoint(extra + missing):
-        for order in itertools.permutations(missing):
-            names = dict(zip(extra, order, strict=True))
-            if all(any(set(pair) <= letters for letters in _FREE) for pair in names.items()):
-                yield _renamed(answer, names), gold
+def _with_same_argument(answer: Tokens, gold: Tokens) -> Tokens:
+    """f(n) = 3n is f(x) = 3x."""
+    match answer, gold:
+        case [f, "(", Letter() as own, ")", "=", *_], [g, "(", Letter() as other, ")", "=", *_] if f == g:
+            if other not in answer and own not in gold:
+                return [other if token == own else token for token in answer]
+    return answer
 
 
 def _without_arguments(tokens: Tokens, demands: Demands) -> Tokens:
@@ -94,4 +79,4 @@ def restatements(answer: Tokens, gold: Tokens, demands: Demands) -> Iterator[Pai
         yield answer, (gold := bare)
     if "'" in answer and "'" in gold:
         yield _without_arguments(answer, demands), _without_arguments(gold, demands)
-    yield from _under_other_letters(answer, gold, demands)
+    yield _with_same_argument(answer, gold), gold
