@@ -1,7 +1,8 @@
 """Read a problem once, into a record of what it demands of an answer."""
 
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -69,8 +70,8 @@ _ORDERS = {
     Order.INCREASING: _phrases("increasing order, ascending order, least to, smallest to, lowest to"),
     Order.GIVEN: _phrases("respectively, that order, this order, alphabetical order, left to right, in order"),
 }
-_ARRANGING = _phrases("list*, write, enter, give, arrange*, order the, sort*, put, express, state, answer*")
-_ASKING = _phrases("?, find, compute, determine")
+_ARRANGING = frozenset("list write enter give arrange order sort put express state".split())
+_ASKING = _phrases("?, find, compute, determine, listed")
 _ASKS_FOR_ALL = _phrases("find all, determine all, what are all")
 
 _FORMS = {
@@ -88,6 +89,7 @@ _NOTATION = re.compile(  # "as a mixed number", "what fraction"
     r" (?:as|to|into|in) (?:an? )?(?:\w+ )?(?:decimal|fraction|percent|mixed|scientific|standard|radical|exponent)"
     r"| (?:what|which) (?:\w+ )?(?:decimal|fraction)"
 )
+_COUNTED = re.compile(r" how (?:many|much) (\w+)")
 _BASE_NAMES = {"binary": 2, "ternary": 3, "octal": 8, "decimal": 10, "hexadecimal": 16}
 
 
@@ -108,6 +110,11 @@ class Demands:
     def asks_for_tuple(self) -> bool:
         return self.mentions(Topic.PAIR) or bool(re.search(r"\( [a-z] , [a-z] \)", self.words))
 
+    @property
+    def counted(self) -> list[str]:
+        """What "how many" asks for."""
+        return _COUNTED.findall(self.words) if " how m" in self.words else []
+
     def mentions(self, topic: Topic) -> bool:
         return _has(self.words, topic.value)
 
@@ -123,11 +130,18 @@ class Demands:
         return "base" in self.words or self.notation.has(f"_{base}")
 
 
+def _commands(words: list[str]) -> Iterator[str]:
+    """The words that stand where an imperative does."""
+    return (word for before, word in itertools.pairwise([".", *words]) if before in _BEFORE_COMMAND)
+
+
 def _demands_order(sentence: str, problem: str) -> bool:
     """Only the question itself does, and not the story: "find all numbers with digits in increasing order"."""
     if " any order " in problem:
         return False
-    return _has(sentence, _ARRANGING) or (_has(sentence, _ASKING) and not _has(problem, _ASKS_FOR_ALL))
+    if " answer" in sentence or not _ARRANGING.isdisjoint(_commands(sentence.strip(" ").split(" "))):
+        return True
+    return _has(sentence, _ASKING) and not _has(problem, _ASKS_FOR_ALL)
 
 
 def _order(words: str) -> Order:
@@ -144,9 +158,7 @@ def _forms(words: list[str], joined: str) -> frozenset[Form]:
     if _NOTATION.search(joined):
         forms.add(Form.CONVERTED)
     if not _COMMANDS.keys().isdisjoint(words):
-        for before, word in zip([".", *words], words, strict=False):
-            if word in _COMMANDS and before in _BEFORE_COMMAND:
-                forms.add(_COMMANDS[word])
+        forms.update(_COMMANDS[word] for word in _commands(words) if word in _COMMANDS)
     return frozenset(forms)
 
 

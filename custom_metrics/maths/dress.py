@@ -1,18 +1,23 @@
 """Take off what surrounds a value without changing it: units, labels and side remarks."""
 
 import re
+from collections.abc import Container
 
 from custom_metrics.maths import words
 from custom_metrics.maths.limits import Unreadable
+from custom_metrics.maths.structure import RELATIONS, enclosed, split
 from custom_metrics.maths.tokens import Letter, Number, Tokens, Word, joined, spelling, words_in
+from custom_metrics.vocabulary import MAYBE, NOT, WRONG
 
-_CURRENCIES = (Word("dollar"), Word("euro"), Word("currency"))
+_CURRENCIES = frozenset(map(Word, ["dollar", "euro", "currency", "rs", "usd", "inr"]))
 _LEAD_INS = frozenset(["=", "≈", *map(Word, words.FILLERS)])
 _SAYS_EQUAL = (Word("is"), Word("are"), Word("equals"))
+_ABOUT = frozenset(map(Word, ["approximately", "approx", "about", "roughly"]))
+_ASIDES = frozenset(["≈", "=", "or", *_ABOUT])
 _UNIT_MARKS = frozenset(["/", "*", "^", "{", "}", "(", ")", ".", "-", "°", r"\frac"])
 _VARIABLES = r"(?:[^\W\d] (?:, )?)+"
 _DOMAIN = r"\\in [ℝℤℕℚℂRZN](?: [\^_] [+*])?"
-_PROSE = r"(?:[a-z]{2,}|[^\W\d])(?: (?!and\b|or\b|not\b|odd\b|even\b)(?:[a-z]{2,}|[^\W\d]))*"
+_PROSE = rf"(?:[a-z]{{2,}}|[^\W\d])(?: (?!and\b|or\b|odd\b|even\b|{NOT | WRONG | MAYBE})(?:[a-z]{{2,}}|[^\W\d]))*"
 # These say what a letter ranges over, which the value alone already implies.
 _REMARK = re.compile(
     rf"(?:for (?:all|any|every|some)|\\forall|where|for|with) {_VARIABLES}{_DOMAIN}"
@@ -58,21 +63,45 @@ def without_lead_in(tokens: Tokens) -> Tokens:
 
 
 def with_equals_sign(tokens: Tokens) -> Tokens:
-    """Read "the area is 5" and "area: 5" as "area = 5"."""
+    """Read "the area is 5" and "area: 5" as "area = 5", and "the root is x = 5" as "x = 5"."""
+    is_sentence = bool(tokens) and isinstance(tokens[0], Word)
     for at, token in enumerate(tokens):
-        says_equal = token in _SAYS_EQUAL or (token == ":" and isinstance(tokens[0], Word))
-        if at and says_equal and not all(isinstance(each, Word) for each in tokens[at + 1 :]):
-            return [*tokens[:at], "=", *tokens[at + 1 :]]
-        if not isinstance(token, Word | Letter):
+        rest = tokens[at + 1 :]
+        says_equal = token in _SAYS_EQUAL or (token == ":" and is_sentence)
+        if at and says_equal and len(words_in(rest)) < len(rest):
+            if split(rest, RELATIONS)[1] and is_plain(tokens[:at]):
+                return rest
+            return [*tokens[:at], "=", *rest]
+        if token in RELATIONS or not (is_sentence or isinstance(token, Word | Letter)):
             break
     return tokens
+
+
+def with_aside_joined(tokens: Tokens) -> Tokens:
+    """Read "1/8 (about 0.125)" as "1/8 ≈ 0.125", and "4 (or 5)" as "4 or 5"."""
+    if tokens[-1:] == [")"]:
+        for at in range(1, len(tokens) - 3):
+            if tokens[at] == "(" and tokens[at + 1] in _ASIDES and enclosed(tokens[at:]):
+                tokens = tokens[:at] + tokens[at + 1 : -1]
+                break
+    for at in range(1, len(tokens) - 1):
+        if tokens[at] in _ABOUT and not isinstance(tokens[at - 1], Word) and isinstance(tokens[at + 1], Number):
+            start = at - 1 if tokens[at - 1] in ("or", ",") else at
+            return tokens if tokens[at - 1] in RELATIONS else [*tokens[:start], "≈", *tokens[at + 1 :]]
+    return tokens
+
+
+def is_plain(tokens: Tokens) -> bool:
+    """Whether words only describe the answer, and neither doubt it nor bound it, as "at least" would."""
+    said = words_in(tokens)
+    describing = () if "at" in said else ("least", "most")  # the least number of moves
+    return "or" not in tokens and all(word in describing for word in words.MEANINGFUL.intersection(said))
 
 
 def is_name(tokens: Tokens) -> bool:
     """Whether the left of an equals sign only names the answer: x, a_n, f(x), AB, area, a : b."""
     text = spelling(tokens)
-    is_plain = words.MEANINGFUL.isdisjoint(re.sub("^(?:least|most) ", "", text).split())
-    return len(text) < 120 and is_plain and all(map(_NAME.fullmatch, text.split(" : ")))
+    return len(text) < 120 and is_plain(tokens) and all(map(_NAME.fullmatch, text.split(" : ")))
 
 
 def sense_of(tokens: Tokens) -> str:
@@ -111,8 +140,11 @@ def _known_unit(tail: Tokens, currency: str) -> str:
     return unit + power if unit else ""
 
 
-def split_unit(tokens: Tokens) -> tuple[Tokens, int, str]:
-    """The number, the scale that a word such as "million" adds, and the unit if we know it."""
+def split_unit(tokens: Tokens, counted: Container[str]) -> tuple[Tokens, int, str]:
+    """The number, the scale that a word such as "million" adds, and the unit if we know it.
+
+    `counted` holds the words of "how many dozen eggs", which then name the unit and change no value.
+    """
     currency = ""
     for sign in tokens[: min(2, len(tokens) - 1)]:
         if isinstance(sign, Word) and sign in _CURRENCIES:
@@ -126,6 +158,8 @@ def split_unit(tokens: Tokens) -> tuple[Tokens, int, str]:
         return tokens[:-1], 1, ""
     start = _unit_start(tokens)
     number, tail = tokens[:start], tokens[start:]
+    if tail and isinstance(tail[0], Word) and tail[0].text in counted and tail[0].text not in words.UNITS:
+        tail = tail[1:]
     match tail:
         case [Word("mod"), *_] | [_, Word("mod"), *_]:
             return number, 1, re.sub(r"[ (){}]", "", joined(tail))

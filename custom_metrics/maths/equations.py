@@ -6,10 +6,9 @@ from custom_metrics.maths import dress, rounding
 from custom_metrics.maths.demands import Demands, Form, Topic
 from custom_metrics.maths.limits import Budget, Unreadable
 from custom_metrics.maths.structure import split
-from custom_metrics.maths.tokens import Tokens, spelling
+from custom_metrics.maths.tokenizer import formulas_in
+from custom_metrics.maths.tokens import Number, Tokens, spelling, text_of
 from custom_metrics.maths.values import Labelled, Named, Ordered, Relation, Rounded, Scalar, Unread, Value, variables
-
-_NOTATION = (r"\overline", r"\lim", r"\sum", r"\max", r"\min")
 
 
 def _as_number(step: Value) -> Scalar | None:
@@ -38,6 +37,26 @@ def _is_own_name(side: Tokens, unknowns: set[str], demands: Demands) -> bool:
     return dress.is_name(side) and name not in unknowns and not hides_sign
 
 
+def _is_asked_for(side: Tokens, demands: Demands, budget: Budget) -> bool:
+    """Whether the problem shows this expression by itself, as in "find $a+b$"."""
+    if demands.notation.names(spelling(side)):
+        return True
+    return any(_ungrouped(formula) == _ungrouped(side) for formula in formulas_in(demands, budget))
+
+
+def _ungrouped(tokens: Tokens) -> Tokens:
+    return [token for token in tokens if token not in ("{", "}", "(", ")", "*")]
+
+
+def _describes(side: Tokens, first: Value, last: Value) -> bool:
+    """Whether the left can only say what was asked, as an integral before a number or `a + b` before a vector."""
+    if not dress.is_plain(side) or isinstance(side[0], Number):
+        return False
+    if isinstance(last, Scalar):
+        return isinstance(first, Unread) and not variables(last.expr).intersection(map(text_of, side))
+    return isinstance(first, Unread | Scalar) and not isinstance(last, Unread)
+
+
 def _without_count(name: str, demands: Demands) -> str:
     """x_1 and x_2 only count the roots, unless the problem gave them those names."""
     if re.fullmatch(r"[k-z] _ \d", name) and not demands.notation.has(name):
@@ -60,9 +79,9 @@ def equation(sides: list[Tokens], steps: list[Value], signs: list[str], demands:
         return Ordered(tuple(Named(spelling(side), value) for side in sides[:-1]), "")
     if _is_own_name(sides[0], unknowns, demands):
         return Named(_without_count(name, demands), value, left)
-    if _as_number(first) and not unknowns:  # 2 + 3 = 5
+    if (_as_number(first) or _as_number(steps[-2])) and _as_number(last):  # 2 + 3 = 5, and a + b = 2 + 3 = 5
         return value
-    if (isinstance(first, Unread) and name.startswith(_NOTATION)) or demands.notation.names(name):
+    if _describes(sides[0], first, last) or _is_asked_for(sides[0], demands, budget):
         return Named(name, value, left)
     if len(sides) == 2 and left is not None and isinstance(last, Scalar):
         return Relation((left, last.expr), ("=",))

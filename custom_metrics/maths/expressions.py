@@ -73,7 +73,9 @@ class ExpressionParser:
     def _starts_factor(self) -> bool:
         token = self.ahead[-1]
         if isinstance(token, Number):
-            return self.last in (")", "}", "!", PI)  # "2 3" and "x2" are no products
+            if isinstance(self.last, Letter):
+                return self._upcoming(2)[-1] == "^"  # "n 2^n" is a product, and "x2" is none
+            return self.last in (")", "}", "!", PI)  # nor is "2 3"
         return isinstance(token, Letter) or token in _STARTS or (token == "|" and not self.bars)
 
     def _mixed_number(self) -> Fraction | None:

@@ -7,7 +7,6 @@ shown, and be as finished as the gold answer is.
 import math
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -15,10 +14,9 @@ from typing import Any
 from custom_metrics.maths import algebra
 from custom_metrics.maths.demands import Form
 from custom_metrics.maths.equality import Comparison
-from custom_metrics.maths.limits import PastLimit
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.structure import RELATIONS, split
-from custom_metrics.maths.tokenizer import tokenize
+from custom_metrics.maths.tokenizer import formulas_in
 from custom_metrics.maths.tokens import Tokens
 from custom_metrics.maths.values import (
     Expr,
@@ -142,12 +140,7 @@ class FormCheck:
 
     @cached_property
     def _formulas(self) -> list[Tokens]:
-        found = []
-        for text in self.demands.notation.formulas:
-            with suppress(PastLimit):
-                found.append(tokenize(text, self.demands))
-        self.budget.spend(sum(map(len, found)) / 2)
-        return found
+        return formulas_in(self.demands, self.budget)
 
     def _shown(self, *, whole: bool) -> Iterator[Value]:
         """The problem's formulas, or each of their sides."""

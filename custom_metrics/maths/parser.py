@@ -54,7 +54,7 @@ class Parser:
         self.depth = 0
 
     def parse(self, tokens: Tokens) -> Value:
-        return self._list(dress.without_remarks(tokens))
+        return self._list(dress.with_aside_joined(dress.without_remarks(tokens)))
 
     def parse_if_possible(self, tokens: Tokens) -> Value | None:
         try:
@@ -112,7 +112,7 @@ class Parser:
         if not all(sides):
             raise Unreadable
         if not signs:
-            return self._term(tokens)
+            return self._term(sides[0])
         if signs == [r"\in"]:
             inner = self._member(sides[1])
             region = None if isinstance(inner, Many) else regions.as_region(inner, self.budget)
@@ -258,7 +258,7 @@ class Parser:
         return Ratio(tuple(self._scalar(part).expr for part in parts), clock)
 
     def _scalar(self, tokens: Tokens) -> Scalar:
-        number, scale, unit = dress.split_unit(tokens)
+        number, scale, unit = dress.split_unit(tokens, self.demands.counted)
         parser = ExpressionParser(number, self.budget, self.log_base)
         expr = parser.parse()
         if scale != 1:

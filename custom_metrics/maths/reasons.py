@@ -16,7 +16,7 @@ from custom_metrics.maths.readings import Pair, readings
 from custom_metrics.maths.restatements import restatements, without_prose
 from custom_metrics.maths.tokenizer import tokenize
 from custom_metrics.maths.tokens import Tokens, spelling
-from custom_metrics.maths.values import Many, Named, Scalar, Unread, Value
+from custom_metrics.maths.values import Many, Named, Scalar, Unread, Value, parts_in
 from custom_metrics.messages import report_fault
 from custom_metrics.outcome import FAULT, Outcome, Reading
 
@@ -47,7 +47,7 @@ def can_parse(gold: str, problem: str) -> bool:
         value = Parser(demands, Budget(), Fraction(10)).parse_if_possible(without_prose(tokens) or tokens)
     except PastLimit:
         return False
-    return value is not None and not isinstance(_unnamed(value), Unread)
+    return value is not None and not _has_unread_part(value)
 
 
 def _by_value(answer: str, gold: str, demands: Demands, budget: Budget) -> Reading:
@@ -108,6 +108,10 @@ def _reason(answer: Tokens, gold: Tokens, demands: Demands, budget: Budget, *, o
         if not fault:
             return FITS_ANYTHING if _fits_a_decoy(given, wanted, demands) else EQUAL
     return Reading(Outcome.WRONG, fault) if fault else _why_not(given, wanted)
+
+
+def _has_unread_part(value: Value) -> bool:
+    return any(isinstance(part, Unread) for part in parts_in(value))
 
 
 def _unnamed(value: Value) -> Value:

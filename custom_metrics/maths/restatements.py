@@ -1,17 +1,19 @@
 """Other ways to put an answer that did not match as it stands: without its prose, or with another argument."""
 
 import itertools
+import re
 from collections.abc import Iterator
 
-from custom_metrics.maths import words
+from custom_metrics.maths import dress
 from custom_metrics.maths.demands import Demands, Topic
-from custom_metrics.maths.tokens import Letter, Number, Token, Tokens, Word, joined, text_of, words_in
+from custom_metrics.maths.tokens import Letter, Number, Token, Tokens, Word, joined, text_of
 from custom_metrics.vocabulary import BUT, IF, MAYBE, WAIT, WordList
 
 Pair = tuple[Tokens, Tokens]  # the answer and the gold
 
 _OPPOSITE: dict[Token, Token] = {Word("yes"): Word("no"), Word("no"): Word("yes")}
 _DOUBT = MAYBE | IF | BUT | WAIT | WordList("or")
+_DERIVED = re.compile(r"(?:multiple|factor|divisor|power|square|cube)s? of$")  # "multiples of 6" is not 6
 _AFTERWORDS = ("are the only", "is the only", "are all the", ", attained", ", achieved", ", which")
 _QUADRANTS = {
     spelling: str(number)
@@ -38,9 +40,10 @@ def _quadrant(tokens: Tokens) -> Tokens:
 
 def without_prose(gold: Tokens) -> Tokens | None:
     """A gold such as "There are 7 ways", "1 and 2 are the only solutions" or "7, attained at x = 1"."""
-    prose = words_in(list(itertools.takewhile(lambda token: isinstance(token, Word), gold)))
-    claims = words.MEANINGFUL.intersection(prose) - {"is", "are", "be", *(() if "at" in prose else ("least", "most"))}
-    start = len(prose) if len(prose) >= 2 and not claims else 0
+    prose = list(itertools.takewhile(lambda token: isinstance(token, Word), gold))
+    claim = [word for word in prose if text_of(word) not in ("is", "are", "be")]
+    is_lead_in = len(prose) >= 2 and dress.is_plain(claim) and not _DERIVED.search(joined(prose))
+    start = len(prose) if is_lead_in else 0
     ends = (at for at in range(start + 1, len(gold)) if joined(gold[at : at + 3]).startswith(_AFTERWORDS))
     bare = gold[start : next(ends, None)]
     return bare if 0 < len(bare) < len(gold) else None

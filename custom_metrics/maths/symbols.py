@@ -1,5 +1,7 @@
 """The one token that stands for each of a symbol's spellings."""
 
+from functools import lru_cache
+
 from custom_metrics.maths.tokens import Letter, Token, Word
 
 TRIG = frozenset(rf"\{name}" for name in "sin cos tan cot sec csc".split())
@@ -12,11 +14,12 @@ PLAIN |= {"inf": r"\infty", "infinity": r"\infty", "infty": r"\infty", "oo": r"\
 PLAIN |= {"and": "and", "or": "or", "percent": "%", "union": r"\cup"}
 PLAIN |= {"tg": r"\tan", "ctg": r"\cot", "arctg": r"\arctan", "asin": r"\arcsin", "atan": r"\arctan"}
 GREEK = dict(
-    zip(
-        "alpha beta gamma delta epsilon theta lambda mu rho sigma tau phi varphi psi omega ell Delta".split(),
-        "αβγδεθλμρστφφψωlΔ",
-        strict=True,
-    )
+    pair.split("=")
+    for pair in (
+        "alpha=α beta=β gamma=γ delta=δ epsilon=ε varepsilon=ε zeta=ζ eta=η theta=θ vartheta=θ kappa=κ lambda=λ mu=μ "
+        "nu=ν xi=ξ rho=ρ sigma=σ tau=τ phi=φ varphi=φ chi=χ psi=ψ omega=ω ell=l hbar=ħ Gamma=Γ Delta=Δ Theta=Θ "
+        "Lambda=Λ Phi=Φ Psi=Ψ"
+    ).split()
 )
 NUMBER_SETS = dict(zip("RZNQC", "ℝℤℕℚℂ", strict=True))
 
@@ -50,10 +53,11 @@ _SPELLINGS: dict[Token, str] = {
     "and": r"\land \wedge \& 和 且",
     Word("dollar"): r"\$ \textdollar",
     Word("euro"): r"€ \euro",
-    Word("currency"): r"£ ¥ ₹ \pounds",
+    Word("currency"): r"£ ¥ ₹ \pounds \yen",
     Word("cent"): "¢",
     Word("ohm"): r"\Omega Ω",
     "⇒": r"\implies \Rightarrow \Longrightarrow",
+    Word("angstrom"): r"Å \AA",
     Word("mod"): r"\pmod \bmod \mod",
     r"\{": r"\lbrace",
     r"\}": r"\rbrace",
@@ -79,3 +83,22 @@ _SPELLINGS: dict[Token, str] = {
 CANONICAL: dict[str, Token] = {old: new for new, olds in _SPELLINGS.items() for old in olds.split()}
 CANONICAL |= {rf"\{name}": Letter(letter) for name, letter in GREEK.items()}
 CANONICAL |= {"\\ ": ""} | {symbol: symbol for symbol in NUMBER_SETS.values()}
+
+# Commands that something may follow without a brace, the longest first.
+_GLUABLE = sorted(
+    (name for name in {*CANONICAL, *FUNCTIONS, r"\pi", r"\in", r"\cup", r"\cap", r"\sqrt"} if name[1:].isalpha()),
+    key=len,
+    reverse=True,
+)
+
+
+@lru_cache(maxsize=1024)
+def unglued(command: str) -> str:
+    r"""Some data sets strip every space, which leaves `\cosx` and `\leqslantq`."""
+    known = next((name for name in _GLUABLE if command.startswith(name)), command)
+    rest = command[len(known) :]
+    if not rest or (len(rest) > 2 and rest not in PLAIN) or command == r"\infty":
+        return command
+    from latex2mathml.symbols_parser import convert_symbol  # its table tells real commands, such as \neg and \int
+
+    return command if convert_symbol(command) else f"{known} {rest}"

@@ -2,18 +2,22 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from typing import NamedTuple
 
 from custom_metrics.maths import words
 from custom_metrics.maths.demands import Demands, Topic
-from custom_metrics.maths.limits import MAX_CHARS, MAX_TOKENS, PastLimit
-from custom_metrics.maths.symbols import CANONICAL, GREEK, NUMBER_SETS, PLAIN
+from custom_metrics.maths.limits import MAX_CHARS, MAX_TOKENS, Budget, PastLimit
+from custom_metrics.maths.symbols import CANONICAL, GREEK, NUMBER_SETS, PLAIN, unglued
 from custom_metrics.maths.tokens import InBase, Letter, Number, Token, Tokens, Word, joined
 
 _ONE_LETTER_UNITS = {"m": Topic.METRES, "g": Topic.GRAMS, "s": Topic.SECONDS}
 _UNIT_END = re.compile(r"(\^\{?[23]\}?)?[ .$]*")
 _PER_SECOND = re.compile(r"/s(?:\^\{?2\}?)?[ .$]*")
 _ENDS_ON_VALUE = re.compile(r"(?:[\d})/π]|\\pi)[\s\\,;~]*(?:\\\w+\s?\{[\s~]*)?$")
+_COMMAND = re.compile(r"\\[A-Za-z]+")
+_MICRO = re.compile(r"(?:\\mu|μ)[\s\\,]*\\(?:text|mathrm)\{\s?([a-zA-Z])\}|\\text\{\s?μ([a-zA-Z])\}")  # μm
+_GLUED_JOINT = re.compile(r"([a-z]?)(or|and)([a-z]?)")  # x=1orx=2
 _GLUED = re.compile(r"sqrt|sin|cos|tan|log|ln|pi|.")
 _SCRIPTS = {"^": "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ", "_": "₀₁₂₃₄₅₆₇₈₉ₙ"}
 _BRACKETS: dict[Token, int] = dict.fromkeys(["(", "[", r"\{", r"\langle"], 1)
@@ -32,7 +36,8 @@ _TOKEN = re.compile(
       (?P<numeral>(?:\d[\dA-F]*(?:\.\d+)?|[A-F][\dA-F]+(?=_\{?1[1-6]))\}?\s?_\s?
         (?:\{\s?(?P<inner>\\\w+\{)?\s?\(?(?P<base>\w+)\)?(?(inner)\})\s?\}|(?P<bare>\d+|[a-z])))
     | (?P<grouped>(?<![\d.])(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)(?:\.\d+)?)
-    | (?P<number>(?:[1-9]\d{0,2}(?:(?:\{,\}|,\\!\s?|\\,|\\?[ ])\d{3}(?!\d))+|\d+|(?=\.(?:\d|\\(?:overline|bar)\{\d+\})))
+    | (?P<number>(?:[1-9]\d{0,2}(?:(?:\{,\}|,\s?\\!\s?|\\,|\\?[ ])\d{3}(?!\d))+|\d+
+          |(?=\.(?:\d|\\(?:overline|bar)\{\d+\})))
         (?:(?:\.|\{,\})\d*(?:\\(?:overline|bar)\s?(?:\{\d+\}|\d)|\\dot\s?\{?\d\}?(?:\d*\\dot\s?\{?\d\}?)?
            |\(\d+\)(?=[\s$]*$)|(?<=\d)(?:\.\.\.|…|\s?\\[lc]?dots)|(?<=\d)))?
         (?:[eE][-+]?\d+)?(?<=[\d}).…s]))
@@ -42,7 +47,7 @@ _TOKEN = re.compile(
     | (?P<skip>\^\s?(?:\{\s?\\\w+\s?\{\s?|\\\w+\{|\{)(?:st|nd|rd|th)\}+
         |\\(?:left|right)\.|\\(?:hspace|phantom|color|textcolor)\{[^{}]*\})
     | (?P<degree>\^\s?(?:\{\s?(?:\\circ|°|o)\s?\}|\\(?:text)?circ|°))
-    | \\(?:mathbb|mathbf(?=\{R\}))\s?\{?(?P<set>[RZNQC])\}?
+    | \\(?:mathbb|mathbf(?=\{R\}))\s?(?P<braced>\{)?(?P<set>[RZNQC])(?(braced)\})
     | (?P<environment>\\(?:begin|end)\s?\{\w+\*?\}(?:(?<=\{array\})\s?\{[lcr| ]*\})?)
     | \\(?P<wrapper>text(?:bf|it|rm|sf|tt|normal)?|mbox|math(?:rm|bf|it|sf|cal)|operatorname|bm
         |boldsymbol|boxed|fbox|underline|vec|hat|overrightarrow)\s?\{
@@ -53,6 +58,7 @@ _TOKEN = re.compile(
 
 
 def _plain_unicode(text: str) -> str:
+    text = re.sub("(?<=[①-⑳])(?=[①-⑳])", ", ", text)  # ①③ lists two statements, and is not 13
     for mark, digits in _SCRIPTS.items():
         text = re.sub(f"[{digits}]+", rf"{mark}{{\g<0>}}", text)
     text = re.sub("[¼-¾⅐-⅞]", lambda m: rf"\frac{{{unicodedata.normalize('NFKC', m[0])}}}", text)
@@ -65,7 +71,7 @@ def _number(text: str) -> str:
     """Digits, then `r` and the digits that repeat, if any."""
     if text.isdigit():
         return text
-    text = re.sub(r"(?:\{,\}|,(?:\\!\s?)?|\\,|\\? )(?=\d{3}(?!\d))", "", text).replace("{,}", ".")
+    text = re.sub(r"(?:\{,\}|,(?:\s?\\!\s?)?|\\,|\\? )(?=\d{3}(?!\d))", "", text).replace("{,}", ".")
     text = "0" + text if text[0] == "." else text
     if dots := re.search(r"\.\.\.|…|\s?\\[lc]?dots", text):
         digits = text[: dots.start()]
@@ -106,7 +112,8 @@ def _one_letter(letter: str, place: _Place, demands: Demands) -> Tokens:
         return []  # the article
     if letter == "x" and re.match(r" ?10\^", place.after) and place.follows_value:
         return ["*"]
-    if place.is_prose and letter not in "iexyz" and place.follows_value:
+    is_symbol = not letter.islower() or letter in words.UNITS  # of a unit, as in 5 N or 5 h; the k of 5k is none
+    if place.is_prose and is_symbol and place.follows_value:
         return [Word(letter.lower())]
     if _is_unit(letter, place, demands):
         return [Word(letter)]
@@ -146,12 +153,16 @@ def _several_letters(run: str, place: _Place) -> Tokens:
         return [r"\in"]
     if _is_word(run, place):
         return [Word(lower)]
+    if glued := _GLUED_JOINT.fullmatch(run):
+        return [*map(Letter, glued[1]), glued[2], *map(Letter, glued[3])]
     return [PLAIN.get(piece) or Letter(piece) for piece in _GLUED.findall(run)]
 
 
 def _symbol(text: str) -> Token:
     if text in CANONICAL:
         return CANONICAL[text]
+    if text.isalpha() and unicodedata.category(text) == "Lo":  # as in Chinese, where each sign is a word
+        return Word(text)
     if text.startswith("\\\\"):  # the end of a row, perhaps with its spacing
         return "\\\\"
     return Letter(text) if text.isalpha() else text
@@ -167,6 +178,12 @@ def _tidied(text: str) -> str:
         text = re.sub(r"\\\\(?=[A-Za-z]{2})", r"\\", text)
     if not text.isprintable():
         text = re.sub(r"\t(?=ext|imes|heta)", r"\\t", text).replace("\frac", r"\frac")
+    if "mu" in text or "μ" in text:
+        text = _MICRO.sub(r"\\text{micro\1\2}", text)
+    if "\\" in text:
+        text = _COMMAND.sub(lambda found: unglued(found[0]), text)
+    if "." in text:
+        text = re.sub(r"(?<=\d)\.(?=[/*)^])|(?<=\bRs)\.", " ", text)  # the stops of -1./3 and Rs.250
     if "**" in text:
         text = re.sub(r"^\*\*(.*)\*\*\.?$", r"\1", text.strip())
     return text.strip()
@@ -249,3 +266,13 @@ def tokenize(text: str, demands: Demands, *, usual: bool = True) -> Tokens:
         tokens.pop()
     has_derivative = "'" in tokens or "dot" in text or ("d" in text and Letter("d") in tokens)
     return _with_primes(tokens) if has_derivative else tokens
+
+
+def formulas_in(demands: Demands, budget: Budget) -> list[Tokens]:
+    """Those that the problem shows."""
+    found = []
+    for text in demands.notation.formulas:
+        budget.spend(min(len(text), MAX_CHARS) / 4)
+        with suppress(PastLimit):
+            found.append(tokenize(text, demands))
+    return found

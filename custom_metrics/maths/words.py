@@ -1,5 +1,7 @@
 """The English that turns up in answers."""
 
+from custom_metrics.vocabulary import BUT, IF, MAYBE, NOT, PROBABLY, RULED_OUT, WAIT, WRONG
+
 
 def _names(table: str) -> dict[str, str]:
     """Map each spelling in a comma-separated group to the group's first."""
@@ -16,8 +18,11 @@ UNITS = _names(
     "° deg degree degrees, dollar dollars usd, cent cents, euro euros, % percent pct"
 )
 POWERS = {"square": "2", "sq": "2", "squared": "2", "cubic": "3", "cu": "3", "cubed": "3"}
-SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
-SCALES["trillion"] = 10**12
+_SIZES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "lakh": 10**5, "million": 10**6, "crore": 10**7}
+_SIZES |= {"billion": 10**9, "trillion": 10**12}
+SCALES = (
+    _SIZES | {f"{word}s": size for word, size in _SIZES.items()} | {"百": 100, "千": 10**3, "万": 10**4, "亿": 10**8}
+)
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -33,16 +38,23 @@ NUMBERS |= {
 
 _ORDINAL_STEMS = [*"six seven eigh nin eleven twelf million".split(), *_SMALL.split()[13:]]
 _ORDINAL_STEMS += [tens[:-1] + "ie" for tens in _TENS.split()]
+_PARTS = [f"{stem}th" for stem in _ORDINAL_STEMS] + "third quarter fourth fifth tenth hundredth thousandth".split()
+_ARITHMETIC = (
+    "plus minus negative twice thrice double doubled triple tripled half halves halved root factorial reciprocal "
+    "inverse opposite negated repeating recurring tens gross score permille mil bn quadrillion"
+)
+_BOUNDS = "than less more fewer greater least most over under above below between up beyond higher lower onwards etc"
 # Beside a number these change what is claimed, so they are never dropped as a unit or a label.
 MEANINGFUL = frozenset(
-    "not no never nor neither except excluding but unless if when otherwise maybe perhaps possibly "
-    "probably wrong incorrect false isn't cannot than less more fewer greater least most over "
-    "under above below between up plus minus negative twice double half halves third thirds "
-    "quarter fourth fourths fifth fifths sixths eighths tenth tenths hundredth hundredths "
-    "thousandths hundreds thousands millions billions root factorial repeating recurring "
-    "multiple multiples onwards etc is are was were be isn't aren't won't can't doesn't impossible invalid "
-    "rejected extraneous excluded fails reciprocal inverse opposite beyond higher lower".split()
-) | {f"{stem}th{end}" for stem in _ORDINAL_STEMS for end in ("s", "")}
+    [
+        *(NOT | WRONG | RULED_OUT | MAYBE | PROBABLY | IF | BUT | WAIT).phrases,
+        *"no except excluding when impossible is are was were be".split(),
+        *_ARITHMETIC.split(),
+        *_BOUNDS.split(),
+        *_PARTS,
+        *(f"{part}s" for part in _PARTS),
+    ]
+)
 # Beside a number these are dress, unless the other answer has another of them.
 SENSES = _names(
     "increase increases increased increasing rise gain profit growth, decrease decreases decreased decreasing "
@@ -56,7 +68,7 @@ FILLERS = frozenset(
 # Short runs of letters are otherwise products of variables.
 SHORT = frozenset(
     "yes no odd not the all for any is are of am pm cm mm km kg ft yd lb lbs oz mph min sec hr hrs "
-    "deg rad sq per day men set dne mod".split()
+    "deg rad sq per day men set dne mod rs usd inr".split()
 )
 PHRASES = {
     phrase: meaning
