@@ -141,7 +141,8 @@ def _demands_order(sentence: str, problem: str) -> bool:
         return False
     if " answer" in sentence or not _ARRANGING.isdisjoint(_commands(sentence.strip(" ").split(" "))):
         return True
-    return _has(sentence, _ASKING) and not _has(problem, _ASKS_FOR_ALL)
+    is_question = _has(sentence, _ASKING) or problem.rstrip(" .").endswith(sentence.rstrip(" ."))
+    return is_question and not _has(problem, _ASKS_FOR_ALL)
 
 
 def _order(words: str) -> Order:
