@@ -6,19 +6,24 @@ from typing import NamedTuple
 
 
 class Outcome(Enum):
-    """The values stand in samples logs."""
-
     CORRECT = "correct"
     WRONG = "wrong"
     UNREADABLE = "unreadable"
+    UNREADABLE_GOLD = "unreadable gold"  # the data's fault, or ours, and not the model's
     MISSING = "missing"  # a finished response that states no answer
     EMPTY = "empty"
     REFUSED = "refused"
     CUT_OFF = "cut_off"
     THINKING = "thinking"  # its reasoning never ends
 
+    @property
+    def logged(self) -> str:
+        """As samples logs have it. There the reason tells whether the gold or the response was unreadable."""
+        return Outcome.UNREADABLE.value if self is Outcome.UNREADABLE_GOLD else self.value
 
-_LABELS = {Outcome.CORRECT: "correct", Outcome.WRONG: "wrong", Outcome.UNREADABLE: "could not read"}
+
+_LABELS = {Outcome.CORRECT: "correct", Outcome.WRONG: "wrong"}
+_LABELS |= dict.fromkeys([Outcome.UNREADABLE, Outcome.UNREADABLE_GOLD], "could not read")
 
 
 class Reading(NamedTuple):
@@ -33,7 +38,7 @@ class Reading(NamedTuple):
 
     @property
     def answered(self) -> bool:
-        return self.outcome is Outcome.CORRECT or self.outcome is Outcome.WRONG
+        return self.outcome in (Outcome.CORRECT, Outcome.WRONG, Outcome.UNREADABLE_GOLD)
 
     @property
     def reward(self) -> float:

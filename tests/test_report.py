@@ -177,3 +177,10 @@ def test_a_full_page_keeps_the_differences_and_says_what_it_left_out(open_report
     page.click("#to-list")
     page.click("#problems a")
     expect(page.locator("#problem")).to_contain_text("left out")
+
+
+def test_an_unreadable_gold_is_named_as_the_cause(open_report):
+    rows = [{"problem": f"Problem {n}?", "answer": gold, "response": r"\boxed{4}"} for n, gold in enumerate("4@")]
+    page = open_report(write_jsonl("run.jsonl", rows))
+    expect(page.locator("tr", has_text="unreadable gold")).to_contain_text("1")
+    expect(page.locator("body")).to_contain_text("1 problem(s) whose gold answer we cannot read")

@@ -279,3 +279,18 @@ def test_one_warning_names_why_answers_are_missing(caplog, response, more, cause
     run(WMDP, Scripted(response), SAMPLE | more, gen_kwargs="max_gen_toks=100")
     warnings = [message for message in caplog.messages if "hold no answer" in message]
     assert [cause in warning for warning in warnings] == ([True] if cause else [])
+
+
+def test_unreadable_golds_are_named_before_generating_and_not_blamed_on_the_model(caplog):
+    golds = ["4", r"\int @", "-1./3", r"1, \oint", "9^{9^{9^9}}", r"\int @@"]
+    data = write_jsonl("golds.jsonl", [{"problem": f"Problem {n}?", "answer": gold} for n, gold in enumerate(golds)])
+    warned_first = []
+    model = Scripted(lambda prompt: warned_first.append("cannot read" in caplog.text) or r"\boxed{4}")
+    results = run(MATH, model, {"dataset_name": data}, limit=5, save="out")
+    before, after = (message for message in caplog.messages if "gold answer" in message)
+    assert all(warned_first) and re.search(r"cannot read 3 gold.*doc_id: 1 \(.*, 3 \(.*, 4 \([^,]*$", before)
+    assert "3 of 5 responses earn nothing because we cannot read their gold" in after
+    assert "hold no answer" not in caplog.text
+    assert (scores(results, MATH)["reward"], scores(results, MATH)["answered"]) == (0.2, 1)
+    logged = read_jsonl(next(Path("out").rglob("samples_*")))[1]["doc"]["final_answer"]["readings"][0]
+    assert (logged["outcome"], logged["reason"]) == ("unreadable", "could not read: the gold answer")

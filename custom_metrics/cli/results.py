@@ -11,6 +11,7 @@ from custom_metrics.cli.entries import Entry, digest
 from custom_metrics.cli.output import one_line
 from custom_metrics.cli.rescorer import Rescorer
 from custom_metrics.cli.runs import Run
+from custom_metrics.outcome import Outcome
 from custom_metrics.scoring.metrics import Metrics, pass_at
 from custom_metrics.scoring.scorer import Scored
 
@@ -59,6 +60,7 @@ class Results:
     settings: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     skipped: dict[str, int] = field(default_factory=dict)  # by task
     changed: int = 0
+    unreadable_golds: int = 0  # problems on which one cost a response its credit
     is_sample: bool = False
     _last: Any = None
 
@@ -68,6 +70,7 @@ class Results:
         prompt = facts.pop("prompt", None)
         self.problems.append(Result(_identity(entry), prompt, cell, scored.metrics, right, len(scored.readings)))
         self.changed += len(entry.changes(scored))
+        self.unreadable_golds += any(reading.outcome is Outcome.UNREADABLE_GOLD for reading in scored.readings)
         self.skipped[entry.task] = entry.attempt.skipped
         self.is_sample |= options.sample
         if self._last != (options, facts):
@@ -84,6 +87,8 @@ class Results:
             yield "ran the pack's own sample: no benchmark score"
         if skipped := sum(self.skipped.values()):
             yield f"skipped {skipped:,} prompts as too long"
+        if self.unreadable_golds:
+            yield f"earned no credit on {self.unreadable_golds:,} problem(s) whose gold answer we cannot read"
         if len(draws := {problem.draws for problem in self.problems}) > 1:
             yield f"has from {min(draws)} to {max(draws)} draws a problem, and every problem weighs the same"
 

@@ -16,7 +16,7 @@ from custom_metrics.harness.filter import Scoring
 from custom_metrics.harness.prompts import Examples, Prompter, question_text
 from custom_metrics.harness.run import Run
 from custom_metrics.harness.templates import field
-from custom_metrics.messages import UsageError, log
+from custom_metrics.messages import UsageError, log, some
 from custom_metrics.readers.reasoning import opener_at_end
 from custom_metrics.scoring.judge import Judge, is_judged
 from custom_metrics.scoring.metrics import Metrics
@@ -91,6 +91,19 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
             doc = self._docs[place]
             doc[RECORD]["row"] = self._docs.ids[place]
             yield doc_id, doc
+
+    def _with_golds_checked(self, rows: Iterator[tuple[int, Row]]) -> Iterator[tuple[int, Row]]:
+        """Passes the rows on, and then warns once of the gold answers that we cannot read."""
+        unreadable = []
+        for doc_id, doc in rows:
+            if not self.spec.kind.is_readable(problem := problem_of(doc)):
+                unreadable.append(f"{doc_id} ({problem.gold[0][:40]!r})")
+            yield doc_id, doc
+        if unreadable:
+            log.warning(
+                f"{self.task_name}: cannot read {len(unreadable):,} gold answer(s), so only an answer spelled the same "
+                f"way is right there. Respell them, or leave their rows out. By doc_id: {some(unreadable)}."
+            )
 
     def doc_iterator(
         self, *, rank: int = 0, limit: int | None = None, world_size: int = 1, samples: list[int] | None = None
@@ -197,7 +210,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         is_default = "max_gen_toks" not in self._user_settings
         guard = window.Guard(self.task_name, model, settings["max_gen_toks"], is_default=is_default)
         # Every process looks at every row, so that all agree on the budget and on what to skip.
-        rows = self._selected(limit, samples)
+        rows = self._with_golds_checked(self._selected(limit, samples))
         built = ((doc_id, doc, self._prompts(doc, prompter, sees_reasoning=sees_reasoning)) for doc_id, doc in rows)
         fitting = (row for row in built if guard.admits(row[2]))
         first_row = list(itertools.islice(fitting, 1))

@@ -20,6 +20,7 @@ from custom_metrics.maths.values import Many, Named, Scalar, Unread, Value, part
 from custom_metrics.messages import report_fault
 from custom_metrics.outcome import FAULT, Outcome, Reading
 
+UNREADABLE_GOLD = Reading(Outcome.UNREADABLE_GOLD, "the gold answer")
 FITS_ANYTHING = Reading(Outcome.WRONG, "it would fit other values too")
 
 _AMBIGUOUS = re.compile(r"\d(?:,[1-9]\d\d|e[-+]\d)")
@@ -34,29 +35,43 @@ def reason_for(answer: str, gold: str, problem: str) -> Reading:
     try:
         return by_option(answer, gold, demands, is_equal) or _by_value(answer, gold, demands, budget)
     except PastLimit as limit:
-        return EQUAL if answer == gold else Reading(Outcome.UNREADABLE, str(limit))
+        if answer == gold:
+            return EQUAL
+        return Reading(Outcome.UNREADABLE, str(limit)) if can_parse(gold, problem) else UNREADABLE_GOLD
     except Exception:  # a fault of ours must not end a training run
         report_fault("the response counts as unread")
         return FAULT
 
 
 def can_parse(gold: str, problem: str) -> bool:
+    """Whether a gold answer is understood in all its parts, with or without the prose round it."""
     demands = demands_of(problem)
     try:
         tokens = tokenize(gold, demands)
-        value = Parser(demands, Budget(), Fraction(10)).parse_if_possible(without_prose(tokens) or tokens)
+        parser = Parser(demands, Budget(), Fraction(10))
+        values = (parser.parse_if_possible(each) for each in (tokens, without_prose(tokens)) if each)
+        return any(value is not None and not _has_unread_part(value) for value in values)
     except PastLimit:
         return False
-    return value is not None and not _has_unread_part(value)
+    except Exception:
+        report_fault("the gold answer counts as unread")
+        return False
 
 
 def _by_value(answer: str, gold: str, demands: Demands, budget: Budget) -> Reading:
+    """As the two stand or, failing that, in another way to put them."""
     given, wanted = (tokenize(text, demands) for text in (answer, gold))
     reading = _reason(given, wanted, demands, budget)
-    for pair in () if reading.correct else restatements(given, wanted, demands):
-        if pair != (given, wanted) and _reason(*pair, demands, budget).correct:
-            return EQUAL
-    if not reading.correct and _AMBIGUOUS.search(f"{answer} {gold}"):
+    if reading.correct:
+        return reading
+    for pair in restatements(given, wanted, demands):
+        if pair != (given, wanted):
+            other = _reason(*pair, demands, budget)
+            if other.correct:
+                return other
+            if reading is UNREADABLE_GOLD:  # it may have been only the prose round it
+                reading = other
+    if _AMBIGUOUS.search(f"{answer} {gold}"):
         given, wanted = (tokenize(text, demands, usual=False) for text in (answer, gold))
         # Only the problem can say that "234, 1" reorders a list and is not a mangled 1,234.
         if _reason(given, wanted, demands, budget, ordered=not demands.mentions(Topic.SEVERAL)).correct:
@@ -80,13 +95,15 @@ def _fits_a_decoy(given: Value, wanted: Value, demands: Demands) -> bool:
 
 
 def _why_not(given: Value, wanted: Value) -> Reading:
+    if _has_unread_part(wanted):
+        return UNREADABLE_GOLD
     if isinstance(given, Many) and isinstance(wanted, Many) and len(given.members) != len(wanted.members):
         return Reading(Outcome.WRONG, f"{len(given.members)} members for {len(wanted.members)}")
     if isinstance(given, Many) and len(given.members) > 1 and isinstance(_unnamed(wanted), Scalar):
         return Reading(Outcome.WRONG, "several answers for one")
     if isinstance(_unnamed(given), Unread):
         return Reading(Outcome.UNREADABLE, "not maths that we know")
-    return Reading(Outcome.UNREADABLE, "the gold answer") if isinstance(wanted, Unread) else DIFFERENT
+    return DIFFERENT
 
 
 def _reason(answer: Tokens, gold: Tokens, demands: Demands, budget: Budget, *, ordered: bool = False) -> Reading:

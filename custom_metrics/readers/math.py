@@ -95,5 +95,5 @@ def read_math(text: str, golds: Sequence[str], problem: str, *, require_box: boo
         has_box = boxes_in(with_usual_boxes(text))
         return Reading(Outcome.MISSING, "it takes its box back" if has_box else "no complete box")
     readings = [equate(answer, ("box" in gold and boxed_answer(gold)) or gold.strip(), problem) for gold in golds]
-    best = next((reading for reading in readings if reading.correct), readings[0])
+    best = max(readings, key=lambda reading: (reading.correct, reading.outcome is not Outcome.UNREADABLE_GOLD))
     return Reading(best.outcome, best.why, answer)

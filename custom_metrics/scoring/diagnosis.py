@@ -49,6 +49,11 @@ class Diagnosis:
             yield f"{lost.total():,} of {total:,} responses hold no answer: {counts}. {advice}."
         elif self.truncated:
             yield f"The token budget ended {self.truncated:,} of {total:,} responses after their answer. {_RAISE}."
+        if blameless := self.outcomes[Outcome.UNREADABLE_GOLD]:
+            yield (
+                f"{blameless:,} of {total:,} responses earn nothing because we cannot read their gold answer, so the "
+                "model may be better than its score. Respell those gold answers, or leave their rows out."
+            )
         if warning := self.hidden_opener():
             yield warning
 

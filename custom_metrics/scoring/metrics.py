@@ -48,7 +48,7 @@ def problem_metrics(
 ) -> Metrics:
     draws, outcomes = len(readings), [reading.outcome for reading in readings]
     right = outcomes.count(Outcome.CORRECT)
-    answered = right + outcomes.count(Outcome.WRONG)
+    answered = sum(reading.answered for reading in readings)
     metrics: Metrics = dict.fromkeys(("reward", *kind.reward_names), sum([r.reward for r in readings]) / draws)
     for name in (*kind.metrics, *(("judged", "judge_failed") if is_judged(kind.options) else ())):
         is_ratio = name == "accuracy_answered"

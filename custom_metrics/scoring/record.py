@@ -23,7 +23,12 @@ def heading(task: str, group: str | None, kind: Kind, skipped: int) -> dict[str,
 def logged(responses: Sequence[Response], scored: Scored) -> list[dict[str, Any]]:
     """Details that are unknown are left out."""
     return [
-        {"answer": reading.answer, "outcome": reading.outcome.value, "reason": reading.reason, "reward": reading.reward}
+        {
+            "answer": reading.answer,
+            "outcome": reading.outcome.logged,
+            "reason": reading.reason,
+            "reward": reading.reward,
+        }
         | {name: value for name, value in (response.details() | {"judge": ruling}).items() if value is not None}
         for response, reading, ruling in zip(responses, scored.readings, scored.rulings, strict=True)
     ]

@@ -22,6 +22,7 @@ OUTCOMES = {
     Outcome.THINKING: "unfinished reasoning",
     Outcome.REFUSED: "refused",
     Outcome.UNREADABLE: "unreadable",
+    Outcome.UNREADABLE_GOLD: "unreadable gold",
     Outcome.MISSING: "no answer",
     Outcome.EMPTY: "no answer",
 }
