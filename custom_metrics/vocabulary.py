@@ -52,6 +52,7 @@ CHECKING = WordList(
 RETRACTING = WordList(
     "i made a mistake, i made an error, i have made a mistake, i was wrong, scratch that, i take that back"
 )
+STANDING_BY = WordList("now right, now correct, still holds, stands, is right, is correct, same answer")
 
 # What ends the reach of a doubt: in "it may rain, but the answer is B", B is not in doubt.
 THEREFORE = WordList("so, therefore, thus, hence, consequently, overall, in conclusion, in summary, in short")

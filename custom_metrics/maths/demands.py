@@ -141,7 +141,7 @@ def _demands_order(sentence: str, problem: str) -> bool:
         return False
     if " answer" in sentence or not _ARRANGING.isdisjoint(_commands(sentence.strip(" ").split(" "))):
         return True
-    is_question = _has(sentence, _ASKING) or problem.rstrip(" .").endswith(sentence.rstrip(" ."))
+    is_question = _has(sentence, _ASKING) or problem.rstrip(" .").endswith(sentence.strip(" ."))
     return is_question and not _has(problem, _ASKS_FOR_ALL)
 
 

@@ -29,6 +29,8 @@ _JOINTS = {
 }
 _NAME_BEFORE = re.compile(r"(?:^|[\s$(\[])([A-Za-z](?:_\w+)?\s*=)[\s$]*$")
 _SIGN_BEFORE = re.compile(r"(?:(?:[$=]|\\[(\[])\s*(?:[-−]|\\pm)\s*|[\s(](?:[-−]|\\pm))$|\b(?:negative|minus)[ $]+$")
+# Here "negative" describes something else: "x is non-negative", "since the root is negative".
+_DESCRIBES = re.compile(r"(?i)(?:\bnon[- ]?|\bnot (?:be )?|\b(?:since|because|as|if|when)\b[^,.]*)negative[ $]+$")
 _INSIDE_FORMULA = re.compile(r"\bis:? (?:\$|\\\() ?(?:\d+|\\sqrt\{|\\d?frac\{(?:\w+\}\{)?)$")  # is $2\boxed{4}$
 _MORE_AFTER = re.compile(
     r"(?:\^\{?\d\}?|/\d+|\s?\+\s?\d+|-\d+|\s?\\(?:times|cdot)\s?\d+(?:\^\{?-?\d+\}?)?|\s?\\pi|\s?\\sqrt\{\d+\})"
@@ -112,7 +114,8 @@ def _candidate(text: str, boxes: list[Box], joints: list[str]) -> Candidate[str]
             value += f" {joint} {box.content}"
     if more := _MORE_AFTER.match(text, end):
         value, end = f"({value}){more[0]}", more.end()
-    if sign := _SIGN_BEFORE.search(before):
+    sign = _SIGN_BEFORE.search(before)
+    if sign and not _DESCRIBES.search(before):
         mark = r"\pm " if r"\pm" in sign[0] else "-"
         value = mark + (value if re.fullmatch(NUMBER, value) else f"({value})")
     return Candidate(value, start, end, Firmness.BOXED)

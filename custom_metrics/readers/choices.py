@@ -94,6 +94,9 @@ class Choices:
         goes_on = text[at : at + 1].isalnum() or re.match(r"[.,/]\d", text[at : at + 2])
         return at if wanted and not goes_on else None
 
+    def has_word(self, letter: str, word: str) -> bool:
+        return word in str(self._choices[self.letters.index(letter)])[:MAX_OPTION].lower()
+
     def resembles(self, letter: str, line: str) -> bool:
         """Whether a line holds at least half of this option's words."""
         choice = str(self._choices[self.letters.index(letter)]) if letter in self.letters else ""

@@ -3,7 +3,7 @@
 1. A candidate that is denied, or only quoted, is dropped. One that is only supposed loses its firmness.
 2. Candidates joined by "or" form one claim.
 3. A later claim replaces an earlier one that is no firmer, or any after a change of mind.
-4. The claim that stands is void if the response goes on to take it back.
+4. The claim that stands is void if the response goes on to take it back, or breaks off while checking it.
 
 The gold answer plays no part, so a response makes one claim whatever it is compared with.
 """
@@ -80,8 +80,10 @@ def _replaces(text: str, new: Claim[V], old: Claim[V]) -> bool:
     return context.changes_mind(text[old.end : new.end])
 
 
-def _is_void(text: str, claim: Claim[V]) -> bool:
+def _is_void(text: str, claim: Claim[V], *, cut_off: bool) -> bool:
     if context.takes_back(context.words_after(text, claim.end)):
+        return True
+    if claim.firmness < Firmness.FINAL and context.breaks_off_a_check(text[claim.end :], cut_off=cut_off):
         return True
     if claim.firmness >= Firmness.PASSING:
         return False
@@ -90,7 +92,7 @@ def _is_void(text: str, claim: Claim[V]) -> bool:
     return GIVING_UP.is_in(ending) or not (context.is_finished(text) or is_one_phrase)
 
 
-def commit(text: str, candidates: Iterable[Candidate[V]]) -> Claim[V] | None:
+def commit(text: str, candidates: Iterable[Candidate[V]], *, cut_off: bool = False) -> Claim[V] | None:
     """None if no candidate is put forward as an answer."""
     standing = None
     for claim in _claims(text, candidates):
@@ -98,6 +100,6 @@ def commit(text: str, candidates: Iterable[Candidate[V]]) -> Claim[V] | None:
             standing = _joined(standing, claim)  # none is firm enough to overrule another
         elif not standing or _replaces(text, claim, standing):
             standing = claim
-    if standing and _is_void(text, standing):
+    if standing and _is_void(text, standing, cut_off=cut_off):
         return replace(standing, values=())
     return standing

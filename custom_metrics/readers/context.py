@@ -15,6 +15,7 @@ from custom_metrics.vocabulary import (
     RETHINKING,
     RETRACTING,
     RULED_OUT,
+    STANDING_BY,
     THEREFORE,
     WAIT,
     WRONG,
@@ -42,9 +43,9 @@ _DENIED_AFTER = re.compile(
     | \ ?[,:–—)-][ ,:–—)-]*{WRONG}                                      # B - incorrect""",
     re.VERBOSE,
 )
-_HEARSAY = re.compile(rf"{HEARSAY}(?: that)?(?: the)?(?: \w+)? $")
+_HEARSAY = re.compile(rf"{HEARSAY}(?: that)?(?: the)?(?: \w+)?(?: answer| option)? $")
 _ANOTHER = re.compile(rf"{ANOTHER}(?:[ -]best)? $")
-_SUPPOSING = re.compile(rf"{IF | MAYBE}|(?:{MIGHT}|\bwould) (?:think|assume|guess|argue)\b")
+_SUPPOSING = re.compile(rf"{IF | MAYBE}|(?:{MIGHT}|\bwould) (?:think|assume|guess|argue)\b|{MIGHT} be $")
 _AGAINST = NOT | WRONG | RULED_OUT | IF | MAYBE | MIGHT | HEARSAY | WordList("no, none, consider, check, look at")
 
 _DOUBT = rf"(?:{MAYBE | PROBABLY}|else|even|also),? "
@@ -62,6 +63,9 @@ _RETRACTION = re.compile(
     rf"\A[ .!,—\n-]*(?:{RETRACTING}|{BUT},? {_IS_WRONG}|{_IS_WRONG}(?=[.!\n]|$))"  # straight after the answer
     rf"|(?<!\? )(?:{INTERJECTION})(?:{RETRACTING}|{_IS_WRONG})"  # or later, as an outburst
 )
+_STANDS_BY = re.compile(rf" (?:earlier|before|at first)\b[^\n]*{STANDING_BY}|[^\n]*{BUT}[^.\n]*{STANDING_BY}")
+_REOPENING = re.compile(rf"\b(?:wait|hmm)[,.!:…]|\b(?:let me|let's|let us|i should|i need to) (?:\w+[ -])?{CHECKING}")
+_MID_SENTENCE = re.compile(r"[a-z,:=+(-]")
 _CHANGE_OF_MIND = re.compile(rf"{WAIT | RETHINKING | CHECKING}|\bno[,.:!]")
 
 
@@ -122,7 +126,19 @@ def changes_mind(between: str) -> bool:
 
 
 def takes_back(after: str) -> bool:
-    return bool(_RETRACTION.search(after))
+    """Unless it goes on to stand by the answer: "I made a mistake earlier, but this is now right"."""
+    retraction = _RETRACTION.search(after)
+    return retraction is not None and not _STANDS_BY.match(after, retraction.end())
+
+
+def breaks_off_a_check(after: str, *, cut_off: bool) -> bool:
+    """Whether the rest of a response questions the answer again, and ends before it has settled that."""
+    words = prose(after[-MAX_BETWEEN:]).rstrip()
+    reopenings = list(_REOPENING.finditer(words))
+    if not reopenings:
+        return False
+    is_only_promised = not re.search(r"[.!?] |[\n:,\d]", words[reopenings[-1].end() :])  # "Let me check that."
+    return cut_off or is_only_promised or bool(_MID_SENTENCE.search(words[-1:]))
 
 
 def is_finished(text: str) -> bool:

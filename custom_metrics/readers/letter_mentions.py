@@ -1,8 +1,10 @@
 """Find the options that a response puts forward without saying "this is my answer"."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
+from custom_metrics.readers import context
 from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.choices import Choices
 from custom_metrics.readers.cues import IS, MAX_CUES
@@ -15,7 +17,12 @@ _LINE_END = re.compile(r"\n")
 _LABELLED_LINE = re.compile(r"^[ -]{0,4}(?:Option )?\(?([A-Za-z])[.):](?: [^\n]*|$)", re.M)
 # "A: " opens the reply to "Q: ", whichever option it goes on to choose.
 _OPENS_WITH_LETTER = re.compile(r"(?!A: )\(?[A-Za-z][.):,]|[A-Z] (?:[-–—(]|because|since)")
-_MENTION = re.compile(r"(?<![\w)\]^])\(([A-Z])\)|\b(?i:option|choice) \(?([A-Z])\b|(?<![\w.])([A-Z])[.):] ")
+_REVIEW = re.compile(r"(?i)\b(?:wrong|incorrect|others?|the rest)\b")  # "The others do not fit:"
+_OPENS_A_REVIEW = re.compile(r"(?i)\b(?:each|options|choices|not|wrong|incorrect|consider|first)\b.{0,40}$")
+_LAST_WORD = re.compile(r"(?<=[a-z]{2}[.!] )\(?([A-Z])\)?\.?$")  # "That was easy. B"
+_MENTION = re.compile(
+    r"(?<![\w)\]^])\(([A-Z])\)|\b(?i:option|choice|(?<=\()answer) \(?([A-Z])\b|(?<![\w.])([A-Z])[.):] "
+)
 _SENTENCE_END = re.compile(  # the full stop of "B. neon" ends none
     r"(?<=[.!?])(?<!\b[A-Z]\.)\"?\s|(?<=[A-Z]\.)\s(?=(?:It|So|The|This|That)\b)|\n"
 )
@@ -24,6 +31,8 @@ _LEADS_TO = re.compile(rf"(?:{IS | THEREFORE}|\b(?:it's|leaves|leaving|correct:|
 _IT_IS = re.compile(rf"\bit(?:'s| {IS})")
 _VERB = re.compile(rf"{IS}|\bha(?:s|ve)\b")
 _REASON = re.compile(r",? (?:because|since|as it|as they) |, as ")
+_POINTING = frozenset("answer choice choose choosing chose becomes best correct clearly definitely".split())
+_QUANTITIES = frozenset("current field capacity modulus impulse strength constant rate".split())  # the current (I)
 _BETWEEN = re.compile(r"\bbetween (?:options )?\(?[A-Z]\b")
 
 
@@ -31,6 +40,8 @@ def _closing(text: str, lines: list[Span], labels: list[str], options: Choices) 
     """A last line that is only an option, and not the end of a list of options."""
     line = lines[-1].of(text)
     if not (pick := options.alone(line)):
+        if (last := _LAST_WORD.search(line)) and last[1] in options.letters:
+            yield Candidate(last[1], lines[-1].start + last.start(), lines[-1].end, Firmness.ALONE)
         return
     if _LABELLED_LINE.match(line) and len(labels) > 1 and labels[-2] < labels[-1]:
         is_choice = labels.count(labels[-1]) > labels.count(labels[-2])  # a list has each label equally often
@@ -46,13 +57,24 @@ def _opening(text: str, lines: list[Span], labels: list[str], options: Choices) 
     if not (pick := options.pick(line)):
         return
     if _LABELLED_LINE.match(line) and len(labels) > 1 and (labels[0].islower() or labels[:2] == ["A", "B"]):
-        second = lines[1].of(text)
-        is_review = options.alone(line) and re.search("wrong|incorrect|other", second.lower())
-        if not is_review or _LABELLED_LINE.match(second):
+        next_label = _LABELLED_LINE.search(text, lines[0].end)
+        between = text[lines[0].end : next_label.start()] if next_label else ""
+        if not options.alone(line) or not _REVIEW.search(between):
             return
     ends_clause = line[pick.end : pick.end + 2].strip() in ("", ".", "!", ",")
     if ends_clause or _OPENS_WITH_LETTER.match(line):
         yield Candidate(pick.letter, lines[0].start, lines[0].start + pick.end, Firmness.ALONE)
+
+
+def _inside(text: str, lines: list[Span], labels: list[str], options: Choices) -> Iterator[Candidate[str]]:
+    """A line that is only an option, in a finished response that gives no other option a line."""
+    if len(set(labels)) > 1 or not context.is_finished(text):
+        return
+    for above, line in itertools.pairwise(lines[:-1][-MAX_CUES:]):
+        is_lettered = re.match(r"\(?[A-Z](?:[.):]|$)", line.of(text))
+        pick = options.alone(line.of(text)) if is_lettered else None
+        if pick and not _OPENS_A_REVIEW.search(above.of(text)):
+            yield Candidate(pick.letter, *line, Firmness.PASSING)
 
 
 def is_only_a_list(text: str, options: Choices) -> bool:
@@ -62,10 +84,11 @@ def is_only_a_list(text: str, options: Choices) -> bool:
 
 
 def by_themselves(text: str, options: Choices, *, cut_off: bool) -> Iterator[Candidate[str]]:
-    """Options that open or close the response."""
+    """Options that stand on a line of their own, or open the response."""
     lines, labels = pieces(text, _LINE_END), _LABELLED_LINE.findall(text)
     if not cut_off:
         yield from _opening(text, lines, labels, options)
+        yield from _inside(text, lines, labels, options)
         yield from _closing(text, lines, labels, options)
         return
     # Where it stops means nothing, and "A. iron" may begin a review of every option.
@@ -75,12 +98,22 @@ def by_themselves(text: str, options: Choices, *, cut_off: bool) -> Iterator[Can
         yield from _opening(text, lines, labels, options)
 
 
+def _is_symbol(clause: str, bracketed: re.Match[str], options: Choices) -> bool:
+    """The D of "deuterium (D)" abbreviates the word before it, unless that word is from option D."""
+    letter, word = bracketed[1], clause[: bracketed.start()].rstrip().rpartition(" ")[2].lower()
+    if not word.isalpha() or len(word) < 4 or word in _POINTING or options.has_word(letter, word):
+        return False
+    return word[0] == letter.lower() or word in _QUANTITIES
+
+
 def _named(clause: str, options: Choices) -> set[str | None]:
     """By a letter: "(B)", "option B", "B. neon"."""
     named: set[str | None] = set()
     for found in _MENTION.finditer(clause):
         letter = found[found.lastindex or 0]
-        if letter in options.letters and (not found[3] or options.text_end(letter, clause, found.end())):
+        if letter not in options.letters or (found[1] and _is_symbol(clause, found, options)):
+            continue
+        if not found[3] or options.text_end(letter, clause, found.end()):
             named.add(letter)
     return set() if _BETWEEN.search(clause) else named
 

@@ -9,7 +9,7 @@ from custom_metrics.readers.choices import Choices, undress
 from custom_metrics.readers.commitment import Claim, commit
 from custom_metrics.readers.cues import MAX_CUES
 from custom_metrics.readers.letter_statements import statements
-from custom_metrics.readers.reasoning import after_thinking
+from custom_metrics.readers.reasoning import after_thinking, before_end_token
 from custom_metrics.text import lowered, shorten
 
 MAX_CHARS = 40_000  # read, from the start and the end
@@ -36,13 +36,13 @@ def _claim(text: str, options: Choices, *, cut_off: bool = False) -> Claim[str] 
     found = _stated(text, options)
     if cut_off:
         found = [each for each in found if each.firmness >= Firmness.STATED or each.firmness is Firmness.LOOSE]
-    claim = commit(text, found)
+    claim = commit(text, found, cut_off=cut_off)
     if claim and claim.firmness > Firmness.ALONE:
         return claim
     if letter_mentions.is_only_a_list(text, options):
         return None
     found += letter_mentions.by_themselves(text, options, cut_off=cut_off)
-    claim = commit(text, found)
+    claim = commit(text, found, cut_off=cut_off)
     if claim and claim.firmness > Firmness.CLOSING:
         return claim
     if cut_off:
@@ -83,7 +83,7 @@ def chosen_letter(text: str, choices: Sequence[str], question: str = "", *, cut_
     options = Choices(choices)
     if len(question) > 20 or "\n" in question:  # a repeated question says nothing of the answer
         text = text.replace(question, "")
-    own = _own_part(text := undress(shorten(text, MAX_CHARS)).strip(), options)
+    own = _own_part(text := undress(shorten(before_end_token(text), MAX_CHARS)).strip(), options)
     claim = _claim(own, options, cut_off=cut_off and own == text)
     return claim.only_value if claim else None
 

@@ -10,7 +10,7 @@ from custom_metrics.readers import context, cues
 from custom_metrics.readers.boxed import NUMBER, boxed_candidates, boxes_in, with_usual_boxes
 from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.commitment import commit
-from custom_metrics.readers.reasoning import after_thinking
+from custom_metrics.readers.reasoning import after_thinking, before_end_token
 from custom_metrics.readers.unboxed import stated_answer
 from custom_metrics.text import as_text, lowered
 from custom_metrics.vocabulary import MAYBE
@@ -88,6 +88,7 @@ def read_math(text: str, golds: Sequence[str], problem: str, *, require_box: boo
     """Any one of `golds` is right."""
     if "box" in problem:  # a box in a repeated problem is not the model's
         text = text.replace(problem, "")
+    text = before_end_token(text)
     answer = boxed_answer(text)
     if answer is None and not require_box:
         answer = stated_answer(text, cut_off=cut_off)

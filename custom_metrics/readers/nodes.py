@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.commitment import commit
-from custom_metrics.readers.reasoning import after_thinking
+from custom_metrics.readers.reasoning import after_thinking, before_end_token
 from custom_metrics.text import ascii_lower, shorten
 
 MAX_STATEMENTS = 64  # uses of the word "answer" looked at, from the end
@@ -109,6 +109,7 @@ def _statements(text: str, lower: str, prompt: str, *, cut_off: bool) -> Iterato
 
 
 def stated_nodes(text: str, prompt: str = "", *, cut_off: bool = False) -> Nodes | None:
+    text = before_end_token(text)
     lower = ascii_lower(text)
     found = list(_statements(text, lower, prompt, cut_off=cut_off))
     for statement in found[:]:
@@ -118,7 +119,7 @@ def stated_nodes(text: str, prompt: str = "", *, cut_off: bool = False) -> Nodes
             found.append(Candidate(_items(other[1]) if other else None, following, end, Firmness.LOOSE))
     if not found and not cut_off and "answer:" not in lower:
         found += _bare_list(text)
-    claim = commit(text, found)
+    claim = commit(text, found, cut_off=cut_off)
     return claim.only_value if claim else None
 
 

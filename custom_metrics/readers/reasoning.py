@@ -19,6 +19,9 @@ MARKERS: Markers = (
 )
 # Its first channel has no "assistant" in front: "analysisWe need", but not "analysis of" or "analysis:".
 _FIRST_CHANNEL = re.compile(r"\s{0,8}analysis(?:[^\W_]|[\\$\"“])")
+_END_TOKEN = re.compile(
+    r"<[|｜](?:im_end|endoftext|end_of_text|eot_id|end|return|end▁of▁sentence)[|｜]>|<end_of_turn>|<eos>|</s>"
+)
 
 
 class Parts(NamedTuple):
@@ -44,6 +47,14 @@ def split_reasoning(text: str, markers: Markers = MARKERS) -> Parts:
 
 def after_thinking(response: object) -> str:
     return split_reasoning(as_text(response)).said
+
+
+def before_end_token(text: str) -> str:
+    """A back end that keeps special tokens leaves this one in. Nothing after it belongs to the response."""
+    found = _END_TOKEN.search(text) if "<" in text else None
+    if not found or "<s>" in text or not text[: found.start()].strip():  # <s> also strikes out, in HTML
+        return text
+    return text[: found.start()]
 
 
 def opener_at_end(prompt: str, markers: Markers) -> str:
