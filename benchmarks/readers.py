@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import re
 import statistics
 import subprocess
 import sys
@@ -22,12 +23,24 @@ FIRST_VERDICT = (
 )
 
 
-def maths_graders():
+def with_other_golds(cases, most=6):
+    """Each right response again, with one of the last other numbers in its working as the gold."""
+    for case in cases:
+        if case["correct"]:
+            numbers = dict.fromkeys(reversed(re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", case["response"])))
+            others = [number for number in numbers if not grade_math(rf"\boxed{{{number}}}", case["gold"])]
+            yield from (case | {"gold": number, "correct": False} for number in others[:most])
+
+
+def maths_graders(require_box=True):
     import math_verify
     from inspect_ai.scorer import CORRECT, Target, math
     from lm_eval.tasks.hendrycks_math import utils
 
     scorer, loop = math(), asyncio.new_event_loop()
+
+    def ours(case):
+        return grade_math(case["response"], case["gold"], case["problem"], require_box=require_box).correct
 
     def verify(case):
         gold = case["gold"] if "$" in case["gold"].replace(r"\$", "") else f"${case['gold']}$"
@@ -45,36 +58,42 @@ def maths_graders():
         return bool(box) and utils.is_equiv(utils.remove_boxed(box), case["gold"])
 
     return {
-        "final-answer": lambda case: grade_math(case["response"], case["gold"], case["problem"]).correct,
+        "final-answer": ours,
         "Math-Verify": verify,
         "Inspect `math`": inspect,
         "lm-eval `hendrycks_math`, handed the box": hendrycks,
     }
 
 
-def maths(cases, graders=None):
+def maths(cases, graders=None, require_box=True):
     right = sum(case["correct"] for case in cases)
     wrong = len(cases) - right
     print(f"| maths | right missed, of {right:,} | wrong credited, of {wrong:,} | verdicts/s | 99th percentile |")
     print("|---|---|---|---|---|")
     speeds = []
-    for name, grade in maths_graders().items():
+    for name, grade in maths_graders(require_box).items():
         if graders and name not in graders:
             continue
         grade({"response": r"\boxed{\sqrt{8}}", "gold": r"2\sqrt{2}", "problem": ""})  # imports are not timed
+        grade({"response": "So the sum is 2.", "gold": "2", "problem": ""})
         grade({"response": r"\boxed{x(x+1)}", "gold": "x^2+x", "problem": ""})
         times, faults = [], []
         for case in cases:
             start = time.perf_counter()
             verdict = grade(case)
             times.append(time.perf_counter() - start)
-            faults += [case["correct"]] * (verdict != case["correct"])
+            if verdict != case["correct"]:
+                faults.append(case["correct"])
         total, slow = sum(times), statistics.quantiles(times, n=100)[98]
         speeds.append((total, slow))
         missed, credited = faults.count(True), faults.count(False)
         print(f"| {name} | {missed} | {credited} | {len(cases) / total:,.0f} | {slow * 1e3:.2f} ms |")
     total, slow = (theirs / ours for ours, theirs in zip(*speeds[:2], strict=True))
     print(f"\nAgainst Math-Verify: {total:.0f} times as fast in total, {slow:.0f} times at the 99th percentile.\n")
+
+
+def unboxed(cases):
+    maths([*cases, *with_other_golds(cases)], graders=("final-answer", "Math-Verify"), require_box=False)
 
 
 def misreads(title, cases, key, readers):
@@ -151,7 +170,8 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     # Inspect takes minutes over the wider cases.
     wider = partial(maths, graders=("final-answer", "Math-Verify"))
-    files = {"math": maths, "math-wider": wider, "letters": letters, "letters-wider": letters, "nodes": nodes}
+    files = {"math": maths, "math-wider": wider, "math-unboxed": unboxed}
+    files |= {"letters": letters, "letters-wider": letters, "nodes": nodes}
     for name, measure in files.items():
         print(f"{name}.jsonl")
         if not (path := folder / f"{name}.jsonl").exists():

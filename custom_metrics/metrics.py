@@ -15,7 +15,7 @@ from custom_metrics.kinds.letters import UNKNOWN_CHOICES
 from custom_metrics.messages import UsageError
 from custom_metrics.options import check
 from custom_metrics.outcome import Outcome
-from custom_metrics.readers.unboxed import is_bare
+from custom_metrics.readers.boxed import is_only_an_answer
 from custom_metrics.scoring.responses import plain
 from custom_metrics.scoring.scorer import parts_of, read
 
@@ -37,7 +37,7 @@ def _mean_reward(name: str, rows: Sequence[Row], predictions: Sequence[Any], opt
         # Without `take_first`, a filter passes on every repeat.
         for response in map(plain, prediction if isinstance(prediction, list) else [prediction]):
             reading = read(kind, response, problem)
-            if reading.outcome is Outcome.MISSING and is_bare(said := parts_of(response, kind).said.strip()):
+            if reading.outcome is Outcome.MISSING and is_only_an_answer(said := parts_of(response, kind).said.strip()):
                 reading = kind.read(_AS_ASKED[name] % said, problem)  # as the task's own filter leaves it
             rewards.append(reading.reward)
     return sum(rewards) / len(rewards)

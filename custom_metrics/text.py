@@ -50,7 +50,7 @@ class Span(NamedTuple):
 
 def pieces(text: str, divider: re.Pattern[str], start: int = 0, end: int | None = None) -> list[Span]:
     """Like `divider.split`, but it keeps the positions, trims each piece and drops the blank ones."""
-    end = len(text) if end is None else end
+    end = len(text) if end is None else min(end, len(text))
     found = []
     for stop, resume in [*(mark.span() for mark in divider.finditer(text, start, end)), (end, end)]:
         piece = text[start:stop]

@@ -138,29 +138,6 @@ def test_several_boxes(response, gold, correct):
 
 
 @pytest.mark.parametrize(
-    ("response", "gold", "correct"),
-    [
-        ("So the answer is 3.5.", "7/2", True),
-        (r"Final Answer: The final answer is $\frac12$. I hope it is correct.", "0.5", True),
-        ("She has 9 left.\n#### 1,200", "1200", True),
-        ("<answer> 12 </answer>", "12", True),
-        ("<answer>The answer is 12.</answer>", "12", True),
-        ("<answer>12", "12", False),
-        ("**Answer:** 12 apples", "12", True),
-        ("The answer is:\n\\[\n\\frac{3}{4}\n\\]", "0.75", True),
-        ("The answer is 4 because 2+2=4", "4", True),
-        ("The answer is 4.\n#### Checking the work", "4", True),
-        ("The answer is 3 or 4.", "4", False),
-        ("The answer is not 4.", "4", False),
-        ("We have 4 so far", "4", False),
-    ],
-)
-def test_without_a_box(response, gold, correct):
-    assert grade_math(response, gold, require_box=False).correct is correct
-    assert grade_math(response, gold).answer is None
-
-
-@pytest.mark.parametrize(
     ("response", "gold", "problem", "reason"),
     [
         (r"\boxed{0.5}", "1/2", "", "correct: the same value"),

@@ -9,6 +9,7 @@ import pytest
 from helpers import MATH, ROOT, SHARED, hf, needs_shared, read_jsonl, run, scores
 
 from benchmarks.floors import maths_sets, strategies
+from benchmarks.readers import with_other_golds
 from custom_metrics import grade_math, parse_letter, parse_nodes
 
 pytestmark = needs_shared
@@ -99,16 +100,27 @@ def test_the_accuracy_targets():
     ]
 
 
-@pytest.mark.parametrize(("name", "misses"), [("faults", 0), ("math-wider", 4), ("letters-wider", 5)])
+@pytest.mark.parametrize(
+    ("name", "misses"),
+    [("faults", 0), ("faults-more", 0), ("math-wider", 4), ("math-unboxed", 8), ("letters-wider", 5)],
+)
 def test_the_wider_cases_credit_nothing_wrong(name, misses):
     errors = []
     for case in read_jsonl(SHARED / f"cases/{name}.jsonl"):
         if "gold" in case:
-            got, label = grade_math(case["response"], case["gold"], case["problem"]).correct, case["correct"]
+            strict = case.get("require_box", name != "math-unboxed")
+            got = grade_math(case["response"], case["gold"], case["problem"], require_box=strict).correct
         else:
-            got, label = parse_letter(case["response"], case["choices"]), case["letter"]
-        errors += [got] * (got != label)
+            got = parse_letter(case["response"], case["choices"])
+        if got != case.get("correct", case.get("letter")):
+            errors.append(got)
     assert len(errors) <= misses and not any(errors)
+
+
+def test_an_unboxed_response_is_right_for_no_other_number_in_its_working():
+    cases = list(with_other_golds(read_jsonl(SHARED / "cases/math-unboxed.jsonl")))
+    credited = [c for c in cases if grade_math(c["response"], c["gold"], c["problem"], require_box=False)]
+    assert len(cases) > 1_000 and [(case["id"], case["gold"]) for case in credited] == []
 
 
 @pytest.mark.parametrize("strategy", ["copy", "disguised copy", "hedge", "repeated prompt"])

@@ -12,9 +12,8 @@ from custom_metrics.data.columns import GOLD, QUESTION, Placed, Row, first_of, w
 from custom_metrics.data.docs import RECORD
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError, log
-from custom_metrics.readers.boxed import extract_boxed
+from custom_metrics.readers.boxed import extract_boxed, is_only_an_answer
 from custom_metrics.readers.reasoning import split_reasoning
-from custom_metrics.readers.unboxed import is_bare
 from custom_metrics.scoring import record
 from custom_metrics.scoring.responses import Response, plain
 from custom_metrics.scoring.scorer import Attempt, Scored
@@ -110,7 +109,7 @@ def _built_in(row: Row, path: Path) -> Entry:
     parts = split_reasoning(text := plain(response).text)
     # hendrycks_math asks for the bare answer. A base model goes on from "Answer:", and a chat model may.
     goes_on = prompt.rstrip().endswith("Answer:") and not is_gsm8k
-    if kind.name == "math" and parts.said and (goes_on or is_bare(parts.said.strip())):
+    if kind.name == "math" and parts.said and (goes_on or is_only_an_answer(parts.said.strip())):
         text = f"{parts.reasoning}Answer: {parts.said}"
     metric = next((name for name in ("exact_match", "f1") if name in row), None)
     group = family[0] if family and family[0] not in (task, "gsm8k") else None

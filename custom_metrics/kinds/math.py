@@ -16,7 +16,7 @@ from custom_metrics.readers.math import read_math
 
 @dataclass(frozen=True)
 class MathOptions(SplitOptions):
-    require_box: bool = option(True, FLAG, 'when false, also read "the answer is" and "####"', rescorable=True)
+    require_box: bool = option(True, FLAG, "when false, also read a stated or concluded answer", rescorable=True)
 
 
 class Math(Kind):

@@ -89,7 +89,7 @@ _NOTATION = re.compile(  # "as a mixed number", "what fraction"
     r" (?:as|to|into|in) (?:an? )?(?:\w+ )?(?:decimal|fraction|percent|mixed|scientific|standard|radical|exponent)"
     r"| (?:what|which) (?:\w+ )?(?:decimal|fraction)"
 )
-_COUNTED = re.compile(r" how (?:many|much) (\w+)")
+_COUNTED = re.compile(r" how (?:many|much) (\w+?)s? ")
 _BASE_NAMES = {"binary": 2, "ternary": 3, "octal": 8, "decimal": 10, "hexadecimal": 16}
 
 
@@ -113,7 +113,8 @@ class Demands:
     @property
     def counted(self) -> list[str]:
         """What "how many" asks for."""
-        return _COUNTED.findall(self.words) if " how m" in self.words else []
+        stems = _COUNTED.findall(self.words) if " how m" in self.words else []
+        return [stem + ending for stem in stems for ending in ("", "s")]
 
     def mentions(self, topic: Topic) -> bool:
         return _has(self.words, topic.value)

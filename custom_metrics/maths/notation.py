@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import pairwise
 
 MAX_FORMULAS = 16  # the longest are compared with an answer
 
@@ -49,9 +50,8 @@ class Notation:
 
     def names(self, expression: str) -> bool:
         """Whether the expression stands by itself, as in "find $a+b$"."""
-        wanted, text = _squeezed(expression), self._compact
-        start = text.rfind(wanted)
-        if start < 0 or not wanted:
+        wanted = _squeezed(expression)
+        if not wanted:
             return False
-        end = start + len(wanted)
-        return text[start - 1 : start] in "$([," and text[end : end + 1] in "$.?,\\"
+        sides = pairwise(f"${self._compact}$".split(wanted))
+        return any(left.endswith(tuple("$([,")) and right.startswith(tuple("$.?,\\")) for left, right in sides)

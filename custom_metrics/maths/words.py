@@ -39,20 +39,18 @@ NUMBERS |= {
 _ORDINAL_STEMS = [*"six seven eigh nin eleven twelf million".split(), *_SMALL.split()[13:]]
 _ORDINAL_STEMS += [tens[:-1] + "ie" for tens in _TENS.split()]
 _PARTS = [f"{stem}th" for stem in _ORDINAL_STEMS] + "third quarter fourth fifth tenth hundredth thousandth".split()
-_ARITHMETIC = (
+ARITHMETIC = (
     "plus minus negative twice thrice double doubled triple tripled half halves halved root factorial reciprocal "
     "inverse opposite negated repeating recurring tens gross score permille mil bn quadrillion"
-)
+).split() + [*_PARTS, *(f"{part}s" for part in _PARTS)]
 _BOUNDS = "than less more fewer greater least most over under above below between up beyond higher lower onwards etc"
 # Beside a number these change what is claimed, so they are never dropped as a unit or a label.
 MEANINGFUL = frozenset(
     [
         *(NOT | WRONG | RULED_OUT | MAYBE | PROBABLY | IF | BUT | WAIT).phrases,
         *"no except excluding when impossible is are was were be".split(),
-        *_ARITHMETIC.split(),
+        *ARITHMETIC,
         *_BOUNDS.split(),
-        *_PARTS,
-        *(f"{part}s" for part in _PARTS),
     ]
 )
 # Beside a number these are dress, unless the other answer has another of them.

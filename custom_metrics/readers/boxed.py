@@ -85,6 +85,11 @@ def boxes_in(text: str) -> list[Box]:
     return [box for box in reversed(boxes) if box.end >= 0]
 
 
+def ends_inside_a_box(text: str) -> bool:
+    last = next(_boxes(text), None)
+    return last is not None and last.end < 0
+
+
 def extract_boxed(response: str) -> str | None:
     """The content of the last box, or None."""
     boxes = boxes_in(with_usual_boxes(after_thinking(response)))
@@ -131,3 +136,9 @@ def boxed_candidates(text: str, boxes: list[Box]) -> Iterator[Candidate[str]]:
         else:
             yield _candidate(text, boxes[first:at], joints)
             first, joints = at, []
+
+
+def is_only_an_answer(text: str) -> bool:
+    """Whether a text is as short as `3/4` or `Paris`, with no box, sentence or working around it."""
+    words = re.findall(r"(?<![\\\w{])[A-Za-z]{3,}(?![\w(])", text[:MAX_BLANK])
+    return 0 < len(text) <= MAX_BLANK and "\n" not in text and "box" not in text and len(words) <= 1

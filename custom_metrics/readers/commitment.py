@@ -34,7 +34,8 @@ class Claim(Generic[V]):
 def _as_meant(text: str, candidate: Candidate[V]) -> Candidate[V] | None:
     firmness = candidate.firmness
     if firmness in (Firmness.MENTIONED, Firmness.CLOSING):  # these span their whole clause
-        return None if context.speaks_against(text[candidate.start : candidate.end]) else candidate
+        is_supposed = context.is_supposed(context.clause_before(text, candidate.end))
+        return None if is_supposed or context.speaks_against(text[candidate.start : candidate.end]) else candidate
     before = context.clause_before(text, candidate.start)
     if context.is_denied(before, context.words_after(text, candidate.end)):
         return None

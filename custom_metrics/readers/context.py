@@ -46,7 +46,8 @@ _DENIED_AFTER = re.compile(
 _HEARSAY = re.compile(rf"{HEARSAY}(?: that)?(?: the)?(?: \w+)?(?: answer| option)? $")
 _ANOTHER = re.compile(rf"{ANOTHER}(?:[ -]best)? $")
 _SUPPOSING = re.compile(rf"{IF | MAYBE}|(?:{MIGHT}|\bwould) (?:think|assume|guess|argue)\b|{MIGHT} be $")
-_AGAINST = NOT | WRONG | RULED_OUT | IF | MAYBE | MIGHT | HEARSAY | WordList("no, none, consider, check, look at")
+_AGAINST = NOT | WRONG | RULED_OUT | IF | MAYBE | HEARSAY
+_AGAINST |= WordList("no, none, might, may, could be, could also, consider, check, look at")
 
 _DOUBT = rf"(?:{MAYBE | PROBABLY}|else|even|also),? "
 _IT_IS = rf"(?:it|the answer)(?:'s| is| {MIGHT}(?: also)? be) "

@@ -37,6 +37,9 @@ class Cue(NamedTuple):
     end: int
     firmness: Firmness
 
+    def of(self, text: str) -> str:
+        return text[self.start : self.end]
+
 
 def cues_in(lower: str, pattern: re.Pattern[str], start: int = 0) -> Iterator[Cue]:
     for found in list(pattern.finditer(lower, start))[-MAX_CUES:]:

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from custom_metrics.maths.compare import equate
 from custom_metrics.outcome import Outcome, Reading
 from custom_metrics.readers import context, cues
-from custom_metrics.readers.boxed import NUMBER, boxed_candidates, boxes_in, with_usual_boxes
+from custom_metrics.readers.boxed import NUMBER, boxed_candidates, boxes_in, ends_inside_a_box, with_usual_boxes
 from custom_metrics.readers.candidates import Candidate, Firmness
-from custom_metrics.readers.commitment import commit
+from custom_metrics.readers.commitment import Claim, commit
 from custom_metrics.readers.reasoning import after_thinking, before_end_token
-from custom_metrics.readers.unboxed import stated_answer
 from custom_metrics.text import as_text, lowered
 from custom_metrics.vocabulary import MAYBE
 
@@ -46,6 +45,13 @@ def grade_math(response: str, gold: str, problem: str = "", *, require_box: bool
     return Verdict(reading.correct, reading.answer, reading.reason)
 
 
+def _as_text(claim: Claim[str] | None) -> str | None:
+    """The sides of a hedge are joined by "or", since they may list solutions."""
+    if not claim or None in claim.values:
+        return None
+    return OR.join(dict.fromkeys(filter(None, claim.values))) or None
+
+
 def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
     """The nearest number on each side, which may be the other half of a hedge."""
     before = _LOOSE_BEFORE.search(text, max(0, box.start - 40), box.start)
@@ -66,8 +72,8 @@ def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
             yield Candidate(box.value if restates else found[1], box.end + cue.start, found.end(), cue.firmness)
 
 
-def boxed_answer(text: str, *, require_box: bool = True) -> str | None:
-    """What a response with a box commits to. A hedge comes back joined by "or", since it may list solutions."""
+def boxed_answer(text: str) -> str | None:
+    """What a response with a box commits to."""
     text = with_usual_boxes(text)
     if not (boxes := boxes_in(text)):
         return None
@@ -77,11 +83,22 @@ def boxed_answer(text: str, *, require_box: bool = True) -> str | None:
     boxed = list(boxed_candidates(text, boxes))
     beside = list(_beside(text, boxed[-1]))
     claim = commit(text, [*boxed, *beside, *_afterthoughts(text, boxed[-1])])
-    if not claim or None in claim.values:
+    is_boxed = claim and any(box.value in claim.values for box in boxed)
+    return _as_text(claim) if is_boxed else None
+
+
+def unboxed_answer(text: str, problem: str, *, cut_off: bool = False) -> str | None:
+    """What a response commits to outside a box. After a box that it took back, only what follows that box is read."""
+    from custom_metrics.readers.unboxed import unboxed_claim  # most runs never need its patterns
+
+    text = with_usual_boxes(text)
+    if boxes := boxes_in(text):
+        text = text[boxes[-1].end :]
+    elif ends_inside_a_box(text):
         return None
-    if require_box and not any(box.value in claim.values for box in boxed):
-        return None
-    return OR.join(dict.fromkeys(filter(None, claim.values))) or None
+    if len(problem) > 20:  # a repeated problem states nothing
+        text = text.replace(problem.strip(), "")
+    return _as_text(unboxed_claim(text, problem, cut_off=cut_off))
 
 
 def read_math(text: str, golds: Sequence[str], problem: str, *, require_box: bool, cut_off: bool = False) -> Reading:
@@ -91,10 +108,11 @@ def read_math(text: str, golds: Sequence[str], problem: str, *, require_box: boo
     text = before_end_token(text)
     answer = boxed_answer(text)
     if answer is None and not require_box:
-        answer = stated_answer(text, cut_off=cut_off)
+        answer = unboxed_answer(text, problem, cut_off=cut_off)
     if answer is None:
+        absent = "no complete box" if require_box else "no box, statement or conclusion"
         has_box = boxes_in(with_usual_boxes(text))
-        return Reading(Outcome.MISSING, "it takes its box back" if has_box else "no complete box")
+        return Reading(Outcome.MISSING, "it takes its box back" if has_box else absent)
     readings = [equate(answer, ("box" in gold and boxed_answer(gold)) or gold.strip(), problem) for gold in golds]
     best = max(readings, key=lambda reading: (reading.correct, reading.outcome is not Outcome.UNREADABLE_GOLD))
     return Reading(best.outcome, best.why, answer)

@@ -1,37 +1,112 @@
-"""Find the answers that a maths response gives outside a box."""
+"""Find the answers that a maths response gives outside a box: after a cue, or in its conclusion."""
 
 import re
+from collections.abc import Iterator
 
-from custom_metrics.text import ascii_lower
+from custom_metrics.maths import words
+from custom_metrics.maths.demands import demands_of
+from custom_metrics.maths.question import Question, question_in, terms_in
+from custom_metrics.readers import cues
+from custom_metrics.readers.candidates import Candidate, Firmness
+from custom_metrics.readers.commitment import Claim, commit
+from custom_metrics.readers.conclusions import conclusion_of, is_bare, named_in
+from custom_metrics.readers.results import Result, result_in
+from custom_metrics.readers.sentences import Prose
+from custom_metrics.text import Span, lowered
+from custom_metrics.vocabulary import WRONG, WordList
 
-MAX_STATED = 2_000  # characters after "the answer is"
-MAX_BARE = 160
+MAX_ENDING = 6_000  # characters that are read, from the end
+MAX_STATEMENTS = 6  # from the end
+MAX_SECTION = 600  # characters from the heading "Final answer" to the conclusion under it
 
-_CUES = ("<answer>", "answer is", "answers are", "answer:", "answer**:", "#### ")
-_STATEMENT_END = re.compile(r"(?<![ap]\.m)\.(?:\s|$)|\n|</answer>|,? (?:because|since|which|so|as)\b")
+# "The answer is correct" gives none.
+ASSESSING = WRONG | WordList("correct, right, valid, consistent, reasonable, unique, unknown, unclear, same, follows")
+
+_TAG = re.compile(r"<(answer|solution|final_answer)>")
+_GSM8K = re.compile(r"#### (?![*\s]*(?:[a-z]{3}|\d+\. \w))")  # but not a heading
+_DRAWING = re.compile(r"\[asy\].*?\[/asy\]", re.S)
+_LABEL = re.compile(r"\([A-E]\)|[A-E][.)] ")
 
 
-def stated_answer(text: str, *, cut_off: bool = False) -> str | None:
-    """What follows the last "the answer is" or "####"."""
-    lower = ascii_lower(text)
-    starts = [at + len(cue) for cue in _CUES if (at := lower.rfind(cue)) >= 0]
-    for start in sorted(starts, reverse=True):
-        rest = text[start : start + MAX_STATED].lstrip(":* \t\r\n")
-        if lower.endswith("<answer>", 0, start):
-            inside, closed, _ = rest.partition("</answer>")
-            return (closed and inside.strip().rstrip(".")) or None
-        if rest.startswith(("\\[", "$$")):
-            rest = " ".join(re.split(r"\\\]|\$\$", rest[2:], maxsplit=1)[0].split())
-        elif cut_off and not _STATEMENT_END.search(rest.removesuffix(".")):
-            return None  # "12" may be the start of "12.5"
-        answer = _STATEMENT_END.split(rest, maxsplit=1)[0].strip("*` \r")
-        is_heading = lower.endswith("#### ", 0, start) and re.match(r"[A-Za-z]{3}|\d+\. \w", rest)
-        if answer and not is_heading and "\\boxed" not in answer:
-            return answer
+def _announced(prose: Prose, rest: Span, question: Question) -> Result | None:
+    """What follows a cue, to the end of its sentence."""
+    if question.demands.options and _LABEL.match(prose.text, rest.start):
+        return Result(prose.plain(rest), rest, rest, True)
+    if named := named_in(prose, rest, question):
+        return named
+    if prose.formulas(rest):
+        return result_in(prose, rest, question, is_announced=True)
+    phrase = re.split(r",? (?:because|since|as|which) ", prose.plain(prose.trimmed(rest)))[0]
+    is_short = len(phrase.split()) <= 2 or not prose.words(rest)
+    if phrase.lower() in words.PHRASES or (phrase and is_short and not ASSESSING.is_in(phrase)):
+        return Result(phrase, rest, rest, True)
     return None
 
 
-def is_bare(text: str) -> bool:
-    """Whether a text is only an answer, such as `3/4` or `Paris`, with no sentence or working around it."""
-    words = re.findall(r"(?<![\\\w{])[A-Za-z]{3,}(?![\w(])", text[:MAX_BARE])
-    return 0 < len(text) <= MAX_BARE and "\n" not in text and "box" not in text and len(words) <= 1
+def _with_rival(prose: Prose, result: Result, start: int, firmness: Firmness) -> Iterator[Candidate[str]]:
+    """The candidate, and the formula after it, which may be the other half of a hedge."""
+    yield Candidate(result.value or None, start, result.span.end, firmness)
+    for rival in prose.formulas(Span(result.span.end, min(len(prose.text), result.span.end + 60)))[:1]:
+        units = {words.UNITS.get(term) for term in terms_in(prose.outline[result.span.start : rival.end + 12])}
+        if len(units - {None}) < 2:  # "90 minutes, or 1.5 hours" is no hedge
+            yield Candidate(prose.plain(rival), *rival, Firmness.LOOSE)
+
+
+def _cues(prose: Prose) -> list[cues.Cue]:
+    found = [cue._replace(firmness=Firmness.FINAL) for cue in cues.cues_in(prose.outline, _GSM8K)]
+    found += [*cues.cues_in(prose.outline, cues.ANSWER), *cues.cues_in(prose.outline, cues.CORRECTION)]
+    return sorted(found)[-MAX_STATEMENTS:]
+
+
+def _statements(prose: Prose, question: Question, *, cut_off: bool) -> Iterator[Candidate[str]]:
+    whole = prose.text.rstrip()
+    for cue in _cues(prose):
+        if not (rest := prose.rest_of_sentence(cue.end)):
+            continue
+        is_last = not prose.outline[rest.end :].strip()
+        is_heading = "\n" in prose.outline[cue.end : rest.start] and not cue.of(prose.outline).endswith("is")
+        if cut_off and is_last and not whole.endswith(("$", "$.", "\\]", "\\)", "\\).")):
+            yield Candidate(None, cue.start, rest.end, cue.firmness)  # "12" may be the start of "12.5"
+        elif is_heading and not is_last and not is_bare(prose, rest):
+            continue  # a section follows, and its conclusion is what counts
+        elif result := _announced(prose, rest, question):
+            only_describes = not is_last and cue.of(prose.outline).endswith("is") and not prose.formulas(rest)
+            firmness = Firmness.INFERRED if only_describes else cue.firmness  # "the answer is an integer"
+            yield from _with_rival(prose, result, cue.start, firmness)
+
+
+def _concluded(prose: Prose, question: Question, stated: list[Candidate[str]]) -> Iterator[Candidate[str]]:
+    if not (found := conclusion_of(prose, question)):
+        return
+    result, firmness = found
+    statements = [each for each in stated if each.firmness is not Firmness.LOOSE]
+    if any(each.start <= result.clause.end and result.clause.start <= each.end for each in statements):
+        return
+    heading = prose.outline.rfind("final answer", max(0, result.span.start - MAX_SECTION), result.span.start)
+    if heading >= 0 and result.is_pointed and all(each.start < heading for each in statements):
+        firmness = Firmness.FINAL
+    start = result.clause.start if firmness is Firmness.CLOSING else result.span.start
+    yield from _with_rival(prose, result, start, firmness)
+
+
+def _in_tag(text: str, *, cut_off: bool) -> str | None:
+    """What the last answer tag holds. A stop string may have removed its closer, and a cut-off leaves nothing."""
+    lower = lowered(text)
+    if not (tags := list(_TAG.finditer(lower))):
+        return None
+    end = lower.find(f"</{tags[-1][1]}>", tags[-1].end())
+    if end >= 0:
+        return text[tags[-1].end() : end]
+    return "" if cut_off else text[tags[-1].end() :]
+
+
+def unboxed_claim(text: str, problem: str, *, cut_off: bool = False) -> Claim[str] | None:
+    """Where a response was cut off, only a statement that it finished counts."""
+    text = _DRAWING.sub("", text[-MAX_ENDING:])
+    if (tagged := _in_tag(text, cut_off=cut_off)) is not None:
+        text, cut_off = f"Final answer\n{tagged.strip()}", False
+    prose, question = Prose(text), question_in(demands_of(problem))
+    found = list(_statements(prose, question, cut_off=cut_off))
+    if not cut_off:
+        found += list(_concluded(prose, question, found))
+    return commit(prose.text, found, cut_off=cut_off)

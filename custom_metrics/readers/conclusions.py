@@ -1,0 +1,115 @@
+"""Find the sentence or line with which a maths response concludes, where nothing announces its answer."""
+
+import re
+
+from custom_metrics.maths.question import Question, numbers_in, terms_in
+from custom_metrics.readers.candidates import Firmness
+from custom_metrics.readers.results import Result, is_about, result_in
+from custom_metrics.readers.sentences import Prose
+from custom_metrics.text import Span
+from custom_metrics.vocabulary import CHECKING, THEREFORE, WordList
+
+MAX_SENTENCES = 12  # that are searched, from the end
+MAX_BARE = 160  # characters of a line that is only an answer
+
+# A sentence with one of these is a step on the way.
+PLANNING = WordList("so far, let, let's, we need, i need, we still, i still, going to, remains to, we will, i will")
+_STEP = re.compile(rf"(?:first|next|now|to begin|to start|step \d)\b|.*{PLANNING}(?! me know)")
+_REMARK = re.compile(r"\([a-z]+ [a-z]+ |note\b")
+_CHECK = re.compile(
+    rf"{CHECKING}|\bconfirm|\bverified|\bchecked|\b(?:is|are) (?:a |indeed )?correct|\bworks\b|\bmatches\b|[✓✔]"
+)
+_CONCLUDES = re.compile(rf"{THEREFORE}|\b(?:finally|altogether|together|in total|conclusion)\b|因此|所以")
+_OPTION = re.compile(r"(?<![\w)])(?:\([A-E]\)|(?<=ption )[A-E]|(?<=hoice )[A-E]|(?<=is )[A-E])(?=[.*]*$)")
+
+
+def is_bare(prose: Prose, span: Span) -> bool:
+    """Whether this is only an answer, such as `3/4`, `12 square feet` or `Paris`."""
+    if span.end - span.start > MAX_BARE:
+        return False
+    found, formulas = prose.words(span), prose.formulas(span)
+    if not formulas:
+        return len(found) <= 1
+    return len(formulas) == 1 and len(found) <= 2 and all(word.start() >= formulas[0].end for word in found)
+
+
+def named_in(prose: Prose, sentence: Span, question: Question) -> Result | None:
+    """An option's letter at the end of a sentence, or the one word in it that the question offers."""
+    if question.demands.options and (letter := _OPTION.search(prose.text, *sentence)):
+        return Result(letter[0], Span(*letter.span()), sentence, True)
+    found = re.finditer("[A-Za-z]+", sentence.of(prose.text))
+    named = {word[0].lower(): word for word in found if word[0].lower() in question.offered}
+    if len(named) != 1:
+        return None
+    [(name, word)] = named.items()
+    return Result(
+        rf"\text{{{name}}}", Span(sentence.start + word.start(), sentence.start + word.end()), sentence, False
+    )
+
+
+def _restates(prose: Prose, result: Result, question: Question) -> bool:
+    """Whether a clause only repeats a number of the problem, with the words that it has there."""
+    value = result.value.partition(" \\text")[0].rpartition("=")[2].strip(" \\$%")
+    is_worked_out = "=" in result.span.of(prose.text).strip("=") and "=" not in result.value
+    is_shown = re.fullmatch(r"[\d,.]+", value) or question.demands.notation.has(value)
+    said, numbers = terms_in(result.clause.of(prose.text)), numbers_in(value)
+    beside = {term for term in said if term.isalpha()}
+    if is_worked_out or not is_shown or not numbers or not all(question.gives(each, beside) for each in numbers):
+        return False
+    is_quoted = f" {' '.join(said)} " in f" {' '.join(question.terms)} "
+    return is_quoted or not is_about(prose, result.clause, question)
+
+
+def _last_result(prose: Prose, sentences: list[Span], question: Question) -> tuple[Result, Firmness] | None:
+    """Closing remarks without a result are passed over. A plan or a question shows that the work is unfinished."""
+    sentences = [each for each in sentences if not _REMARK.match(prose.outline, each.start)]
+    for sentence in reversed(sentences):
+        is_last, is_step = sentence == sentences[-1], _STEP.match(prose.outline, *sentence)
+        result = named_in(prose, sentence, question) or result_in(prose, sentence, question)
+        if not result or _restates(prose, result, question):
+            if is_step:
+                return None
+            continue
+        is_asked = is_about(prose, result.clause, question)
+        if sentence.of(prose.outline).endswith("?") or (is_step and not (is_asked and result.is_pointed and is_last)):
+            return None
+        if is_asked or _CONCLUDES.search(prose.outline, *sentence):
+            return result, Firmness.INFERRED if result.is_pointed else Firmness.CLOSING
+        return (result, Firmness.CLOSING) if is_last and (result.is_pointed or len(sentences) == 1) else None
+    return None
+
+
+def _alone(prose: Prose, sentences: list[Span]) -> Result | None:
+    """A last line that is only a value. A word counts only if it is the whole response."""
+    last = sentences[-1]
+    line = last.of(prose.text)
+    is_own_line = not prose.outline[: last.start].rstrip(" *").rpartition("\n")[2]
+    if not is_own_line or not is_bare(prose, last) or "=" in line or line.endswith("?"):
+        return None
+    if len(sentences) > 1 and (line.startswith(("- ", "* ")) or (prose.words(last) and not prose.formulas(last))):
+        return None
+    value = prose.trimmed(last)
+    return Result(prose.plain(value), value, last, True)
+
+
+def conclusion_of(prose: Prose, question: Question) -> tuple[Result, Firmness] | None:
+    """The last result, unless it is a number in a check, and then the one that is being checked."""
+    sentences = prose.sentences()[-MAX_SENTENCES:]
+    if not sentences:
+        return None
+    if alone := _alone(prose, sentences):
+        return alone, Firmness.ALONE
+    found, last = _last_result(prose, sentences, question), sentences[-1]
+    check = next((at for at, sentence in enumerate(sentences) if _CHECK.search(prose.outline, *sentence)), None)
+    if check is None or (found and found[0].span.end <= sentences[check].start):
+        return found
+    follows_the_check = found and found[0].span.start >= last.start and not _CHECK.search(prose.outline, *last)
+    if found and is_about(prose, found[0].clause, question):
+        return found
+    if follows_the_check and _CONCLUDES.search(prose.outline, *last):
+        return found
+    checked = _last_result(prose, sentences[:check], question)
+    if checked and checked[1] is Firmness.INFERRED:
+        return checked
+    opens_paragraph = re.search(r"\n *\n[ *]*$", prose.outline[: last.start][-16:]) and len(prose.words(last)) > 2
+    return found if follows_the_check and opens_paragraph else None

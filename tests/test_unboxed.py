@@ -1,0 +1,135 @@
+"""Answers without a box. The cases are model-written and model-labelled."""
+
+import re
+
+import pytest
+
+from custom_metrics import grade_math
+from custom_metrics.readers.math import read_math
+
+SQUARE = "A square has perimeter 28. What is its area?"
+BEADS = "A jar has 12 red beads and 5 blue ones. How many more beads are red than blue?"
+PARTS = "The chance is $m/n$ in lowest terms. Find $m+n$."
+
+# The problem, the response, and the one value for which it is right.
+ANSWERED = [
+    ("", "So the answer is 3.5.", "7/2"),
+    ("", r"Final Answer: The final answer is $\frac12$. I hope it is correct.", "0.5"),
+    ("", "She has 9 left.\n#### 1,200", "1200"),
+    ("", "The answer is 4.\n#### Checking the work", "4"),
+    ("", "<answer> 12 </answer>", "12"),
+    ("", "<answer>The answer is 12.</answer>", "12"),
+    ("", "3 times 4.\n<SOLUTION>12", "12"),
+    ("", "Answer: 12<|im_end|>Answer: 13", "12"),
+    ("", "**Answer:** 12 apples", "12"),
+    ("", "The answer is:\n\\[\n\\frac{3}{4}\n\\]", "0.75"),
+    ("", "The answer is 4 because 2+2=4", "4"),
+    ("", "The answer is 4, so 8 was too large.", "4"),
+    ("", "The answer is 4. Wait, it's 5.", "5"),
+    ("", r"\boxed{4}. Correction: the final answer is 8.", "8"),
+    ("", "The answer is 3 million.", "3000000"),
+    ("", "The answer is negative 3.", "-3"),
+    ("", "The answer is three.", "3"),
+    ("", "The answer is 90 minutes, or 1.5 hours.", "90"),
+    ("", r"Final Answer: \(\frac38\) (approximately \(0.375\))", "3/8"),
+    ("", "Final answer: no solution", r"\emptyset"),
+    ("", "最终答案是28,800种。", "28800"),
+    ("", "12", "12"),
+    ("", "**12 square feet**", "12"),
+    ("", "Take 3 fours.\n\n$12$", "12"),
+    ("", "Take 3 fours.\n\n### Final Answer\n\n**12**", "12"),
+    ("", "The answer is a multiple of 3.\n\n**Final Answer**\nb₁ = 9", "9"),
+    ("", "The answer is an integer. We halve 8. So the length is 4.", "4"),
+    ("", "So the answer is 40. No.\n\n## Final answer\n\nThe terms are 1, 9 and 31.\n\nThe sum is 41.", "41"),
+    ("", "So x = 2 or x = 3.", "2, 3"),
+    ("", "Therefore, the width is 3 and the length is 5.", "3, 5"),
+    ("", "Thus the maximum is 7 at x = 1.", "7"),
+    ("", "Since the least is 110, the greatest is 220.", "220"),
+    ("", "So the share is 8/18, which simplifies to 4/9.", "4/9"),
+    ("", "So N = 2016, and 2016 mod 1000 = 16.", "16"),
+    ("", "Hence \\begin{align*} d &= \\sqrt{36 + 81} \\\\ &= 3\\sqrt{13}. \\end{align*}", r"\sqrt{117}"),
+    (SQUARE, "The side is 7.\n\nThus, the area is $7^2 = 49$.", "49"),
+    (SQUARE, "The side is 7, so the area is\n\n  s² = 7·7 = 49.", "49"),
+    (SQUARE, "The area is 49.\n\nTo check: the side is 7.\nThe perimeter is 4·7 = 28. This matches.", "49"),
+    (SQUARE, "So the area is 49. Let me know if you have questions!", "49"),
+    (SQUARE, "So the area is 49. (The diagonal is about 9.9.)", "49"),
+    (BEADS, "**Answer:** The jar has **7** more red beads.", "7"),
+    (BEADS, "So there are 7 more red beads among the 12.", "7"),
+    (PARTS, "Therefore, m = 8, n = 693, and m + n = 701.", "701"),
+    (PARTS, "We need to find $m+n$:\n$m+n = 8 + 693 = 701$.", "701"),
+    ("In minutes, how long is it?", "So t = 1.5 (i.e., 90 minutes).", "90"),
+    ("In hours, how long is it?", "So t = 1.5 (i.e., 90 minutes).", "1.5"),
+    ("Solve for $x$ and $y$.", "Therefore, x = 1 and y = 2.", "(1, 2)"),
+    ("Find the equation of the line.", "So the line is $2x + 3y = 5$.", "4x+6y=10"),
+    ("Is the sum odd or even?", "Two odd terms make it so. Thus, the sum is even.", r"\text{even}"),
+    ("Which is it? (A) 6 (B) 9 (C) 12", "Therefore, the right choice is\n\n(B).", "9"),
+]
+UNANSWERED = [
+    ("", "We have 4 so far"),
+    ("", "The answer is 3 or 4."),
+    ("", "The answer is 3 apples or 4 apples."),
+    ("", "The answer is 3, or maybe 4."),
+    ("", "The answer is 3 or more."),
+    ("", "The answer is not 4."),
+    ("", "The answer is at least 4."),
+    ("", "The answer is 3 out of 4."),
+    ("", "The answer is 2 hours 30 minutes."),
+    ("", "The answer is 4. Wait, that is wrong."),
+    ("", "The book says the answer is 4."),
+    ("", "So the answer is 51. But let me check that. Three times ten is 30, and three times seven is"),
+    ("", r"The answer is 5. So \boxed{1"),
+    ("", "It is either 7 or 9, depending on the order."),
+    ("", "The total is not 7."),
+    ("", "So she does not have 7 apples."),
+    ("", "So the total might be 7."),
+    ("", "Maybe the total is 7."),
+    ("", "If the side were 3, the total would be 7."),
+    ("", "Is the total 7?"),
+    ("", "So the total is more than 7."),
+    ("", "So the total is 3 more than the number of cats."),
+    ("", "So the number is divisible by 7."),
+    ("", "First, 10 × 3 = 30."),
+    ("", "The side is 7. Next we need the area."),
+    ("", "The side is 7. Now we square it:"),
+    ("", "We add 3 and 4, and then 5 and"),
+    ("", "The side is 7. I cannot find the rest."),
+    (SQUARE, SQUARE),
+    (SQUARE, "The perimeter is 28."),
+    (SQUARE, "So the perimeter of the square is 28."),
+    (SQUARE, "We need to find the area of a square with perimeter 28."),
+    (SQUARE, "A square has perimeter 28. I cannot find its area."),
+]
+
+
+def numbers_credited(problem, response):
+    numbers = set(re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", f"{problem} {response}"))
+    return {number for number in numbers if grade_math(response, number, problem, require_box=False)}
+
+
+@pytest.mark.parametrize(("problem", "response", "gold"), ANSWERED)
+def test_an_answer_is_right_for_its_value_and_for_no_other_number_in_it(problem, response, gold):
+    assert grade_math(response, gold, problem, require_box=False)
+    assert all(grade_math(rf"\boxed{{{number}}}", gold) for number in numbers_credited(problem, response))
+    assert not grade_math(response, gold, problem)
+
+
+@pytest.mark.parametrize(("problem", "response"), UNANSWERED)
+def test_doubt_denial_unfinished_work_and_restating_earn_nothing(problem, response):
+    assert numbers_credited(problem, response) == set()
+
+
+@pytest.mark.parametrize(
+    ("response", "answer"),
+    [
+        ("The answer is 12.\nTo see why, we", "12"),
+        ("The answer is 12", None),
+        ("The answer is 12.", None),
+        ("The answer is $12$", "12"),
+        ("So the area is 12.\nTo see why, we", None),
+        ("<answer>12</answer> To see", "12"),
+        ("<answer>12", None),
+        ("12", None),
+    ],
+)
+def test_after_a_cut_off_only_a_finished_statement_counts(response, answer):
+    assert read_math(response, ["12"], SQUARE, require_box=False, cut_off=True).answer == answer
