@@ -10,6 +10,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from custom_metrics.data.columns import Row
+from custom_metrics.data.problems import Target
 from custom_metrics.kinds import KINDS
 from custom_metrics.kinds.letters import UNKNOWN_CHOICES
 from custom_metrics.messages import UsageError
@@ -43,9 +44,9 @@ def _mean_reward(name: str, rows: Sequence[Row], predictions: Sequence[Any], opt
     return sum(rewards) / len(rewards)
 
 
-def _target_facts() -> tuple[bool, Sequence[str] | None]:
+def _target_facts() -> Target:
     if "lm_eval.api.task" not in sys.modules:
-        return False, None
+        return Target()
     from custom_metrics.harness.internals import target_facts
 
     return target_facts()
@@ -66,7 +67,10 @@ def letter_match(references: Sequence[Any], predictions: Sequence[Any], **option
     >>> letter_match(["(B)"], ["Not A. The answer is **B**."])
     1.0
     """
-    choices = _target_facts()[1]
+    _, choices, index = _target_facts()
+    if choices and index is not None:  # two options may have the same text
+        row = {"gold": index, "choices": choices}
+        return _mean_reward("letters", [row], predictions, options | {"gold_as": "index"})
     # Ten options unless a target shows more, so that the X of "Final Answer: X" is none.
     count = len(ascii_uppercase) if re.search(r"(?i)[k-z]|\d\d", "".join(map(str, references))) else UNKNOWN_CHOICES
     rows = [{"gold": gold, "choices": choices or [""] * count} for gold in references]
@@ -79,7 +83,7 @@ def nodes_f1(references: Sequence[Any], predictions: Sequence[Any], **options: A
     >>> nodes_f1(["a1, b2"], ["Final Answer: [b2, c3]"])
     0.5
     """
-    if _target_facts()[0]:
+    if _target_facts().is_one_of_a_list:
         raise UsageError(
             "lm-eval takes a list as several targets, and would give full marks for any one node. "
             """Make it one text: doc_to_target: "{{answer_nodes | join(', ')}}"."""

@@ -95,7 +95,7 @@ def check(name: str, value: Any, about: About) -> None:
         raise UsageError(f"The option {name} must be {about.rule.allowed}{'' if about.secret else f', not {value!r}'}.")
 
 
-def _resembles(key: str, names: Sequence[str], cutoff: float = 0.75) -> str | None:
+def resembling(key: str, names: Sequence[str], cutoff: float = 0.75) -> str | None:
     return next(iter(difflib.get_close_matches(key.lower().replace("-", "_"), names, n=1, cutoff=cutoff)), None)
 
 
@@ -113,7 +113,7 @@ def chosen(
             if key in known:
                 found[key] = value
             elif scope != TAG or key not in every:
-                meant = _INSTEAD.get(key) or _resembles(str(key), list(known))
+                meant = _INSTEAD.get(key) or resembling(str(key), list(known))
                 hint = f" Did you mean {meant!r}?" if meant else ""
                 raise UsageError(f"Unknown option {key!r} under {scope!r}.{hint} {listing}")
     for key, value in found.items():
@@ -140,8 +140,8 @@ def near_misses(
         if isinstance(value, dict) and not every.keys().isdisjoint(value):
             # A longer name is another task, such as a variant of one of ours.
             names = [*scopes, *pack_names()]
-            meant = None if str(key).startswith(tuple(names)) else _resembles(str(key), names, 0.85)
+            meant = None if str(key).startswith(tuple(names)) else resembling(str(key), names, 0.85)
         elif not (meant := _INSTEAD.get(key)):
-            meant = _resembles(str(key), [name for name, about in known.items() if about.rule.accepts(value)])
+            meant = resembling(str(key), [name for name, about in known.items() if about.rule.accepts(value)])
         if meant:
             yield f"{scopes[-1]} does not know the key {key!r} in the metadata. Did you mean {meant!r}?"

@@ -1,75 +1,114 @@
 """Our readers as rewards, in the signatures that verifiers, TRL and verl call.
 
 Each takes the keyword `kind` ("math", "letters" or "nodes") and the options that decide how a response is read,
-such as `use_think`. They keep no state that matters, so any thread or process may call them.
+such as `use_think`. They keep no state but for their warnings, so any thread or process may call them.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial, update_wrapper
+from functools import partial, update_wrapper
 from typing import Any
 
 from custom_metrics.data import columns as known
 from custom_metrics.data.cells import is_chat, last_message, question_in
 from custom_metrics.data.columns import Row
+from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import KINDS, Kind
-from custom_metrics.messages import UsageError, log, some
+from custom_metrics.kinds.math import Math
+from custom_metrics.messages import UsageError, some
 from custom_metrics.options import check
+from custom_metrics.outcome import Outcome
 from custom_metrics.readers.reasoning import opener_at_end
+from custom_metrics.reward_warnings import Warnings
 from custom_metrics.scoring.responses import from_message
-from custom_metrics.scoring.scorer import read
+from custom_metrics.scoring.scorer import parts_of, read
 
 __all__ = ["compute_score", "configured", "reward", "trl_reward"]
 
-_SETTINGS = ("use_think", "reasoning_markers", "require_box", "scoring", "gold_as")
+_OPTIONS = ("use_think", "reasoning_markers", "require_box", "scoring", "gold_as")
+_SETTINGS = ("kind", "gold_column", *_OPTIONS)
+_QUESTION = ("problem", "question", "raw_problem", "prompt")  # verl's AIME file has the third
 
-
-def _kind(given: Mapping[str, Any]) -> Kind:
-    if (name := given.get("kind", "math")) not in KINDS:
-        raise UsageError(f"The kind of a reward must be math, letters or nodes, not {name!r}.")
-    about = KINDS[name].options_type.about()
-    settings = {key: given[key] for key in _SETTINGS if key in given and key in about}
-    for key, value in settings.items():
-        check(key, value, about[key])
-    return KINDS[name].of(settings)
+_warnings = Warnings()
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's arrays as lists, and verifiers' messages as dicts."""
+    """NumPy's arrays and Hydra's lists as lists, and verifiers' messages as dicts."""
+    if isinstance(value, str | bytes):
+        return value
     value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, list | tuple):
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
         return list(map(_plain, value))
     return value.model_dump() if hasattr(value, "model_dump") else value
 
 
-@lru_cache(maxsize=100_000)
-def _report_once(gold: str, why: str) -> None:
-    log.warning(f"final-answer cannot read the gold answer {gold}: {why}. At most its exact spelling earns a reward.")
+def _kind(keywords: Mapping[str, Any]) -> Kind:
+    """Trainers pass keywords of their own, which are ignored."""
+    _warnings.near_misses(keywords, _SETTINGS)
+    name = keywords.get("kind", "math")
+    if not isinstance(name, str) or name not in KINDS:
+        raise UsageError(f"The kind of a reward must be math, letters or nodes, not {name!r}.")
+    about = KINDS[name].options_type.about()
+    options = {key: _plain(keywords[key]) for key in _OPTIONS if key in keywords and key in about}
+    for key, value in options.items():
+        check(key, value, about[key])
+    return KINDS[name].of(options)
+
+
+def _problem(kind: Kind, gold: Any, row: Row) -> Problem | None:
+    """None if the gold is no answer of this kind."""
+    if isinstance(gold, Mapping):  # as verl's `reward_model`, or `verification_info`
+        gold = _plain(gold.get(known.first_of(known.GOLD, dict(gold)) or ""))
+    question = question_in(row.get(known.first_of(_QUESTION, row) or ""))
+    try:
+        problem = None if gold in (None, "") else kind.problem(row | {"gold": gold, "response": ""}, "gold", question)
+    except UsageError as error:
+        _warnings.unreadable_gold(repr(gold)[:200], str(error))
+        return None
+    if not problem:
+        _warnings.unreadable_gold(repr(gold)[:200], "it is empty")
+    return problem
 
 
 def _reward(kind: Kind, completion: Any, gold: Any, context: Row) -> float | None:
     """None if the gold answer cannot be read."""
-    row = {name: _plain(context[name]) for name in (*known.QUESTION, *known.CHOICES) if context.get(name) is not None}
-    question = question_in(row.get(known.first_of(known.QUESTION, row) or ""))
-    gold, completion, why = _plain(gold), _plain(completion), "it is empty, or no answer of this kind"
-    if isinstance(gold, dict):  # as verl's `reward_model`, or `verification_info`
-        gold = gold.get(known.first_of(known.GOLD, gold) or "")
-    try:
-        problem = None if gold in (None, "") else kind.problem(row | {"gold": gold, "response": ""}, "gold", question)
-    except UsageError as error:
-        problem, why = None, str(error)
-    if not (is_readable := problem and kind.is_readable(problem)):
-        _report_once(repr(gold)[:200], why)
-    if not problem:
+    row = {name: _plain(context[name]) for name in (*_QUESTION, *known.CHOICES) if context.get(name) is not None}
+    if not (problem := _problem(kind, _plain(gold), row)):
         return None
+    completion = _plain(completion)
     message = last_message(completion, "assistant") if is_chat(completion) else completion
-    message = message if isinstance(message, dict) and "content" in message else {"content": message}
-    prefix = opener_at_end(prompt, kind.options.markers) if isinstance(prompt := row.get("prompt"), str) else ""
-    reading = read(kind, from_message(message, message.get("finish_reason")), problem, prefix)
-    return reading.reward if is_readable or reading.correct else None
+    if not isinstance(message, dict) or "content" not in message:
+        message = {"content": message}
+    response = from_message(message, message.get("finish_reason"))
+    prefix = opener_at_end(row["prompt"], kind.options.markers) if isinstance(row.get("prompt"), str) else ""
+    reading = read(kind, response, problem, prefix)
+    if not kind.is_readable(problem):
+        _warnings.unreadable_gold(repr(problem.gold[0])[:200], "it is not maths that we know")
+        return reading.reward if reading.correct else None
+    if isinstance(kind, Math) and not problem.question:
+        _warnings.no_problem()
+    if isinstance(kind, Math) and kind.options.require_box:
+        said = parts_of(response, kind, prefix).said if reading.outcome is Outcome.MISSING else None
+        _warnings.count_response(said, problem.question)
+    return reading.reward
+
+
+def _gold_column(columns: Row, chosen: str | None) -> str:
+    names = [chosen, known.plain_name(chosen)] if chosen else [*known.GOLD, "reward_model"]
+    if column := known.first_of(names, columns):
+        return column
+    found = f"Found: {some(list(columns))}."
+    if chosen:
+        raise UsageError(f"gold_column is {chosen!r}, but there is no such column. {found}")
+    raise UsageError(f"Name the column with the gold answer `answer`, or set gold_column. {found}")
+
+
+def _is_column(name: str, value: Any) -> bool:
+    """Of the keywords that TRL passes. The two reasoning markers are none, even in a batch of two."""
+    return name != "reasoning_markers" and hasattr(value, "__len__") and not isinstance(value, str | Mapping)
 
 
 def reward(completion: Any, answer: Any, **ignored: Any) -> float:
-    r"""For a verifiers `Rubric`.
+    r"""For verifiers: in a `Rubric` of 0.3, or called from a `Task` of 0.4.
 
     >>> reward([{"role": "assistant", "content": r"So it is \boxed{0.5}."}], "1/2")
     1.0
@@ -78,7 +117,8 @@ def reward(completion: Any, answer: Any, **ignored: Any) -> float:
     """
     info = dict(ignored["info"]) if isinstance(ignored.get("info"), Mapping) else {}
     if isinstance(answer, str | None) and not answer:
-        answer = info.get(known.first_of(known.GOLD, info) or "")
+        chosen = ignored.get("gold_column")
+        answer = info.get(_gold_column(info, chosen) if chosen else known.first_of(known.GOLD, info) or "")
     return _reward(_kind(ignored), completion, answer, info | ignored) or 0.0
 
 
@@ -91,18 +131,12 @@ def trl_reward(completions: Sequence[Any], **columns: Any) -> list[float | None]
     per_row = {
         "prompt" if name == "prompts" else known.plain_name(name): values
         for name, values in columns.items()
-        if hasattr(values, "__len__") and not isinstance(values, str | dict) and len(values) == len(completions)
+        if _is_column(name, values) and len(values) == len(completions)
     }
-    per_row.pop("reasoning_markers", None)  # a pair, even in a batch of two
-    kind = _kind({name: value for name, value in columns.items() if name not in per_row})
-    if not (column := columns.get("gold_column") or known.first_of((*known.GOLD, "reward_model"), per_row)):
-        raise UsageError(
-            f"Name the column with the gold answer `answer`, or set gold_column. Found: {some(list(per_row))}."
-        )
+    settings = {name: value for name, value in columns.items() if not _is_column(name, value)}
+    kind, column = _kind(settings), _gold_column(per_row, settings.get("gold_column"))
     rows = [{name: values[at] for name, values in per_row.items()} for at in range(len(completions))]
-    return [
-        _reward(kind, each, row[known.plain_name(column)], row) for each, row in zip(completions, rows, strict=True)
-    ]
+    return [_reward(kind, completion, row[column], row) for completion, row in zip(completions, rows, strict=True)]
 
 
 def compute_score(
@@ -116,13 +150,19 @@ def compute_score(
     return _reward(_kind(settings), solution_str, ground_truth, dict(extra_info or {})) or 0.0
 
 
+def _call(function: Callable[..., Any], settings: Row, /, *arguments: Any, **keywords: Any) -> Any:
+    """A data column that bears a setting's name does not replace the setting."""
+    passed = {name: value for name, value in keywords.items() if name not in settings or not _is_column(name, value)}
+    return function(*arguments, **settings | passed)
+
+
 def configured(function: Callable[..., Any], **settings: Any) -> Callable[..., Any]:
     """One of the three under these settings. Unlike a bare `partial`, it has the name that trainers log.
 
     >>> configured(reward, kind="nodes", scoring="f1")("Final Answer: [a1, b2]", ["a1", "c3"])
     0.5
     """
-    if unknown := settings.keys() - {"kind", "gold_column", *_SETTINGS}:
-        raise UsageError(f"Unknown setting {min(unknown)!r}. Choose from: kind, gold_column, {', '.join(_SETTINGS)}.")
+    if unknown := settings.keys() - _SETTINGS:
+        raise UsageError(f"Unknown setting {min(unknown)!r}. Choose from: {', '.join(_SETTINGS)}.")
     _kind(settings)
-    return update_wrapper(partial(function, **settings), function)
+    return update_wrapper(partial(_call, function, settings), function)

@@ -51,6 +51,12 @@ def test_doc_to_choice_gives_the_options():
     ]
 
 
+def test_the_index_decides_between_options_with_one_text():
+    yaml = {"doc_to_text": "q", "doc_to_target": "a", "doc_to_choice": "c"}
+    rows = [{"q": "?", "a": 1, "c": ["iron", "neon", "neon", "tin"]}]
+    assert [score("letter_match", rows, f"Answer: {letter}", **yaml) for letter in "BC"] == [1, 0]
+
+
 def test_a_list_of_nodes_is_never_taken_node_by_node():
     rows, reply = [{"q": "?", "nodes": ["a1", "b2"]}], "Final Answer: [a1, c3]"
     assert score("nodes_f1", rows, reply, doc_to_text="q", doc_to_target="{{nodes | join(', ')}}") == 0.5

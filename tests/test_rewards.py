@@ -5,12 +5,19 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy
 import pytest
+from omegaconf import OmegaConf
 
 from custom_metrics import rewards
 from custom_metrics.messages import UsageError
+from custom_metrics.reward_warnings import Warnings
 from custom_metrics.rewards import compute_score, configured, reward, trl_reward
 
 BOX = r"\boxed{\frac{84}{2}}"
+
+
+@pytest.fixture(autouse=True)
+def nothing_warned_of_yet(monkeypatch):
+    monkeypatch.setattr(rewards, "_warnings", Warnings())
 
 
 def chat(text, role="assistant"):
@@ -37,6 +44,9 @@ def test_the_docstrings():
         "Work.\n#### 42",
         r"So $\boxed{42}$.",
         ["7", "42"],
+        '["42"]',
+        "['7', '42']",
+        OmegaConf.create(["42"]),
         numpy.array(["42"]),
         '{"ground_truth": "42"}',
         {"target": [42]},
@@ -64,7 +74,6 @@ def test_settings():
 
 @pytest.mark.parametrize(("gold", "kind"), [(None, "math"), (r"\int @", "math"), ("Paris", "letters")])
 def test_a_gold_that_cannot_be_read_is_reported_once(caplog, gold, kind):
-    rewards._report_once.cache_clear()
     assert all_three(BOX, gold, kind=kind) == [0, None, 0]
     assert len(caplog.messages) == 1 and "cannot read the gold" in caplog.text
 
@@ -76,3 +85,67 @@ def test_any_thread_or_process():
         with pool:
             assert list(pool.map(function, completions, ["x^2+2x+1"] * 8)) == [0, 1, 0, 0, 0, 0, 0, 0]
     assert function.__name__ == "reward"
+
+
+def test_a_list_without_quotes_is_an_interval():
+    assert all_three(r"\boxed{1}", "[1, 2]") == [0, 0, 0] and all_three(r"\boxed{1\le x\le2}", "[1, 2]") == [1, 1, 1]
+
+
+def test_verls_problem_text_and_hydras_settings():
+    assert compute_score("aime", BOX, "42", {"raw_problem": r"Simplify $\frac{84}{2}$."}) == 0
+    settings = OmegaConf.create({"reasoning_markers": ["<r>", "</r>"], "require_box": False})
+    assert [compute_score("gsm8k", text, "72", **settings) for text in ("<r>#### 72", "<r></r>#### 72")] == [0, 1]
+
+
+def test_options_on_one_line_of_the_prompt():
+    question = "Which is a gas? A. iron  B. neon  C. tin"
+    assert all_three("It must be neon.", "B", question, kind="letters") == [1, 1, 1]
+    assert all_three("It must be tin.", "B", question, kind="letters") == [0, 0, 0]
+
+
+@pytest.mark.parametrize("completion", ["She has 72 left.\n#### 72", "Half of 144.\nAnswer: 72"])
+def test_answers_that_keep_standing_outside_a_box_earn_one_warning(caplog, completion):
+    assert all_three(completion, "72", "How many?") == [0, 0, 0] and not caplog.messages
+    for _ in range(20):
+        all_three(completion, "72", "How many?")
+    [message] = caplog.messages
+    assert "require_box" in message and all_three(completion, "72", "How many?", require_box=False) == [1, 1, 1]
+
+
+def test_a_few_unboxed_or_unfinished_responses_earn_no_warning(caplog):
+    for completion in [*[BOX] * 9, "Answer: 42", "Let me think about"] * 20:
+        reward(completion, "42", prompt="How many?")
+    assert not caplog.messages
+
+
+def test_a_missing_problem_earns_one_warning(caplog):
+    assert all_three("Final Answer: B", "B", kind="letters") == [1, 1, 1] and not caplog.messages
+    assert all_three(BOX, "42") == [1, 1, 1]
+    [message] = caplog.messages
+    assert "no problem text" in message
+
+
+def test_a_near_miss_of_a_setting_earns_one_warning_and_other_keywords_pass(caplog):
+    assert all_three(BOX, "42", "How many?", requre_box=False, score=1, task="t", tokenizer=None) == [1, 1, 1]
+    [message] = caplog.messages
+    assert "'requre_box'. Did you mean 'require_box'?" in message
+
+
+def test_hundreds_of_unreadable_golds_earn_a_few_warnings_and_a_count(caplog):
+    golds = [rf"\int @{n}" for n in range(500)] * 2
+    assert trl_reward([BOX] * 1000, answer=golds) == [None] * 1000
+    assert len(caplog.messages) == 6 and "100 different gold answers" in caplog.messages[-1]
+
+
+def test_a_gold_column_that_is_absent():
+    assert configured(trl_reward, gold_column="Result")([BOX], Result=["42"]) == [1]
+    with pytest.raises(UsageError, match="'result', but there is no such column. Found: answer"):
+        trl_reward([BOX], answer=["42"], gold_column="result")
+    with pytest.raises(UsageError, match="no such column"):
+        reward(BOX, "", info={"answer": "42"}, gold_column="result")
+
+
+def test_a_data_column_does_not_replace_a_setting():
+    letters = configured(trl_reward, kind="letters")
+    assert letters(["Final Answer: B", "Final Answer: C"], answer=["B", "B"], kind=["quiz", "exam"]) == [1, 0]
+    assert letters([BOX], answer=["42"], kind="math") == [1]

@@ -24,6 +24,14 @@ class Problem(NamedTuple):
     choices: list[str]
 
 
+class Target(NamedTuple):
+    """What an ordinary YAML says of a target, besides its text."""
+
+    is_one_of_a_list: bool = False
+    choices: Sequence[str] | None = None
+    place: int | None = None  # among the choices
+
+
 def refuse_control_characters(cell: Any, *, is_prose: bool = False) -> None:
     for text in cell if isinstance(cell, list | tuple) else [cell]:
         if isinstance(text, str) and (found := (_LOST_BACKSLASH if is_prose else _LOST_IN_GOLD).search(text)):

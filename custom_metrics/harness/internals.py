@@ -4,7 +4,7 @@ What a run cannot be true without is fetched with `_private`, which stops the ru
 """
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from importlib.metadata import version
@@ -15,6 +15,7 @@ from typing import Any
 from lm_eval.api.model import CachingLM, hash_args
 from lm_eval.tasks._yaml_loader import load_yaml
 
+from custom_metrics.data.problems import Target
 from custom_metrics.messages import UsageError
 
 DEFAULT_TIMEOUT = 300  # seconds, of the API back ends
@@ -55,10 +56,13 @@ def requested_tasks() -> list[str]:
     return [str(task.get("task") if isinstance(task, dict) else task) for task in tasks]
 
 
-def target_facts() -> tuple[bool, Sequence[str] | None]:
-    """For a metric: whether lm-eval is handing it a list of targets one by one, and the doc's options."""
-    found = _locals_of("lm_eval.api.task", "process_results")
-    return bool(found and _private(found["self"], "multiple_target")), found.get("choices")
+def target_facts() -> Target:
+    """For a metric, which lm-eval hands only the text of a target."""
+    if not (found := _locals_of("lm_eval.api.task", "process_results")):
+        return Target()
+    task, choices = found["self"], found.get("choices")
+    index = task.doc_to_target(found["doc"]) if choices else None
+    return Target(bool(_private(task, "multiple_target")), choices, index if isinstance(index, int) else None)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A boxed expression, compared by value."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,14 @@ from custom_metrics.options import FLAG, SplitOptions, option
 from custom_metrics.outcome import Reading
 from custom_metrics.readers.boxed import extract_boxed
 from custom_metrics.readers.math import read_math
+
+_QUOTED_LIST = re.compile(r"""\s*\[\s*["']""")
+
+
+def _texts_in(cell: str) -> list[str] | str:
+    """`["15625"]` is a list of accepted answers, as in Skywork-OR1. Without quotes, `[1, 2]` is an interval."""
+    listed = literal_in(cell.strip())
+    return listed if isinstance(listed, list) and all(isinstance(each, str) for each in listed) else cell
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,8 @@ class Math(Kind):
         cell = row[column]
         if isinstance(cell, str) and (column == "verification_info" or "ground_truth" in cell[:200]):
             cell = literal_in(cell.strip())
+        elif isinstance(cell, str) and _QUOTED_LIST.match(cell):
+            cell = _texts_in(cell)
         if isinstance(cell, dict) or column == "verification_info":
             cell = cell.get("ground_truth") if isinstance(cell, dict) else None
         golds = []
