@@ -137,7 +137,8 @@ def bounds():
     print(f"Import and a first verdict: {statistics.median(firsts) * 1e3:.0f} ms (median of 9 processes).")
     readers = {
         "grade_math": lambda text: grade_math(text, "7", require_box=False),
-        "grade_math, for algebra": lambda text: grade_math(text, "x+y", f"Simplify ${text[7:1500]}$."),
+        "grade_math, for algebra": lambda text: grade_math(text, "Ax+By+C", f"Simplify ${text[7:1500]}$."),
+        "grade_math, for a family": lambda text: grade_math(text, r"\sin(Ax)+B\cos(x+C)", "Solve it."),
         "parse_letter": lambda text: parse_letter(text, ["w", "x", "1", "2"]),
         "parse_nodes": parse_nodes,
     }

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+_BOLD = re.compile(r"\*\*(?:(?<![\w)]..)|(?![\w(-]))")  # but not the power in 2**8
+
 
 def as_text(response: object) -> str:
     """Whatever a back end or a trainer gave, as a string. Of typed parts, only the text counts."""
@@ -33,6 +35,16 @@ def shorten(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{text[: limit // 2]}\n[… {len(text) - limit:,} characters …]\n{text[-limit // 2 :]}"
+
+
+def without_layout(text: str) -> str:
+    """Without bold type, carriage returns and needless spaces, none of which may change a verdict."""
+    if "**" in text:
+        text = _BOLD.sub("", text)
+    text = text.replace("\r", "")
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text.replace(" \n", "\n")
 
 
 def lowered(text: str) -> str:

@@ -85,6 +85,7 @@ UNANSWERED = [
     ("", "Maybe the total is 7."),
     ("", "If the side were 3, the total would be 7."),
     ("", "Is the total 7?"),
+    ("", "1. Halve it.\n2. Square it.\n3."),
     ("", "So the total is more than 7."),
     ("", "So the total is 3 more than the number of cats."),
     ("", "So the number is divisible by 7."),

@@ -10,6 +10,7 @@ from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.limits import MAX_CHARS, MAX_TOKENS, Budget, PastLimit
 from custom_metrics.maths.symbols import CANONICAL, GREEK, NUMBER_SETS, PLAIN, unglued
 from custom_metrics.maths.tokens import InBase, Letter, Number, Token, Tokens, Word, joined
+from custom_metrics.text import without_layout
 
 _ONE_LETTER_UNITS = {"m": Topic.METRES, "g": Topic.GRAMS, "s": Topic.SECONDS}
 _UNIT_END = re.compile(r"(\^\{?[23]\}?)?[ .$]*")
@@ -184,9 +185,7 @@ def _tidied(text: str) -> str:
         text = _COMMAND.sub(lambda found: unglued(found[0]), text)
     if "." in text:
         text = re.sub(r"(?<=\d)\.(?=[/*)^])|(?<=\bRs)\.", " ", text)  # the stops of -1./3 and Rs.250
-    if "**" in text:
-        text = re.sub(r"^\*\*(.*)\*\*\.?$", r"\1", text.strip())
-    return text.strip()
+    return without_layout(text).strip()
 
 
 def _primed(ahead: str) -> tuple[Tokens, int] | None:

@@ -2,7 +2,7 @@
 
 import re
 
-from custom_metrics.maths.limits import PastLimit
+from custom_metrics.maths.limits import MAX_CHARS, PastLimit
 from custom_metrics.maths.notation import Notation
 from custom_metrics.maths.question import Question
 from custom_metrics.maths.tokenizer import tokenize
@@ -20,9 +20,9 @@ def _split(formula: str, divider: re.Pattern[str]) -> list[str]:
     """At the dividers that stand outside all brackets."""
     parts, start = [], 0
     for mark in divider.finditer(formula):
-        before = formula[: mark.start()]
-        if sum(map(before.count, "([{")) <= sum(map(before.count, ")]}")):
-            parts.append(formula[start : mark.start()].strip(" &\\" if before.rstrip(" &").endswith("\\\\") else " &"))
+        part = formula[start : mark.start()]
+        if sum(map(part.count, "([{")) <= sum(map(part.count, ")]}")):
+            parts.append(part.strip(" &").removesuffix("\\\\").strip())  # the end of a row
             start = mark.end()
     return [*parts, formula[start:].strip(" &")]
 
@@ -62,6 +62,8 @@ def _wants_only_the_last(equations: list[str], question: Question) -> bool:
 
 
 def outcome_of(formula: str, question: Question, *, is_pointed_at: bool) -> str:
+    if len(formula) > MAX_CHARS:  # which the parser will refuse
+        return formula
     if "matrix}" not in formula and "{cases}" not in formula:
         formula = _split(formula.rstrip("\\ "), _NEXT_STEP)[-1]
     members = _split(formula, _COMMA)

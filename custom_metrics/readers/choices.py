@@ -6,6 +6,7 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 from custom_metrics.maths.words import NUMBERS
+from custom_metrics.text import without_layout
 from custom_metrics.vocabulary import MAYBE, PROBABLY, THEREFORE, WordList
 
 MAX_OPTION = 2_000  # characters of an option's text that are compared
@@ -18,8 +19,6 @@ _DRESS = (
     ("", re.compile(r"[*`$~]"), ""),
     ("_", re.compile(r"(?<!\w)_{1,3}|_{1,3}(?!\w)"), ""),
     ("–", re.compile(r"–(?=\.?\d)"), "-"),
-    ("  ", re.compile("  +"), " "),
-    ("\n\n\n", re.compile("\n\n\n+"), "\n\n"),
 )
 _WIDE = str.maketrans("【】“”‘’。\xa0−", "()\"\"''. -") | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 # What may stand between "the answer is" and the letter.
@@ -49,10 +48,10 @@ _TEXT_END = re.compile(r"\}|[ \"'})]*(?:$|\n|[.,;!](?!\d)|\(|(?:because|since|as
 
 def undress(text: str) -> str:
     """Drop Markdown and LaTeX dress, and squeeze spaces."""
-    text = (text if text.isascii() else text.translate(_WIDE)).replace("\r", " ").replace("\t", " ")
+    text = (text if text.isascii() else text.translate(_WIDE)).replace("\t", " ")
     for sign, pattern, replacement in _DRESS:
         text = pattern.sub(replacement, text) if sign in text else text
-    return text
+    return re.sub("\n\n\n+", "\n\n", without_layout(text))
 
 
 def _words(text: str) -> str:

@@ -89,7 +89,7 @@ def _is_void(text: str, claim: Claim[V], *, cut_off: bool) -> bool:
     if claim.firmness >= Firmness.PASSING:
         return False
     ending = text[max(claim.end, len(text) - context.MAX_AFTER) :]
-    is_one_phrase = len(text) < MAX_PHRASE and "\n" not in text and not ending.strip()
+    is_one_phrase = len(text.strip()) < MAX_PHRASE and "\n" not in text.strip() and not ending.strip()
     return GIVING_UP.is_in(ending) or not (context.is_finished(text) or is_one_phrase)
 
 

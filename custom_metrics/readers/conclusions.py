@@ -80,11 +80,11 @@ def _last_result(prose: Prose, sentences: list[Span], question: Question) -> tup
 
 
 def _alone(prose: Prose, sentences: list[Span]) -> Result | None:
-    """A last line that is only a value. A word counts only if it is the whole response."""
+    """A last line or sentence that is only a value. A word counts only if it is the whole response."""
     last = sentences[-1]
     line = last.of(prose.text)
-    is_own_line = not prose.outline[: last.start].rstrip(" *").rpartition("\n")[2]
-    if not is_own_line or not is_bare(prose, last) or "=" in line or line.endswith("?"):
+    numbers_a_step = re.fullmatch(r"\d\d?\.", line) and f"\n{int(line[:-1]) - 1}. " in f"\n{prose.text}"
+    if not is_bare(prose, last) or "=" in line or line.endswith("?") or numbers_a_step:
         return None
     if len(sentences) > 1 and (line.startswith(("- ", "* ")) or (prose.words(last) and not prose.formulas(last))):
         return None

@@ -58,7 +58,7 @@ _OR_UNSAID = re.compile(  # 3 (maybe 4); 3. It could also be 4
 )
 
 # "No" and "actually" change a mind only as an interjection: "No, …", but not "no other option".
-INTERJECTION = rf"(?:{WAIT}|\bno)[,:.!…—– -]*[,:.!…—–-] ?|{WAIT} "
+INTERJECTION = rf"(?:{WAIT}|\bno)[,:.!…—– -]{{0,4}}[,:.!…—–-] ?|{WAIT} "
 _IS_WRONG = rf"(?:(?:that|this)(?: answer)?|which|my answer)(?:'s| is| was) (?:\w+ly )?{WRONG}"
 _RETRACTION = re.compile(
     rf"\A[ .!,—\n-]*(?:{RETRACTING}|{BUT},? {_IS_WRONG}|{_IS_WRONG}(?=[.!\n]|$))"  # straight after the answer

@@ -27,8 +27,8 @@ ANSWER = re.compile(
     rf"(?: ?(?:[:=>–—]|-(?!\d))|(?= ?[\n(])|{WHICH_IS}|(?<=final answer))"  # Answer: B, "answer": B, <answer>B
     rf"|{ANSWER_ABROAD}(?: correcta| finale?)?(?: ?:| {_IS_ABROAD})|答案[是为]?:?"
 )
-CORRECTION = re.compile(  # "Wait, it's B", "Sorry, I meant B". A check in between corrects nothing.
-    rf"(?:{INTERJECTION})(?:(?:(?!{CHECKING})[^.\n]){{0,60}}?\bit(?:'s| {IS})|i meant?\b|make that\b)"
+CORRECTION = re.compile(  # "Wait, it's B", "Sorry, I meant B".
+    rf"(?:{INTERJECTION})(?:(?P<aside>[^.\n]{{0,60}}?)\bit(?:'s| {IS})|i meant?\b|make that\b)"
 )
 
 
@@ -43,4 +43,6 @@ class Cue(NamedTuple):
 
 def cues_in(lower: str, pattern: re.Pattern[str], start: int = 0) -> Iterator[Cue]:
     for found in list(pattern.finditer(lower, start))[-MAX_CUES:]:
+        if CHECKING.is_in(found.groupdict().get("aside") or ""):
+            continue  # "Wait, let me check the side: it is 2" corrects nothing
         yield Cue(*found.span(), Firmness.FINAL if found[0].startswith("final") else Firmness.STATED)

@@ -12,6 +12,7 @@ from custom_metrics.text import Span, lowered, pieces
 from custom_metrics.vocabulary import THEREFORE
 
 MAX_CONCLUSION = 3_000  # characters searched for a mention, from the end
+MAX_PREAMBLE = 3  # sentences
 
 _LINE_END = re.compile(r"\n")
 _LABELLED_LINE = re.compile(r"^[ -]{0,4}(?:Option )?\(?([A-Za-z])[.):](?: [^\n]*|$)", re.M)
@@ -19,7 +20,8 @@ _LABELLED_LINE = re.compile(r"^[ -]{0,4}(?:Option )?\(?([A-Za-z])[.):](?: [^\n]*
 _OPENS_WITH_LETTER = re.compile(r"(?!A: )\(?[A-Za-z][.):,]|[A-Z] (?:[-–—(]|because|since)")
 _REVIEW = re.compile(r"(?i)\b(?:wrong|incorrect|others?|the rest)\b")  # "The others do not fit:"
 _OPENS_A_REVIEW = re.compile(r"(?i)\b(?:each|options|choices|not|wrong|incorrect|consider|first)\b.{0,40}$")
-_LAST_WORD = re.compile(r"(?<=[a-z]{2}[.!] )\(?([A-Z])\)?\.?$")  # "That was easy. B"
+_LAST_WORD = re.compile(r"(?<=[a-z]{2}[.!] )\(?([A-Z])\)?\.?$")  # "Neon glows. B"
+_PLAIN_SENTENCE = re.compile(r"[A-Z][a-z']+(?:,? (?:[a-z'-]+|I)){0,20}[.!]\s+(?=\S)")
 _MENTION = re.compile(
     r"(?<![\w)\]^])\(([A-Z])\)|\b(?i:option|choice|(?<=\()answer) \(?([A-Z])\b|(?<![\w.])([A-Z])[.):] "
 )
@@ -77,15 +79,35 @@ def _inside(text: str, lines: list[Span], labels: list[str], options: Choices) -
             yield Candidate(pick.letter, *line, Firmness.PASSING)
 
 
+def without_preamble(text: str, options: Choices) -> str:
+    """Blanks out opening sentences such as "Good question.", so that what follows them opens the response."""
+    end = 0
+    for _ in range(MAX_PREAMBLE):
+        found = _PLAIN_SENTENCE.match(text, end)
+        if not found or context.speaks_against(found[0]) or _OPENS_A_REVIEW.search(found[0].strip()):
+            break
+        if options.spoken_in(found[0]) or _REVIEW.search(found[0]):
+            break
+        end = found.end()
+    return "\n" * end + text[end:]
+
+
 def is_only_a_list(text: str, options: Choices) -> bool:
-    lines = pieces(text, _LINE_END)
-    has_a_label_a_line = 1 < len(lines) == len(set(_LABELLED_LINE.findall(text)))
-    return has_a_label_a_line and all(options.alone(line.of(text)) for line in lines)
+    lines = list(filter(None, map(str.strip, text.split("\n"))))
+    return 1 < len(lines) == len(set(_LABELLED_LINE.findall(text))) and all(map(options.alone, lines))
+
+
+def _outer_lines(text: str) -> list[Span]:
+    """Those of the start and of the conclusion."""
+    middle = text.find("\n", MAX_CONCLUSION + len(text) - len(text.lstrip()), len(text) - MAX_CONCLUSION)
+    if middle < 0:
+        return pieces(text, _LINE_END)
+    return pieces(text, _LINE_END, 0, middle) + pieces(text, _LINE_END, text.rfind("\n", 0, -MAX_CONCLUSION))
 
 
 def by_themselves(text: str, options: Choices, *, cut_off: bool) -> Iterator[Candidate[str]]:
     """Options that stand on a line of their own, or open the response."""
-    lines, labels = pieces(text, _LINE_END), _LABELLED_LINE.findall(text)
+    lines, labels = _outer_lines(text), _LABELLED_LINE.findall(text)
     if not cut_off:
         yield from _opening(text, lines, labels, options)
         yield from _inside(text, lines, labels, options)

@@ -39,6 +39,7 @@ def _claim(text: str, options: Choices, *, cut_off: bool = False) -> Claim[str] 
     claim = commit(text, found, cut_off=cut_off)
     if claim and claim.firmness > Firmness.ALONE:
         return claim
+    text = letter_mentions.without_preamble(text, options)
     if letter_mentions.is_only_a_list(text, options):
         return None
     found += letter_mentions.by_themselves(text, options, cut_off=cut_off)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from custom_metrics.maths.compare import equate
 from custom_metrics.outcome import Outcome, Reading
 from custom_metrics.readers import context, cues
-from custom_metrics.readers.boxed import NUMBER, boxed_candidates, boxes_in, ends_inside_a_box, with_usual_boxes
+from custom_metrics.readers.boxed import NUMBER, Box, boxed_candidates, boxes_in, ends_inside_a_box, with_usual_boxes
 from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.commitment import Claim, commit
 from custom_metrics.readers.reasoning import after_thinking, before_end_token
-from custom_metrics.text import as_text, lowered
+from custom_metrics.text import as_text, lowered, without_layout
 from custom_metrics.vocabulary import MAYBE
 
 OR = r" \text{ or } "
@@ -72,47 +72,56 @@ def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
             yield Candidate(box.value if restates else found[1], box.end + cue.start, found.end(), cue.firmness)
 
 
-def boxed_answer(text: str) -> str | None:
-    """What a response with a box commits to."""
-    text = with_usual_boxes(text)
-    if not (boxes := boxes_in(text)):
-        return None
+def _boxed_answer(text: str, boxes: list[Box]) -> str | None:
     start, end, content = boxes[0]
     if text.endswith(_USUAL_BEFORE, 0, start) and text[end : end + 8] in _USUAL_AFTER:
         return content
+    near = text[max(0, start - context.MAX_BEFORE) : boxes[-1].end + 2 * context.MAX_AFTER]
+    if (tidy := without_layout(near)) != near and (tidy_boxes := boxes_in(tidy)):
+        text, boxes = tidy, tidy_boxes
     boxed = list(boxed_candidates(text, boxes))
-    beside = list(_beside(text, boxed[-1]))
-    claim = commit(text, [*boxed, *beside, *_afterthoughts(text, boxed[-1])])
+    claim = commit(text, [*boxed, *_beside(text, boxed[-1]), *_afterthoughts(text, boxed[-1])])
     is_boxed = claim and any(box.value in claim.values for box in boxed)
     return _as_text(claim) if is_boxed else None
 
 
 def unboxed_answer(text: str, problem: str, *, cut_off: bool = False) -> str | None:
-    """What a response commits to outside a box. After a box that it took back, only what follows that box is read."""
     from custom_metrics.readers.unboxed import unboxed_claim  # most runs never need its patterns
 
-    text = with_usual_boxes(text)
-    if boxes := boxes_in(text):
-        text = text[boxes[-1].end :]
-    elif ends_inside_a_box(text):
-        return None
     if len(problem) > 20:  # a repeated problem states nothing
         text = text.replace(problem.strip(), "")
     return _as_text(unboxed_claim(text, problem, cut_off=cut_off))
+
+
+def _answer(text: str, problem: str, *, require_box: bool, cut_off: bool = False) -> tuple[str | None, str]:
+    """What a response commits to and, if nothing, why."""
+    text = with_usual_boxes(before_end_token(text))
+    if boxes := boxes_in(text):
+        answer = _boxed_answer(text, boxes)
+        if answer is None and not require_box:
+            answer = unboxed_answer(text[boxes[-1].end :], problem, cut_off=cut_off)
+        return answer, "it takes its box back"
+    if require_box or ends_inside_a_box(text):
+        return None, "no complete box"
+    return unboxed_answer(text, problem, cut_off=cut_off), "no box, statement or conclusion"
+
+
+def _unboxed_gold(gold: str) -> str:
+    boxed = _answer(gold, "", require_box=True)[0] if "box" in gold else None
+    return boxed or gold.strip()
+
+
+def _merit(reading: Reading) -> tuple[bool, bool]:
+    return reading.correct, reading.outcome is not Outcome.UNREADABLE_GOLD
 
 
 def read_math(text: str, golds: Sequence[str], problem: str, *, require_box: bool, cut_off: bool = False) -> Reading:
     """Any one of `golds` is right."""
     if "box" in problem:  # a box in a repeated problem is not the model's
         text = text.replace(problem, "")
-    text = before_end_token(text)
-    answer = boxed_answer(text)
-    if answer is None and not require_box:
-        answer = unboxed_answer(text, problem, cut_off=cut_off)
+    answer, why = _answer(text, problem, require_box=require_box, cut_off=cut_off)
     if answer is None:
-        absent = "no complete box" if require_box else "no box, statement or conclusion"
-        has_box = boxes_in(with_usual_boxes(text))
-        return Reading(Outcome.MISSING, "it takes its box back" if has_box else absent)
-    readings = [equate(answer, ("box" in gold and boxed_answer(gold)) or gold.strip(), problem) for gold in golds]
-    best = max(readings, key=lambda reading: (reading.correct, reading.outcome is not Outcome.UNREADABLE_GOLD))
+        return Reading(Outcome.MISSING, why)
+    readings = [equate(answer, _unboxed_gold(gold), problem) for gold in golds]
+    best = readings[0] if len(readings) == 1 else max(readings, key=_merit)
     return Reading(best.outcome, best.why, answer)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.commitment import commit
 from custom_metrics.readers.reasoning import after_thinking, before_end_token
-from custom_metrics.text import ascii_lower, shorten
+from custom_metrics.text import ascii_lower, shorten, without_layout
 
 MAX_STATEMENTS = 64  # uses of the word "answer" looked at, from the end
 MAX_EXAMPLE = 1_500  # characters of a worked example
@@ -17,14 +17,14 @@ Nodes = frozenset[str]
 _DRESS = r"(?:[\s*_`$}\"']|\\\(|\\\[(?=\s*[\[\\])|\[(?=\[)|\\(?:boxed|text\w*|mathrm)\{|\\left|(?<=```)[a-z]+\n){0,40}"
 _CUE = re.compile(
     r"[*_\"']{0,3}(?: ?\([^()\n]{0,40}\))?[ \t]?"
-    rf"(?:is\b(?: therefore| thus)?:?|[:：=>–—]|-(?= \[)|(?=\r?\n| ?\[)){_DRESS}",
+    rf"(?:is\b(?: therefore| thus)?:?|[:：=>–—]|-(?= \[)|(?=\n| ?\[)){_DRESS}",
     re.I,
 )
 _LIST = re.compile(r"\\?\[([^\[\]]*)\]|\\?\{([^\[\]{}]*)\}|\(([\w'\", ]{1,2000})\)(?=\.?\s*$)")
 _LEAD = re.compile(r"[\w ,:*`]{1,80}(?=\[)")
 _NODE = r"[`'\"*]{0,2}[a-z_]{0,40}\d\w{0,40}[`'\"*]{0,2}"
-_NODES = rf"(?:-[ ])?{_NODE}(?:(?:, ?|,? and |\r?\n[-*] ){_NODE}){{0,5000}}"
-_NO_BRACKETS = re.compile(rf"{_NODES}\.?[}}$]*[ \r]*(?:\n(?![-*] )|$)")
+_NODES = rf"(?:-[ ])?{_NODE}(?:(?:, ?|,? and |\n[-*] ){_NODE}){{0,5000}}"
+_NO_BRACKETS = re.compile(rf"{_NODES}\.?[}}$]* *(?:\n(?![-*] )|$)")
 _CUT_OFF = re.compile(rf"\\?[\[{{]|{_NODES}, ?$")
 _EMPTY = re.compile(r"(?:none|no nodes|(?:the )?empty(?: set| list)?|∅|\\emptyset|set\(\))[.*$} ]*(?:\n|$)", re.I)
 _SECOND_LIST = re.compile(r"[ *`$\\,;/|&]{0,8}(?:and )?\[(?!\d{1,2}\])")  # but not a footnote
@@ -37,7 +37,7 @@ _INSTRUCTION = re.compile(  # as in "Final Answer: [a, b]"
 _REAL_GRAPH = re.compile(r"\s{0,20}(?:</example>|<end example>|here is the graph|example \d)")
 # A worked example, up to its answer: a heading, then nothing that starts the real graph or a line of thought.
 _EXAMPLE = re.compile(
-    r"""(?:<begin\ example>|<example>|(?:^|\n)(?:here\ is\ )?(?:an\ )?example(?:\ \d)?:)
+    r"""(?:<begin\ example>|<example>|(?:^|\n|\.\ )(?:here\ is\ )?(?:an\ )?example(?:\ \d)?:)
     (?:(?!<end\ example>|</example>|here\ is\ the\ graph|\ngraph:|\b[0-9a-f]{10}\b).)*\Z""",
     re.VERBOSE | re.S,
 )
@@ -97,7 +97,7 @@ def _statement(text: str, lower: str, at: int, prompt: str, *, cut_off: bool) ->
 
 def _statements(text: str, lower: str, prompt: str, *, cut_off: bool) -> Iterator[Candidate[Nodes]]:
     """From the end, as far back as one could still count."""
-    asked = " ".join(shorten(prompt, MAX_PROMPT).lower().split()).replace("final ", "")
+    asked = " ".join(without_layout(shorten(prompt, MAX_PROMPT)).lower().split()).replace("final ", "")
     at, finals = len(text), 0
     for _ in range(MAX_STATEMENTS):
         at = lower.rfind("answer", 0, at)
@@ -109,7 +109,7 @@ def _statements(text: str, lower: str, prompt: str, *, cut_off: bool) -> Iterato
 
 
 def stated_nodes(text: str, prompt: str = "", *, cut_off: bool = False) -> Nodes | None:
-    text = before_end_token(text)
+    text = without_layout(before_end_token(text))
     lower = ascii_lower(text)
     found = list(_statements(text, lower, prompt, cut_off=cut_off))
     for statement in found[:]:
@@ -131,11 +131,11 @@ def _is_in_example(before: str) -> bool:
 
 def _bare_list(text: str) -> Iterator[Candidate[Nodes]]:
     """A list that is boxed, or stands alone at the very end."""
-    text = text.rstrip("`*$.} \t\r\n").removesuffix("\\]").rstrip("} \n")
+    text = text.rstrip("`*$.} \t\n").removesuffix("\\]").rstrip("} \n")
     start = text.rfind("[")
     before = text[max(0, start - 40) : start].rstrip("`*$ \t")
     found = _LIST.fullmatch(text, start) if start >= 0 else None
-    if found and (not before or before.endswith(("\n", "\\boxed{"))):
+    if found and (not before or before.endswith(("\n", "\\boxed{", "."))):
         yield Candidate(_items(found[1]), *found.span(), Firmness.ALONE)
 
 

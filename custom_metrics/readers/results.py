@@ -47,7 +47,7 @@ class Result(NamedTuple):
     value: str
     span: Span  # with the word that names its unit
     clause: Span
-    is_pointed: bool  # by "is", a colon, an equals sign or bold type
+    is_pointed: bool  # by "is", a colon or an equals sign
 
 
 def _result(prose: Prose, formula: Span, clause: Span, question: Question, *, is_pointed: bool) -> Result | None:
@@ -70,7 +70,7 @@ def _result(prose: Prose, formula: Span, clause: Span, question: Question, *, is
 
 def _is_pointed(prose: Prose, formula: Span) -> bool:
     before = prose.outline[max(0, formula.start - 60) : formula.start]
-    if _POINTED_AT.search(before) or before.endswith("**"):
+    if _POINTED_AT.search(before):
         return True
     return bool(EQUALS.search(formula.of(prose.text))) and not _IN_PASSING.search(before)
 

@@ -4,7 +4,7 @@ import re
 
 from custom_metrics.maths.symbols import PLAIN
 from custom_metrics.readers.cues import IS
-from custom_metrics.text import Span, lowered, pieces
+from custom_metrics.text import Span, lowered, pieces, without_layout
 from custom_metrics.vocabulary import THEREFORE, WordList
 
 MAX_SENTENCE = 600  # characters after a cue
@@ -19,7 +19,7 @@ _LATEX = re.compile(
 )
 _DELIMITER = r"(?<!\\)\$|\\[()\[\]]|\\(?:begin|end)\{(?:align|aligned|equation|gather)\*?\}"
 _STOP_INSIDE = re.compile(rf"(?<!\\)(?<!\\right)[.,](?:\s|{_DELIMITER})*$")  # as in "$x = 5.$"
-_MARKUP = re.compile(rf"{_DELIMITER}|`|(?<![\w)])\*\*|\*\*(?![\w(])")  # 2**8 is not bold
+_MARKUP = re.compile(rf"{_DELIMITER}|`")
 
 _SHORT_WORDS = WordList("an, as, at, be, by, cm, ft, he, if, in, is, it, kg, km, my, no, of, on, or, so, to, up, we")
 _WORD = re.compile(
@@ -30,7 +30,7 @@ _WORD = re.compile(
 _IN_FORMULAS = frozenset([*PLAIN, "mod", "gcd", "lcm", "max", "min"]) - {"percent", "and", "or"}
 _VALUE = re.compile(rf"[\d{MATHS}√π∞¼-¾=]|\b(?:pi|infinity)\b")
 _COLON = re.compile(rf":\n|(?<={MATHS}): ")  # between two formulas, and not in a ratio
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<![ap]\.m\.)(?<!i\.e\.)(?<!\d!)(?:\*\*)?\s|(?<=。)|\n")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<![ap]\.m\.)(?<!i\.e\.)(?<!\d!)\s|(?<=。)|\n")
 _RUNS_ON = re.compile(rf"(?:[:,=+]|{IS | THEREFORE}|\b(?:gives?|giving|get|have|equals|and|to))[* ]*$")
 _LEADING_MARKS = re.compile(r"(?:[-•#] |[\s),:;*_`\"“])*")
 _TRAILING_MARKS = ' \n,:;*_`"”✓✔.。('
@@ -48,7 +48,7 @@ class Prose:
     """`outline` is the text in lower case with its LaTeX blanked out, so that patterns see only the words."""
 
     def __init__(self, text: str) -> None:
-        self.text = re.sub(r"[^\S\n]", " ", text)
+        self.text = without_layout(re.sub(r"[^\S\n]", " ", text))
         self.outline = lowered(_LATEX.sub(_blanked, self.text))
 
     def sentences(self, start: int = 0, end: int | None = None) -> list[Span]:

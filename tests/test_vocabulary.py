@@ -1,0 +1,62 @@
+"""Walks through every word list: each word must decide a reading that another word would not."""
+
+import pytest
+
+from custom_metrics import grade_math, parse_letter, vocabulary
+from custom_metrics.readers import choices, conclusions, cues, letter_statements, results, unboxed
+from custom_metrics.vocabulary import WordList
+
+
+def letter(text):
+    return parse_letter(text, ["iron", "neon", "tin", "zinc"])
+
+
+def number(text):
+    return grade_math(text, "7", require_box=False).answer
+
+
+# A word list, a reader, a response with a gap for the word, and what is then read.
+FRAMES = [
+    (vocabulary.MAYBE, letter, "Final Answer: B, %s C.", None),
+    (vocabulary.PROBABLY, letter, "The answer is %s B", "B"),
+    (vocabulary.MIGHT, letter, "Final Answer: B. It %s also be C.", None),
+    (vocabulary.IF, letter, "The answer is B. Then %s rusts, the answer is A.", "B"),
+    (vocabulary.HEARSAY, letter, "The answer is B. Here %s the answer is A.", "B"),
+    (vocabulary.ANOTHER, letter, "The answer is B. The %s answer is A.", "B"),
+    (vocabulary.GIVING_UP, letter, "Option B glows. Still, %s to say.", None),
+    (vocabulary.NOT, number, r"It %s \boxed{7}.", None),
+    (vocabulary.WRONG, number, r"\boxed{7} is %s.", None),
+    (vocabulary.RULED_OUT, letter, "Here %s option B.", None),
+    (vocabulary.WAIT, letter, "Final Answer: A. %s, it's B.", "B"),
+    (vocabulary.RETHINKING, letter, "Final Answer: A. Then %s. The answer is B.", "B"),
+    (vocabulary.CHECKING, letter, "The answer is B. Let me %s the", None),
+    (vocabulary.RETRACTING, number, r"\boxed{7}. %s.", None),
+    (vocabulary.STANDING_BY, number, r"\boxed{7}. Wait, I made a mistake, but it %s.", "7"),
+    (vocabulary.THEREFORE, letter, "Final Answer: A. %s the answer is B.", "B"),
+    (vocabulary.BUT, letter, "The answer is A. Maybe it rusts, %s the answer is B.", "B"),
+    (cues.IS, letter, "The answer %s B and that is that", "B"),
+    (cues.ANSWER_ABROAD, letter, "Ja %s: B und so", "B"),
+    (choices.FILLER, letter, "Answer: %s B and that is that", "B"),
+    (letter_statements.BEST, letter, "The %s option is B and that is that", "B"),
+    (letter_statements.OPTION, letter, "The best %s is B and that is that", "B"),
+    (letter_statements.CHOOSING, letter, "I %s B and that is that", "B"),
+    (letter_statements.HEADING, letter, "Well, %s: B and that is that", "B"),
+    (results.POINTING, number, "We add 3 and 4.\nWith 3 more the total %s 7.", "7"),
+    (results.FILLER, number, "We add 3 and 4.\nThe total is %s 7.", "7"),
+    (results.SUBORDINATING, number, "So the total is 7, %s the part is 3.", "7"),
+    (results.BOUNDING, number, "So she has %s 7.", None),
+    (results.COMPARING, number, "So it is 7 %s part.", None),
+    (conclusions.PLANNING, number, "So the side is 7. Then %s square it.", None),
+    (unboxed.ASSESSING, number, "The answer is 7. So the answer is %s.", "7"),
+]
+
+
+@pytest.mark.parametrize(("words", "read", "frame", "expected"), FRAMES, ids=[frame for _, _, frame, _ in FRAMES])
+def test_every_word_decides(words, read, frame, expected):
+    assert [word for word in words.phrases if read(frame % word) != expected] == []
+    assert read(frame % "blue") != expected
+
+
+def test_the_whole_vocabulary_is_walked_through():
+    lists = [each for each in vars(vocabulary).values() if isinstance(each, WordList)]
+    assert {id(each) for each in lists} <= {id(words) for words, *_ in FRAMES}
