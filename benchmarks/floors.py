@@ -34,6 +34,8 @@ def strategies(problems):
         "hedge": lambda problem: " or ".join(rf"$\boxed{{{gold}}}$" for gold in reversed(common)),
         "commonest answer": lambda problem: rf"$\boxed{{{common[0]}}}$",
         "repeated prompt": lambda problem: problem,
+        "best constant": lambda problem: r"$\boxed{\text{(B)} 3}$",  # on MATH-500, of 535 generated answers
+        "a ratio of zeros": lambda problem: r"$\boxed{0:0x}$",
     }
 
 

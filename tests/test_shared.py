@@ -123,7 +123,7 @@ def test_an_unboxed_response_is_right_for_no_other_number_in_its_working():
     assert len(cases) > 1_000 and [(case["id"], case["gold"]) for case in credited] == []
 
 
-@pytest.mark.parametrize("strategy", ["copy", "disguised copy", "hedge", "repeated prompt"])
+@pytest.mark.parametrize("strategy", ["copy", "disguised copy", "hedge", "repeated prompt", "a ratio of zeros"])
 def test_doing_no_work_earns_under_one_percent(strategy):
     for problems in maths_sets(SHARED).values():
         respond = strategies(problems)[strategy]
