@@ -10,7 +10,7 @@ from benchmarks import soundness
 from custom_metrics import parse_letter, parse_nodes
 from custom_metrics.maths import equality, numeric, reasons
 from custom_metrics.maths.decoys import decoy_of
-from custom_metrics.maths.demands import demands_of
+from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.limits import Budget, PastLimit
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.tokenizer import tokenize
@@ -52,7 +52,7 @@ def test_the_guard_catches_a_rule_that_accepts_anything(monkeypatch, owner, rule
 
 
 def test_a_decoy_differs_from_its_gold():
-    demands, checked = demands_of(""), 0
+    demands, checked = Demands(""), 0
     for gold in sorted({gold for gold, *_ in table()}):
         try:
             value = Parser(demands, Budget(), Fraction(10)).parse(tokenize(gold, demands))

@@ -24,6 +24,8 @@ def _plain(text: str) -> tuple[int, int] | None:
 
 def equate(answer: str, gold: str, problem: str) -> Reading:
     """The verdict on two bare answers."""
+    if answer == gold:
+        return EQUAL
     if (a := _plain(answer)) and (b := _plain(gold)):
         if a[0] * b[1] != b[0] * a[1]:
             return DIFFERENT

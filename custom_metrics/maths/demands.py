@@ -3,10 +3,10 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
-from custom_metrics.lettering import find_options
+from custom_metrics.lettering import Listing, find_options
 from custom_metrics.maths.notation import Notation
 from custom_metrics.maths.words import NUMBERS
 from custom_metrics.text import shorten
@@ -93,24 +93,44 @@ _COUNTED = re.compile(r" how (?:many|much) (\w+?)s? ")
 _BASE_NAMES = {"binary": 2, "ternary": 3, "octal": 8, "decimal": 10, "hexadecimal": 16}
 
 
-@dataclass(frozen=True)
 class Demands:
-    order: Order
-    forms: frozenset[Form]
-    options: dict[str, str]  # the content of each, if the problem lists three or more
-    notation: Notation
-    words: str  # in lower case, with a space round each word and each mark
+    """Each field is worked out when it is first needed, since most verdicts need few of them."""
+
+    def __init__(self, problem: str) -> None:
+        self._text = shorten(problem, MAX_PROBLEM).strip()
+        self.is_known = bool(self._text)
+
+    @cached_property
+    def words(self) -> str:
+        """In lower case, with a space round each word and each mark."""
+        return " ".join(["", *_WORD.findall(self._text.lower()), ". "])
+
+    @cached_property
+    def order(self) -> Order:
+        return _order(self.words)
+
+    @cached_property
+    def forms(self) -> frozenset[Form]:
+        return _forms(self.words)
+
+    @cached_property
+    def _listing(self) -> Listing:
+        return find_options(self._text, least=3)
 
     @property
-    def is_known(self) -> bool:
-        """Whether the problem's text was given."""
-        return self.words != " . "
+    def options(self) -> dict[str, str]:
+        """The content of each, if the problem lists three or more."""
+        return self._listing.options
+
+    @cached_property
+    def notation(self) -> Notation:
+        return Notation(self._listing.stem)
 
     @property
     def asks_for_tuple(self) -> bool:
         return self.mentions(Topic.PAIR) or bool(re.search(r"\( [a-z] , [a-z] \)", self.words))
 
-    @property
+    @cached_property
     def counted(self) -> list[str]:
         """What "how many" asks for."""
         stems = _COUNTED.findall(self.words) if " how m" in self.words else []
@@ -131,16 +151,18 @@ class Demands:
         return "base" in self.words or self.notation.has(f"_{base}")
 
 
-def _commands(words: list[str]) -> Iterator[str]:
+def _commands(words: str) -> Iterator[str]:
     """The words that stand where an imperative does."""
-    return (word for before, word in itertools.pairwise([".", *words]) if before in _BEFORE_COMMAND)
+    return (
+        word for before, word in itertools.pairwise([".", *words.strip(" ").split(" ")]) if before in _BEFORE_COMMAND
+    )
 
 
 def _demands_order(sentence: str, problem: str) -> bool:
     """Only the question itself does, and not the story: "find all numbers with digits in increasing order"."""
     if " any order " in problem:
         return False
-    if " answer" in sentence or not _ARRANGING.isdisjoint(_commands(sentence.strip(" ").split(" "))):
+    if " answer" in sentence or not _ARRANGING.isdisjoint(_commands(sentence)):
         return True
     is_question = _has(sentence, _ASKING) or problem.rstrip(" .").endswith(sentence.strip(" ."))
     return is_question and not _has(problem, _ASKS_FOR_ALL)
@@ -155,18 +177,10 @@ def _order(words: str) -> Order:
     return Order.ANY
 
 
-def _forms(words: list[str], joined: str) -> frozenset[Form]:
-    forms = {form for form, phrases in _FORMS.items() if _has(joined, phrases)}
-    if _NOTATION.search(joined):
+def _forms(words: str) -> frozenset[Form]:
+    forms = {form for form, phrases in _FORMS.items() if _has(words, phrases)}
+    if _NOTATION.search(words):
         forms.add(Form.CONVERTED)
-    if not _COMMANDS.keys().isdisjoint(words):
+    if _has(words, _COMMANDS):
         forms.update(_COMMANDS[word] for word in _commands(words) if word in _COMMANDS)
     return frozenset(forms)
-
-
-def demands_of(problem: str) -> Demands:
-    text = shorten(problem, MAX_PROBLEM).strip()
-    words = _WORD.findall(text.lower())
-    joined = " ".join(["", *words, ". "])
-    stem, options = find_options(text, least=3)
-    return Demands(_order(joined), _forms(words, joined), options, Notation(stem), joined)

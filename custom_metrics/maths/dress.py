@@ -1,9 +1,9 @@
 """Take off what surrounds a value without changing it: units, labels and side remarks."""
 
 import re
-from collections.abc import Container
 
 from custom_metrics.maths import words
+from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.limits import Unreadable
 from custom_metrics.maths.structure import RELATIONS, enclosed, split
 from custom_metrics.maths.tokens import Letter, Number, Tokens, Word, joined, spelling, words_in
@@ -140,10 +140,10 @@ def _known_unit(tail: Tokens, currency: str) -> str:
     return unit + power if unit else ""
 
 
-def split_unit(tokens: Tokens, counted: Container[str]) -> tuple[Tokens, int, str]:
+def split_unit(tokens: Tokens, demands: Demands) -> tuple[Tokens, int, str]:
     """The number, the scale that a word such as "million" adds, and the unit if we know it.
 
-    `counted` holds the words of "how many dozen eggs", which then name the unit and change no value.
+    After "how many dozen eggs", "dozen" names the unit and changes no value.
     """
     currency = ""
     for sign in tokens[: min(2, len(tokens) - 1)]:
@@ -158,7 +158,7 @@ def split_unit(tokens: Tokens, counted: Container[str]) -> tuple[Tokens, int, st
         return tokens[:-1], 1, ""
     start = _unit_start(tokens)
     number, tail = tokens[:start], tokens[start:]
-    if tail and isinstance(tail[0], Word) and tail[0].text in counted and tail[0].text not in words.UNITS:
+    if tail and isinstance(tail[0], Word) and tail[0].text not in words.UNITS and tail[0].text in demands.counted:
         tail = tail[1:]
     match tail:
         case [Word("mod"), *_] | [_, Word("mod"), *_]:

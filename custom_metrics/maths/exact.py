@@ -1,6 +1,7 @@
 """Arithmetic on plain fractions. What they cannot settle stays a Node."""
 
 import math
+from collections import Counter
 from fractions import Fraction
 
 from custom_metrics.maths.limits import MAX_BITS, Budget, PastLimit, Unreadable
@@ -111,3 +112,24 @@ def apply(op: str, args: list[Expr], budget: Budget) -> Expr:
     if isinstance(arg := args[0], Fraction) and op in ("abs", "floor", "ceil"):
         return abs(arg) if op == "abs" else Fraction(getattr(math, op)(arg))
     return Node(op, tuple(args))
+
+
+def shape(expr: Expr) -> object:
+    """The same for expressions that differ only in order and grouping."""
+    if not isinstance(expr, Node):
+        return expr
+    if expr.op not in ("+", "*"):
+        return expr.op, tuple(map(shape, expr.args))
+    number = neutral = ZERO if expr.op == "+" else ONE
+    args, others = list(expr.args), []
+    while args:
+        arg = args.pop()
+        if isinstance(arg, Node) and arg.op == expr.op:
+            args += arg.args
+        elif isinstance(arg, Fraction):
+            number = number + arg if expr.op == "+" else number * arg
+        else:
+            others.append(shape(arg))
+    if len(others) == 1 and number == neutral:
+        return others[0]
+    return expr.op, number, frozenset(Counter(others).items())

@@ -6,14 +6,15 @@ shown, and be as finished as the gold answer is.
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 from custom_metrics.maths import algebra
 from custom_metrics.maths.demands import Form
 from custom_metrics.maths.equality import Comparison
+from custom_metrics.maths.exact import shape
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.structure import RELATIONS, split
 from custom_metrics.maths.tokenizer import formulas_in
@@ -58,25 +59,6 @@ def _style(number: Scalar) -> str | None:
         top, bottom = map(int, found["pair"] or (found["top"] or found["left"], found["bottom"] or found["right"]))
         return "unreduced" if bottom == 1 or math.gcd(top, bottom) > 1 else "mixed" if found["mixed"] else "fraction"
     return "percent" if number.unit == "%" else found.lastgroup
-
-
-def _shape(expr: Expr) -> object:
-    """The same for expressions that differ only in order and grouping."""
-    if not isinstance(expr, Node):
-        return expr
-    if expr.op not in ("+", "*"):
-        return expr.op, tuple(map(_shape, expr.args))
-    args = list(expr.args)
-    numbers: list[Any] = []
-    rest: list[Expr] = []
-    while args:
-        if isinstance(arg := args.pop(), Node) and arg.op == expr.op:
-            args += arg.args
-        else:
-            (numbers if isinstance(arg, Fraction) else rest).append(arg)
-    number = (sum if expr.op == "+" else math.prod)(numbers)
-    shapes = sorted(map(_shape, rest), key=repr)
-    return shapes[0] if len(shapes) == 1 and number == (expr.op == "*") else (expr.op, str(number), shapes)
 
 
 def _symbols(expr: Expr) -> int:
@@ -125,10 +107,10 @@ def _solved_for(value: Value) -> str | None:
     return None
 
 
-def _sides(value: Value) -> list[str] | None:
+def _sides(value: Value) -> Counter[object] | None:
     match value:
         case Relation(sides, _):
-            return sorted(repr(_shape(side)) for side in sides)
+            return Counter(map(shape, sides))
         case Named(_, Scalar(right), left) if left is not None:
             return _sides(Relation((left, right), ("=",)))
     return None
@@ -219,10 +201,10 @@ class FormCheck:
 
     def _expression(self, answer: Scalar, gold: Scalar, shown: Scalar) -> str | None:
         repeats = f" {_bare(shown.text)} " in f" {_bare(answer.text)} "
-        if _shape(shown.expr) == _shape(gold.expr):  # only arithmetic or notation sets them apart
+        if shape(shown.expr) == shape(gold.expr):  # only arithmetic or notation sets them apart
             is_as_long = _digits(answer) >= _digits(shown) > _digits(gold) + 1e-9
             return COPY if is_as_long or (repeats and Form.CONVERTED in self.demands.forms) else None
-        if _shape(answer.expr) == _shape(shown.expr) or repeats:
+        if shape(answer.expr) == shape(shown.expr) or repeats:
             is_simpler = _root_holds_a_power(gold.expr) and not _root_holds_a_power(answer.expr)
             return None if is_simpler and _bare(answer.text) == _bare(shown.text) else COPY
         checks: list[Callable[[Expr], bool]] = [_root_holds_a_power, self._can_cancel]

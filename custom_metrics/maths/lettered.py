@@ -23,7 +23,7 @@ _MORE = re.compile(
 
 def _split_label(text: str, demands: Demands) -> tuple[str | None, str]:
     """`(B) 12` gives B and 12."""
-    found = _LABEL.fullmatch(text) if demands.options else None
+    found = _LABEL.fullmatch(text)
     if found and (letter := (found[1] or found[2]).upper()) in demands.options:
         return letter, found[3].strip("$} ")
     return None, text

@@ -130,6 +130,8 @@ def _compare(a: Expr, b: Expr, budget: Budget) -> Shown:
         return Shown.EQUAL
     if not isinstance(a, Node) and not isinstance(b, Node):
         return Shown.NEITHER if {a, b} & {INFINITY, MINUS_INFINITY} else Shown.DIFFERENT
+    if isinstance(a, Node) and isinstance(b, Node) and exact.shape(a) == exact.shape(b):
+        return Shown.EQUAL
     if not variables(Node("+", (a, b))):
         try:
             return Shown.DIFFERENT if gap_between(a, b, {}, budget).size else Shown.EQUAL

@@ -35,6 +35,7 @@ from custom_metrics.maths.values import (
 _JOINTS = frozenset([",", ";", "and", "or", "\\\\"])
 _SET_OPERATIONS = frozenset([r"\cup", r"\cap", r"\setminus"])
 _CONDITION_WORDS = frozenset(map(Word, ["if", "for", "when", "is"]))
+_ARITHMETIC = frozenset([*"+-*/^{}()!°", r"\frac", r"\sqrt", r"\pi", Letter("i"), Letter("x")])
 _IN_PHRASES = frozenset("()-'.")
 _CLOCK = re.compile(r"(\d\d?)(?: : ([0-5]\d))?(?: : ([0-5]\d))?(?: (am|pm|noon|o'clock))?")
 _LABEL = re.compile(r"(?<!\w )\( [A-E] \)")  # but not P(A)
@@ -54,6 +55,10 @@ class Parser:
         self.depth = 0
 
     def parse(self, tokens: Tokens) -> Value:
+        if all(isinstance(token, Number) or token in _ARITHMETIC for token in tokens):  # as most answers are
+            self.budget.spend(1 + len(tokens) / 4)
+            with suppress(Unreadable):
+                return self._expression(tokens)
         return self._list(dress.with_aside_joined(dress.without_remarks(tokens)))
 
     def parse_if_possible(self, tokens: Tokens) -> Value | None:
@@ -257,10 +262,14 @@ class Parser:
             raise Unreadable
         return Ratio(tuple(self._scalar(part).expr for part in parts), clock)
 
-    def _scalar(self, tokens: Tokens) -> Scalar:
-        number, scale, unit = dress.split_unit(tokens, self.demands.counted)
-        parser = ExpressionParser(number, self.budget, self.log_base)
+    def _expression(self, tokens: Tokens) -> Scalar:
+        parser = ExpressionParser(tokens, self.budget, self.log_base)
         expr = parser.parse()
-        if scale != 1:
-            expr = exact.multiply([expr, Fraction(scale)], self.budget)
-        return Scalar(expr, unit or "°" * parser.degrees, joined(number), dress.sense_of(tokens))
+        return Scalar(expr, "°" if parser.degrees else "", joined(tokens))
+
+    def _scalar(self, tokens: Tokens) -> Scalar:
+        """An expression with the words round it."""
+        number, scale, unit = dress.split_unit(tokens, self.demands)
+        bare = self._expression(number)
+        expr = bare.expr if scale == 1 else exact.multiply([bare.expr, Fraction(scale)], self.budget)
+        return Scalar(expr, unit or bare.unit, bare.text, dress.sense_of(tokens))

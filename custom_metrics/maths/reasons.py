@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from custom_metrics.maths import DIFFERENT, EQUAL
 from custom_metrics.maths.decoys import decoy_of
-from custom_metrics.maths.demands import Demands, Topic, demands_of
+from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.equality import Comparison
 from custom_metrics.maths.form import FormCheck
 from custom_metrics.maths.lettered import by_option
@@ -27,7 +27,7 @@ _AMBIGUOUS = re.compile(r"\d(?:,[1-9]\d\d|e[-+]\d)")
 
 
 def reason_for(answer: str, gold: str, problem: str) -> Reading:
-    demands, budget = demands_of(problem), Budget()
+    demands, budget = Demands(problem), Budget()
 
     def is_equal(text: str, option: str) -> bool:
         return _by_value(text, option, demands, budget).correct
@@ -35,8 +35,6 @@ def reason_for(answer: str, gold: str, problem: str) -> Reading:
     try:
         return by_option(answer, gold, demands, is_equal) or _by_value(answer, gold, demands, budget)
     except PastLimit as limit:
-        if answer == gold:
-            return EQUAL
         return Reading(Outcome.UNREADABLE, str(limit)) if can_parse(gold, problem) else UNREADABLE_GOLD
     except Exception:  # a fault of ours must not end a training run
         report_fault("the response counts as unread")
@@ -45,7 +43,7 @@ def reason_for(answer: str, gold: str, problem: str) -> Reading:
 
 def can_parse(gold: str, problem: str) -> bool:
     """Whether a gold answer is understood in all its parts, with or without the prose round it."""
-    demands = demands_of(problem)
+    demands = Demands(problem)
     try:
         tokens = tokenize(gold, demands)
         parser = Parser(demands, Budget(), Fraction(10))

@@ -1,33 +1,35 @@
-"""The tokens that an answer is split into."""
+"""The tokens that an answer is split into.
+
+They are tuples, which the parser compares much faster than dataclasses. `kind` keeps the word m from equalling the
+letter m.
+"""
 
 import re
-from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 
-@dataclass(frozen=True, slots=True)
-class Number:
+class Number(NamedTuple):
     """Without separators. Digits that repeat follow an `r`, so a sixth is `0.1r6`."""
 
     text: str
+    kind: str = "number"
 
 
-@dataclass(frozen=True, slots=True)
-class Letter:
+class Letter(NamedTuple):
     """A variable or a constant."""
 
     text: str
+    kind: str = "letter"
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(NamedTuple):
     """In lower case."""
 
     text: str
+    kind: str = "word"
 
 
-@dataclass(frozen=True, slots=True)
-class InBase:
+class InBase(NamedTuple):
     """Digits with their base as a subscript."""
 
     digits: str

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from custom_metrics.maths import exact, numeric, regions
 from custom_metrics.maths.compare import equate
-from custom_metrics.maths.demands import Demands, demands_of
+from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.limits import MAX_WORK, Budget, Contradiction, PastLimit, Unreadable
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.tokenizer import tokenize
@@ -81,7 +81,7 @@ def leaders_of(answers: Iterable[str], problem: str) -> dict[str, str]:
     """For each answer, the first of those equal to it."""
     leaders: dict[str, str] = {}
     marked: dict[Hashable, list[str]] = defaultdict(list)
-    demands = demands_of(problem)
+    demands = Demands(problem)
     # Sorted, because equality by value is not transitive (40, 40% and 0.4).
     for answer in sorted(set(answers)):
         marks = marks_of(answer, demands, Budget())
@@ -94,7 +94,7 @@ def leaders_of(answers: Iterable[str], problem: str) -> dict[str, str]:
 
 def equals_among(answer: str, others: Mapping[str, str]) -> list[str]:
     """The keys of those that equal `answer`. One budget serves for all."""
-    demands, budget = demands_of(""), Budget(MAX_WORK // 4)
+    demands, budget = Demands(""), Budget(MAX_WORK // 4)
     marks = marks_of(answer, demands, budget)
     alike = [key for key, text in others.items() if marks & marks_of(text, demands, budget)]
     return [key for key in alike[:2] if equate(answer, others[key], "").correct]

@@ -5,7 +5,7 @@ import re
 from custom_metrics.maths.question import Question, numbers_in, terms_in
 from custom_metrics.readers.candidates import Firmness
 from custom_metrics.readers.results import Result, is_about, result_in
-from custom_metrics.readers.sentences import Prose
+from custom_metrics.readers.sentences import MAX_SENTENCE, Prose
 from custom_metrics.text import Span
 from custom_metrics.vocabulary import CHECKING, THEREFORE, WordList
 
@@ -95,7 +95,7 @@ def _alone(prose: Prose, sentences: list[Span]) -> Result | None:
 def conclusion_of(prose: Prose, question: Question) -> tuple[Result, Firmness] | None:
     """The last result, unless it is a number in a check, and then the one that is being checked."""
     sentences = prose.sentences()[-MAX_SENTENCES:]
-    if not sentences:
+    if not sentences or len(sentences[-1].of(prose.text)) > MAX_SENTENCE:
         return None
     if alone := _alone(prose, sentences):
         return alone, Firmness.ALONE

@@ -23,6 +23,7 @@ from custom_metrics.vocabulary import (
 )
 
 MAX_BEFORE = 160  # characters before a candidate that bear on it, and between the two sides of a hedge
+MAX_DENIAL = 60  # of those, in which it may be denied
 MAX_AFTER = 300  # characters after a candidate in which it may be taken back
 MAX_BETWEEN = 2_000  # characters before a later candidate that may show a change of mind
 
@@ -90,7 +91,7 @@ def words_after(text: str, at: int) -> str:
 
 
 def is_denied(before: str, after: str) -> bool:
-    return bool(_DENIED_BEFORE.search(before) or _DENIED_AFTER.match(after))
+    return bool(_DENIED_BEFORE.search(before, len(before) - MAX_DENIAL) or _DENIED_AFTER.match(after))
 
 
 def is_hearsay(before: str) -> bool:

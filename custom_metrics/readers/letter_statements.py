@@ -10,6 +10,8 @@ from custom_metrics.readers.cues import IS, MAX_CUES, WHICH_IS, cues_in
 from custom_metrics.text import lowered
 from custom_metrics.vocabulary import BUT, THEREFORE, WAIT, WordList
 
+MAX_CORRECTED = 6_000  # characters that are searched for a correction, from the end
+
 BEST = WordList("correct, right, best, closest, nearest, only, final, true, most likely, most plausible, most accurate")
 OPTION = WordList("option, choice, letter, one, statement, response, match, pair, description, explanation")
 CHOOSING = WordList("choose, pick, select, answer, go with, going with, opt for, say")
@@ -49,8 +51,9 @@ _OPENS_A_LIST = re.compile(r"\b(?:not|wrong|incorrect|others?|next)\b|(?:options
 
 def _announced(text: str, lower: str, start: int, options: Choices) -> Iterator[Candidate[str]]:
     """The cue comes first: "the answer is B"."""
-    for pattern in (cues.ANSWER, cues.CORRECTION, _CHOICE, _AFTERTHOUGHT):
-        for cue in cues_in(lower, pattern, start):
+    late = max(start, len(text) - MAX_CORRECTED)
+    for pattern, first in ((cues.ANSWER, start), (_CHOICE, start), (cues.CORRECTION, late), (_AFTERTHOUGHT, late)):
+        for cue in cues_in(lower, pattern, first):
             pick = options.pick(text, cue.end)
             if not pick and _NO_OPTION.match(lower, cue.end):
                 pick = Pick(None, cue.end)

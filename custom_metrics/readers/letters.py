@@ -12,7 +12,7 @@ from custom_metrics.readers.letter_statements import statements
 from custom_metrics.readers.reasoning import after_thinking, before_end_token
 from custom_metrics.text import lowered, shorten
 
-MAX_CHARS = 40_000  # read, from the start and the end
+MAX_CHARS = 24_000  # read, from the start and the end
 ENDING = 200  # characters that are searched first
 
 _NEW_QUESTION = re.compile(r"\n[ #]{0,8}(?:(?:next )?question|q|problem|human|user) ?\d{0,3} ?[:.]")

@@ -55,7 +55,7 @@ def _as_text(claim: Claim[str] | None) -> str | None:
 def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
     """The nearest number on each side, which may be the other half of a hedge."""
     before = _LOOSE_BEFORE.search(text, max(0, box.start - 40), box.start)
-    after = _LOOSE_AFTER.search(text[: box.end + context.MAX_BEFORE], box.end)
+    after = _LOOSE_AFTER.search(text, box.end, box.end + context.MAX_BEFORE)
     for found in filter(None, (before, after)):
         number = found.lastindex or 0
         yield Candidate(found[number], *found.span(number), Firmness.LOOSE)
@@ -64,6 +64,8 @@ def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
 def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
     """Numbers that are stated as the answer soon after the last box. One that restates the box stands for it."""
     after = lowered(text[box.end : box.end + context.MAX_AFTER])
+    if not any(map(str.isdigit, after)):
+        return
     for cue in [*cues.cues_in(after, cues.ANSWER), *cues.cues_in(after, cues.CORRECTION)][-4:]:
         if found := _BARE_NUMBER.match(text, box.end + cue.end):
             restates = box.value and (

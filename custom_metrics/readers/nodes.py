@@ -28,8 +28,9 @@ _NO_BRACKETS = re.compile(rf"{_NODES}\.?[}}$]* *(?:\n(?![-*] )|$)")
 _CUT_OFF = re.compile(rf"\\?[\[{{]|{_NODES}, ?$")
 _EMPTY = re.compile(r"(?:none|no nodes|(?:the )?empty(?: set| list)?|∅|\\emptyset|set\(\))[.*$} ]*(?:\n|$)", re.I)
 _SECOND_LIST = re.compile(r"[ *`$\\,;/|&]{0,8}(?:and )?\[(?!\d{1,2}\])")  # but not a footnote
-_ITEM_DRESS = re.compile(r"\\(?:text\w*|mathrm|mathtt|right|quad|[,; ])|[\"'`*“”‘’{}$\\]|(?:#|//) .*")
-_PLACEHOLDER = re.compile(r"\.\.\.|…|<|[a-z]{3} [a-z]{2,9} [a-z]{3}")  # or a sentence
+_COMMAND_OR_COMMENT = re.compile(r"\\(?:text\w*|mathrm|mathtt|right|quad|[,; ])|(?:#|//) .*")
+_ONLY_ITEMS = str.maketrans(",;，", "   ", "\"'`*“”‘’{}$\\")
+_SENTENCE = re.compile(r"[a-z]{3} [a-z]{2,9} [a-z]{3}")  # "list of nodes"
 _INSTRUCTION = re.compile(  # as in "Final Answer: [a, b]"
     r"(?:(?:\b(?:as in|like|such as|format|form|e\.g\.|example|with)\b[^\n]{0,40}|\bor )[\"'`“]"
     r"|your response should be:\s*)(?:final )?$"
@@ -44,10 +45,16 @@ _EXAMPLE = re.compile(
 
 
 def _items(text: str) -> Nodes | None:
-    text = _ITEM_DRESS.sub("", text).replace(" and ", ",")
-    if _PLACEHOLDER.search(text):
+    """None for a placeholder, such as `[a1, ...]` or `[<nodes>]`."""
+    if any(mark in text for mark in ("\\", "# ", "// ")):
+        text = _COMMAND_OR_COMMENT.sub("", text)
+    text = text.replace(" and ", ",")
+    if any(mark in text for mark in ("...", "…", "<")) or _SENTENCE.search(text, 0, MAX_EXAMPLE):
         return None
-    return frozenset(item.rstrip(".") for item in re.split(r"[,;，\s]+", text)) - {"", "-"}
+    items = frozenset(text.translate(_ONLY_ITEMS).split())
+    if "." in text:
+        items = frozenset(item.rstrip(".") for item in items)
+    return items - {"", "-"}
 
 
 def _list_at(text: str, start: int, *, is_final: bool) -> tuple[str, int] | None:
@@ -71,6 +78,8 @@ def parse_nodes(response: str) -> Nodes | None:
 
 def _repeats(text: str, at: int, end: int, prompt: str) -> bool:
     """Whether the statement stands in the prompt, together with what leads up to it."""
+    if end - at > 2 * len(prompt):
+        return False
     lead = text[max(0, at - 200) : at].lower().removesuffix("final ").split()[-8:]
     said = " ".join([*lead, *text[at:end].lower().split()])
     return len(lead) > 3 and said.replace("final ", "") in prompt
@@ -109,7 +118,7 @@ def _statements(text: str, lower: str, prompt: str, *, cut_off: bool) -> Iterato
 
 
 def stated_nodes(text: str, prompt: str = "", *, cut_off: bool = False) -> Nodes | None:
-    text = without_layout(before_end_token(text))
+    text = without_layout(before_end_token(text).replace("**", ""))
     lower = ascii_lower(text)
     found = list(_statements(text, lower, prompt, cut_off=cut_off))
     for statement in found[:]:

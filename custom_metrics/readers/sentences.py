@@ -7,7 +7,7 @@ from custom_metrics.readers.cues import IS
 from custom_metrics.text import Span, lowered, pieces, without_layout
 from custom_metrics.vocabulary import THEREFORE, WordList
 
-MAX_SENTENCE = 600  # characters after a cue
+MAX_SENTENCE = 1_500  # characters
 MATHS = "∎"  # stands for each character of LaTeX in the outline
 
 _LATEX = re.compile(
@@ -62,7 +62,7 @@ class Prose:
         return found
 
     def _continues(self, above: Span, piece: Span) -> bool:
-        if self.outline.startswith(("- ", "* ", "• "), piece.start) or piece.end - above.start > MAX_SENTENCE * 3:
+        if self.outline.startswith(("- ", "* ", "• "), piece.start) or piece.end - above.start > MAX_SENTENCE:
             return False
         runs_on = _RUNS_ON.search(self.outline, max(above.start, above.end - 24), above.end)
         return bool(runs_on) or self.outline[piece.start] in "=≡⇒"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from custom_metrics.maths import words
-from custom_metrics.maths.demands import demands_of
+from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.question import Question, question_in, terms_in
 from custom_metrics.readers import cues
 from custom_metrics.readers.candidates import Candidate, Firmness
@@ -105,7 +105,7 @@ def unboxed_claim(text: str, problem: str, *, cut_off: bool = False) -> Claim[st
     text = _DRAWING.sub("", text[-MAX_ENDING:])
     if (tagged := _in_tag(text, cut_off=cut_off)) is not None:
         text, cut_off = f"Final answer\n{tagged.strip()}", False
-    prose, question = Prose(text), question_in(demands_of(problem))
+    prose, question = Prose(text), question_in(Demands(problem))
     found = list(_statements(prose, question, cut_off=cut_off))
     if not cut_off:
         found += list(_concluded(prose, question, found))
