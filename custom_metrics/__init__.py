@@ -8,7 +8,7 @@ from custom_metrics.readers.boxed import extract_boxed
 from custom_metrics.readers.math import Verdict, grade_math
 from custom_metrics.readers.nodes import node_f1, parse_nodes
 
-__version__ = "0.2.0"
+__version__ = "0.3.0.dev0"
 __all__ = ["Verdict", "extract_boxed", "grade_math", "node_f1", "parse_letter", "parse_nodes"]
 __all__ += ["letter_match", "math_match", "nodes_f1"]
 

@@ -4,4 +4,4 @@ tag: final_answer
 dataset_path: HuggingFaceH4/MATH-500
 test_split: test
 metadata:
-  version: 2
+  version: 3
