@@ -105,7 +105,7 @@ def test_fuzzed_maths_always_gets_a_verdict():
 
 def test_a_crash_is_logged_once_and_earns_nothing(monkeypatch, caplog):
     monkeypatch.setattr(reasons, "tokenize", lambda *_: 1 / 0)
-    assert [grade("x", gold).reason for gold in "xy"] == [FAULT.reason] * 2
+    assert [grade("x", gold).reason for gold in "yz"] == [FAULT.reason] * 2
     assert caplog.text.count("Please report") == 1 and "ZeroDivisionError" in caplog.text
     messages.faults.clear()
 
