@@ -14,6 +14,7 @@ from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.kinds.math import Math
+from custom_metrics.lettering import find_options
 from custom_metrics.messages import UsageError, some
 from custom_metrics.options import check
 from custom_metrics.outcome import Outcome
@@ -54,11 +55,19 @@ def _kind(keywords: Mapping[str, Any]) -> Kind:
     return KINDS[name].of(options)
 
 
+def _question(kind: Kind, row: Row) -> str:
+    """The options may stand only in the prompt, and not in the column of the bare question."""
+    texts = [question_in(row[name]) for name in _QUESTION if name in row]
+    if kind.has_choices and not known.first_of(known.CHOICES, row):
+        texts = [text for text in texts if find_options(text, least=2).options] or texts
+    return next(filter(None, texts), "")
+
+
 def _problem(kind: Kind, gold: Any, row: Row) -> Problem | None:
     """None if the gold is no answer of this kind."""
     if isinstance(gold, Mapping):  # as verl's `reward_model`, or `verification_info`
         gold = _plain(gold.get(known.first_of(known.GOLD, dict(gold)) or ""))
-    question = question_in(row.get(known.first_of(_QUESTION, row) or ""))
+    question = _question(kind, row)
     try:
         problem = None if gold in (None, "") else kind.problem(row | {"gold": gold, "response": ""}, "gold", question)
     except UsageError as error:

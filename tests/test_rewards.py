@@ -149,3 +149,8 @@ def test_a_data_column_does_not_replace_a_setting():
     letters = configured(trl_reward, kind="letters")
     assert letters(["Final Answer: B", "Final Answer: C"], answer=["B", "B"], kind=["quiz", "exam"]) == [1, 0]
     assert letters([BOX], answer=["42"], kind="math") == [1]
+
+
+def test_options_that_only_the_prompt_lists():
+    prompt = "Which is a gas?\nA. iron\nB. neon"
+    assert trl_reward(["neon"], prompts=[prompt], question=["Which is a gas?"], answer=["B"], kind="letters") == [1]
