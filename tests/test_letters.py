@@ -183,3 +183,8 @@ FOLLOW_UP = "\n\nQuestion: Which one neighs?\nA. hamster\nB. horse\nC. goldfish\
 )
 def test_asides_lists_and_other_spellings(choices, response, letter):
     assert parse_letter(response, choices) == letter
+
+
+@pytest.mark.parametrize(("review", "letter"), [("Option C is", "A"), ("The others are", "A"), ("Option A is", "B")])
+def test_ruling_out_another_option_is_no_change_of_mind(review, letter):
+    assert parse_letter(f"Final Answer: A. {review} wrong. For a tank, the best choice is B.", CHOICES) == letter

@@ -97,6 +97,8 @@ def test_extract_boxed(response, content):
         (r"It is $\boxed{4}^2$.", "4", False),
         (r"It is $\boxed{4}^\circ$ or so.", "4", True),
         (r"It is not $\boxed{4}$.", "4", False),
+        (r"I don't think the answer is $\boxed{4}$.", "4", False),
+        (r"I do not believe the final answer is \(\boxed{4}\).", "4", False),
         (r"It is 3 or $\boxed{4}$.", "4", False),
         (r"It is \(\boxed{4}\) or \(5\).", "4", False),
         (r"It is $\boxed{4}$ or more.", "4", False),

@@ -134,3 +134,9 @@ def test_doubt_denial_unfinished_work_and_restating_earn_nothing(problem, respon
 )
 def test_after_a_cut_off_only_a_finished_statement_counts(response, answer):
     assert read_math(response, ["12"], SQUARE, require_box=False, cut_off=True).answer == answer
+
+
+def test_the_letters_of_an_act_question():
+    problem = "Which is prime? (F) 4 (G) 7 (H) 8 (J) 9 (K) 10"
+    for response in ("Only 7 has no other divisor. The answer is (G).", "Only one has no other divisor. So it is (G)."):
+        assert [gold for gold in "FG" if grade_math(response, gold, problem, require_box=False)] == ["G"]

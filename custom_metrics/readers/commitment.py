@@ -78,7 +78,7 @@ def _replaces(text: str, new: Claim[V], old: Claim[V]) -> bool:
     concludes = THEREFORE.pattern.match(context.sentence_before(text, new.start).lstrip())
     if concludes and new.firmness is Firmness.STATED and old.firmness is Firmness.FINAL:
         return True
-    return context.changes_mind(text[old.end : new.end])
+    return context.changes_mind(text[old.end : new.end], old.only_value)
 
 
 def _is_void(text: str, claim: Claim[V], *, cut_off: bool) -> bool:

@@ -20,7 +20,7 @@ _CHECK = re.compile(
     rf"{CHECKING}|\bconfirm|\bverified|\bchecked|\b(?:is|are) (?:a |indeed )?correct|\bworks\b|\bmatches\b|[✓✔]"
 )
 _CONCLUDES = re.compile(rf"{THEREFORE}|\b(?:finally|altogether|together|in total|conclusion)\b|因此|所以")
-_OPTION = re.compile(r"(?<![\w)])(?:\([A-E]\)|(?<=ption )[A-E]|(?<=hoice )[A-E]|(?<=is )[A-E])(?=[.*]*$)")
+_OPTION = re.compile(r"(?<![\w)])(?:\([A-Z]\)|(?<=ption )[A-Z]|(?<=hoice )[A-Z]|(?<=is )[A-Z])(?=[.*]*$)")
 
 
 def is_bare(prose: Prose, span: Span) -> bool:
@@ -35,7 +35,8 @@ def is_bare(prose: Prose, span: Span) -> bool:
 
 def named_in(prose: Prose, sentence: Span, question: Question) -> Result | None:
     """An option's letter at the end of a sentence, or the one word in it that the question offers."""
-    if question.demands.options and (letter := _OPTION.search(prose.text, *sentence)):
+    letter = _OPTION.search(prose.text, *sentence)
+    if letter and letter[0].strip("()") in question.demands.options:
         return Result(letter[0], Span(*letter.span()), sentence, True)
     found = re.finditer("[A-Za-z]+", sentence.of(prose.text))
     named = {word[0].lower(): word for word in found if word[0].lower() in question.offered}

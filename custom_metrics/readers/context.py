@@ -68,6 +68,7 @@ _RETRACTION = re.compile(
 _STANDS_BY = re.compile(rf" (?:earlier|before|at first)\b[^\n]*{STANDING_BY}|[^\n]*{BUT}[^.\n]*{STANDING_BY}")
 _REOPENING = re.compile(rf"\b(?:wait|hmm)[,.!:…]|\b(?:let me|let's|let us|i should|i need to) (?:\w+[ -])?{CHECKING}")
 _MID_SENTENCE = re.compile(r"[a-z,:=+(-]")
+_REVIEW = re.compile(rf"(?:\b(?P<letter>[a-z])\)? is|\b(?:others|options|rest) are) {WRONG}")  # "option C is wrong"
 _CHANGE_OF_MIND = re.compile(rf"{WAIT | RETHINKING | CHECKING}|\bno[,.:!]")
 
 
@@ -123,8 +124,13 @@ def is_hedge(between: str, *, allow_aside: bool) -> bool:
     return bool(_OR_UNSAID.fullmatch(words))
 
 
-def changes_mind(between: str) -> bool:
-    return bool(_CHANGE_OF_MIND.search(between[-MAX_BETWEEN:].lower()))
+def changes_mind(between: str, held: object) -> bool:
+    """To call wrong another option than the one held is no change of mind."""
+
+    def unless_of_another(review: re.Match[str]) -> str:
+        return review[0] if review["letter"] and review["letter"].upper() == held else ""
+
+    return bool(_CHANGE_OF_MIND.search(_REVIEW.sub(unless_of_another, between[-MAX_BETWEEN:].lower())))
 
 
 def takes_back(after: str) -> bool:

@@ -17,7 +17,7 @@ from custom_metrics.vocabulary import MAYBE
 OR = r" \text{ or } "
 
 # How most responses end, which leaves nothing to decide.
-_USUAL_BEFORE = ("final answer is $", "final answer is \\(", "the answer is $", ":\n\\[\n", ":\n\n\\[\n")
+_USUAL_BEFORE = re.compile(r"(?:(?:The|(?:Therefore|Thus|So), the) (?:final )?answer is (?:\$|\\\()|:\n\n?\\\[\n)\Z")
 _USUAL_AFTER = frozenset(["", "$", "$.", "\\).", "\n\\]"])
 _LOOSE_BEFORE = re.compile(rf"(?:\bis|\bbe|either|[=:])[ $]*({NUMBER})(?=[ $,]* or )")
 _LOOSE_AFTER = re.compile(  # a number by itself, or after "maybe"; the 1.5 of "90, or 1.5 hours" is none
@@ -76,7 +76,7 @@ def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
 
 def _boxed_answer(text: str, boxes: list[Box]) -> str | None:
     start, end, content = boxes[0]
-    if text.endswith(_USUAL_BEFORE, 0, start) and text[end : end + 8] in _USUAL_AFTER:
+    if text[end : end + 8] in _USUAL_AFTER and _USUAL_BEFORE.search(text, start - 40, start):
         return content
     near = text[max(0, start - context.MAX_BEFORE) : boxes[-1].end + 2 * context.MAX_AFTER]
     if (tidy := without_layout(near)) != near and (tidy_boxes := boxes_in(tidy)):
@@ -102,7 +102,7 @@ def _answer(text: str, problem: str, *, require_box: bool, cut_off: bool = False
         answer = _boxed_answer(text, boxes)
         if answer is None and not require_box:
             answer = unboxed_answer(text[boxes[-1].end :], problem, cut_off=cut_off)
-        return answer, "it takes its box back"
+        return answer, "it denies its box or takes it back"
     if require_box or ends_inside_a_box(text):
         return None, "no complete box"
     return unboxed_answer(text, problem, cut_off=cut_off), "no box, statement or conclusion"

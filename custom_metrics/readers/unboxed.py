@@ -25,12 +25,13 @@ ASSESSING = WRONG | WordList("correct, right, valid, consistent, reasonable, uni
 _TAG = re.compile(r"<(answer|solution|final_answer)>")
 _GSM8K = re.compile(r"#### (?![*\s]*(?:[a-z]{3}|\d+\. \w))")  # but not a heading
 _DRAWING = re.compile(r"\[asy\].*?\[/asy\]", re.S)
-_LABEL = re.compile(r"\([A-E]\)|[A-E][.)] ")
+_LABEL = re.compile(r"\(([A-Z])\)|([A-Z])[.)] ")
 
 
 def _announced(prose: Prose, rest: Span, question: Question) -> Result | None:
     """What follows a cue, to the end of its sentence."""
-    if question.demands.options and _LABEL.match(prose.text, rest.start):
+    label = _LABEL.match(prose.text, rest.start)
+    if label and (label[1] or label[2]) in question.demands.options:
         return Result(prose.plain(rest), rest, rest, True)
     if named := named_in(prose, rest, question):
         return named
