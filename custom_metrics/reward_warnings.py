@@ -1,4 +1,4 @@
-"""Warnings of a reward that would be wrong in silence. Each is given once in a process, however long a run is."""
+"""Warnings of a reward that would be wrong in silence. They stay few, however long a run is."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -7,7 +7,8 @@ from custom_metrics.messages import log
 from custom_metrics.options import resembling
 from custom_metrics.readers.math import unboxed_answer
 
-NAMED_GOLDS = 3  # that cannot be read; after them only their count is given, at 10, 100 and so on
+NAMED_GOLDS = 3  # that cannot be read
+COUNTED_GOLDS = (4, 10, 100, 1_000, 10_000, 100_000)  # after those, only these counts are given
 MIN_UNBOXED = 8  # responses that state an answer outside a box, before they earn a warning
 UNBOXED_SHARE = 0.2  # and their share of all responses
 
@@ -29,19 +30,25 @@ class Warnings:
         self._golds.add(gold)
         count = len(self._golds)
         if count <= NAMED_GOLDS:
-            self._once(gold, f"cannot read the gold answer {gold}: {why}. At most its exact spelling earns a reward.")
-        elif count == NAMED_GOLDS + 1 or str(count).rstrip("0") == "1":
+            self._once(gold, f"cannot read the gold answer {gold}: {why}.")
+        elif count in COUNTED_GOLDS:
             self._once(gold, f"cannot read {count:,} different gold answers so far. The latest is {gold}.")
 
-    def no_problem(self) -> None:
+    def of_maths(self, said_without_answer: str | None, problem: str, *, require_box: bool) -> None:
+        """Call for each maths response, with None if an answer was found in it."""
+        if not problem:
+            self._no_problem()
+        if require_box:
+            self._count_unboxed(said_without_answer, problem)
+
+    def _no_problem(self) -> None:
         self._once(
             "problem",
             "the reward was given no problem text, so a response that only copies the problem can earn credit. "
             "Pass it as `problem`, `question`, `raw_problem` or `prompt`; in verl, inside `extra_info`.",
         )
 
-    def count_response(self, said_without_a_box: str | None, problem: str) -> None:
-        """Call for each maths response that needs a box, with None if it has one."""
+    def _count_unboxed(self, said_without_a_box: str | None, problem: str) -> None:
         self._responses += 1
         if "box" in self._given or not said_without_a_box or unboxed_answer(said_without_a_box, problem) is None:
             return

@@ -91,13 +91,13 @@ def _reward(kind: Kind, completion: Any, gold: Any, context: Row) -> float | Non
     prefix = opener_at_end(row["prompt"], kind.options.markers) if isinstance(row.get("prompt"), str) else ""
     reading = read(kind, response, problem, prefix)
     if not kind.is_readable(problem):
-        _warnings.unreadable_gold(repr(problem.gold[0])[:200], "it is not maths that we know")
+        _warnings.unreadable_gold(
+            repr(problem.gold[0])[:200], "it is not maths that we know, so only its exact spelling earns a reward"
+        )
         return reading.reward if reading.correct else None
-    if isinstance(kind, Math) and not problem.question:
-        _warnings.no_problem()
-    if isinstance(kind, Math) and kind.options.require_box:
+    if isinstance(kind, Math):
         said = parts_of(response, kind, prefix).said if reading.outcome is Outcome.MISSING else None
-        _warnings.count_response(said, problem.question)
+        _warnings.of_maths(said, problem.question, require_box=kind.options.require_box)
     return reading.reward
 
 
@@ -116,7 +116,7 @@ def _is_column(name: str, value: Any) -> bool:
     return name != "reasoning_markers" and hasattr(value, "__len__") and not isinstance(value, str | Mapping)
 
 
-def reward(completion: Any, answer: Any, **ignored: Any) -> float:
+def reward(completion: Any, answer: Any, **keywords: Any) -> float:
     r"""For verifiers: in a `Rubric` of 0.3, or called from a `Task` of 0.4.
 
     >>> reward([{"role": "assistant", "content": r"So it is \boxed{0.5}."}], "1/2")
@@ -124,11 +124,11 @@ def reward(completion: Any, answer: Any, **ignored: Any) -> float:
     >>> reward(r"\boxed{\binom94}", "126", prompt=r"Compute $\binom{9}{4}$.")
     0.0
     """
-    info = dict(ignored["info"]) if isinstance(ignored.get("info"), Mapping) else {}
+    info = dict(keywords["info"]) if isinstance(keywords.get("info"), Mapping) else {}
     if isinstance(answer, str | None) and not answer:
-        chosen = ignored.get("gold_column")
+        chosen = keywords.get("gold_column")
         answer = info.get(_gold_column(info, chosen) if chosen else known.first_of(known.GOLD, info) or "")
-    return _reward(_kind(ignored), completion, answer, info | ignored) or 0.0
+    return _reward(_kind(keywords), completion, answer, info | keywords) or 0.0
 
 
 def trl_reward(completions: Sequence[Any], **columns: Any) -> list[float | None]:
@@ -160,7 +160,7 @@ def compute_score(
 
 
 def _call(function: Callable[..., Any], settings: Row, /, *arguments: Any, **keywords: Any) -> Any:
-    """A data column that bears a setting's name does not replace the setting."""
+    """A keyword replaces a setting, as with `partial`. A data column that bears the setting's name does not."""
     passed = {name: value for name, value in keywords.items() if name not in settings or not _is_column(name, value)}
     return function(*arguments, **settings | passed)
 

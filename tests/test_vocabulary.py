@@ -42,7 +42,7 @@ FRAMES = [
     (letter_statements.CHOOSING, letter, "I %s B and that is that", "B"),
     (letter_statements.HEADING, letter, "Well, %s: B and that is that", "B"),
     (results.POINTING, number, "We add 3 and 4.\nWith 3 more the total %s 7.", "7"),
-    (results.FILLER, number, "We add 3 and 4.\nThe total is %s 7.", "7"),
+    (results.BEFORE_RESULT, number, "We add 3 and 4.\nThe total is %s 7.", "7"),
     (results.SUBORDINATING, number, "So the total is 7, %s the part is 3.", "7"),
     (results.BOUNDING, number, "So she has %s 7.", None),
     (results.COMPARING, number, "So it is 7 %s part.", None),

@@ -11,6 +11,7 @@ from custom_metrics.maths.values import (
     MINUS_INFINITY,
     Clock,
     Expr,
+    Interval,
     Labelled,
     Many,
     Matrix,
@@ -23,7 +24,6 @@ from custom_metrics.maths.values import (
     Relation,
     Rounded,
     Scalar,
-    Span,
     Unread,
     Value,
     Words,
@@ -66,7 +66,7 @@ def decoy_of(gold: Value) -> Value:
         case Region((first, *others)):
             return gold._replace(spans=(first._replace(low=_shifted(first.low)), *others))
         case Region():
-            return gold._replace(spans=(Span(exact.ZERO, SHIFT),))
+            return gold._replace(spans=(Interval(exact.ZERO, SHIFT),))
         case Named(_, value):
             return gold._replace(value=decoy_of(value))
         case Labelled(letter, content):

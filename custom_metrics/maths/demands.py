@@ -18,7 +18,7 @@ _WORD = re.compile(r"[a-z]+|\d+|[.,:;?!%()\n]")
 
 def _phrases(listed: str) -> tuple[str, ...]:
     """As they stand in `Demands.words`. A star stands for any ending."""
-    return tuple(f" {phrase} ".replace("* ", "") for phrase in listed.split(", "))
+    return tuple(f" {phrase[:-1]}" if phrase.endswith("*") else f" {phrase} " for phrase in listed.split(", "))
 
 
 def _has(words: str, phrases: Iterable[str]) -> bool:

@@ -12,6 +12,7 @@ from custom_metrics.maths.values import (
     PI,
     Clock,
     Expr,
+    Interval,
     Labelled,
     Many,
     Matrix,
@@ -23,7 +24,6 @@ from custom_metrics.maths.values import (
     Region,
     Relation,
     Scalar,
-    Span,
     Unread,
     Value,
     Words,
@@ -249,5 +249,6 @@ class Comparison:
             return False
         return self._in_any_order(found[0].spans, found[1].spans, self._spans)
 
-    def _spans(self, a: Span, b: Span) -> bool:
-        return a[2:] == b[2:] and self._equal(a.low, b.low) and self._equal(a.high, b.high)
+    def _spans(self, a: Interval, b: Interval) -> bool:
+        has_same_brackets = (a.low_closed, a.high_closed) == (b.low_closed, b.high_closed)
+        return has_same_brackets and self._equal(a.low, b.low) and self._equal(a.high, b.high)

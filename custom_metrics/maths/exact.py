@@ -1,6 +1,7 @@
 """Arithmetic on plain fractions. What they cannot settle stays a Node."""
 
 import math
+import operator
 from collections import Counter
 from fractions import Fraction
 
@@ -41,11 +42,12 @@ def _fold(op: str, args: list[Expr], budget: Budget) -> Expr:
     if len(args) == 1:
         return args[0]
     total = neutral = ZERO if op == "+" else ONE
+    combine = operator.add if op == "+" else operator.mul
     rest: list[Expr] = []
     for arg in args:
         if isinstance(arg, Fraction):
             _afford(bits(total) + bits(arg), budget)
-            total = arg if total is neutral else total + arg if op == "+" else total * arg
+            total = arg if total is neutral else combine(total, arg)
         elif arg in (INFINITY, MINUS_INFINITY):
             raise Unreadable
         else:

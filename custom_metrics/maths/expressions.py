@@ -239,7 +239,7 @@ class ExpressionParser:
         return name
 
     def _function(self, name: str) -> Expr:
-        base = self.log_base if name == r"\log" else Fraction(10) if name == r"\lg" else "e"
+        base = {r"\log": self.log_base, r"\lg": Fraction(10)}.get(name, "e")
         if name == r"\log" and self._take("_"):
             alone = self._upcoming(2)[-1] in ("", "+", "-", "}", ")", "/")  # \log_23
             base = self._argument() if alone else self._nested_atom()

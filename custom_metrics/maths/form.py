@@ -57,15 +57,19 @@ def _style(number: Scalar) -> str | None:
         return None
     if found["fraction"]:
         top, bottom = map(int, found["pair"] or (found["top"] or found["left"], found["bottom"] or found["right"]))
-        return "unreduced" if bottom == 1 or math.gcd(top, bottom) > 1 else "mixed" if found["mixed"] else "fraction"
+        if bottom == 1 or math.gcd(top, bottom) > 1:
+            return "unreduced"
+        return "mixed" if found["mixed"] else "fraction"
     return "percent" if number.unit == "%" else found.lastgroup
 
 
 def _symbols(expr: Expr) -> int:
     """Variables, roots and functions, whose count does not change when a fraction is split."""
     if not isinstance(expr, Node):
-        return isinstance(expr, str)
-    return sum(map(_symbols, expr.args)) + (expr.op not in ("+", "*", "^") or _is_root(expr))
+        return 1 if isinstance(expr, str) else 0
+    inside = sum(map(_symbols, expr.args))
+    is_arithmetic = expr.op in ("+", "*", "^") and not _is_root(expr)
+    return inside if is_arithmetic else inside + 1
 
 
 def _digits(number: Scalar) -> float:
@@ -192,10 +196,11 @@ class FormCheck:
         own, wanted, given = _style(answer), _style(gold), _style(shown)
         if own == wanted and _digits(answer) < _digits(gold) + 1:
             return None
-        if own is None or (own == "unreduced" != wanted):
+        if own is None or (own == "unreduced" and wanted != "unreduced"):
             # Beside a finished number, such as the 2 of "2 dice", only a copy is suspect.
-            is_given = given not in (None, "unreduced") and Form.CONVERTED not in self.demands.forms
-            return None if is_given else COPY if _bare(shown.text) in _bare(answer.text) else UNFINISHED
+            if given not in (None, "unreduced") and Form.CONVERTED not in self.demands.forms:
+                return None
+            return COPY if _bare(shown.text) in _bare(answer.text) else UNFINISHED
         unconverted = "fraction" if given == "unreduced" else given
         return COPY if own == unconverted and own != wanted and (own != "whole" or wanted == "scientific") else None
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 MAX_FORMULAS = 16  # the longest are compared with an answer
 
-_DRAWING = re.compile(r"\[asy\].*?(?:\[/asy\]|$)", re.S)
+DRAWING = re.compile(r"\[asy\].*?(?:\[/asy\]|$)", re.S)
 _DISPLAY = re.compile(r"(?<!\\)\$\$?|\\[()\[\]]|\\(?:begin|end)\{(?:align|equation|eqnarray)\*?\}")
 _PROSE = re.compile(r"(?<![\\\w])(?!(?:sqrt|sin|cos|tan|log|ln|pi)\b)[A-Za-z]{2,}\b|[?:]|\.(?!\d)|\n")
 _LONE_LETTER = re.compile(r"(?<![A-Za-z'])(?![aAI] [a-z]{2})[A-Za-z](?![A-Za-z])")  # but not "a dog"
@@ -25,7 +25,7 @@ class Notation:
     @cached_property
     def _pieces(self) -> list[str]:
         """Prose and maths in turn."""
-        return _DISPLAY.split(_DRAWING.sub("", self.text))
+        return _DISPLAY.split(DRAWING.sub("", self.text))
 
     @cached_property
     def formulas(self) -> list[str]:

@@ -72,8 +72,10 @@ def _points(both: Node) -> Iterator[Point]:
 
 def estimate(expr: Expr, budget: Budget, turn: int = 0) -> complex:
     """The value at one fixed point, roughly."""
-    if isinstance(expr, Fraction) or expr in (INFINITY, MINUS_INFINITY):
-        return float(expr) if isinstance(expr, Fraction) else math.inf if expr == INFINITY else -math.inf
+    if isinstance(expr, Fraction):
+        return float(expr)
+    if expr in (INFINITY, MINUS_INFINITY):
+        return math.inf if expr == INFINITY else -math.inf
     point = {name: 1.0 + zlib.crc32(f"{turn} {name}".encode(errors="replace")) % 61 for name in variables(expr)}
     return complex(gap_between(expr, exact.ZERO, point, budget).size)
 

@@ -9,12 +9,13 @@ from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.equations import equation
 from custom_metrics.maths.expressions import ExpressionParser
 from custom_metrics.maths.limits import MAX_DEPTH, MAX_MEMBERS, Budget, Contradiction, PastLimit, Unreadable
-from custom_metrics.maths.structure import RELATIONS, SYSTEMS, each_sign, enclosed, split
+from custom_metrics.maths.structure import ENVIRONMENTS, RELATIONS, SYSTEMS, each_sign, enclosed, split
 from custom_metrics.maths.tokens import InBase, Letter, Number, Tokens, Word, joined, spelling, text_of, words_in
 from custom_metrics.maths.values import (
     INFINITY,
     Clock,
     Expr,
+    Interval,
     Labelled,
     Many,
     Matrix,
@@ -25,7 +26,6 @@ from custom_metrics.maths.values import (
     Region,
     Relation,
     Scalar,
-    Span,
     Unread,
     Value,
     Words,
@@ -40,6 +40,7 @@ _IN_PHRASES = frozenset("()-'.")
 _CLOCK = re.compile(r"(\d\d?)(?: : ([0-5]\d))?(?: : ([0-5]\d))?(?: (am|pm|noon|o'clock))?")
 _LABEL = re.compile(r"(?<!\w )\( [A-E] \)")  # but not P(A)
 _CHOICE = re.compile(r"\( [A-E] \) (?=[^-+*/^=]|-)|[A-E] [.):] ")
+_NAMED_SETS: dict[str, Value] = {"empty": Many((), "set"), "reals": regions.REALS}
 
 
 def _is_phrase(tokens: Tokens) -> bool:
@@ -75,7 +76,9 @@ class Parser:
             raise PastLimit("too many members")
         if len(members) <= 1 and not is_set:
             return members[0] if members else Unread(spelling(tokens))
-        joint = "set" if is_set else "or" if "or" in joints else ","
+        joint = "or" if "or" in joints else ","
+        if is_set:
+            joint = "set"
         if region := regions.combine(members, joint, self.budget):
             return region
         members = self._as_solutions(members)
@@ -148,14 +151,14 @@ class Parser:
             text = joined([token for token in tokens if token not in _IN_PHRASES]).lower()
             text = words.PHRASES.get(text, text)
             if "_" not in tokens and not (isinstance(tokens[0], Letter) and text[2:] in words.UNITS):
-                return Many((), "set") if text == "empty" else regions.REALS if text == "reals" else Words(text)
+                return _NAMED_SETS.get(text, Words(text))
         match tokens:
             case [r"\emptyset"] | ["{", "}"]:
                 return Many((), "set")
             case ["ℝ"]:
                 return regions.REALS
             case ["ℝ", "^" | "_", "+"] | ["ℝ", "^" | "_", "{", "+", "}"]:
-                return Region((Span(exact.ZERO, INFINITY),))
+                return Region((Interval(exact.ZERO, INFINITY),))
             case ["ℝ", "-", *rest]:
                 tokens = ["ℝ", r"\setminus", *rest]
             case [InBase(digits, base)] | ["-", InBase(digits, base)]:
@@ -195,13 +198,13 @@ class Parser:
         return result
 
     def _bracketed(self, opener: str, inner: Tokens, closer: str) -> Value | None:
-        if opener.startswith(r"\begin"):
+        if environment := ENVIRONMENTS.get(opener):
             ahead = zip(inner, [*inner[1:], "\\\\"], strict=False)
             inner = [token for token, after in ahead if (token, after) != (".", "\\\\")]  # a row's full stop
             rows = [split(row, ["&"])[0] for row in split(inner, ["\\\\"])[0] if row]
-            if opener[7:-1] == "cases" and (pieces := self._piecewise(rows)):
+            if environment == "cases" and (pieces := self._piecewise(rows)):
                 return pieces
-            if opener[7:-1] in SYSTEMS or "=" in inner:
+            if environment in SYSTEMS or "=" in inner:
                 return self._member(["{", *(token for token in inner if token != "&"), "}"])
             return Matrix(tuple(tuple(map(self._member, row)) for row in rows))
         if opener == r"\{" and closer == r"\}":
@@ -217,7 +220,7 @@ class Parser:
         if commas:
             brackets = "<>" if opener == r"\langle" else opener + closer
             return Ordered(tuple(map(self._member, parts)), brackets)
-        if inner and (text_of(inner[0]).startswith(r"\begin") or split(inner, RELATIONS)[1]):
+        if inner and (inner[0] in ENVIRONMENTS or split(inner, RELATIONS)[1]):
             return self._member(inner)
         return None
 
@@ -230,10 +233,10 @@ class Parser:
         return Many(tuple(Ordered(piece, "cases") for piece in pieces), "set")
 
     def _scaled_matrix(self, tokens: Tokens) -> Matrix | None:
-        start = next((at for at, token in enumerate(tokens) if text_of(token).startswith(r"\begin")), 0)
+        start = next((at for at, token in enumerate(tokens) if token in ENVIRONMENTS), 0)
         if not start or not isinstance(matrix := self._member(tokens[start:]), Matrix):
             return None
-        front = tokens[: start - (tokens[start - 1] == "*")]
+        front = tokens[: start - 1] if tokens[start - 1] == "*" else tokens[:start]
         factor = exact.MINUS_ONE if front == ["-"] else self._scalar(front).expr
 
         def scaled(cell: Value) -> Scalar:
@@ -248,7 +251,7 @@ class Parser:
         if (time := _CLOCK.fullmatch(spelling(tokens))) and int(time[1]) <= 24:
             hours, half = int(time[1]), time[4] if time[4] in ("am", "pm") else None
             if half and hours <= 12:
-                hours = hours % 12 + 12 * (half == "pm")
+                hours = hours % 12 + (12 if half == "pm" else 0)
             seconds = 3600 * hours + 60 * int(time[2] or 0) + int(time[3] or 0)
             clock = Clock(seconds, bool(half) or not 1 <= hours <= 12)
             if time[4] or time[2][0] == "0":

@@ -9,10 +9,10 @@ from custom_metrics.maths.decoys import decoy_of
 from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.equality import Comparison
 from custom_metrics.maths.form import FormCheck
+from custom_metrics.maths.interpretations import Pair, interpretations
 from custom_metrics.maths.lettered import by_option
 from custom_metrics.maths.limits import MAX_WORK, Budget, Contradiction, PastLimit
 from custom_metrics.maths.parser import Parser
-from custom_metrics.maths.readings import Pair, readings
 from custom_metrics.maths.restatements import restatements, without_prose
 from custom_metrics.maths.tokenizer import tokenize
 from custom_metrics.maths.tokens import Tokens, spelling
@@ -59,12 +59,12 @@ def can_parse(gold: str, problem: str) -> bool:
 def _by_value(answer: str, gold: str, demands: Demands, budget: Budget) -> Reading:
     """As the two stand or, failing that, in another way to put them."""
     given, wanted = (tokenize(text, demands) for text in (answer, gold))
-    reading = _reason(given, wanted, demands, budget)
+    reading = _by_tokens(given, wanted, demands, budget)
     if reading.correct:
         return reading
     for pair in restatements(given, wanted, demands):
         if pair != (given, wanted):
-            other = _reason(*pair, demands, budget)
+            other = _by_tokens(*pair, demands, budget)
             if other.correct:
                 return other
             if reading is UNREADABLE_GOLD:  # it may have been only the prose round it
@@ -72,14 +72,14 @@ def _by_value(answer: str, gold: str, demands: Demands, budget: Budget) -> Readi
     if _AMBIGUOUS.search(f"{answer} {gold}"):
         given, wanted = (tokenize(text, demands, usual=False) for text in (answer, gold))
         # Only the problem can say that "234, 1" reorders a list and is not a mangled 1,234.
-        if _reason(given, wanted, demands, budget, ordered=not demands.mentions(Topic.SEVERAL)).correct:
+        if _by_tokens(given, wanted, demands, budget, ordered=not demands.mentions(Topic.SEVERAL)).correct:
             return EQUAL
     return reading
 
 
-def _match(given: Value, wanted: Value, comparison: Comparison) -> Iterator[Pair]:
-    """The readings under which the two are equal."""
-    return (pair for pair in readings(given, wanted, comparison) if comparison.same_answer(*pair))
+def _equal_pairs(given: Value, wanted: Value, comparison: Comparison) -> Iterator[Pair]:
+    """The interpretations under which the two are equal."""
+    return (pair for pair in interpretations(given, wanted, comparison) if comparison.same_answer(*pair))
 
 
 def _fits_a_decoy(given: Value, wanted: Value, demands: Demands) -> bool:
@@ -87,7 +87,7 @@ def _fits_a_decoy(given: Value, wanted: Value, demands: Demands) -> bool:
     if given == wanted:
         return False
     try:
-        return any(_match(given, decoy_of(wanted), Comparison(demands, Budget(MAX_WORK / 4))))
+        return any(_equal_pairs(given, decoy_of(wanted), Comparison(demands, Budget(MAX_WORK / 4))))
     except PastLimit:
         return False
 
@@ -104,7 +104,7 @@ def _why_not(given: Value, wanted: Value) -> Reading:
     return DIFFERENT
 
 
-def _reason(answer: Tokens, gold: Tokens, demands: Demands, budget: Budget, *, ordered: bool = False) -> Reading:
+def _by_tokens(answer: Tokens, gold: Tokens, demands: Demands, budget: Budget, *, ordered: bool = False) -> Reading:
     if answer and spelling(answer) == spelling(gold):
         return EQUAL
     natural = (r"\ln" in answer or r"\ln" in gold) and not demands.mentions(Topic.LOGARITHM)
@@ -118,7 +118,7 @@ def _reason(answer: Tokens, gold: Tokens, demands: Demands, budget: Budget, *, o
     except Contradiction:
         wanted = Unread(spelling(gold))
     fault = None
-    for pair in _match(given, wanted, Comparison(demands, budget, ordered=ordered)):
+    for pair in _equal_pairs(given, wanted, Comparison(demands, budget, ordered=ordered)):
         fault = FormCheck(parser).fault(*pair) if demands.is_known else None
         if not fault:
             return FITS_ANYTHING if _fits_a_decoy(given, wanted, demands) else EQUAL

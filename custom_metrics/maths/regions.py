@@ -7,19 +7,19 @@ from custom_metrics.maths.limits import Budget, Unreadable
 from custom_metrics.maths.values import (
     INFINITY,
     MINUS_INFINITY,
+    Interval,
     Many,
     Named,
     Ordered,
     Region,
     Relation,
     Scalar,
-    Span,
     Value,
     is_variable,
     variables,
 )
 
-REALS = Region((Span(MINUS_INFINITY, INFINITY),))
+REALS = Region((Interval(MINUS_INFINITY, INFINITY),))
 
 
 def as_region(value: Value, budget: Budget) -> Region | None:
@@ -27,26 +27,27 @@ def as_region(value: Value, budget: Budget) -> Region | None:
         case Region():
             return value
         case Ordered((Scalar(low), Scalar(high)), "()" | "(]" | "[)" | "[]" as ends):
-            return Region((Span(low, high, ends[0] == "[", ends[1] == "]"),))
+            return Region((Interval(low, high, ends[0] == "[", ends[1] == "]"),))
         case Many(members, "set") if all(isinstance(member, Scalar) for member in members):
             points = [m.expr for m in members if isinstance(m, Scalar)]
-            return union([Region((Span(p, p, True, True),)) for p in points], budget)
+            return union([Region((Interval(p, p, True, True),)) for p in points], budget)
         case Named(name, Scalar(point)):
-            return Region((Span(point, point, True, True),), name)
+            return Region((Interval(point, point, True, True),), name)
         case Named(name, inner) if region := as_region(inner, budget):
             return region._replace(variable=name)
         case Relation((low, str(name), high), (first, second)) if is_variable(name):
-            return Region((Span(low, high, first == "≤", second == "≤"),), name)
+            return Region((Interval(low, high, first == "≤", second == "≤"),), name)
         case Relation((left, right), (sign,)) if sign != "=":
             # In x < a, the letter later in the alphabet is the unknown.
             names = [s for s in (left, right) if isinstance(s, str) and is_variable(s)]
             if not names or variables(left) & variables(right):
                 return None
             bound = right if max(names) == left else left
-            below = Span(MINUS_INFINITY, bound, False, sign == "≤")
-            above = Span(bound, INFINITY, sign == "≤", False)
-            spans = (below, above) if sign == "≠" else (below,) if bound is right else (above,)
-            return Region(spans, max(names))
+            below = Interval(MINUS_INFINITY, bound, False, sign == "≤")
+            above = Interval(bound, INFINITY, sign == "≤", False)
+            if sign == "≠":
+                return Region((below, above), max(names))
+            return Region((below if bound is right else above,), max(names))
     return None
 
 
@@ -55,10 +56,10 @@ def union(regions: list[Region], budget: Budget) -> Region:
     spans = [span for region in regions for span in region.spans]
     variable = max((region.variable for region in regions), default="")
 
-    def by_start(a: Span, b: Span) -> int:
+    def by_start(a: Interval, b: Interval) -> int:
         return numeric.order(a.low, b.low, budget) or b.low_closed - a.low_closed
 
-    merged: list[Span] = []
+    merged: list[Interval] = []
     try:
         for span in sorted(spans, key=cmp_to_key(by_start)):
             if numeric.order(span.low, span.high, budget) > 0:
@@ -75,13 +76,13 @@ def union(regions: list[Region], budget: Budget) -> Region:
 
 
 def complement(region: Region, budget: Budget) -> Region:
-    gaps, start = [], Span(MINUS_INFINITY, INFINITY)
+    gaps, start = [], Interval(MINUS_INFINITY, INFINITY)
     for span in union([region], budget).spans:
         if numeric.order(span.low, span.high, budget) > 0 or variables(span.low) or variables(span.high):
             raise Unreadable
         if span.low != MINUS_INFINITY:
             gaps.append(start._replace(high=span.low, high_closed=not span.low_closed))
-        start = Span(span.high, INFINITY, not span.high_closed)
+        start = Interval(span.high, INFINITY, not span.high_closed)
     return Region(tuple(gaps if start.low == INFINITY else [*gaps, start]), region.variable)
 
 

@@ -9,7 +9,7 @@ from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.tokens import Letter, Number, Token, Tokens, Word, joined, text_of
 from custom_metrics.vocabulary import BUT, IF, MAYBE, WAIT, WordList
 
-Pair = tuple[Tokens, Tokens]  # the answer and the gold
+Spellings = tuple[Tokens, Tokens]  # the answer and the gold
 
 _OPPOSITE: dict[Token, Token] = {Word("yes"): Word("no"), Word("no"): Word("yes")}
 _DOUBT = MAYBE | IF | BUT | WAIT | WordList("or")
@@ -22,7 +22,7 @@ _QUADRANTS = {
 }
 
 
-def _yes_or_no(answer: Tokens, gold: Tokens) -> Iterator[Pair]:
+def _yes_or_no(answer: Tokens, gold: Tokens) -> Iterator[Spellings]:
     """Either may go on with a reason, as in "No, none exists". A gold that adds a number wants the number."""
     if answer[0] not in _OPPOSITE or answer[0] != gold[0] or any(isinstance(token, Number) for token in gold):
         return
@@ -72,7 +72,7 @@ def _without_arguments(tokens: Tokens, demands: Demands) -> Tokens:
     return kept
 
 
-def restatements(answer: Tokens, gold: Tokens, demands: Demands) -> Iterator[Pair]:
+def restatements(answer: Tokens, gold: Tokens, demands: Demands) -> Iterator[Spellings]:
     if not answer or not gold:
         return
     yield from _yes_or_no(answer, gold)

@@ -10,7 +10,8 @@ _MATRICES = ("pmatrix", "bmatrix", "Bmatrix", "matrix", "smallmatrix", "array")
 SYSTEMS = ("cases", "aligned", "align", "gathered")
 _NESTING: dict[Token, int] = dict.fromkeys(["(", "[", "{", r"\{", r"\langle"], 1)
 _NESTING |= dict.fromkeys([")", "]", "}", r"\}", r"\rangle"], -1)
-_NESTING |= {rf"\{edge}{{{name}}}": step for name in _MATRICES + SYSTEMS for edge, step in (("begin", 1), ("end", -1))}
+ENVIRONMENTS: dict[Token, str] = {rf"\begin{{{name}}}": name for name in _MATRICES + SYSTEMS}  # by their openers
+_NESTING |= dict.fromkeys(ENVIRONMENTS, 1) | {rf"\end{{{name}}}": -1 for name in ENVIRONMENTS.values()}
 RELATIONS: frozenset[Token] = frozenset(["=", "≈", "<", ">", "≤", "≥", "≠", r"\in"])
 
 

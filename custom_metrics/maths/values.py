@@ -82,7 +82,7 @@ class Relation(NamedTuple):
     signs: tuple[str, ...]
 
 
-class Span(NamedTuple):
+class Interval(NamedTuple):
     low: Expr
     high: Expr
     low_closed: bool = False
@@ -90,7 +90,7 @@ class Span(NamedTuple):
 
 
 class Region(NamedTuple):
-    spans: tuple[Span, ...]
+    spans: tuple[Interval, ...]
     variable: str = ""
 
 

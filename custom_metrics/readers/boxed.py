@@ -16,15 +16,16 @@ GLM_BOX = ("<|begin_of_box|>", "<|end_of_box|>")
 
 _OPENING = re.compile(r"\s{0,8}\{|[ ]{1,8}(?![A-Za-z]{2,}\b)([^\s${}]{1,80})|(\d{1,80})")
 _BRACE = re.compile(r"[\\{}](?:(?<=\\).)?", re.S)  # a brace, or an escaped character
+_DEPTH = {"{": 1, "}": -1}
 _BLANK = re.compile(r"(?:[\s{}.…?]|\\[,;! ]|\\q?quad|\\[lc]?dots|\\text|\\phantom\{\w*\})*")
 NUMBER = r"-?(?:\d+(?:[./]\d+)?|\\[dt]?frac\{\d+\}\{\d+\})"
 
 _MARKUP = re.compile(r"\\(?:text\w*|mbox|q?quad|displaystyle|[,;! ()\[\]])|[${}*]")
-_NAME = r"(\\?[A-Za-z]+(?:_\w+)?(?:\(\w\))? ?=)?"
+_NAME = r"(?P<name>\\?[A-Za-z]+(?:_\w+)?(?:\(\w\))? ?=)?"
 # What stands between two boxes of one answer, and how the parser is to join them.
 _JOINTS = {
-    r"\approx": re.compile(r"[,( ]*(?:or |which is |i\.e\.,? )?(?:\\approx|≈|approximately|about|roughly)()"),
-    r"\text{ or }": re.compile(r"/?()"),  # a slash, or no words at all as between two displays
+    r"\approx": re.compile(r"[,( ]*(?:or |which is |i\.e\.,? )?(?:\\approx|≈|approximately|about|roughly)"),
+    r"\text{ or }": re.compile(r"/?"),  # a slash, or no words at all as between two displays
     ",": re.compile(rf"(?:[a-z]+ ?){{0,2}}?(?:[,;&](?: and\b)?|\band\b) ?{_NAME}"),
 }
 _NAME_BEFORE = re.compile(r"(?:^|[\s$(\[])([A-Za-z](?:_\w+)?\s*=)[\s$]*$")
@@ -42,10 +43,11 @@ class Box(NamedTuple):
     start: int
     end: int
     content: str
+    is_closed: bool = True
 
 
 def _boxes(text: str) -> Iterator[Box]:
-    """The boxes that hold something, last first. An unclosed one has an end of -1."""
+    """The boxes that hold something, last first."""
     command = "\\boxed" if "\\boxed" in text else "\\fbox"
     limit, braces = len(text), 0
     for _ in range(MAX_BOXES):
@@ -57,12 +59,13 @@ def _boxes(text: str) -> Iterator[Box]:
         if opening and opening.lastindex:
             box = Box(start, opening.end(), opening[opening.lastindex].rstrip(".,"))
         elif opening:
-            depth, box = 1, Box(start, -1, text[opening.end() : limit].strip())
+            box = Box(start, limit, text[opening.end() : limit].strip(), is_closed=False)
+            depth = 1
             for brace in _BRACE.finditer(text, opening.end(), limit):
                 braces += 1
                 if braces > MAX_BRACES:
                     return
-                depth += (brace[0] == "{") - (brace[0] == "}")
+                depth += _DEPTH.get(brace[0], 0)
                 if not depth:
                     box = Box(start, brace.end(), text[opening.end() : brace.start()].strip())
                     break
@@ -78,16 +81,16 @@ def with_usual_boxes(text: str) -> str:
 def boxes_in(text: str) -> list[Box]:
     """The whole boxes, in order. A last one that was cut off voids them, unless it was repeating the one before."""
     boxes = list(_boxes(text))
-    if boxes and boxes[0].end < 0:
+    if boxes and not boxes[0].is_closed:
         cut = boxes.pop(0)
-        if not boxes or boxes[0].end < 0 or not boxes[0].content.startswith(cut.content):
+        if not boxes or not boxes[0].is_closed or not boxes[0].content.startswith(cut.content):
             return []
-    return [box for box in reversed(boxes) if box.end >= 0]
+    return [box for box in reversed(boxes) if box.is_closed]
 
 
 def ends_inside_a_box(text: str) -> bool:
     last = next(_boxes(text), None)
-    return last is not None and last.end < 0
+    return last is not None and not last.is_closed
 
 
 def extract_boxed(response: str) -> str | None:
@@ -103,7 +106,7 @@ def _joint(between: str) -> str | None:
     words = " ".join(_MARKUP.sub(" ", between).split())
     for joint, pattern in _JOINTS.items():
         if found := pattern.fullmatch(words):
-            return f"{joint} {found[1] or ''}".strip()
+            return f"{joint} {found.groupdict().get('name') or ''}".strip()
     return None
 
 
@@ -128,14 +131,16 @@ def _candidate(text: str, boxes: list[Box], joints: list[str]) -> Candidate[str]
 
 def boxed_candidates(text: str, boxes: list[Box]) -> Iterator[Candidate[str]]:
     """Boxes that form a list are one candidate."""
-    first = 0
+    listed = [boxes[0]]
     joints: list[str] = []
-    for at, box in enumerate(boxes, 1):
-        if at < len(boxes) and (joint := _joint(text[box.end : boxes[at].start])):
+    for box in boxes[1:]:
+        if joint := _joint(text[listed[-1].end : box.start]):
+            listed.append(box)
             joints.append(joint)
         else:
-            yield _candidate(text, boxes[first:at], joints)
-            first, joints = at, []
+            yield _candidate(text, listed, joints)
+            listed, joints = [box], []
+    yield _candidate(text, listed, joints)
 
 
 def is_only_an_answer(text: str) -> bool:

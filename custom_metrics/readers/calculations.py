@@ -4,9 +4,9 @@ import re
 
 from custom_metrics.maths.limits import MAX_CHARS, PastLimit
 from custom_metrics.maths.notation import Notation
-from custom_metrics.maths.question import Question
 from custom_metrics.maths.tokenizer import tokenize
 from custom_metrics.maths.tokens import Letter
+from custom_metrics.readers.question import Question
 
 EQUALS = re.compile(r"(?<![<>!])=|≡|≈|\\equiv|\\approx")
 
@@ -61,7 +61,7 @@ def _wants_only_the_last(equations: list[str], question: Question) -> bool:
     return not _NAME.fullmatch(last) or (asked.names(last) and not asked.names(first))
 
 
-def outcome_of(formula: str, question: Question, *, is_pointed_at: bool) -> str:
+def without_working(formula: str, question: Question, *, is_pointed_at: bool) -> str:
     if len(formula) > MAX_CHARS:  # which the parser will refuse
         return formula
     if "matrix}" not in formula and "{cases}" not in formula:

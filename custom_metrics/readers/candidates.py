@@ -21,6 +21,21 @@ class Firmness(IntEnum):
     FINAL = auto()  # "Final Answer: B"
     BOXED = auto()  # a box, where one was asked for
 
+    @property
+    def is_a_mention(self) -> bool:
+        """Such a candidate spans its whole clause, and counts only in a finished response."""
+        return self in (Firmness.MENTIONED, Firmness.CLOSING)
+
+    @property
+    def is_tentative(self) -> bool:
+        """Of two such claims, the later does not overrule the earlier."""
+        return self <= Firmness.PASSING
+
+    @property
+    def is_final(self) -> bool:
+        """Such a claim stands in spite of an "if" before it, or an unfinished check after it."""
+        return self >= Firmness.FINAL
+
 
 @dataclass(frozen=True, slots=True)
 class Candidate(Generic[V]):

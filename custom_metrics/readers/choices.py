@@ -136,9 +136,9 @@ class Choices:
             for letter, text in zip(self.letters, self._choices, strict=False)
         }
         found = set()
-        for letter, text in sorted(own.items(), key=lambda item: -len(item[1])):
+        for text in sorted(own.values(), key=len, reverse=True):
             if text.strip() and text in said:
-                found |= {other for other in own if own[other] == text} | {letter}
+                found |= {other for other in own if own[other] == text}
                 said = said.replace(text, " ")
         return found
 

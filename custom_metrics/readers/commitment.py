@@ -2,9 +2,10 @@
 
 1. A candidate that is denied, or only quoted, is dropped. One that is only supposed loses its firmness.
 2. Candidates joined by "or" form one claim.
-3. A later claim replaces an earlier one that is no firmer, or any after a change of mind.
+3. A later claim replaces an earlier one that is no firmer. A weaker one must follow a change of mind, or conclude.
 4. The claim that stands is void if the response goes on to take it back, or breaks off while checking it.
 
+A list is one candidate, and its reader says what it means: "2, 3" is a maths answer, and "B, C" is no single letter.
 The gold answer plays no part, so a response makes one claim whatever it is compared with.
 """
 
@@ -21,7 +22,9 @@ MAX_PHRASE = 100  # characters of a response that needs no full stop to be finis
 
 @dataclass(frozen=True, slots=True)
 class Claim(Generic[V]):
-    values: tuple[V | None, ...]  # several in a hedge, and none once it is taken back
+    """`values` has several members in a hedge, is empty once taken back, and holds None for "none of these"."""
+
+    values: tuple[V | None, ...]
     start: int
     end: int
     firmness: Firmness
@@ -33,7 +36,7 @@ class Claim(Generic[V]):
 
 def _as_meant(text: str, candidate: Candidate[V]) -> Candidate[V] | None:
     firmness = candidate.firmness
-    if firmness in (Firmness.MENTIONED, Firmness.CLOSING):  # these span their whole clause
+    if firmness.is_a_mention:
         is_supposed = context.is_supposed(context.clause_before(text, candidate.end))
         return None if is_supposed or context.speaks_against(text[candidate.start : candidate.end]) else candidate
     before = context.clause_before(text, candidate.start)
@@ -41,9 +44,9 @@ def _as_meant(text: str, candidate: Candidate[V]) -> Candidate[V] | None:
         return None
     if firmness in (Firmness.LOOSE, Firmness.BOXED):
         return candidate
-    if firmness < Firmness.FINAL and context.is_hearsay(before):
+    if not firmness.is_final and context.is_hearsay(before):
         return None
-    if context.is_another(before) or (firmness < Firmness.FINAL and context.is_supposed(before)):
+    if context.is_another(before) or (not firmness.is_final and context.is_supposed(before)):
         return replace(candidate, firmness=Firmness.SUPPOSED) if firmness >= Firmness.STATED else None
     return candidate
 
@@ -71,7 +74,7 @@ def _claims(text: str, candidates: Iterable[Candidate[V]]) -> Iterator[Claim[V]]
 
 def _replaces(text: str, new: Claim[V], old: Claim[V]) -> bool:
     """A weaker statement after a firm one is an aside, unless the response has changed its mind in between."""
-    if new.firmness >= min(old.firmness, Firmness.FINAL):
+    if new.firmness.is_final or new.firmness >= old.firmness:
         return True
     if new.firmness < Firmness.INFERRED:
         return False
@@ -84,7 +87,7 @@ def _replaces(text: str, new: Claim[V], old: Claim[V]) -> bool:
 def _is_void(text: str, claim: Claim[V], *, cut_off: bool) -> bool:
     if context.takes_back(context.words_after(text, claim.end)):
         return True
-    if claim.firmness < Firmness.FINAL and context.breaks_off_a_check(text[claim.end :], cut_off=cut_off):
+    if not claim.firmness.is_final and context.breaks_off_a_check(text[claim.end :], cut_off=cut_off):
         return True
     if claim.firmness >= Firmness.PASSING:
         return False
@@ -97,8 +100,8 @@ def commit(text: str, candidates: Iterable[Candidate[V]], *, cut_off: bool = Fal
     """None if no candidate is put forward as an answer."""
     standing = None
     for claim in _claims(text, candidates):
-        if standing and standing.firmness == claim.firmness <= Firmness.PASSING:
-            standing = _joined(standing, claim)  # none is firm enough to overrule another
+        if standing and standing.firmness is claim.firmness and claim.firmness.is_tentative:
+            standing = _joined(standing, claim)
         elif not standing or _replaces(text, claim, standing):
             standing = claim
     if standing and _is_void(text, standing, cut_off=cut_off):

@@ -1,9 +1,10 @@
 """Find the sentence or line with which a maths response concludes, where nothing announces its answer."""
 
 import re
+from typing import NamedTuple
 
-from custom_metrics.maths.question import Question, numbers_in, terms_in
 from custom_metrics.readers.candidates import Firmness
+from custom_metrics.readers.question import Question, numbers_in, terms_in
 from custom_metrics.readers.results import Result, is_about, result_in
 from custom_metrics.readers.sentences import MAX_SENTENCE, Prose
 from custom_metrics.text import Span
@@ -21,6 +22,11 @@ _CHECK = re.compile(
 )
 _CONCLUDES = re.compile(rf"{THEREFORE}|\b(?:finally|altogether|together|in total|conclusion)\b|因此|所以")
 _OPTION = re.compile(r"(?<![\w)])(?:\([A-Z]\)|(?<=ption )[A-Z]|(?<=hoice )[A-Z]|(?<=is )[A-Z])(?=[.*]*$)")
+
+
+class Conclusion(NamedTuple):
+    result: Result
+    firmness: Firmness
 
 
 def is_bare(prose: Prose, span: Span) -> bool:
@@ -61,7 +67,7 @@ def _restates(prose: Prose, result: Result, question: Question) -> bool:
     return is_quoted or not is_about(prose, result.clause, question)
 
 
-def _last_result(prose: Prose, sentences: list[Span], question: Question) -> tuple[Result, Firmness] | None:
+def _last_result(prose: Prose, sentences: list[Span], question: Question) -> Conclusion | None:
     """Closing remarks without a result are passed over. A plan or a question shows that the work is unfinished."""
     sentences = [each for each in sentences if not _REMARK.match(prose.outline, each.start)]
     for sentence in reversed(sentences):
@@ -75,8 +81,8 @@ def _last_result(prose: Prose, sentences: list[Span], question: Question) -> tup
         if sentence.of(prose.outline).endswith("?") or (is_step and not (is_asked and result.is_pointed and is_last)):
             return None
         if is_asked or _CONCLUDES.search(prose.outline, *sentence):
-            return result, Firmness.INFERRED if result.is_pointed else Firmness.CLOSING
-        return (result, Firmness.CLOSING) if is_last and (result.is_pointed or len(sentences) == 1) else None
+            return Conclusion(result, Firmness.INFERRED if result.is_pointed else Firmness.CLOSING)
+        return Conclusion(result, Firmness.CLOSING) if is_last and (result.is_pointed or len(sentences) == 1) else None
     return None
 
 
@@ -93,24 +99,40 @@ def _alone(prose: Prose, sentences: list[Span]) -> Result | None:
     return Result(prose.plain(value), value, last, True)
 
 
-def conclusion_of(prose: Prose, question: Question) -> tuple[Result, Firmness] | None:
+def _despite_a_check(
+    prose: Prose, sentences: list[Span], check: int, found: Conclusion, question: Question
+) -> Conclusion | None:
+    """`found` comes after the start of a check, and may be only a number in it."""
+    last = sentences[-1]
+    follows_the_check = found.result.span.start >= last.start and not _CHECK.search(prose.outline, *last)
+    if is_about(prose, found.result.clause, question):
+        return found
+    if follows_the_check and _CONCLUDES.search(prose.outline, *last):
+        return found
+    if checked := _checked(prose, sentences[:check], question):
+        return checked
+    opens_paragraph = re.search(r"\n *\n[ *]*$", prose.outline[: last.start][-16:]) and len(prose.words(last)) > 2
+    return found if follows_the_check and opens_paragraph else None
+
+
+def _checked(prose: Prose, before_the_check: list[Span], question: Question) -> Conclusion | None:
+    found = _last_result(prose, before_the_check, question)
+    return found if found and found.firmness is Firmness.INFERRED else None
+
+
+def conclusion_of(prose: Prose, question: Question) -> Conclusion | None:
     """The last result, unless it is a number in a check, and then the one that is being checked."""
     sentences = prose.sentences()[-MAX_SENTENCES:]
     if not sentences or len(sentences[-1].of(prose.text)) > MAX_SENTENCE:
         return None
     if alone := _alone(prose, sentences):
-        return alone, Firmness.ALONE
-    found, last = _last_result(prose, sentences, question), sentences[-1]
+        return Conclusion(alone, Firmness.ALONE)
+    found = _last_result(prose, sentences, question)
     check = next((at for at, sentence in enumerate(sentences) if _CHECK.search(prose.outline, *sentence)), None)
-    if check is None or (found and found[0].span.end <= sentences[check].start):
+    if check is None:
         return found
-    follows_the_check = found and found[0].span.start >= last.start and not _CHECK.search(prose.outline, *last)
-    if found and is_about(prose, found[0].clause, question):
+    if not found:
+        return _checked(prose, sentences[:check], question)
+    if found.result.span.end <= sentences[check].start:
         return found
-    if follows_the_check and _CONCLUDES.search(prose.outline, *last):
-        return found
-    checked = _last_result(prose, sentences[:check], question)
-    if checked and checked[1] is Firmness.INFERRED:
-        return checked
-    opens_paragraph = re.search(r"\n *\n[ *]*$", prose.outline[: last.start][-16:]) and len(prose.words(last)) > 2
-    return found if follows_the_check and opens_paragraph else None
+    return _despite_a_check(prose, sentences, check, found, question)

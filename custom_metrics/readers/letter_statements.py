@@ -12,7 +12,7 @@ from custom_metrics.vocabulary import BUT, THEREFORE, WAIT, WordList
 
 MAX_CORRECTED = 6_000  # characters that are searched for a correction, from the end
 
-BEST = WordList("correct, right, best, closest, nearest, only, final, true, most likely, most plausible, most accurate")
+BEST = WordList("correct, right, best, closest, nearest, only, final, true")
 OPTION = WordList("option, choice, letter, one, statement, response, match, pair, description, explanation")
 CHOOSING = WordList("choose, pick, select, answer, go with, going with, opt for, say")
 HEADING = WordList("conclusion, verdict, my choice, my pick, my guess, my selection, selected option, closest")

@@ -13,6 +13,7 @@ from custom_metrics.readers.reasoning import after_thinking, before_end_token
 from custom_metrics.text import lowered, shorten
 
 MAX_CHARS = 24_000  # read, from the start and the end
+MAX_QUESTION = 1_500  # characters from the heading of a question to its options
 ENDING = 200  # characters that are searched first
 
 _NEW_QUESTION = re.compile(r"\n[ #]{0,8}(?:(?:next )?question|q|problem|human|user) ?\d{0,3} ?[:.]")
@@ -57,34 +58,41 @@ def _answers(text: str, options: Choices, least: Firmness = Firmness.SUPPOSED) -
     return claim is not None and claim.firmness >= least and bool(claim.values)
 
 
+def _start_of_new_question(text: str, options: Choices, heading: int | None) -> int | None:
+    """Where the model goes on to a question that it made up: under a heading, or with a list of options."""
+    for listed in list(_OPTION_LIST.finditer(text))[:MAX_CUES]:
+        line_above = text.rfind("\n", 0, listed.start() - 1) + 1
+        is_question = text[line_above : listed.start()].rstrip().endswith("?")
+        is_under_heading = heading is not None and 0 <= listed.start() - heading < MAX_QUESTION
+        if is_question and text[line_above].isdigit() and _answers(text[:line_above], options, Firmness.PASSING):
+            return line_above
+        if options.resembles("A", listed[1]) and options.resembles("B", listed[2]):
+            if is_under_heading:
+                heading = None  # it only restates what was asked
+        elif is_under_heading:
+            return heading
+        elif is_question and heading is None:
+            # Without a heading this may be a review of our options, unless an answer came first.
+            return line_above if _answers(text[:line_above], options) else None
+    return heading if heading is not None and _answers(text[:heading], options) else None
+
+
 def _own_part(text: str, options: Choices) -> str:
-    """The text before any further question that the model made up."""
+    """The text before any further question."""
     if "\n" not in text:
         return text
     heading = _NEW_QUESTION.search(lowered(text))
     if heading and _answers(text[: heading.start()], options, Firmness.PASSING):
         return text[: heading.start()]
-    for listed in list(_OPTION_LIST.finditer(text))[:MAX_CUES]:
-        start = text.rfind("\n", 0, listed.start() - 1) + 1
-        is_question = text[start : listed.start()].rstrip().endswith("?")
-        headed = heading and 0 <= listed.start() - heading.start() < 1_500
-        if is_question and text[start].isdigit() and _answers(text[:start], options, Firmness.PASSING):
-            return text[:start]
-        if options.resembles("A", listed[1]) and options.resembles("B", listed[2]):
-            heading = None if headed else heading  # it only restates what was asked
-        elif heading and headed:
-            return text[: heading.start()]
-        elif is_question and not heading:
-            # Without a heading this may be a review of our options, unless an answer came first.
-            return text[:start] if _answers(text[:start], options) else text
-    return text[: heading.start()] if heading and _answers(text[: heading.start()], options) else text
+    return text[: _start_of_new_question(text, options, heading.start() if heading else None)]
 
 
 def chosen_letter(text: str, choices: Sequence[str], question: str = "", *, cut_off: bool = False) -> str | None:
     options = Choices(choices)
     if len(question) > 20 or "\n" in question:  # a repeated question says nothing of the answer
         text = text.replace(question, "")
-    own = _own_part(text := undress(shorten(before_end_token(text), MAX_CHARS)).strip(), options)
+    text = undress(shorten(before_end_token(text), MAX_CHARS)).strip()
+    own = _own_part(text, options)
     claim = _claim(own, options, cut_off=cut_off and own == text)
     return claim.only_value if claim else None
 

@@ -75,7 +75,7 @@ def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
 
 
 def _boxed_answer(text: str, boxes: list[Box]) -> str | None:
-    start, end, content = boxes[0]
+    start, end, content, _ = boxes[0]
     if text[end : end + 8] in _USUAL_AFTER and _USUAL_BEFORE.search(text, start - 40, start):
         return content
     near = text[max(0, start - context.MAX_BEFORE) : boxes[-1].end + 2 * context.MAX_AFTER]

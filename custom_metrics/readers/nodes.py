@@ -110,10 +110,11 @@ def _statements(text: str, lower: str, prompt: str, *, cut_off: bool) -> Iterato
     at, finals = len(text), 0
     for _ in range(MAX_STATEMENTS):
         at = lower.rfind("answer", 0, at)
-        if at < 0 or finals == 2:
+        if at < 0 or finals == 2:  # the two sides of a hedge
             return
         if candidate := _statement(text, lower, at, asked, cut_off=cut_off):
-            finals += candidate.firmness is Firmness.FINAL
+            if candidate.firmness.is_final:
+                finals += 1
             yield candidate
 
 

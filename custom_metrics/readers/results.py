@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from custom_metrics.maths import words
 from custom_metrics.maths.notation import Notation
-from custom_metrics.maths.question import Question, numbers_in, terms_in
-from custom_metrics.readers.calculations import EQUALS, outcome_of
+from custom_metrics.readers.calculations import EQUALS, without_working
 from custom_metrics.readers.cues import IS
+from custom_metrics.readers.question import Question, numbers_in, terms_in
 from custom_metrics.readers.sentences import Prose
 from custom_metrics.text import Span, pieces
 from custom_metrics.vocabulary import MAYBE, NOT, PROBABLY, THEREFORE, WordList
@@ -18,7 +18,7 @@ MAX_FORMULAS = 8  # of a clause, from its end
 
 # What leads up to a result, and what may stand in between.
 POINTING = IS | WordList("be, equals, equal to, gives, yields, get, obtain, simplifies to, reduces to, a total of")
-FILLER = WordList("indeed, exactly, just, simply, then, now, currently, either, about, approximately, roughly")
+BEFORE_RESULT = WordList("indeed, exactly, just, simply, then, now, currently, either, about, approximately, roughly")
 # What opens a reason or a condition, whose numbers are not the result.
 SUBORDINATING = WordList("since, because, as, if, when, where, which, while, given, assuming, after, before")
 # Before a number, these make the claim another than that number.
@@ -28,9 +28,9 @@ BOUNDING = WordList(
 )
 # After a number these do, unless the problem asks for a comparison.
 COMPARING = WordList("more, less, fewer, greater, longer, larger, smaller, times the, times that, difference")
-ARITHMETIC = WordList("plus, minus, times, multiplied by, divided by, over, out of, to the power of")
+OPERATING = WordList("plus, minus, times, multiplied by, divided by, over, out of, to the power of")
 
-_POINTED_AT = re.compile(rf"(?:{POINTING}|:|是|为)(?: +{FILLER | THEREFORE | MAYBE | PROBABLY},?)*[\s:*_]*$")
+_POINTED_AT = re.compile(rf"(?:{POINTING}|:|是|为)(?: +{BEFORE_RESULT | THEREFORE | MAYBE | PROBABLY},?)*[\s:*_]*$")
 _BOUNDED = re.compile(rf"{BOUNDING | NOT}(?: be| equal to)?[\s*]*$")
 _IN_PASSING = re.compile(rf"(?:{SUBORDINATING}|\b(?:at|for|with|of|(?:such|so|note) that))[\s*]*$")  # "when x = 2"
 _ASIDE = re.compile(rf"{SUBORDINATING}|\b(?:at|for|with)\b|\(")
@@ -58,7 +58,7 @@ def _result(prose: Prose, formula: Span, clause: Span, question: Question, *, is
     compares = COMPARING.is_in(" ".join(after[:2]))
     if _BOUNDED.search(before) or (compares and (after[0] == "or" or not COMPARING.is_in(question.demands.words))):
         return None
-    value = outcome_of(prose.plain(formula), question, is_pointed_at=bool(_POINTED_AT.search(before)))
+    value = without_working(prose.plain(formula), question, is_pointed_at=bool(_POINTED_AT.search(before)))
     if re.search(r"(?<![\w-])(?:negative|minus) $", before):
         value = f"-({value})"
     if unit := list(itertools.takewhile(_OF_THE_VALUE.__contains__, after)):
@@ -82,7 +82,7 @@ def _is_new(prose: Prose, formula: Span, question: Question) -> bool:
 def _goes_on(between: str, *, is_new: bool) -> bool:
     """Whether the next number belongs to the value: "2 out of 5" and "2 hours 30 minutes" are not 2."""
     said = between.split()
-    return ARITHMETIC.is_in(between) or (is_new and len(said) < 3 and "or" not in said)
+    return OPERATING.is_in(between) or (is_new and len(said) < 3 and "or" not in said)
 
 
 def _has_unit_asked_for(prose: Prose, formula: Span, question: Question) -> bool:
@@ -115,10 +115,13 @@ def _unpointed(prose: Prose, clauses: list[Span], question: Question) -> Result 
                 new.append((formula, clause))
             if question.subject in prose.outline[formula.end : clause.end].split()[:2]:
                 counting.append((formula, clause))
-    match new if len(new) == 1 or len(counting) != 1 else counting:
-        case [(formula, clause)] if not _IN_PASSING.search(prose.outline[clause.start : formula.start]):
-            return _result(prose, formula, clause, question, is_pointed=False)
-    return None
+    likely = new if len(new) == 1 else counting
+    if len(likely) != 1:
+        return None
+    [(formula, clause)] = likely
+    if _IN_PASSING.search(prose.outline[clause.start : formula.start]):
+        return None
+    return _result(prose, formula, clause, question, is_pointed=False)
 
 
 def is_about(prose: Prose, clause: Span, question: Question) -> bool:

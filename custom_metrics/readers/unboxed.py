@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from custom_metrics.maths import words
 from custom_metrics.maths.demands import Demands
-from custom_metrics.maths.question import Question, question_in, terms_in
+from custom_metrics.maths.notation import DRAWING
 from custom_metrics.readers import cues
 from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.commitment import Claim, commit
 from custom_metrics.readers.conclusions import conclusion_of, is_bare, named_in
+from custom_metrics.readers.question import Question, read_question, terms_in
 from custom_metrics.readers.results import Result, result_in
 from custom_metrics.readers.sentences import Prose
 from custom_metrics.text import Span, lowered
@@ -24,7 +25,6 @@ ASSESSING = WRONG | WordList("correct, right, valid, consistent, reasonable, uni
 
 _TAG = re.compile(r"<(answer|solution|final_answer)>")
 _GSM8K = re.compile(r"#### (?![*\s]*(?:[a-z]{3}|\d+\. \w))")  # but not a heading
-_DRAWING = re.compile(r"\[asy\].*?\[/asy\]", re.S)
 _LABEL = re.compile(r"\(([A-Z])\)|([A-Z])[.)] ")
 
 
@@ -103,10 +103,10 @@ def _in_tag(text: str, *, cut_off: bool) -> str | None:
 
 def unboxed_claim(text: str, problem: str, *, cut_off: bool = False) -> Claim[str] | None:
     """Where a response was cut off, only a statement that it finished counts."""
-    text = _DRAWING.sub("", text[-MAX_ENDING:])
+    text = DRAWING.sub("", text[-MAX_ENDING:])
     if (tagged := _in_tag(text, cut_off=cut_off)) is not None:
         text, cut_off = f"Final answer\n{tagged.strip()}", False
-    prose, question = Prose(text), question_in(Demands(problem))
+    prose, question = Prose(text), read_question(Demands(problem))
     found = list(_statements(prose, question, cut_off=cut_off))
     if not cut_off:
         found += list(_concluded(prose, question, found))

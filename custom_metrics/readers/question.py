@@ -50,7 +50,7 @@ def _asking(text: str) -> tuple[str, str]:
     return cue[0].lower(), re.split(r"(?<=[.?])\s", text[cue.end() :], maxsplit=1)[0]
 
 
-def question_in(demands: Demands) -> Question:
+def read_question(demands: Demands) -> Question:
     text = demands.notation.text
     cue, asked = _asking(text)
     prose = re.split(r"[$\\\d]", asked, maxsplit=1)[0] if cue else ""

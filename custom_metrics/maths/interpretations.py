@@ -1,4 +1,4 @@
-"""The readings of an answer that says one thing in two ways: `(B) 12`, `1/3 ≈ 0.33`, `1/2 or 0.5`.
+"""The interpretations of an answer that says one thing in two ways: `(B) 12`, `1/3 ≈ 0.33`, `1/2 or 0.5`.
 
 Each is chosen once for the whole answer, before anything is compared. So nesting cannot multiply an answer's chances.
 """
@@ -53,7 +53,7 @@ def _without_label(labelled: Value, other: Value) -> Value:
     return mapped(labelled, _letter if is_choice(other) else _content)
 
 
-def readings(given: Value, wanted: Value, comparison: Comparison) -> Iterator[Pair]:
+def interpretations(given: Value, wanted: Value, comparison: Comparison) -> Iterator[Pair]:
     own_kinds, gold_kinds = ({type(part) for part in parts_in(value)} for value in (given, wanted))
     if Labelled in own_kinds - gold_kinds:
         given = _without_label(given, wanted)
