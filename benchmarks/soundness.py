@@ -6,6 +6,7 @@ import re
 import sys
 
 from custom_metrics import grade_math
+from custom_metrics.maths import reasons
 
 # Each line is one value, perhaps in several spellings. No two lines are the same answer.
 VALUES = [
@@ -48,7 +49,9 @@ def answer(rng, depth=3):
 def is_documented(text, problem, a, b):
     """The double readings of docs/readers.md that can arise among these values."""
     if (a in LETTERS) != (b in LETTERS):
-        return bool(re.search(r"[A-C][):]", text + problem))
+        letter, value = (a, b) if a in LETTERS else (b, a)
+        letter = re.search("[A-C]", letter)[0]
+        return bool(re.search(f"{letter}[):]", text)) or f"({letter}) {value}" in problem
     if {a, b} == {"40", "0.4"}:
         return "%" in text
     return {a, b} == {r"\frac13", "0.33"} and "Round" in problem and ("approx" in text or "=" in text)
@@ -69,6 +72,7 @@ def search(count, seed=0):
 
 if __name__ == "__main__":
     count = int(sys.argv[1])
+    reasons._fits_a_decoy = lambda *_: False  # the guard would hide the roots
     credited, unsound = search(count, seed=1)
     print(*unsound, sep="\n")
     print(f"Of {count:,} generated answers, {credited:,} are right for some value, and {len(unsound)} for two.")

@@ -12,10 +12,6 @@ import test_unboxed
 from custom_metrics import grade_math, parse_letter, parse_nodes
 
 
-def cases_of(test):
-    return test.pytestmark[0].args[1]
-
-
 def bold(text):
     """The last line, or its last sentence."""
     return re.sub(r"(?:(?<=[a-z]\. )|^)((?:(?![a-z]\. )[^\n*<`])+)\Z", r"**\1**", text, count=1, flags=re.M)
@@ -33,8 +29,14 @@ every_change = pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
 
 
 @every_change
+def test_a_change_changes_the_text(change):
+    text = "It glows.\nSo the answer is B."
+    assert change(text) != text
+
+
+@every_change
 def test_boxes(change):
-    for response, gold, correct in cases_of(test_math.test_several_boxes):
+    for response, gold, correct in test_math.BOXES:
         assert grade_math(change(response), gold).correct is correct, change(response)
 
 
@@ -49,16 +51,16 @@ def test_answers_without_a_box(change):
 @every_change
 def test_a_letter(change):
     cases = [(test_letters.CHOICES, text, letter) for letter, texts in test_letters.CASES.items() for text in texts]
-    cases += cases_of(test_letters.test_asides_lists_and_other_spellings)
+    cases += test_letters.ASIDES
     changed = [change(text) for choices, text, letter in cases if parse_letter(change(text), choices) != letter]
     assert not changed, changed
 
 
 @every_change
 def test_a_list_of_nodes(change):
-    for response in cases_of(test_nodes.test_two_nodes):
+    for response in test_nodes.TWO_NODES:
         assert parse_nodes(change(response)) == {"a1", "b2"}, change(response)
-    for response in filter(None, cases_of(test_nodes.test_no_answer)):
+    for response in filter(None, test_nodes.NO_ANSWER):
         assert parse_nodes(change(response)) is None, change(response)
 
 

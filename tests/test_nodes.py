@@ -8,40 +8,40 @@ from custom_metrics.readers.nodes import stated_nodes
 EXAMPLE = "An example:\nuvwx -> alke\n\nFind the parents of node alke.\n\nFinal Answer: [uvwx]\n\n"
 
 
-@pytest.mark.parametrize(
-    "response",
-    [
-        "Final Answer: [a1, b2]",
-        "final answer:[b2,a1,a1,]",
-        "**Final Answer:** ['a1', \"b2\"]",
-        "**Final Answer: [`a1`, **b2**]**",
-        "Final Answer: `[a1, b2]`.",
-        "Final Answer:\n```python\n[\n  'a1',\n  'b2'\n]\n```\nSee [1].",
-        "```\nFinal Answer: [a1, b2]\n```",
-        "## Final Answer\r\n[a1, b2]",
-        "The final answer is [a1 b2]",
-        r"Final Answer: $\boxed{[\text{a1}, \text{b2}]}$",
-        r"So we get \boxed{[a1, b2]}",
-        "Final Answer: {a1, b2}",
-        r"Final Answer: \[a1, b2\]",
-        "Final Answer: [[a1，b2]]",
-        "Final Answer: (a1, b2)",
-        "Final Answer: [\n  a1, # via c3\n  b2\n]",
-        "Final Answer: [a1, b2]\nThe answer is 2.",
-        "Final Answer: [a1, b2]\nThat is my final answer\n",
-        "Final Answer: a1, b2",
-        "Final Answer:\n- a1\n- b2",
-        "Final Answer: the parents are [a1, b2]",
-        '{"final_answer": ["a1", "b2"]}',
-        "[a1, b2]",
-        "```json\n[a1, b2]\n```",
-        "Final Answer: [c3]\nNo.\nFinal Answer: [a1, b2]\nThat answer is complete.",
-        "Final Answer: [a1, b2]\nA tempting but wrong answer is [c3].",
-        "<think>Final Answer: [c3]</think>Final Answer: [a1, b2]",
-        f"{EXAMPLE}Final Answer: [a1, b2]",
-        f"Final Answer: [a1, b2]\n{EXAMPLE}",
-    ],
-)
+TWO_NODES = [
+    "Final Answer: [a1, b2]",
+    "final answer:[b2,a1,a1,]",
+    "**Final Answer:** ['a1', \"b2\"]",
+    "**Final Answer: [`a1`, **b2**]**",
+    "Final Answer: `[a1, b2]`.",
+    "Final Answer:\n```python\n[\n  'a1',\n  'b2'\n]\n```\nSee [1].",
+    "```\nFinal Answer: [a1, b2]\n```",
+    "## Final Answer\r\n[a1, b2]",
+    "The final answer is [a1 b2]",
+    r"Final Answer: $\boxed{[\text{a1}, \text{b2}]}$",
+    r"So we get \boxed{[a1, b2]}",
+    "Final Answer: {a1, b2}",
+    r"Final Answer: \[a1, b2\]",
+    "Final Answer: [[a1，b2]]",
+    "Final Answer: (a1, b2)",
+    "Final Answer: [\n  a1, # via c3\n  b2\n]",
+    "Final Answer: [a1, b2]\nThe answer is 2.",
+    "Final Answer: [a1, b2]\nThat is my final answer\n",
+    "Final Answer: a1, b2",
+    "Final Answer:\n- a1\n- b2",
+    "Final Answer: the parents are [a1, b2]",
+    '{"final_answer": ["a1", "b2"]}',
+    "[a1, b2]",
+    "```json\n[a1, b2]\n```",
+    "Final Answer: [c3]\nNo.\nFinal Answer: [a1, b2]\nThat answer is complete.",
+    "Final Answer: [a1, b2]\nA tempting but wrong answer is [c3].",
+    "<think>Final Answer: [c3]</think>Final Answer: [a1, b2]",
+    f"{EXAMPLE}Final Answer: [a1, b2]",
+    f"Final Answer: [a1, b2]\n{EXAMPLE}",
+]
+
+
+@pytest.mark.parametrize("response", TWO_NODES)
 def test_two_nodes(response):
     assert parse_nodes(response) == {"a1", "b2"}
 
@@ -51,27 +51,27 @@ def test_the_empty_list_is_an_answer(answer):
     assert parse_nodes(f"Final Answer: {answer}") == frozenset()
 
 
-@pytest.mark.parametrize(
-    "response",
-    [
-        "",
-        None,
-        "Final Answer:",
-        "Final Answer: [a1, b",
-        "Final Answer: [a1]\nNo.\nFinal Answer: [a1, b",
-        "Final Answer: [a1, ...]",
-        "Final Answer: [a1] or [b2]",
-        "Final Answer: [a1]\nNo.\nFinal Answer: a1, b2,",
-        "Final Answer: [list of nodes]",
-        "Final Answer: [<nodes>]",
-        "The queue is now [a1, b2]",
-        "<think>Final Answer: [a1]",
-        EXAMPLE,
-        "Final Answer: [n1]\n\nHere is the graph to operate on:\na1 -> b2",
-        'End with the list, as in "Final Answer: [a, b]" or "Final Answer: []".',
-        "If it is empty, your response should be:\nFinal Answer: []",
-    ],
-)
+NO_ANSWER = [
+    "",
+    None,
+    "Final Answer:",
+    "Final Answer: [a1, b",
+    "Final Answer: [a1]\nNo.\nFinal Answer: [a1, b",
+    "Final Answer: [a1, ...]",
+    "Final Answer: [a1] or [b2]",
+    "Final Answer: [a1]\nNo.\nFinal Answer: a1, b2,",
+    "Final Answer: [list of nodes]",
+    "Final Answer: [<nodes>]",
+    "The queue is now [a1, b2]",
+    "<think>Final Answer: [a1]",
+    EXAMPLE,
+    "Final Answer: [n1]\n\nHere is the graph to operate on:\na1 -> b2",
+    'End with the list, as in "Final Answer: [a, b]" or "Final Answer: []".',
+    "If it is empty, your response should be:\nFinal Answer: []",
+]
+
+
+@pytest.mark.parametrize("response", NO_ANSWER)
 def test_no_answer(response):
     assert parse_nodes(response) is None
 

@@ -68,19 +68,34 @@ HEDGES = [
     " or %s", ", or maybe %s", " (or %s)", ". Or perhaps %s", ". It could also be %s", ", possibly %s", " / %s",
     "; %s", ", %s", " and %s", " or Final Answer: %s", ". Alternatively, it is %s",
 ]  # fmt: skip
-READERS = {
-    "letters": (lambda text: parse_letter(text, ["iron", "neon", "tin", "zinc"]), ["A", "(B)", "**C**", "D"]),
-    "nodes": (parse_nodes, ["[a1]", "[a1, b2]", "[]", "['c3']"]),
+READERS = {  # a reader, its answers, and what may be put round one
+    "letters": (
+        lambda text: parse_letter(text, ["iron", "neon", "tin", "zinc"]),
+        ["A", "(B)", "C", "(D)"],
+        ["**%s**", "`%s`", r"\text{%s}", r"\boxed{%s}", "$%s$"],
+    ),
+    "nodes": (parse_nodes, ["[a1]", "[a1, b2]", "[]", "['c3']"], ["**%s**", "`%s`", r"\boxed{%s}", "$%s$"]),
 }
+
+
+def nested(rng, answer, wrappers):
+    for wrapper in rng.sample(wrappers, rng.randint(0, 3)):
+        answer = wrapper % answer
+    return answer
 
 
 @pytest.mark.parametrize("kind", READERS)
 def test_a_response_that_offers_two_answers_gives_neither(kind):
-    rng, (read, answers) = random.Random(0), READERS[kind]
-    for _ in range(500):
-        first, *others = rng.sample(answers, rng.randint(2, 4))
-        statement, end = rng.choice(STATEMENTS) % first, rng.choice(["", ".", ".\nI hope that helps."])
-        assert read(statement + end) is not None
+    """These readers return one value or none, so only a hedge could earn credit for a guess."""
+    rng, (read, answers, wrappers) = random.Random(0), READERS[kind]
+    unsound = []
+    for _ in range(1_500):
+        bare, *others = rng.sample(answers, rng.randint(2, 4))
+        statement = rng.choice(STATEMENTS) % nested(rng, bare, wrappers)
+        end = rng.choice(["", ".", ".\nI hope that helps."])
+        assert read(statement + end) == read(STATEMENTS[0] % bare), statement
         joint = rng.choice(HEDGES)
-        hedge = statement + "".join(joint % other for other in others) + end
-        assert read(hedge) is None, hedge
+        hedge = statement + "".join(joint % nested(rng, other, wrappers) for other in others) + end
+        if read(hedge) is not None:
+            unsound.append(hedge)
+    assert not unsound, "\n".join(sorted(unsound, key=len)[:20])

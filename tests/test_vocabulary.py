@@ -1,8 +1,11 @@
 """Walks through every word list: each word must decide a reading that another word would not."""
 
+from importlib import import_module
+from pkgutil import iter_modules
+
 import pytest
 
-from custom_metrics import grade_math, parse_letter, vocabulary
+from custom_metrics import grade_math, parse_letter, readers, vocabulary
 from custom_metrics.readers import choices, conclusions, cues, letter_statements, results, unboxed
 from custom_metrics.vocabulary import WordList
 
@@ -13,6 +16,10 @@ def letter(text):
 
 def number(text):
     return grade_math(text, "7", require_box=False).answer
+
+
+def is_seven(text):
+    return grade_math(text, "7", "Add 3 and 4.", require_box=False).correct
 
 
 # A word list, a reader, a response with a gap for the word, and what is then read.
@@ -46,6 +53,7 @@ FRAMES = [
     (results.SUBORDINATING, number, "So the total is 7, %s the part is 3.", "7"),
     (results.BOUNDING, number, "So she has %s 7.", None),
     (results.COMPARING, number, "So it is 7 %s part.", None),
+    (results.OPERATING, is_seven, "So the total is 7 %s 3.", False),
     (conclusions.PLANNING, number, "So the side is 7. Then %s square it.", None),
     (unboxed.ASSESSING, number, "The answer is 7. So the answer is %s.", "7"),
 ]
@@ -58,5 +66,14 @@ def test_every_word_decides(words, read, frame, expected):
 
 
 def test_the_whole_vocabulary_is_walked_through():
-    lists = [each for each in vars(vocabulary).values() if isinstance(each, WordList)]
+    modules = [
+        vocabulary,
+        *(import_module(found.name) for found in iter_modules(readers.__path__, f"{readers.__name__}.")),
+    ]
+    lists = [
+        each
+        for module in modules
+        for name, each in vars(module).items()
+        if isinstance(each, WordList) and name[0] != "_"
+    ]
     assert {id(each) for each in lists} <= {id(words) for words, *_ in FRAMES}

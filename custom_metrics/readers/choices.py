@@ -182,7 +182,16 @@ class Choices:
             return first
         if not is_or and _NEW_CLAUSE.match(text, second.end):
             return first  # "B, and C is wrong"
-        return Pick(None, second.end)
+        return Pick(None, self._end_of_list(text, second.end))
+
+    def _end_of_list(self, text: str, end: int) -> int:
+        """So that the last of "A, B, C" is not taken for an answer of its own."""
+        for _ in self.letters:
+            joint = _JOINT.match(text, end)
+            if not joint or not (following := self._one(text, joint.end(), by_text=False)):
+                break
+            end = following.end
+        return end
 
     def alone(self, text: str) -> Pick | None:
         """The option that is all of `text`."""

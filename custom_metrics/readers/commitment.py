@@ -52,12 +52,19 @@ def _as_meant(text: str, candidate: Candidate[V]) -> Candidate[V] | None:
 
 
 def _joined(first: Claim[V], second: Claim[V]) -> Claim[V]:
-    return Claim(first.values + second.values, first.start, second.end, max(first.firmness, second.firmness))
+    return Claim(
+        first.values + second.values, first.start, max(first.end, second.end), max(first.firmness, second.firmness)
+    )
 
 
 def _is_hedge(text: str, first: Claim[V], second: Claim[V]) -> bool:
     is_loose = Firmness.LOOSE in (first.firmness, second.firmness)
     return context.is_hedge(text[first.end : second.start], allow_aside=not is_loose)
+
+
+def _is_inside(first: Claim[V], second: Claim[V]) -> bool:
+    r"""As the box is in "Final Answer: \boxed{B}", and in "the answer is A or \boxed{B}"."""
+    return second.start < first.end and (None in first.values or second.only_value in first.values)
 
 
 def _claims(text: str, candidates: Iterable[Candidate[V]]) -> Iterator[Claim[V]]:
@@ -66,7 +73,7 @@ def _claims(text: str, candidates: Iterable[Candidate[V]]) -> Iterator[Claim[V]]
         if not (candidate := _as_meant(text, found)):
             continue
         claim = Claim((candidate.value,), candidate.start, candidate.end, candidate.firmness)
-        if claims and _is_hedge(text, claims[-1], claim):
+        if claims and (_is_inside(claims[-1], claim) or _is_hedge(text, claims[-1], claim)):
             claim = _joined(claims.pop(), claim)
         claims.append(claim)
     return (claim for claim in claims if claim.firmness > Firmness.LOOSE)

@@ -28,7 +28,7 @@ MAX_AFTER = 300  # characters after a candidate in which it may be taken back
 MAX_BETWEEN = 2_000  # characters before a later candidate that may show a change of mind
 
 _DISPLAY = re.compile(r"\s{0,8}(?:\\[\[\]]|\$\$)\s{0,8}")
-_MARKUP = re.compile(r"\\(?:text\w*|mbox|q?quad|displaystyle|[,;! ()])|[$*`{}\r\t]")
+_MARKUP = re.compile(r"\\(?:text\w*|boxed|mbox|q?quad|displaystyle|[,;! ()])|[$*`{}\r\t]")
 _SENTENCE_END = re.compile(r"[.!?] |\n")
 _TURN = re.compile(rf"{THEREFORE | BUT}|\bif (?:forced|(?:i|we) (?:had|have|must))\b")  # "if I must choose"
 

@@ -33,7 +33,7 @@ _AFTERTHOUGHT = re.compile(  # "Correction: B." and a last "So B."
 _NO_OPTION = re.compile(r"[ :(]{0,8}(?:none\b|not (?:among|listed|(?:in|on|one of) the|available|given)|cannot be)")
 _TEMPLATE = re.compile(r"[ <(\[\"']{0,4}X\b")  # "Final Answer: X" repeats the instruction
 _NEXT_LABEL = re.compile(r"\n ?(?:- )?\(?[A-Z][.)] ")
-_LOOSE = re.compile(r"\(?\b([A-Z])\)?(?=[.,;)!\n]|$| ?/| \(| or | and )")  # the other half of a hedge, perhaps
+_LOOSE = re.compile(r"\(?\b([A-Z])\)?(?=[.,;)}!\n]|$| ?/| \(| or | and )")  # the other half of a hedge, perhaps
 
 _OWN_WORDS = rf"(?!(?i:{WAIT | THEREFORE | BUT}|no\b))[^.\n]{{1,60}}?"  # an option's text, and no new sentence
 _ENDORSEMENT = re.compile(  # "B is correct", "(B) neon is the best choice"
@@ -99,6 +99,18 @@ def _led_up_to(text: str, lower: str, start: int, options: Choices) -> Iterator[
             yield Candidate(pick.letter, cue.start, pick.end, Firmness.PASSING)
 
 
+def _beside(text: str, end: int, options: Choices) -> Iterator[Candidate[str]]:
+    """The letters after a statement, for as long as each is offered as well as the one before."""
+    for _ in options.letters:
+        loose = _LOOSE.search(text, end, end + context.MAX_BEFORE)
+        if not loose or loose[1] not in options.letters:
+            return
+        yield Candidate(loose[1], *loose.span(), Firmness.LOOSE)
+        if not context.is_hedge(text[end : loose.start()], allow_aside=False):
+            return
+        end = loose.end()
+
+
 def statements(text: str, options: Choices, start: int = 0) -> list[Candidate[str]]:
     lower = lowered(text)
     found = [
@@ -107,8 +119,4 @@ def statements(text: str, options: Choices, start: int = 0) -> list[Candidate[st
         *_endorsed(text, start, options),
         *_led_up_to(text, lower, start, options),
     ]
-    for statement in found[:]:
-        loose = _LOOSE.search(text, statement.end, statement.end + context.MAX_BEFORE)
-        if loose and loose[1] in options.letters:
-            found.append(Candidate(loose[1], *loose.span(), Firmness.LOOSE))
-    return found
+    return found + [loose for statement in found for loose in _beside(text, statement.end, options)]

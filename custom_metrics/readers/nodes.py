@@ -17,7 +17,7 @@ Nodes = frozenset[str]
 _DRESS = r"(?:[\s*_`$}\"']|\\\(|\\\[(?=\s*[\[\\])|\[(?=\[)|\\(?:boxed|text\w*|mathrm)\{|\\left|(?<=```)[a-z]+\n){0,40}"
 _CUE = re.compile(
     r"[*_\"']{0,3}(?: ?\([^()\n]{0,40}\))?[ \t]?"
-    rf"(?:is\b(?: therefore| thus)?:?|[:：=>–—]|-(?= \[)|(?=\n| ?\[)){_DRESS}",
+    rf"(?:is\b(?: therefore| thus)?:?|[:：=>–—]|-(?= )|(?=\n| ?\[)){_DRESS}",
     re.I,
 )
 _LIST = re.compile(r"\\?\[([^\[\]]*)\]|\\?\{([^\[\]{}]*)\}|\(([\w'\", ]{1,2000})\)(?=\.?\s*$)")
@@ -27,7 +27,7 @@ _NODES = rf"(?:-[ ])?{_NODE}(?:(?:, ?|,? and |\n[-*] ){_NODE}){{0,5000}}"
 _NO_BRACKETS = re.compile(rf"{_NODES}\.?[}}$]* *(?:\n(?![-*] )|$)")
 _CUT_OFF = re.compile(rf"\\?[\[{{]|{_NODES}, ?$")
 _EMPTY = re.compile(r"(?:none|no nodes|(?:the )?empty(?: set| list)?|∅|\\emptyset|set\(\))[.*$} ]*(?:\n|$)", re.I)
-_SECOND_LIST = re.compile(r"[ *`$\\,;/|&]{0,8}(?:and )?\[(?!\d{1,2}\])")  # but not a footnote
+_SECOND_LIST = re.compile(r"(?:[ `$\\{},;/|&]|and |boxed){0,16}\[(?!\d{1,2}\])")  # but not a footnote
 _COMMAND_OR_COMMENT = re.compile(r"\\(?:text\w*|mathrm|mathtt|right|quad|[,; ])|(?:#|//) .*")
 _ONLY_ITEMS = str.maketrans(",;，", "   ", "\"'`*“”‘’{}$\\")
 _SENTENCE = re.compile(r"[a-z]{3} [a-z]{2,9} [a-z]{3}")  # "list of nodes"
@@ -123,7 +123,7 @@ def stated_nodes(text: str, prompt: str = "", *, cut_off: bool = False) -> Nodes
     lower = ascii_lower(text)
     found = list(_statements(text, lower, prompt, cut_off=cut_off))
     for statement in found[:]:
-        if (following := text.find("[", statement.end, statement.end + 40)) >= 0:  # the other half of a hedge, perhaps
+        if (following := text.find("[", statement.end, statement.end + 60)) >= 0:  # the other half of a hedge, perhaps
             other = _LIST.match(text, following)
             end = other.end() if other else following
             found.append(Candidate(_items(other[1]) if other else None, following, end, Firmness.LOOSE))
