@@ -15,6 +15,7 @@ _SAYS_EQUAL = (Word("is"), Word("are"), Word("equals"))
 _ABOUT = frozenset(map(Word, ["approximately", "approx", "about", "roughly"]))
 _ASIDES = frozenset(["≈", "=", "or", *_ABOUT])
 _UNIT_MARKS = frozenset(["/", "*", "^", "{", "}", "(", ")", ".", "-", "°", r"\frac"])
+_TEMPERATURES: tuple[Tokens, ...] = (["°", Letter("C")], ["°", Letter("F")])
 _VARIABLES = r"(?:[^\W\d] (?:, )?)+"
 _DOMAIN = r"\\in [ℝℤℕℚℂRZN](?: [\^_] [+*])?"
 _PROSE = rf"(?:[a-z]{{2,}}|[^\W\d])(?: (?!and\b|or\b|odd\b|even\b|{NOT | WRONG | MAYBE})(?:[a-z]{{2,}}|[^\W\d]))*"
@@ -105,6 +106,8 @@ def is_name(tokens: Tokens) -> bool:
 
 
 def sense_of(tokens: Tokens) -> str:
+    if tokens[-2:] in _TEMPERATURES:
+        return joined(tokens[-1:])
     return next((words.SENSES[word] for word in words_in(tokens) if word in words.SENSES), "")
 
 
@@ -119,25 +122,28 @@ def _unit_start(tokens: Tokens) -> int:
 
 def _known_unit(tail: Tokens, currency: str) -> str:
     """Of what follows a number, the units that we know. Other words are passed over, unless they change the claim."""
-    known, power = [currency], ""
+    known, power = [currency], ""  # a power that waits for its unit, as in "square feet"
     for at, token in enumerate(tail):
         match token:
             case Word(word) if word in words.MEANINGFUL or word in words.SCALES:
                 raise Unreadable
+            case Word("squared" | "cubed" as word):
+                known[-1] += words.POWERS[word]
             case Word(word) if word in words.POWERS:
                 power = words.POWERS[word]
             case Number(digits) if "^" in tail[max(0, at - 3) : at]:
-                power = digits
+                known[-1] += digits
             case Word("in") if words_in(tail[at + 1 :]):  # "in total" holds no inches
                 pass
             case Word(word) | ("%" | "°" as word):
-                known.append(words.UNITS.get(word, ""))
+                known.append(words.UNITS.get(word, "") + power)
+                power = ""
             case Letter(symbol) if symbol in words.UNITS:
-                known.append(words.UNITS[symbol])
+                known.append(words.UNITS[symbol] + power)
+                power = ""
             case _ if token not in _UNIT_MARKS:
                 raise Unreadable
-    unit = " ".join(dict.fromkeys(filter(None, known)))
-    return unit + power if unit else ""
+    return " ".join(dict.fromkeys(unit for unit in known if unit and not unit.isdigit()))
 
 
 def split_unit(tokens: Tokens, demands: Demands) -> tuple[Tokens, int, str]:
@@ -154,7 +160,7 @@ def split_unit(tokens: Tokens, demands: Demands) -> tuple[Tokens, int, str]:
     match tokens:
         case [Word("negative"), *rest]:
             tokens = ["-", *rest]
-    if tokens[-2:] in (["°", Letter("C")], ["°", Letter("F")]):
+    if tokens[-2:] in _TEMPERATURES:
         return tokens[:-1], 1, ""
     start = _unit_start(tokens)
     number, tail = tokens[:start], tokens[start:]

@@ -53,6 +53,8 @@ def _may_name_one_answer(a: str, b: str) -> bool:
     """y and f(x) may. x and y, T(1) and T(2), y' and y'', or a + b and a, do not."""
     if re.sub(r"\d+|^.$", "", a) == re.sub(r"\d+|^.$", "", b) or re.search(r"[-+*/^:]|frac", a + b):
         return False
+    if a.endswith("'") and b.endswith("'"):  # dy/dx is not dx/dy
+        return False
     is_one_function = "(" in a[:3] and "(" in b[:3]
     return a[0] != b[0] or not (is_one_function or a.count("'") != b.count("'"))
 

@@ -11,6 +11,7 @@ def _names(table: str) -> dict[str, str]:
 UNITS = _names(
     "m meter meters metre metres, cm centimeter centimeters centimetre centimetres,"
     "mm millimeter millimeters, km kilometer kilometers kilometre kilometres, dm decimeters,"
+    "microm micrometer micrometers micron microns, nm nanometer nanometers, microg microgram micrograms,"
     "inch in inches, ft foot feet, yd yard yards, mi mile miles, g gram grams, mg milligrams,"
     "kg kilogram kilograms, lb lbs pound pounds, oz ounce ounces, l liter liters litre litres,"
     "ml milliliter milliliters, gal gallon gallons, s sec second seconds, min mins minute minutes,"
