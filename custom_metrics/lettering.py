@@ -13,6 +13,7 @@ _ANYWHERE = re.compile(
     (?:[\s\\]*\})?""",
     re.VERBOSE,
 )
+_INSTRUCTION = re.compile(r"  (?=[A-Z][a-z]+ [a-z])")  # "C. tin  Answer with a letter."
 _FIRST_LETTERS = "AF"  # the ACT labels every second question F, G, H, J, K
 
 
@@ -44,11 +45,12 @@ def find_options(question: str, *, least: int) -> Listing:
     """Options on lines of their own or, failing that, side by side: `A. iron  B. neon  C. tin`."""
     on_lines = _last_run(_AT_LINE_START.finditer(question), least)
     labels = on_lines or _last_run(_ANYWHERE.finditer(question), least)
-    if not labels:
+    is_prose = not on_lines and len(labels) == 2 and question[: labels[0].start()].rstrip(" ")[-1:].isalpha()
+    if not labels or is_prose:  # "plant A. is tall and plant B. is short"
         return Listing(question, {})
     ends = [label.start() for label in labels[1:]] + [len(question)]
     options = {}
     for label, end in zip(labels, ends, strict=True):
         text = question[label.end() : end].strip().partition("\n")[0].strip()
-        options[_letter(label)] = text if on_lines else text.rstrip(",;? ")
+        options[_letter(label)] = text if on_lines else _INSTRUCTION.split(text)[0].rstrip(",;? ")
     return Listing(question[: labels[0].start()], options)

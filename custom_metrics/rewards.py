@@ -9,7 +9,7 @@ from functools import partial, update_wrapper
 from typing import Any
 
 from custom_metrics.data import columns as known
-from custom_metrics.data.cells import is_chat, last_message, question_in
+from custom_metrics.data.cells import is_chat, last_message, literal_in, question_in
 from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import KINDS, Kind
@@ -149,14 +149,15 @@ def trl_reward(completions: Sequence[Any], **columns: Any) -> list[float | None]
 
 
 def compute_score(
-    data_source: Any, solution_str: Any, ground_truth: Any, extra_info: Mapping[str, Any] | None = None, **settings: Any
+    data_source: Any, solution_str: Any, ground_truth: Any, extra_info: Any = None, **settings: Any
 ) -> float:
     """For verl, whose `reward_kwargs` arrive as `settings`. The problem's text is taken from `extra_info`.
 
     >>> compute_score("quiz", "Final Answer: B", "B", kind="letters")
     1.0
     """
-    return _reward(_kind(settings), solution_str, ground_truth, dict(extra_info or {})) or 0.0
+    info = literal_in(extra_info) if isinstance(extra_info, str) else extra_info  # some files store it as JSON
+    return _reward(_kind(settings), solution_str, ground_truth, dict(info) if isinstance(info, Mapping) else {}) or 0.0
 
 
 def _call(function: Callable[..., Any], settings: Row, /, *arguments: Any, **keywords: Any) -> Any:

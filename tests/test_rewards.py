@@ -101,6 +101,13 @@ def test_options_on_one_line_of_the_prompt():
     question = "Which is a gas? A. iron  B. neon  C. tin"
     assert all_three("It must be neon.", "B", question, kind="letters") == [1, 1, 1]
     assert all_three("It must be tin.", "B", question, kind="letters") == [0, 0, 0]
+    assert all_three("It must be tin.", "C", f"{question}  Answer with a letter.", kind="letters") == [1, 1, 1]
+    assert all_three("Answer: D", "D", "Plant A. is tall and plant B. is short. Which?", kind="letters") == [1, 1, 1]
+
+
+def test_verls_extra_info_may_be_json_or_missing():
+    infos = ['{"question": "Simplify $84/2$."}', float("nan")]
+    assert [compute_score("aime", r"\boxed{84/2}", "42", info) for info in infos] == [0, 1]
 
 
 @pytest.mark.parametrize("completion", ["She has 72 left.\n#### 72", "Half of 144.\nAnswer: 72"])
