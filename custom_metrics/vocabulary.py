@@ -29,13 +29,15 @@ class WordList:
 MAYBE = WordList("maybe, perhaps, possibly, alternatively")
 PROBABLY = WordList("probably, likely, most likely")  # which still commits to an answer
 MIGHT = WordList("might, may, could")
-IF = WordList("if, whether, unless, suppose, otherwise, had the, had it, had we")
+IF = WordList("if, whether, unless, suppose, assume, otherwise, had the, had it, had we")
 HEARSAY = WordList("says, claims, thinks, you said, you say, you think, they say, first thought, i thought")
 ANOTHER = WordList("other, second, next, original, previous, earlier, initial, common, tempting, naive")
 GIVING_UP = WordList("cannot, can not, can't, unable, not sure, unsure, don't know, do not know, none of, impossible")
 
 # Denial
 NOT = WordList("not, never, neither, nor, cannot, can't, isn't, aren't, wasn't, doesn't, don't, won't, wouldn't")
+OTHER_THAN = WordList("rather than, instead of, other than, anything but, different from, no longer, unlikely to be")
+DISBELIEF = WordList("i doubt, it is false that, it is not true that")
 WRONG = WordList("wrong, incorrect, mistaken, not correct, not right, a mistake, an error")
 RULED_OUT = WordList(
     "false, invalid, unlikely, fails, rule out, rules out, ruled out, eliminate, eliminated, reject, rejected, "

@@ -124,3 +124,8 @@ def test_two_lists_are_a_hedge(joint):
 
 def test_an_example_in_the_reasoning_hides_no_answer():
     assert parse_nodes("For example:\nuvwx -> alke\nFinal Answer: [uvwx]") == {"uvwx"}
+
+
+@pytest.mark.parametrize("words", ["Wait, it's", "Correction:", "Actually, I meant"])
+def test_a_correction_replaces_the_list(words):
+    assert parse_nodes(f"Final Answer: [a1]\n{words} [b2].") == {"b2"}

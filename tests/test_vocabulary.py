@@ -32,6 +32,8 @@ FRAMES = [
     (vocabulary.ANOTHER, letter, "The answer is B. The %s answer is A.", "B"),
     (vocabulary.GIVING_UP, letter, "Option B glows. Still, %s to say.", None),
     (vocabulary.NOT, number, r"It %s \boxed{7}.", None),
+    (vocabulary.OTHER_THAN, number, r"It is \boxed{7} %s \boxed{8}.", "7"),
+    (vocabulary.DISBELIEF, number, r"%s the answer is \boxed{7}.", None),
     (vocabulary.WRONG, number, r"\boxed{7} is %s.", None),
     (vocabulary.RULED_OUT, letter, "Here %s option B.", None),
     (vocabulary.WAIT, letter, "Final Answer: A. %s, it's B.", "B"),
@@ -55,7 +57,7 @@ FRAMES = [
     (results.COMPARING, number, "So it is 7 %s part.", None),
     (results.OPERATING, is_seven, "So the total is 7 %s 3.", False),
     (conclusions.PLANNING, number, "So the side is 7. Then %s square it.", None),
-    (unboxed.ASSESSING, number, "The answer is 7. So the answer is %s.", "7"),
+    (unboxed.ASSESSING, number, "The answer is %s.", None),
 ]
 
 

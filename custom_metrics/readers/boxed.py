@@ -32,9 +32,11 @@ _NAME_BEFORE = re.compile(r"(?:^|[\s$(\[])([A-Za-z](?:_\w+)?\s*=)[\s$]*$")
 _SIGN_BEFORE = re.compile(r"(?:(?:[$=]|\\[(\[])\s*(?:[-−]|\\pm)\s*|[\s(](?:[-−]|\\pm))$|\b(?:negative|minus)[ $]+$")
 # Here "negative" describes something else: "x is non-negative", "since the root is negative".
 _DESCRIBES = re.compile(r"(?i)(?:\bnon[- ]?|\bnot (?:be )?|\b(?:since|because|as|if|when)\b[^,.]*)negative[ $]+$")
-_INSIDE_FORMULA = re.compile(r"\bis:? (?:\$|\\\() ?(?:\d+|\\sqrt\{|\\d?frac\{(?:\w+\}\{)?)$")  # is $2\boxed{4}$
+_INSIDE_FORMULA = re.compile(  # is $2\boxed{4}$, or is $1+\boxed{4}$; but $16 = 2^{\boxed{4}}$ fills in a blank
+    r"\bis:? (?:\$|\\\() ?(?:\d+ ?(?:\+|\^\{?|\\cdot|\\times)? ?|\\sqrt\{|\\d?frac\{(?:\w+\}\{)?)$"
+)
 _MORE_AFTER = re.compile(
-    r"(?:\^\{?\d\}?|/\d+|\s?\+\s?\d+|-\d+|\s?\\(?:times|cdot)\s?\d+(?:\^\{?-?\d+\}?)?|\s?\\pi|\s?\\sqrt\{\d+\})"
+    r"(?:\^\{?\d\}?|/\d+|\s?[-+]\s?\d+|\s?\\(?:times|cdot)\s?\d+(?:\^\{?-?\d+\}?)?|\s?\\pi|\s?\\sqrt(?:\d|\{\d+\}))"
     r"(?=\s?(?:\$|\\[)\]]|\.?$))"
 )
 

@@ -40,6 +40,7 @@ _AFTER_LETTER = re.compile(
 )
 _JOINT = re.compile(r"[ \"'}]*(?:,? ?\(?(?:and/or|or|and)\b|[,;/&+]|\. Or\b)| ?(?=\([A-Z]\)|[A-Z][.)] )")
 _NEW_CLAUSE = re.compile(r"\)? (?:is|was|has|does|would|can|cannot|fails|being|isn't|doesn't)\b")
+_PLURAL_CLAUSE = re.compile(r"\)? (?:are|were|have|do|would|can|cannot|fail|aren't|don't)\b")
 _ARTICLES = frozenset(["a", "an", "the"])
 _NEXT_ITEM = re.compile(r"\.? ?\n ?(?:- |\d\. )?")
 _NUMBER = re.compile(r"[-\d\\.](?:[^\n{}.]|\.\d|\{[^\n{}]*(?:\{[^\n{}]*\})?\}){0,40}")
@@ -182,7 +183,10 @@ class Choices:
             return first
         if not is_or and _NEW_CLAUSE.match(text, second.end):
             return first  # "B, and C is wrong"
-        return Pick(None, self._end_of_list(text, second.end))
+        end = self._end_of_list(text, second.end)
+        if ";" in joint[0] and _PLURAL_CLAUSE.match(text, end):
+            return first  # "B; C and D are metals"
+        return Pick(None, end)
 
     def _end_of_list(self, text: str, end: int) -> int:
         """So that the last of "A, B, C" is not taken for an answer of its own."""

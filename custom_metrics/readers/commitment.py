@@ -17,6 +17,7 @@ from custom_metrics.readers import context
 from custom_metrics.readers.candidates import Candidate, Firmness, V
 from custom_metrics.vocabulary import GIVING_UP, THEREFORE
 
+OR = r" \text{ or } "
 MAX_PHRASE = 100  # characters of a response that needs no full stop to be finished
 
 
@@ -48,6 +49,8 @@ def _as_meant(text: str, candidate: Candidate[V]) -> Candidate[V] | None:
         return None
     if context.is_another(before) or (not firmness.is_final and context.is_supposed(before)):
         return replace(candidate, firmness=Firmness.SUPPOSED) if firmness >= Firmness.STATED else None
+    if firmness is Firmness.STATED and context.is_conditional(before, text[candidate.start : candidate.end]):
+        return replace(candidate, firmness=Firmness.SUPPOSED if "assuming" in before else Firmness.INFERRED)
     return candidate
 
 
@@ -114,3 +117,10 @@ def commit(text: str, candidates: Iterable[Candidate[V]], *, cut_off: bool = Fal
     if standing and _is_void(text, standing, cut_off=cut_off):
         return replace(standing, values=())
     return standing
+
+
+def as_one_text(claim: Claim[str] | None) -> str | None:
+    """For maths, where the sides of a hedge are joined by "or", since they may list solutions."""
+    if not claim or None in claim.values:
+        return None
+    return OR.join(dict.fromkeys(filter(None, claim.values))) or None

@@ -4,8 +4,9 @@ import re
 from typing import NamedTuple
 
 from custom_metrics.readers.candidates import Firmness
+from custom_metrics.readers.context import is_finished
 from custom_metrics.readers.question import Question, numbers_in, terms_in
-from custom_metrics.readers.results import Result, is_about, result_in
+from custom_metrics.readers.results import Result, is_about, is_new, result_in
 from custom_metrics.readers.sentences import MAX_SENTENCE, Prose
 from custom_metrics.text import Span
 from custom_metrics.vocabulary import CHECKING, THEREFORE, WordList
@@ -19,7 +20,9 @@ _STEP = re.compile(rf"(?:first|next|now|to begin|to start|step \d)\b|.*{PLANNING
 _REMARK = re.compile(r"\([a-z]+ [a-z]+ |note\b")
 _CHECK = re.compile(
     rf"{CHECKING}|\bconfirm|\bverified|\bchecked|\b(?:is|are) (?:a |indeed )?correct|\bworks\b|\bmatches\b|[✓✔]"
+    r"|\bexplanation: \d"  # of an answer that came first
 )
+_CHECKS_THE_ANSWER = re.compile(rf"{CHECKING} \w+ answer")
 _CONCLUDES = re.compile(rf"{THEREFORE}|\b(?:finally|altogether|together|in total|conclusion)\b|因此|所以")
 _OPTION = re.compile(r"(?<![\w)])(?:\([A-Z]\)|(?<=ption )[A-Z]|(?<=hoice )[A-Z]|(?<=is )[A-Z])(?=[.*]*$)")
 
@@ -68,13 +71,15 @@ def _restates(prose: Prose, result: Result, question: Question) -> bool:
 
 
 def _last_result(prose: Prose, sentences: list[Span], question: Question) -> Conclusion | None:
-    """Closing remarks without a result are passed over. A plan or a question shows that the work is unfinished."""
+    """Closing remarks are passed over. A plan, a question, a new number or half a sentence shows further work."""
     sentences = [each for each in sentences if not _REMARK.match(prose.outline, each.start)]
     for sentence in reversed(sentences):
         is_last, is_step = sentence == sentences[-1], _STEP.match(prose.outline, *sentence)
         result = named_in(prose, sentence, question) or result_in(prose, sentence, question)
         if not result or _restates(prose, result, question):
-            if is_step:
+            goes_further = not result and any(is_new(prose, each, question) for each in prose.formulas(sentence))
+            breaks_off = is_last and not is_finished(sentence.of(prose.text))
+            if is_step or goes_further or breaks_off:
                 return None
             continue
         is_asked = is_about(prose, result.clause, question)
@@ -105,7 +110,8 @@ def _despite_a_check(
     """`found` comes after the start of a check, and may be only a number in it."""
     last = sentences[-1]
     follows_the_check = found.result.span.start >= last.start and not _CHECK.search(prose.outline, *last)
-    if is_about(prose, found.result.clause, question):
+    checks_the_answer = _CHECKS_THE_ANSWER.search(prose.outline, *found.result.clause)
+    if is_about(prose, found.result.clause, question) and not checks_the_answer:
         return found
     if follows_the_check and _CONCLUDES.search(prose.outline, *last):
         return found

@@ -6,11 +6,13 @@ from custom_metrics.vocabulary import (
     ANOTHER,
     BUT,
     CHECKING,
+    DISBELIEF,
     HEARSAY,
     IF,
     MAYBE,
     MIGHT,
     NOT,
+    OTHER_THAN,
     PROBABLY,
     RETHINKING,
     RETRACTING,
@@ -30,44 +32,55 @@ MAX_BETWEEN = 2_000  # characters before a later candidate that may show a chang
 _DISPLAY = re.compile(r"\s{0,8}(?:\\[\[\]]|\$\$)\s{0,8}")
 _MARKUP = re.compile(r"\\(?:text\w*|boxed|mbox|q?quad|displaystyle|[,;! ()])|[$*`{}\r\t]")
 _SENTENCE_END = re.compile(r"[.!?] |\n")
-_TURN = re.compile(rf"{THEREFORE | BUT}|\bif (?:forced|(?:i|we) (?:had|have|must))\b")  # "if I must choose"
+_TURN = re.compile(
+    rf"(?<!anything ){THEREFORE | BUT}|\bif (?:forced|(?:i|we) (?:had|have|must))\b"  # "if I must choose"
+)
 
 _DENIED_BEFORE = re.compile(
-    rf"""(?:{NOT}|\\neq?|≠)(?:\ be|\ equal(?:\ to)?|\ option)?\ ?$      # it is not 4
-    | {NOT}\ (?:think|believe|say|sure)\b[^,;:]*$                       # I don't think the answer is 4
+    rf"""(?:{NOT}|\\neq?|≠)(?:\ possibly|\ going\ to)?(?:\ be|\ equal(?:\ to)?|\ option)?\ ?$   # it is not 4
+    | (?:\bis\ not|{OTHER_THAN})\ (?:option\ |[a-z]\ ?=\ ?)?$           # 3 rather than x = 4
+    | (?:{NOT}\ (?:think|believe|say|sure)\b|{DISBELIEF})         # I don't think the answer is 4
+      (?:(?!\b(?:and|otherwise)\b)[^,;:])*$
     | {WRONG}(?:\ answer\ (?:is|would\ be))?\ $                         # a wrong answer is 4""",
     re.VERBOSE,
 )
 _DENIED_AFTER = re.compile(
-    rf"""\ ?\?                                                          # is it 4?
-    | [ ,:–—)-]*(?:is|are|was|would\ be|seems)\ (?:also\ |\w+ly\ )?(?:{WRONG}|not\ the\b)
-    | \ ?[,:–—)-][ ,:–—)-]*{WRONG}                                      # B - incorrect""",
+    rf"""\ ?\?(?!\ yes\b)                                               # is it 4?
+    | [ ,:–—)-]*(?:is|are|was|would\ be|seems)\ (?:also\ |\w+ly\ )?(?:{WRONG}|not\ the\b|impossible\b)
+    | \ (?:isn't|can(?:no|')t\ be)\ (?:right|correct|the\ answer)
+    | \ ?[,:–—)-][ ,:–—)-]*{WRONG}(?!\ answers)                         # B - incorrect""",
     re.VERBOSE,
 )
 _HEARSAY = re.compile(rf"{HEARSAY}(?: that)?(?: the)?(?: \w+)?(?: answer| option)? $")
-_ANOTHER = re.compile(rf"{ANOTHER}(?:[ -]best)? $")
+_ANOTHER = re.compile(rf"(?:{ANOTHER}(?:[ -]best)?|\bwhy this) $")
 _SUPPOSING = re.compile(rf"{IF | MAYBE}|(?:{MIGHT}|\bwould) (?:think|assume|guess|argue)\b|{MIGHT} be $")
+_GIVES_A_REASON = re.compile(r"\b(?:since|because|given|based)\b")
 _AGAINST = NOT | WRONG | RULED_OUT | IF | MAYBE | HEARSAY
 _AGAINST |= WordList("no, none, might, may, could be, could also, consider, check, look at")
 
 _DOUBT = rf"(?:{MAYBE | PROBABLY}|else|even|also),? "
 _IT_IS = rf"(?:it|the answer)(?:'s| is| {MIGHT}(?: also)? be) "
+_COULD_BE = rf"(?:it|the answer) {MIGHT}(?: also)? be "
 _NAMING = r"(?:the )?(?:option |correct |\\?[a-z]+(?:_\w+)?(?:\(\w\))? ?= ?)?"
-_OR = re.compile(rf"([^.]*?)[ ,(]*(?:\. )?\bor,? (?:{_DOUBT})?(?:{_IT_IS})?{_NAMING}")  # 3, or maybe 4
+_OR = re.compile(
+    rf"([^.]*?)[ ,(]*(?:\. )?\bor,? (?:{_DOUBT}|depending [^,]*, )?(?:{_IT_IS})?{_NAMING}"
+)  # 3, or maybe 4
 _OR_UNSAID = re.compile(  # 3 (maybe 4); 3. It could also be 4
-    rf"[ ,(]*{MAYBE | PROBABLY},? |[^.]*\. (?:{_DOUBT}{_IT_IS}|(?:it|the answer) {MIGHT}(?: also)? be ){_NAMING}"
+    rf"[ ,(]*{MAYBE | PROBABLY},? |(?:[^.]*\. (?:{_DOUBT}{_IT_IS}|{_COULD_BE})|,? ?(?:but|(?:al)?though) {_COULD_BE})"
+    + _NAMING
 )
 
 # "No" and "actually" change a mind only as an interjection: "No, …", but not "no other option".
 INTERJECTION = rf"(?:{WAIT}|\bno)[,:.!…—– -]{{0,4}}[,:.!…—–-] ?|{WAIT} "
 _IS_WRONG = rf"(?:(?:that|this)(?: answer)?|which|my answer)(?:'s| is| was) (?:\w+ly )?{WRONG}"
 _RETRACTION = re.compile(
-    rf"\A[ .!,—\n-]*(?:{RETRACTING}|{BUT},? {_IS_WRONG}|{_IS_WRONG}(?=[.!\n]|$))"  # straight after the answer
-    rf"|(?<!\? )(?:{INTERJECTION})(?:{RETRACTING}|{_IS_WRONG})"  # or later, as an outburst
+    # Straight after the answer; or later as an outburst, but not the verdict in "iron: no, that is wrong".
+    rf"\A[ .!,—\n-]*(?:{RETRACTING}|{BUT},? {_IS_WRONG}|{_IS_WRONG}(?=[.!\n]|$|,? (?:because|since|as|so) ))"
+    rf"|(?<![?:] )(?<![a-z] - )(?:{INTERJECTION})(?:{RETRACTING}|{_IS_WRONG})"
 )
 _STANDS_BY = re.compile(rf" (?:earlier|before|at first)\b[^\n]*{STANDING_BY}|[^\n]*{BUT}[^.\n]*{STANDING_BY}")
 _REOPENING = re.compile(rf"\b(?:wait|hmm)[,.!:…]|\b(?:let me|let's|let us|i should|i need to) (?:\w+[ -])?{CHECKING}")
-_MID_SENTENCE = re.compile(r"[a-z,:=+(-]")
+_MID_SENTENCE = re.compile(r"[a-z,:=+(-](?<!\byes)$")
 _REVIEW = re.compile(rf"(?:\b(?P<letter>[a-z])\)? is|\b(?:others|options|rest) are) {WRONG}")  # "option C is wrong"
 _CHANGE_OF_MIND = re.compile(rf"{WAIT | RETHINKING | CHECKING}|\bno[,.:!]")
 
@@ -109,6 +122,11 @@ def is_supposed(before: str) -> bool:
     return bool(_SUPPOSING.search(before))
 
 
+def is_conditional(before: str, statement: str) -> bool:
+    """As in "for a magnet, the answer would be A", where the words before it name another case."""
+    return "would be" in statement.lower() and len(before.split()) > 2 and not _GIVES_A_REASON.search(before)
+
+
 def speaks_against(clause: str) -> bool:
     """Whether a clause holds any doubt or denial, which is enough to discount a mere mention."""
     return "?" in clause or _AGAINST.is_in(clause)
@@ -146,7 +164,7 @@ def breaks_off_a_check(after: str, *, cut_off: bool) -> bool:
     if not reopenings:
         return False
     is_only_promised = not re.search(r"[.!?] |[\n:,\d]", words[reopenings[-1].end() :])  # "Let me check that."
-    return cut_off or is_only_promised or bool(_MID_SENTENCE.search(words[-1:]))
+    return cut_off or is_only_promised or bool(_MID_SENTENCE.search(words[-4:]))
 
 
 def is_finished(text: str) -> bool:

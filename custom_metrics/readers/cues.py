@@ -21,7 +21,7 @@ ANSWER_ABROAD = WordList(
 _IS_ABROAD = WordList("es, est, ist, é")
 
 # What may stand between a noun and its "is": "the answer to this question is".
-WHICH_IS = rf"(?: [^.\n:]{{1,80}}?)??,? {IS}"
+WHICH_IS = rf"(?: (?:(?!because|since|key )[^.\n:]){{1,80}}?)??,? {IS}"
 ANSWER = re.compile(
     r"\b(?:final[ _]|correct_)?answers?(?: (?:choice|option|letter))?[\"']?"
     rf"(?: ?(?:[:=>–—]|-(?!\d))|(?= ?[\n(])|{WHICH_IS}|(?<=final answer))"  # Answer: B, "answer": B, <answer>B
@@ -30,6 +30,9 @@ ANSWER = re.compile(
 CORRECTION = re.compile(  # "Wait, it's B", "Sorry, I meant B".
     rf"(?:{INTERJECTION})(?:(?P<aside>[^.\n]{{0,60}}?)\bit(?:'s| {IS})|i meant?\b|make that\b)"
 )
+
+# Before "answer:", these speak of an answer that was given already.
+_LOOKS_BACK = re.compile(rf"(?:{CHECKING}(?: on| of)?|\bhow \w+ \w+) (?:the|this|our|my) $")
 
 
 class Cue(NamedTuple):
@@ -45,4 +48,6 @@ def cues_in(lower: str, pattern: re.Pattern[str], start: int = 0) -> Iterator[Cu
     for found in list(pattern.finditer(lower, start))[-MAX_CUES:]:
         if CHECKING.is_in(found.groupdict().get("aside") or ""):
             continue  # "Wait, let me check the side: it is 2" corrects nothing
+        if found[0].endswith(":") and _LOOKS_BACK.search(lower, max(0, found.start() - 40), found.start()):
+            continue
         yield Cue(*found.span(), Firmness.FINAL if found[0].startswith("final") else Firmness.STATED)

@@ -5,25 +5,27 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from custom_metrics.maths.compare import equate
+from custom_metrics.maths.words import MEANINGFUL, SCALES, UNITS
 from custom_metrics.outcome import Outcome, Reading
 from custom_metrics.readers import context, cues
 from custom_metrics.readers.boxed import NUMBER, Box, boxed_candidates, boxes_in, ends_inside_a_box, with_usual_boxes
 from custom_metrics.readers.candidates import Candidate, Firmness
-from custom_metrics.readers.commitment import Claim, commit
+from custom_metrics.readers.commitment import OR, as_one_text, commit
 from custom_metrics.readers.reasoning import after_thinking, before_end_token
 from custom_metrics.text import as_text, lowered, without_layout
 from custom_metrics.vocabulary import MAYBE
 
-OR = r" \text{ or } "
-
 # How most responses end, which leaves nothing to decide.
 _USUAL_BEFORE = re.compile(r"(?:(?:The|(?:Therefore|Thus|So), the) (?:final )?answer is (?:\$|\\\()|:\n\n?\\\[\n)\Z")
 _USUAL_AFTER = frozenset(["", "$", "$.", "\\).", "\n\\]"])
-_LOOSE_BEFORE = re.compile(rf"(?:\bis|\bbe|either|[=:])[ $]*({NUMBER})(?=[ $,]* or )")
-_LOOSE_AFTER = re.compile(  # a number by itself, or after "maybe"; the 1.5 of "90, or 1.5 hours" is none
-    rf"({NUMBER}|\b(?:more|less|fewer|greater|higher|lower))(?= ?(?:\\\)|[$);\n]|[.,](?!\d)|$))|{MAYBE} ({NUMBER})"
+_RIVAL = rf"(?:{NUMBER})?(?:\\pi|\\sqrt\{{\d+\}})|\d{{1,3}}(?:,\d{{3}})+|{NUMBER}"  # a value that may vie with a box
+_NOUN = r"(?: (?P<noun>[a-z]{2,}s)\b)?"  # the "apples" of "15 apples"
+_LOOSE_BEFORE = re.compile(rf"(?:\bis|\bbe|either|[=:])[ $]*(?P<value>{NUMBER})(?=[ $,]* or )")
+_LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
+    rf"(?P<value>{_RIVAL}|\b(?:more|less|fewer|greater|higher|lower))(?={_NOUN} ?(?:\\\)|[$);\n]|[.,](?!\d)|$))"
+    rf"|{MAYBE} (?P<doubted>{NUMBER})"
 )
-_BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\\( ?)?({NUMBER})(?: ?\\\))?[ $*]*(?=\.(?!\d)|\n|$|, not)")
+_BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\[($] ?)?({_RIVAL})(?: ?\\\))?{_NOUN}[ $*]*(?=\.(?!\d)|\n|$|, not)")
 
 
 class Verdict(NamedTuple):
@@ -45,20 +47,20 @@ def grade_math(response: str, gold: str, problem: str = "", *, require_box: bool
     return Verdict(reading.correct, reading.answer, reading.reason)
 
 
-def _as_text(claim: Claim[str] | None) -> str | None:
-    """The sides of a hedge are joined by "or", since they may list solutions."""
-    if not claim or None in claim.values:
-        return None
-    return OR.join(dict.fromkeys(filter(None, claim.values))) or None
+def _has_unit(found: re.Match[str]) -> bool:
+    """Then it is no rival: "1.5 hours" may restate a box of 90."""
+    noun = found.groupdict().get("noun")
+    return noun in UNITS or noun in SCALES or noun in MEANINGFUL
 
 
 def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
     """The nearest number on each side, which may be the other half of a hedge."""
     before = _LOOSE_BEFORE.search(text, max(0, box.start - 40), box.start)
     after = _LOOSE_AFTER.search(text, box.end, box.end + context.MAX_BEFORE)
-    for found in filter(None, (before, after)):
-        number = found.lastindex or 0
-        yield Candidate(found[number], *found.span(number), Firmness.LOOSE)
+    for found in (before, after):
+        if found and not _has_unit(found):
+            group = "value" if found["value"] else "doubted"
+            yield Candidate(found[group], *found.span(group), Firmness.LOOSE)
 
 
 def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
@@ -67,7 +69,8 @@ def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
     if not any(map(str.isdigit, after)):
         return
     for cue in [*cues.cues_in(after, cues.ANSWER), *cues.cues_in(after, cues.CORRECTION)][-4:]:
-        if found := _BARE_NUMBER.match(text, box.end + cue.end):
+        found = _BARE_NUMBER.match(text, box.end + cue.end)
+        if found and not _has_unit(found):
             restates = box.value and (
                 found[1] in re.findall(NUMBER, box.value) or equate(box.value + OR + found[1], box.value, "").correct
             )
@@ -84,7 +87,7 @@ def _boxed_answer(text: str, boxes: list[Box]) -> str | None:
     boxed = list(boxed_candidates(text, boxes))
     claim = commit(text, [*boxed, *_beside(text, boxed[-1]), *_afterthoughts(text, boxed[-1])])
     is_boxed = claim and any(box.value in claim.values for box in boxed)
-    return _as_text(claim) if is_boxed else None
+    return as_one_text(claim) if is_boxed else None
 
 
 def unboxed_answer(text: str, problem: str, *, cut_off: bool = False) -> str | None:
@@ -92,7 +95,7 @@ def unboxed_answer(text: str, problem: str, *, cut_off: bool = False) -> str | N
 
     if len(problem) > 20:  # a repeated problem states nothing
         text = text.replace(problem.strip(), "")
-    return _as_text(unboxed_claim(text, problem, cut_off=cut_off))
+    return as_one_text(unboxed_claim(text, problem, cut_off=cut_off))
 
 
 def _answer(text: str, problem: str, *, require_box: bool, cut_off: bool = False) -> tuple[str | None, str]:

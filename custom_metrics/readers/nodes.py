@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.commitment import commit
+from custom_metrics.readers.context import INTERJECTION
+from custom_metrics.readers.cues import CORRECTION
 from custom_metrics.readers.reasoning import after_thinking, before_end_token
 from custom_metrics.text import ascii_lower, shorten, without_layout
 
@@ -28,6 +30,7 @@ _NO_BRACKETS = re.compile(rf"{_NODES}\.?[}}$]* *(?:\n(?![-*] )|$)")
 _CUT_OFF = re.compile(rf"\\?[\[{{]|{_NODES}, ?$")
 _EMPTY = re.compile(r"(?:none|no nodes|(?:the )?empty(?: set| list)?|∅|\\emptyset|set\(\))[.*$} ]*(?:\n|$)", re.I)
 _SECOND_LIST = re.compile(r"(?:[ `$\\{},;/|&]|and |boxed){0,16}\[(?!\d{1,2}\])")  # but not a footnote
+_CORRECTION = re.compile(rf"(?:{CORRECTION.pattern}|{INTERJECTION})[ :]*$")
 _COMMAND_OR_COMMENT = re.compile(r"\\(?:text\w*|mathrm|mathtt|right|quad|[,; ])|(?:#|//) .*")
 _ONLY_ITEMS = str.maketrans(",;，", "   ", "\"'`*“”‘’{}$\\")
 _SENTENCE = re.compile(r"[a-z]{3} [a-z]{2,9} [a-z]{3}")  # "list of nodes"
@@ -118,15 +121,24 @@ def _statements(text: str, lower: str, prompt: str, *, cut_off: bool) -> Iterato
             yield candidate
 
 
+def _list_after(text: str, lower: str, end: int) -> Iterator[Candidate[Nodes]]:
+    """The next list, which may be a correction or the other half of a hedge."""
+    start = text.find("[", end, end + 60)
+    if start < 0:
+        return
+    found = _LIST.match(text, start)
+    nodes, list_end = (_items(found[1]), found.end()) if found else (None, start)
+    if correction := _CORRECTION.search(lower, end, start):
+        yield Candidate(nodes, correction.start(), list_end, Firmness.STATED)
+    else:
+        yield Candidate(nodes, start, list_end, Firmness.LOOSE)
+
+
 def stated_nodes(text: str, prompt: str = "", *, cut_off: bool = False) -> Nodes | None:
     text = without_layout(before_end_token(text).replace("**", ""))
     lower = ascii_lower(text)
     found = list(_statements(text, lower, prompt, cut_off=cut_off))
-    for statement in found[:]:
-        if (following := text.find("[", statement.end, statement.end + 60)) >= 0:  # the other half of a hedge, perhaps
-            other = _LIST.match(text, following)
-            end = other.end() if other else following
-            found.append(Candidate(_items(other[1]) if other else None, following, end, Firmness.LOOSE))
+    found += [rival for statement in found for rival in _list_after(text, lower, statement.end)]
     if not found and not cut_off and "answer:" not in lower:
         found += _bare_list(text)
     claim = commit(text, found, cut_off=cut_off)

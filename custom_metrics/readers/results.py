@@ -11,34 +11,45 @@ from custom_metrics.readers.cues import IS
 from custom_metrics.readers.question import Question, numbers_in, terms_in
 from custom_metrics.readers.sentences import Prose
 from custom_metrics.text import Span, pieces
-from custom_metrics.vocabulary import MAYBE, NOT, PROBABLY, THEREFORE, WordList
+from custom_metrics.vocabulary import MAYBE, NOT, OTHER_THAN, PROBABLY, THEREFORE, WordList
 
 MAX_CLAUSES = 8  # of a sentence, from its end
 MAX_FORMULAS = 8  # of a clause, from its end
 
 # What leads up to a result, and what may stand in between.
-POINTING = IS | WordList("be, equals, equal to, gives, yields, get, obtain, simplifies to, reduces to, a total of")
+POINTING = IS | WordList(
+    "be, equals, equal to, gives, yields, get, obtain, simplifies to, reduces to, a total of, left with, up with"
+)
 BEFORE_RESULT = WordList("indeed, exactly, just, simply, then, now, currently, either, about, approximately, roughly")
 # What opens a reason or a condition, whose numbers are not the result.
 SUBORDINATING = WordList("since, because, as, if, when, where, which, while, given, assuming, after, before")
 # Before a number, these make the claim another than that number.
 BOUNDING = WordList(
     "than, at least, at most, over, under, above, below, between, up to, divisible by, divided by, multiple of, "
-    "factor of, divisor of, power of, square of, root of, half of, twice, except, near, close to"
+    "factor of, divisor of, power of, square of, root of, half of, twice, double, except, near, nearly, almost, "
+    "close to"
 )
 # After a number these do, unless the problem asks for a comparison.
 COMPARING = WordList("more, less, fewer, greater, longer, larger, smaller, times the, times that, difference")
 OPERATING = WordList("plus, minus, times, multiplied by, divided by, over, out of, to the power of")
 
 _POINTED_AT = re.compile(rf"(?:{POINTING}|:|是|为)(?: +{BEFORE_RESULT | THEREFORE | MAYBE | PROBABLY},?)*[\s:*_]*$")
-_BOUNDED = re.compile(rf"{BOUNDING | NOT}(?: be| equal to)?[\s*]*$")
-_IN_PASSING = re.compile(rf"(?:{SUBORDINATING}|\b(?:at|for|with|of|(?:such|so|note) that))[\s*]*$")  # "when x = 2"
+_BOUNDED = re.compile(rf"{BOUNDING | NOT | OTHER_THAN}(?: be| equal to| the)?[\s*]*$")
+# "when x = 2", and the 18 of "14 of the 18"
+_IN_PASSING = re.compile(rf"(?:{SUBORDINATING}|\b(?:at|for|with|of(?: the| his| her)?|(?:such|so|note) that))[\s*]*$")
 _ASIDE = re.compile(rf"{SUBORDINATING}|\b(?:at|for|with)\b|\(")
 _CLAUSE_END = re.compile(  # but not the commas of "1, 2, and 3" or of "x = 1, y = 2"
     r"; |, +(?=[a-z]{2}|i )(?!(?:and|or) (?:[^a-z]|[a-z]\b))| (?=(?:and|so|but) [a-z]{2})"
 )
 _REASON = re.compile(rf"(?:and |so )?(?!which (?:simplifies|reduces|equals|gives)|as a ){SUBORDINATING}")
 _FOLLOWS = re.compile(rf"(?:and )?(?:{THEREFORE}|giving|which|making|then|that is)")
+_NOT_ALL = re.compile(  # what shows that the value before it is only a part of the claim
+    r"""(?:\ [a-z]+)?\ (?:and\ (?:a|one)\ (?:half|third|quarter)|at\ (?:most|least)(?![ ]\w))
+    | \ (?:hours?|minutes?|feet|years?|pounds?|dollars?)\ and\ \d                # 2 hours and 30 minutes
+    | (?:;|,?\ and\ also|,?\ as\ well\ as)\ -?[\d∎./]+(?:\n|$)                   # 2; 3
+    | ,?\ if\ [^.\n]*\botherwise""",
+    re.VERBOSE,
+)
 _NEXT_WORDS = re.compile(r"[* ]*((?:[a-z]+|[百千万亿])(?: [a-z]+){0,2})")
 _OF_THE_VALUE = frozenset([*words.UNITS, *words.SCALES, *words.POWERS, *words.SENSES, *words.ARITHMETIC]) - {"in"}
 
@@ -58,6 +69,8 @@ def _result(prose: Prose, formula: Span, clause: Span, question: Question, *, is
     compares = COMPARING.is_in(" ".join(after[:2]))
     if _BOUNDED.search(before) or (compares and (after[0] == "or" or not COMPARING.is_in(question.demands.words))):
         return None
+    if _NOT_ALL.match(prose.outline, formula.end):
+        return None
     value = without_working(prose.plain(formula), question, is_pointed_at=bool(_POINTED_AT.search(before)))
     if re.search(r"(?<![\w-])(?:negative|minus) $", before):
         value = f"-({value})"
@@ -75,14 +88,14 @@ def _is_pointed(prose: Prose, formula: Span) -> bool:
     return bool(EQUALS.search(formula.of(prose.text))) and not _IN_PASSING.search(before)
 
 
-def _is_new(prose: Prose, formula: Span, question: Question) -> bool:
+def is_new(prose: Prose, formula: Span, question: Question) -> bool:
     return not set(numbers_in(formula.of(prose.text))).issubset(question.terms)
 
 
-def _goes_on(between: str, *, is_new: bool) -> bool:
+def _goes_on(between: str, *, next_is_new: bool) -> bool:
     """Whether the next number belongs to the value: "2 out of 5" and "2 hours 30 minutes" are not 2."""
     said = between.split()
-    return OPERATING.is_in(between) or (is_new and len(said) < 3 and "or" not in said)
+    return OPERATING.is_in(between) or (next_is_new and len(said) < 3 and "or" not in said)
 
 
 def _has_unit_asked_for(prose: Prose, formula: Span, question: Question) -> bool:
@@ -101,7 +114,7 @@ def _in_clause(prose: Prose, clause: Span, question: Question, *, is_announced: 
             break
         elif _is_pointed(prose, formula) or (is_announced and formula.start == clause.start):
             chosen = formula
-        elif chosen and _goes_on(between, is_new=_is_new(prose, formula, question)):
+        elif chosen and _goes_on(between, next_is_new=is_new(prose, formula, question)):
             chosen = Span(chosen.start, formula.end)
     return _result(prose, chosen, clause, question, is_pointed=True) if chosen else None
 
@@ -111,7 +124,7 @@ def _unpointed(prose: Prose, clauses: list[Span], question: Question) -> Result 
     counting, new = [], []
     for clause in clauses:
         for formula in prose.formulas(clause)[-MAX_FORMULAS:]:
-            if _is_new(prose, formula, question):
+            if is_new(prose, formula, question):
                 new.append((formula, clause))
             if question.subject in prose.outline[formula.end : clause.end].split()[:2]:
                 counting.append((formula, clause))

@@ -97,6 +97,8 @@ class Prose:
         inside = self.outline[start : span.end].rstrip(_TRAILING_MARKS)
         if inside.count(")") > inside.count("(") and "[" not in inside:
             inside = inside.removesuffix(")")
+        if inside.count("}") > inside.count("{"):  # the end of a JSON object
+            inside = inside.removesuffix("}").rstrip(_TRAILING_MARKS)
         return Span(start, start + len(inside))
 
     def plain(self, span: Span) -> str:

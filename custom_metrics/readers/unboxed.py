@@ -8,23 +8,35 @@ from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.notation import DRAWING
 from custom_metrics.readers import cues
 from custom_metrics.readers.candidates import Candidate, Firmness
-from custom_metrics.readers.commitment import Claim, commit
+from custom_metrics.readers.commitment import Claim, as_one_text, commit
 from custom_metrics.readers.conclusions import conclusion_of, is_bare, named_in
 from custom_metrics.readers.question import Question, read_question, terms_in
 from custom_metrics.readers.results import Result, result_in
 from custom_metrics.readers.sentences import Prose
-from custom_metrics.text import Span, lowered
+from custom_metrics.text import Span, without_layout
 from custom_metrics.vocabulary import WRONG, WordList
 
 MAX_ENDING = 6_000  # characters that are read, from the end
 MAX_STATEMENTS = 6  # from the end
+MAX_TAGS = 2  # from the end, which is enough to see a hedge
 MAX_SECTION = 600  # characters from the heading "Final answer" to the conclusion under it
+
+TAG_MARK = "\ue000"  # of private use, and stands for an answer tag
 
 # "The answer is correct" gives none.
 ASSESSING = WRONG | WordList("correct, right, valid, consistent, reasonable, unique, unknown, unclear, same, follows")
 
-_TAG = re.compile(r"<(answer|solution|final_answer)>")
-_GSM8K = re.compile(r"#### (?![*\s]*(?:[a-z]{3}|\d+\. \w))")  # but not a heading
+_TAG = r"(?is)<(%s)>(?! tags?\b)(?P<inside>(?:(?!<\1>).)*?)(?:(?P<closer></\1>)|\Z)"
+_ANSWER_TAG = re.compile(_TAG % "answer|final_answer")
+_SOLUTION_TAG = re.compile(_TAG % "solution")
+_DECORATION = re.compile(  # emoji, the end of a proof, and a rule
+    rf"[\U0001F300-\U0001FAFF✅✨⭐\ufe0f∎■{TAG_MARK}]|\$\\blacksquare\$|\\(?:blacksquare|qed)\b|^[-*_]{{3,}}[ \r]*$",
+    re.M,
+)
+_COURTESY = re.compile(
+    r"(?:(?<=[.!] )|(?<=\n))(?:Would you like|Do you want|Let me know|Feel free|I hope)[^\n]{0,200}\Z"
+)
+_GSM8K = re.compile(r"####(?!#) ?(?![*\s]*(?:[a-z]{3}|\d+\. \w))")  # but not a heading
 _LABEL = re.compile(r"\(([A-Z])\)|([A-Z])[.)] ")
 
 
@@ -42,6 +54,16 @@ def _announced(prose: Prose, rest: Span, question: Question) -> Result | None:
     if phrase.lower() in words.PHRASES or (phrase and is_short and not ASSESSING.is_in(phrase)):
         return Result(phrase, rest, rest, True)
     return None
+
+
+def _with_lines_below(prose: Prose, result: Result, line: Span) -> Result:
+    """Under a heading, formulas on consecutive lines are one list: "x = 2", and below it "x = 3"."""
+    for below in prose.sentences(line.end, line.end + MAX_SECTION):
+        if prose.text.count("\n", line.end, below.start) != 1 or prose.words(below) or not prose.formulas(below):
+            break
+        value, line = f"{result.value}, {prose.plain(prose.trimmed(below))}", below
+        result = result._replace(value=value, span=Span(result.span.start, below.end))
+    return result
 
 
 def _with_rival(prose: Prose, result: Result, start: int, firmness: Firmness) -> Iterator[Candidate[str]]:
@@ -71,7 +93,10 @@ def _statements(prose: Prose, question: Question, *, cut_off: bool) -> Iterator[
         elif is_heading and not is_last and not is_bare(prose, rest):
             continue  # a section follows, and its conclusion is what counts
         elif result := _announced(prose, rest, question):
-            only_describes = not is_last and cue.of(prose.outline).endswith("is") and not prose.formulas(rest)
+            if is_heading:
+                result = _with_lines_below(prose, result, rest)
+            is_value = prose.formulas(rest) or result.value.lower() in {*words.NUMBERS, *words.PHRASES}
+            only_describes = cue.of(prose.outline).endswith("is") and not is_value
             firmness = Firmness.INFERRED if only_describes else cue.firmness  # "the answer is an integer"
             yield from _with_rival(prose, result, cue.start, firmness)
 
@@ -90,24 +115,34 @@ def _concluded(prose: Prose, question: Question, stated: list[Candidate[str]]) -
     yield from _with_rival(prose, result, start, firmness)
 
 
-def _in_tag(text: str, *, cut_off: bool) -> str | None:
-    """What the last answer tag holds. A stop string may have removed its closer, and a cut-off leaves nothing."""
-    lower = lowered(text)
-    if not (tags := list(_TAG.finditer(lower))):
-        return None
-    end = lower.find(f"</{tags[-1][1]}>", tags[-1].end())
-    if end >= 0:
-        return text[tags[-1].end() : end]
-    return "" if cut_off else text[tags[-1].end() :]
+def _read_tags(text: str, problem: str, *, cut_off: bool) -> tuple[str, list[str | None]]:
+    """The text with a mark for each of the last answer tags, and what each holds. A stop string may cut a closer."""
+    values: list[str | None] = []
+    pattern = _ANSWER_TAG if _ANSWER_TAG.search(text) else _SOLUTION_TAG
+    for tag in reversed(list(pattern.finditer(text))[-MAX_TAGS:]):
+        is_cut = cut_off and not tag["closer"]
+        claim = None if is_cut else _claim(f"Final answer\n{tag['inside'].strip()}", problem, [], cut_off=False)
+        values.insert(0, as_one_text(claim))
+        text = text[: tag.start()] + TAG_MARK + text[tag.end() :]
+    return text, values
+
+
+def _claim(text: str, problem: str, tagged: list[str | None], *, cut_off: bool) -> Claim[str] | None:
+    prose, question = Prose(text), read_question(Demands(problem))
+    found = [each for each in _statements(prose, question, cut_off=cut_off) if TAG_MARK not in (each.value or "")]
+    if tagged:
+        marks = list(re.finditer(TAG_MARK, prose.text))
+        found = [each for each in found if each.start > marks[0].start()]  # what stands before a tag is working
+        found += [Candidate(value, *mark.span(), Firmness.STATED) for value, mark in zip(tagged, marks, strict=True)]
+    elif not cut_off:
+        found += list(_concluded(prose, question, found))
+    return commit(prose.text, found, cut_off=cut_off)
 
 
 def unboxed_claim(text: str, problem: str, *, cut_off: bool = False) -> Claim[str] | None:
     """Where a response was cut off, only a statement that it finished counts."""
-    text = DRAWING.sub("", text[-MAX_ENDING:])
-    if (tagged := _in_tag(text, cut_off=cut_off)) is not None:
-        text, cut_off = f"Final answer\n{tagged.strip()}", False
-    prose, question = Prose(text), read_question(Demands(problem))
-    found = list(_statements(prose, question, cut_off=cut_off))
+    text = _DECORATION.sub("", DRAWING.sub("", text[-MAX_ENDING:])).rstrip(" ")
     if not cut_off:
-        found += list(_concluded(prose, question, found))
-    return commit(prose.text, found, cut_off=cut_off)
+        text = _COURTESY.sub("", without_layout(text).rstrip())
+    text, tagged = _read_tags(text, problem, cut_off=cut_off)
+    return _claim(text, problem, tagged, cut_off=cut_off)
