@@ -20,7 +20,9 @@ _USUAL_BEFORE = re.compile(r"(?:(?:The|(?:Therefore|Thus|So), the) (?:final )?an
 _USUAL_AFTER = frozenset(["", "$", "$.", "\\).", "\n\\]"])
 _RIVAL = rf"(?:{NUMBER})?(?:\\pi|\\sqrt\{{\d+\}})|\d{{1,3}}(?:,\d{{3}})+|{NUMBER}"  # a value that may vie with a box
 _NOUN = r"(?: (?P<noun>[a-z]{2,}s)\b)?"  # the "apples" of "15 apples"
-_LOOSE_BEFORE = re.compile(rf"(?:\bis|\bbe|either|[=:])[ $]*(?P<value>{NUMBER})(?=[ $,]* or )")
+_LOOSE_BEFORE = re.compile(rf"(?:\bis|\bbe|either|[=:])[ $]*(?P<value>{NUMBER})(?=(?:[ $,]|\\\))* or )")
+# An equation that is then solved: "2x = 6, or x = ".
+_STEP = re.compile(r"(?:[-+^/*}]|\d[a-z])[^=$,]*=[^=]* or [ $]*(?:\\\( ?)?\\?[A-Za-z]+ ?= ?$")
 _LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
     rf"(?P<value>{_RIVAL}|\b(?:more|less|fewer|greater|higher|lower))(?={_NOUN} ?(?:\\\)|[$);\n]|[.,](?!\d)|$))"
     rf"|{MAYBE} (?P<doubted>{NUMBER})"
@@ -56,6 +58,8 @@ def _has_unit(found: re.Match[str]) -> bool:
 def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
     """The nearest number on each side, which may be the other half of a hedge."""
     before = _LOOSE_BEFORE.search(text, max(0, box.start - 40), box.start)
+    if before and _STEP.search(text, max(0, box.start - 40), box.start):
+        before = None
     after = _LOOSE_AFTER.search(text, box.end, box.end + context.MAX_BEFORE)
     for found in (before, after):
         if found and not _has_unit(found):
