@@ -1,4 +1,4 @@
-"""Search for a response that is right for two different values. `python -m benchmarks.soundness COUNT` runs it."""
+"""Search for a response that is right for two different values. `python -m benchmarks.soundness COUNT SEED` runs it."""
 
 import itertools
 import random
@@ -73,6 +73,6 @@ def search(count, seed=0):
 if __name__ == "__main__":
     count = int(sys.argv[1])
     reasons._fits_a_decoy = lambda *_: False  # the guard would hide the roots
-    credited, unsound = search(count, seed=1)
+    credited, unsound = search(count, seed=int(sys.argv[2]))
     print(*unsound, sep="\n")
     print(f"Of {count:,} generated answers, {credited:,} are right for some value, and {len(unsound)} for two.")

@@ -31,6 +31,10 @@ def test_the_search_finds_a_root_that_is_put_back(no_guard, monkeypatch):
     assert soundness.search(60)[1]
 
 
+def test_a_zero_with_a_narrow_domain_is_still_zero(no_guard):
+    assert not grade(r"|\sin^2x+\cos^2x-1|\sqrt{B}=0", "y'=2y")
+
+
 def test_the_tables_hold_without_the_guard(no_guard):
     for gold, other, problem, right in [*table(), *table("form_cases.txt")]:
         assert grade(other, gold, problem).correct is right, (gold, other)

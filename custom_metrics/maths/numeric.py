@@ -119,7 +119,7 @@ def _at_points(a: Expr, b: Expr, budget: Budget) -> Shown:
                 return Shown.DIFFERENT
             agreed += 1
         elif any(gap.real) and _hides_a_sign(both):
-            return Shown.DIFFERENT  # ln|x| is not ln x
+            return Shown.NEITHER  # ln|x| is not ln x, although no value tells them apart
         else:
             unreal.append(gap.size)
     if agreed >= 2 or (len(unreal) >= 2 and not any(unreal)):
