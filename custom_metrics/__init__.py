@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from custom_metrics.readers.boxed import extract_boxed
 from custom_metrics.readers.math import Verdict, grade_math
 from custom_metrics.readers.nodes import node_f1, parse_nodes
+from custom_metrics.version import __version__ as __version__
 
-__version__ = "0.3.0.dev0"
 __all__ = ["Verdict", "extract_boxed", "grade_math", "node_f1", "parse_letter", "parse_nodes"]
 __all__ += ["letter_match", "math_match", "nodes_f1"]
 

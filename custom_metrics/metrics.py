@@ -4,13 +4,12 @@ Other keys of the metric's entry are options, such as `require_box: false`. Thos
 """
 
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, NamedTuple
 
 from custom_metrics.data.columns import Row
-from custom_metrics.data.problems import Target
+from custom_metrics.internals import locals_of, private
 from custom_metrics.kinds import KINDS
 from custom_metrics.kinds.letters import UNKNOWN_CHOICES
 from custom_metrics.messages import UsageError
@@ -44,12 +43,21 @@ def _mean_reward(name: str, rows: Sequence[Row], predictions: Sequence[Any], opt
     return sum(rewards) / len(rewards)
 
 
-def _target_facts() -> Target:
-    if "lm_eval.api.task" not in sys.modules:
-        return Target()
-    from custom_metrics.harness.internals import target_facts
+class _Target(NamedTuple):
+    """What the YAML says of a target. lm-eval hands a metric only its text."""
 
-    return target_facts()
+    is_one_of_a_list: bool = False
+    choices: Sequence[str] | None = None
+    place: int | None = None  # among the choices
+
+
+def _target_facts() -> _Target:
+    found = locals_of("lm_eval.api.task", "process_results")
+    if not found:
+        return _Target()
+    task, choices = found["self"], found.get("choices")
+    index = task.doc_to_target(found["doc"]) if choices else None
+    return _Target(bool(private(task, "multiple_target")), choices, index if isinstance(index, int) else None)
 
 
 def math_match(references: Sequence[Any], predictions: Sequence[Any], **options: Any) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 
 from custom_metrics.cli.output import formatted, print_json
 from custom_metrics.kinds import EVERY_OPTION, KINDS
-from custom_metrics.scoring.judge import DEFAULT_MODEL
+from custom_metrics.kinds.judged import DEFAULT_MODEL
 from custom_metrics.scoring.metrics import metric_names
 from custom_metrics.storage import TASKS
 

@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import custom_metrics
 from custom_metrics import options
 from custom_metrics.cli.breakdown import DEFAULT_EDGES, Breakdown
 from custom_metrics.cli.compare import compare
@@ -27,6 +26,7 @@ from custom_metrics.kinds import EVERY_OPTION, KINDS
 from custom_metrics.kinds.synthetic import SyntheticOptions
 from custom_metrics.messages import UsageError
 from custom_metrics.storage import TASKS
+from custom_metrics.version import __version__
 
 EXIT_CODES = """exit codes:
   0  done
@@ -88,7 +88,7 @@ def _parser() -> argparse.ArgumentParser:
 
     firsts = [f"{name} {examples[0]}" for name, (_, examples) in COMMANDS.items()]
     parser = argparse.ArgumentParser("final-answer", description="Work with saved lm-eval runs.", **epilog(firsts))
-    parser.add_argument("--version", action="version", version=custom_metrics.__version__)
+    parser.add_argument("--version", action="version", version=__version__)
     commands, sub = parser.add_subparsers(dest="command", required=True), {}
     for name, (summary, examples) in COMMANDS.items():
         sub[name] = commands.add_parser(

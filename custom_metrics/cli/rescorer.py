@@ -14,9 +14,10 @@ from custom_metrics.cli.plain import COLUMN_OPTIONS, Layout, plain_entries
 from custom_metrics.cli.runs import Run
 from custom_metrics.data.files import read_rows
 from custom_metrics.kinds import EVERY_OPTION, Kind
+from custom_metrics.kinds.judged import JudgeOptions, is_judged
 from custom_metrics.messages import UsageError, log
 from custom_metrics.scoring.diagnosis import Diagnosis
-from custom_metrics.scoring.judge import FAILED, Judge, JudgeOptions, is_judged
+from custom_metrics.scoring.judge import FAILED, Judge
 from custom_metrics.scoring.scorer import Scored, score
 
 RESCORABLE = ", ".join([*(name for name, about in EVERY_OPTION.items() if about.rescorable), *COLUMN_OPTIONS])

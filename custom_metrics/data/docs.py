@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from custom_metrics.data import columns
 from custom_metrics.data.cells import question_in
 from custom_metrics.data.columns import Placed, Row
 from custom_metrics.data.graphs import shuffled
-from custom_metrics.data.problems import Problem, read_problems
+from custom_metrics.data.problems import Problem, RowReader, read_problems
 from custom_metrics.messages import UsageError
 from custom_metrics.storage import Spool
 from custom_metrics.text import encodable
-
-if TYPE_CHECKING:
-    from custom_metrics.kinds import Kind
 
 RECORD = "final_answer"  # the key in each doc under which we write
 
@@ -80,7 +77,7 @@ def problem_of(doc: Row) -> Problem:
     return Problem(record.get("question") or _usual_question(doc), list(record["gold"]), list(record["choices"]))
 
 
-def _as_the_yaml_says(row: Row, fields: Fields, kind: "Kind") -> Row:
+def _as_the_yaml_says(row: Row, fields: Fields, kind: RowReader) -> Row:
     row = columns.with_plain_names(row)
     found = {name: find(row) for name, find in (("gold", fields.gold), ("choices", fields.choices)) if find}
     if fields.question and not kind.options.question_column and not columns.first_of(columns.QUESTION, row):
@@ -88,7 +85,7 @@ def _as_the_yaml_says(row: Row, fields: Fields, kind: "Kind") -> Row:
     return row | found | {_OWN: found | row}
 
 
-def load_docs(kind: "Kind", rows: Iterable[Placed], source: str, fields: Fields) -> Docs:
+def load_docs(kind: RowReader, rows: Iterable[Placed], source: str, fields: Fields) -> Docs:
     """Every usable row that the kind's options select."""
     if kind.options.gold_column:
         fields = fields._replace(gold=None)

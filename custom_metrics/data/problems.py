@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from custom_metrics.data import columns
 from custom_metrics.data.cells import question_in, text_in
 from custom_metrics.data.columns import Placed, Row, first_of, plain_name
 from custom_metrics.messages import UsageError, log, some
-
-if TYPE_CHECKING:
-    from custom_metrics.kinds import Kind
+from custom_metrics.options import Options
 
 # What JSON makes of \frac, \beta, \times, \rho and \neq with one backslash.
 _LOST_BACKSLASH = re.compile(r"[\x07\x08\x0b\x0c][a-z]")
@@ -24,12 +22,16 @@ class Problem(NamedTuple):
     choices: list[str]
 
 
-class Target(NamedTuple):
-    """What an ordinary YAML says of a target, besides its text."""
+class RowReader(Protocol):
+    """What loading asks of a kind of answer. `kinds.base.Kind` explains each."""
 
-    is_one_of_a_list: bool = False
-    choices: Sequence[str] | None = None
-    place: int | None = None  # among the choices
+    options: Options
+
+    def __init__(self, options: Options) -> None: ...
+    def problem(self, row: Row, column: str, question: str) -> Problem | None: ...
+    def doubt(self, gold: Any, problem: Problem) -> str | None: ...
+    def keeps(self, row: Row, problem: Problem) -> bool: ...
+    def arranged(self, row: Row, problem: Problem) -> tuple[Row, Problem]: ...
 
 
 def refuse_control_characters(cell: Any, *, is_prose: bool = False) -> None:
@@ -68,7 +70,7 @@ class Columns:
 
 
 def read_problems(
-    kind: "Kind", rows: Iterable[Placed], source: str, *, needs_question: bool = True
+    kind: RowReader, rows: Iterable[Placed], source: str, *, needs_question: bool = True
 ) -> Iterator[tuple[Row, Problem]]:
     """The usable rows. Those without a gold answer are named in one warning."""
     options, picker = kind.options, Columns(source)

@@ -15,7 +15,6 @@ from typing import Any
 from lm_eval.api.model import CachingLM, hash_args
 from lm_eval.tasks._yaml_loader import load_yaml
 
-from custom_metrics.data.problems import Target
 from custom_metrics.messages import UsageError
 
 DEFAULT_TIMEOUT = 300  # seconds, of the API back ends
@@ -54,15 +53,6 @@ def in_command_line() -> bool:
 def requested_tasks() -> list[str]:
     tasks = _locals_of("lm_eval.evaluator", "simple_evaluate").get("tasks") or []
     return [str(task.get("task") if isinstance(task, dict) else task) for task in tasks]
-
-
-def target_facts() -> Target:
-    """For a metric, which lm-eval hands only the text of a target."""
-    if not (found := _locals_of("lm_eval.api.task", "process_results")):
-        return Target()
-    task, choices = found["self"], found.get("choices")
-    index = task.doc_to_target(found["doc"]) if choices else None
-    return Target(bool(_private(task, "multiple_target")), choices, index if isinstance(index, int) else None)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from typing import Any
 
 from lm_eval.config.task import FewshotConfig, TaskConfig
 
-import custom_metrics
 from custom_metrics import options as task_options
 from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import Fields
@@ -20,6 +19,7 @@ from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
 from custom_metrics.kinds.base import WMDP_CONFIGS
 from custom_metrics.messages import UsageError, log
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER, NOT_MEANS, metric_names
+from custom_metrics.version import __version__
 
 SAMPLE_MARK = " (sample: no benchmark score)"
 DEFAULT_PROMPT = "{{problem}}{{lettered_choices}}"
@@ -148,7 +148,7 @@ def build(given: Mapping[str, Any]) -> Spec:
     config["generation_kwargs"] = draws.DEFAULTS | draws.unified(yaml.get("generation_kwargs", {}))
     config["metric_list"] = _metric_list(name, kind, yaml.get("metric_list"))
     own = {key: yaml[key] for key in _OUR_KEYS if key in yaml} | {"sha256": source.sha256}
-    config["metadata"] = metadata | {"final_answer_version": custom_metrics.__version__, OWN_KEYS: own}
+    config["metadata"] = metadata | {"final_answer_version": __version__, OWN_KEYS: own}
     if kind.options.sample:
         config["task_alias"] = yaml.get("task_alias", name).removesuffix(SAMPLE_MARK) + SAMPLE_MARK
 

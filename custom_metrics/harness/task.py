@@ -16,9 +16,10 @@ from custom_metrics.harness.filter import Scoring
 from custom_metrics.harness.prompts import Examples, Prompter, question_text
 from custom_metrics.harness.run import Run
 from custom_metrics.harness.templates import field
+from custom_metrics.kinds.judged import is_judged
 from custom_metrics.messages import UsageError, log, some
 from custom_metrics.readers.reasoning import opener_at_end
-from custom_metrics.scoring.judge import Judge, is_judged
+from custom_metrics.scoring.judge import Judge
 from custom_metrics.scoring.metrics import Metrics
 from custom_metrics.scoring.scorer import Attempt, score
 from custom_metrics.storage import TASKS

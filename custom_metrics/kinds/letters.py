@@ -12,12 +12,12 @@ from custom_metrics.data.columns import Row, first_of
 from custom_metrics.data.graphs import shuffled
 from custom_metrics.data.problems import Problem, refuse_control_characters
 from custom_metrics.kinds.base import Kind
+from custom_metrics.kinds.judged import JudgeOptions
 from custom_metrics.lettering import find_options
 from custom_metrics.messages import UsageError, some
 from custom_metrics.options import FLAG, Options, SplitOptions, one_of, option
 from custom_metrics.outcome import Outcome, Reading
 from custom_metrics.readers.letters import chosen_letter
-from custom_metrics.scoring.judge import JudgeOptions
 
 UNKNOWN_CHOICES = 10  # assumed where a saved response comes without its question
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from custom_metrics.kinds.judged import JudgeOptions
 from custom_metrics.kinds.letters import Letters, OrderOptions
 from custom_metrics.options import DatasetOptions
-from custom_metrics.scoring.judge import JudgeOptions
 
 
 @dataclass(frozen=True)

@@ -7,19 +7,17 @@ import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from string import ascii_uppercase
-from typing import Any, TypeGuard
+from typing import Any
 
+from custom_metrics.kinds.judged import JudgeOptions
 from custom_metrics.messages import UsageError, log
-from custom_metrics.options import NAME, Options, Rule, matching, option, whole
 from custom_metrics.readers.choices import Choices, undress
 from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.storage import cache_folder, whole_or_not_at_all
 from custom_metrics.text import encodable, shorten
 
 NONE, FAILED = "none", "failed"
-DEFAULT_MODEL = "gpt-4o-mini"
 RETRIES = 3  # by the openai client, which honours Retry-After
 GIVE_UP_AFTER = 24  # requests that fail in a row
 MAX_RESPONSE = 12_000  # characters shown, from the start and the end
@@ -34,28 +32,6 @@ INSTRUCTIONS = (
 
 Case = tuple[str, Sequence[str]]  # a response, and the options
 _TRIAL = ("Blue.", ["red", "blue"])
-
-_SECONDS = Rule("a number of seconds above 0", lambda v: type(v) in (int, float) and v > 0)
-_URL = matching("an http(s) URL without credentials or a query", r"https?://[^@?\s]+")
-_VARIABLE = matching("the name of an environment variable, not the key", r"[A-Za-z_]\w*")
-_SWITCH = {"rescorable": True, "secret": True}
-
-
-@dataclass(frozen=True)
-class JudgeOptions(Options):
-    judge_model: str | None = option(None, NAME, "the judge's model; setting it turns the judge on", **_SWITCH)
-    judge_base_url: str | None = option(None, _URL, "the judge's server; turns the judge on", **_SWITCH)
-    judge_api_key_var: str | None = option(None, _VARIABLE, "the variable with the key; turns the judge on", **_SWITCH)
-    judge_timeout: float = option(60, _SECONDS, "seconds for one request", rescorable=True)
-    judge_concurrency: int = option(8, whole(1, 256), "requests at a time", rescorable=True)
-
-    def __post_init__(self) -> None:
-        if not self.judge_model and (self.judge_base_url or self.judge_api_key_var):
-            object.__setattr__(self, "judge_model", DEFAULT_MODEL)
-
-
-def is_judged(options: Options) -> TypeGuard[JudgeOptions]:
-    return isinstance(options, JudgeOptions) and options.judge_model is not None
 
 
 def _ruling_in(reply: str, choices: Sequence[str]) -> str | None:

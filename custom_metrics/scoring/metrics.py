@@ -7,9 +7,9 @@ from typing import Any
 
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import Kind
+from custom_metrics.kinds.judged import is_judged
 from custom_metrics.messages import report_fault
 from custom_metrics.outcome import Outcome, Reading
-from custom_metrics.scoring.judge import is_judged
 from custom_metrics.scoring.responses import Response
 
 Metrics = dict[str, Any]

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import custom_metrics
 from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import RECORD, problem_of
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError
 from custom_metrics.scoring.responses import Response, plain
 from custom_metrics.scoring.scorer import Attempt, Scored
+from custom_metrics.version import __version__
 
 FORMAT = 2  # format 1 lacks `prefix`, `question`, and each reading's outcome and details
 
@@ -17,7 +17,7 @@ FORMAT = 2  # format 1 lacks `prefix`, `question`, and each reading's outcome an
 def heading(task: str, group: str | None, kind: Kind, skipped: int) -> dict[str, Any]:
     """The part that a task's rows share."""
     place = {"task": task, "group": group, "kind": kind.name, "options": kind.options.as_dict(), "skipped": skipped}
-    return {"format": FORMAT, "version": custom_metrics.__version__} | place
+    return {"format": FORMAT, "version": __version__} | place
 
 
 def logged(responses: Sequence[Response], scored: Scored) -> list[dict[str, Any]]:

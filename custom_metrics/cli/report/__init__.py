@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-import custom_metrics
 from custom_metrics.cli.breakdown import Breakdown
 from custom_metrics.cli.report.summary import COLUMNS, EDGES, OUTCOME_NAMES, summary
 from custom_metrics.cli.report.texts import SEPARATORS, Texts, inert
@@ -12,6 +11,7 @@ from custom_metrics.cli.rescorer import Rescorer
 from custom_metrics.cli.results import collect
 from custom_metrics.cli.runs import Run
 from custom_metrics.storage import whole_or_not_at_all
+from custom_metrics.version import __version__
 
 
 def _own(name: str) -> str:
@@ -27,7 +27,7 @@ def report(runs: list[Run], rescorer: Rescorer, output: Path, *, include_wmdp: b
         page.write(top)
         page.writelines(texts.chunks(rows))
         data = {
-            "version": custom_metrics.__version__,
+            "version": __version__,
             "runs": [{"name": run.name, "path": run.label, "model": run.model} for run in runs],
             "outcomes": OUTCOME_NAMES,
             "columns": COLUMNS,
