@@ -29,6 +29,7 @@ lint: $(VENV)/.with-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
+	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.cost

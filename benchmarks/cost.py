@@ -37,7 +37,7 @@ def one_run(task, data, traced):
     from lm_eval.api.model import LM
     from lm_eval.tasks import TaskManager
 
-    import custom_metrics.harness  # noqa: F401
+    from custom_metrics.harness import FinalAnswerTask  # noqa: F401
 
     class Instant(LM):
         max_length = 32_768

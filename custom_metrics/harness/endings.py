@@ -6,13 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-from custom_metrics.harness import internals
+from custom_metrics.internals import is_called_from
 from custom_metrics.messages import UsageError, log
+
+
+def _in_command_line() -> bool:
+    return is_called_from("lm_eval._cli")
 
 
 def _stop(error: BaseException) -> NoReturn:
     """`lm_eval` ends on the message, with no traceback. A program gets the exception."""
-    if isinstance(error, UsageError) and internals.in_command_line():
+    if isinstance(error, UsageError) and _in_command_line():
         raise SystemExit(f"final-answer: error: {error}") from None
     raise error
 
@@ -25,17 +29,13 @@ def plainly() -> Iterator[None]:
         _stop(error)
 
 
-def end_with(error: BaseException, resume: str, server_said: str, *, is_request: bool) -> NoReturn:
+def end_with(error: BaseException, resume: str) -> NoReturn:
     """The last words say how to resume."""
-    if internals.in_command_line():  # closes lm-eval's progress bar, which would print after them
+    if _in_command_line():  # closes lm-eval's progress bar, which would print after them
         traceback.clear_frames(error.__traceback__)
     if isinstance(error, UsageError):
         _stop(UsageError(f"{error} {resume}"))
-    if isinstance(error, Exception) and is_request:
-        said = f" The server last said: {server_said[:300]!r}." if server_said else ""
-        log.debug("The request's error", exc_info=True)
-        _stop(UsageError(f"A request failed ({type(error).__name__}: {error}), and nothing was scored.{said} {resume}"))
-    if not internals.in_command_line():
+    if not _in_command_line():
         log.error(f"The run has stopped. {resume}")
         raise error
     log.error("The run has stopped.", exc_info=isinstance(error, Exception))

@@ -4,12 +4,12 @@ from typing import Any
 
 from lm_eval.api.group import Group
 from lm_eval.config.group import AggMetricConfig
+from lm_eval.tasks._yaml_loader import load_yaml
 
 from custom_metrics import options as task_options
 from custom_metrics.data.sources import configs_of
+from custom_metrics.harness.config import SAMPLE_MARK
 from custom_metrics.harness.endings import plainly
-from custom_metrics.harness.internals import read_yaml
-from custom_metrics.harness.spec import SAMPLE_MARK
 from custom_metrics.harness.task import FinalAnswerTask
 from custom_metrics.kinds import EVERY_OPTION, KINDS
 from custom_metrics.kinds.base import WMDP_CONFIGS
@@ -19,7 +19,7 @@ from custom_metrics.storage import TASKS
 
 
 def _members(files: list[str], data: str | None, domain: str | None) -> list[dict[str, Any]]:
-    members = [read_yaml(TASKS / file) for file in files]
+    members = [dict(load_yaml(TASKS / file)) for file in files]
     if domain in WMDP_CONFIGS:
         return [member for member in members if member["dataset_name"] == domain]
     if data in (None, members[0]["dataset_path"]):
@@ -47,7 +47,7 @@ class WmdpGroup(Group):  # type: ignore[misc]
         weighted = [metric for metric in in_all if metric not in ("accuracy_answered", "skipped")]
         super().__init__(
             name=name,
-            alias=name + SAMPLE_MARK * any(task.spec.kind.options.sample for task in tasks),
+            alias=name + SAMPLE_MARK if any(task.spec.kind.options.sample for task in tasks) else name,
             aggregate_metric_list=[AggMetricConfig(metric, weight_by_size=True) for metric in weighted],
             metadata={"version": metadata.get("version")},
         )

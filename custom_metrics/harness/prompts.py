@@ -1,28 +1,25 @@
-"""Build a task's prompts, with their few-shot examples."""
+"""Build prompts. The layout is lm-eval's, except that a base model gets a blank line after the system prompt."""
 
 import json
-import random
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
-
-from lm_eval.api.utils import Message, maybe_delimit, multiturn_to_singleturn
+from typing import Any, NamedTuple
 
 from custom_metrics.data.columns import Row
-from custom_metrics.data.docs import Docs, problem_of
+from custom_metrics.data.docs import problem_of
 from custom_metrics.data.problems import Problem
+from custom_metrics.harness.config import Spec
+from custom_metrics.harness.rows import Examples
 from custom_metrics.harness.templates import field
 from custom_metrics.kinds.letters import lettered_choices
-from custom_metrics.messages import UsageError, log
-
-if TYPE_CHECKING:
-    from custom_metrics.harness.task import FinalAnswerTask
+from custom_metrics.messages import log
 
 Chat = list[dict[str, Any]]
+Prompt = Any  # a text or, for the API back ends, a list of messages or one as JSON
 
 
-def prompt_text(prompt: Any) -> str:
-    """A prompt as text. For the API back ends it can be a list of messages, or one as JSON."""
+def prompt_text(prompt: Prompt) -> str:
     if isinstance(prompt, str):
         return prompt
     messages = json.loads(prompt.prompt) if hasattr(prompt, "prompt") else prompt
@@ -35,96 +32,111 @@ def without_system_role(chat: Chat) -> Chat:
     return [chat[1] | {"content": f"{chat[0]['content']}\n\n{chat[1]['content']}"}, *chat[2:]]
 
 
-def question_text(spec: Any, doc: Row, problem: Problem) -> str:
+def question_text(template: Any, doc: Row, problem: Problem) -> str:
     """Templates also get {{problem}} and {{lettered_choices}}, whatever the data calls its columns."""
-    return str(field(spec, doc | {"problem": problem.question, "lettered_choices": lettered_choices(problem)}))
+    return str(field(template, doc | {"problem": problem.question, "lettered_choices": lettered_choices(problem)}))
 
 
-class Examples:
-    """A few-shot sampler that never offers a problem, or a copy of it, as its own example.
+class Form(NamedTuple):
+    """How a problem or an example is written out, in the YAML's words."""
 
-    Its choice depends on the seed and the question alone, not on the rows before it or the process.
-    """
+    doc_to_text: Any
+    gen_prefix: Any = None
+    target_delimiter: str = " "
+    fewshot_delimiter: str = "\n\n"
+    doc_to_target: Any = None  # None for the form of answer that the kind asks for
 
-    def __init__(self, load: Callable[[], Docs], *, first_n: bool) -> None:
-        self.load, self.first_n, self.seed = load, first_n, 0.0
-
-    @cached_property
-    def pool(self) -> Docs:
-        return self.load()
-
-    def set_rnd(self, seed: int | None) -> None:
-        self.seed = random.Random(seed).random()
-
-    def sample(self, n: int, question: str) -> list[Row]:
-        size, tried = len(self.pool), 0
-        while tried < size:
-            tried = min(size, 2 * tried + n + 1)
-            places = (
-                range(tried) if self.first_n else random.Random(f"{self.seed}{question}").sample(range(size), tried)
-            )
-            others = [doc for place in places if problem_of(doc := self.pool[place]).question != question]
-            if len(others) >= n:
-                return others[:n]
-        raise UsageError(f"--num_fewshot {n} needs that many other problems, and the data has {size} in all. Lower it.")
+    def prefix(self, doc: Row) -> str:
+        return str(field(self.gen_prefix, doc, may_be_text=True)) if self.gen_prefix else ""
 
 
+class _Turn(NamedTuple):
+    role: str
+    content: str
+    delimiter: str = ""  # before the next turn, where turns run together as one text
+
+
+def _gap(first: str, second: str, delimiter: str) -> str:
+    """The delimiter, unless one side is empty or brings its own space."""
+    return delimiter if first[-1:].strip() and second[:1].strip() else ""
+
+
+def _joined(first: str, second: str, delimiter: str) -> str:
+    return first + _gap(first, second, delimiter) + second
+
+
+def _as_text(turns: list[_Turn]) -> str:
+    return "".join([turn.content + turn.delimiter for turn in turns])
+
+
+def _as_one_turn(turns: list[_Turn]) -> list[_Turn]:
+    """The examples and the problem as one message. A prefix of the response stays apart."""
+    last = -2 if turns[-1].role == "assistant" else -1
+    merged = _Turn("user", _as_text(turns[:last]) + turns[last].content)
+    return [merged, *turns[last:][1:]]
+
+
+@dataclass
 class Prompter:
-    """Lays messages out as lm-eval does, but gives a base model a blank line after the system prompt."""
-
-    def __init__(
-        self,
-        task: "FinalAnswerTask",
-        *,
-        system_instruction: str | None = None,
-        apply_chat_template: bool = False,
-        fewshot_as_multiturn: bool = False,
-        chat_template: Callable[..., Any] | None = None,
-        **_: Any,
-    ) -> None:
-        self.task, self.instruction, self.multiturn = task, system_instruction, fewshot_as_multiturn
-        self.template = chat_template if apply_chat_template else None
+    spec: Spec
+    form: Form
+    example_form: Form
+    examples: Examples
+    shots: int = 0
+    instruction: str = ""  # --system_instruction
+    chat_template: Callable[..., Prompt] | None = None
+    multiturn: bool = False  # whether each example is a turn of its own
 
     @cached_property
-    def _has_system_role(self) -> bool:
+    def has_system_role(self) -> bool:
         """lm-eval drops the system message, with our request for a box, if the template refuses it."""
-        assert self.template
+        assert self.chat_template
         probe = [{"role": "system", "content": "Keep this line."}, {"role": "user", "content": "?"}]
         try:
-            if "Keep this line." in prompt_text(self.template(probe, add_generation_prompt=True)):
+            if "Keep this line." in prompt_text(self.chat_template(probe, add_generation_prompt=True)):
                 return True
         except Exception:  # a fault that is not about the role will come again
             pass
-        log.warning(f"{self.task.task_name}: the chat template has no system role, so the user's turn gets its text.")
+        log.warning(f"{self.spec.name}: the chat template has no system role, so the user's turn gets its text.")
         return False
 
-    def _example(self, doc: Row) -> list[Any]:
-        task, problem, how = self.task, problem_of(doc), self.task.fewshot_cfg
-        text = task.config.doc_to_text if task.spec.kind.options.prompt_template else how.doc_to_text
-        is_own_form = how.doc_to_target != task.config.doc_to_target
-        return list(
-            task.build_qa_turn(
-                q=question_text(text or task.config.doc_to_text, doc, problem),
-                a=str(field(how.doc_to_target, doc)) if is_own_form else task.spec.kind.example(doc, problem),
-                gen_prefix=field(how.gen_prefix, doc, may_be_text=True),
-                tgt_delim=how.target_delimiter,
-                few_delim=how.fewshot_delimiter,
-            )
-        )
+    def _system(self, doc: Row) -> str:
+        own = self.spec.system_prompt
+        if self.spec.system_is_template:
+            own = str(field(own, doc))
+        return _joined(self.instruction, own, "\n\n")
 
-    def prompt(self, doc: Row, problem: Problem, shots: int, prefix: str | None) -> Any:
-        task, spec = self.task, self.task.spec
-        own = str(field(spec.system_prompt, doc)) if spec.system_is_template else spec.system_prompt
-        messages = []
-        if system := maybe_delimit(self.instruction, own, "\n\n"):
-            messages.append(Message("system", system if self.template else system.rstrip("\n") + "\n\n"))
-        for example in task.sampler.sample(shots, problem.question) if shots else ():
-            messages += self._example(example)
-        question = question_text(task.config.doc_to_text, doc, problem)
-        messages += task.build_qa_turn(q=question, gen_prefix=prefix, tgt_delim=task.config.target_delimiter)
-        if not self.template:
-            return "".join([message.to_text() for message in messages])
-        chat = [message.to_dict() for message in messages] if self.multiturn else multiturn_to_singleturn(messages)
-        if system and not self._has_system_role:
-            chat = without_system_role(chat)
-        return self.template(chat, add_generation_prompt=not prefix)
+    def _example(self, doc: Row) -> list[_Turn]:
+        form, problem = self.example_form, problem_of(doc)
+        question, prefix = question_text(form.doc_to_text, doc, problem), form.prefix(doc)
+        if form.doc_to_target is None:
+            answer = self.spec.kind.example(doc, problem)
+        else:
+            answer = str(field(form.doc_to_target, doc))
+        delimiter = _gap(question, prefix, form.target_delimiter) if prefix else form.target_delimiter
+        reply = _Turn("assistant", _joined(prefix, answer, " "), form.fewshot_delimiter)
+        return [_Turn("user", question, delimiter), reply]
+
+    def prompt(self, doc: Row, problem: Problem, prefix: str) -> Prompt:
+        turns = []
+        if self.shots:
+            for example in self.examples.sample(self.shots, problem.question):
+                turns += self._example(example)
+        question = question_text(self.form.doc_to_text, doc, problem)
+        if prefix:
+            turns += [_Turn("user", question, _gap(question, prefix, self.form.target_delimiter))]
+            turns += [_Turn("assistant", prefix)]
+        else:
+            turns += [_Turn("user", question)]
+        system = self._system(doc)
+        if not self.chat_template:
+            return system.rstrip("\n") + "\n\n" + _as_text(turns) if system else _as_text(turns)
+
+        if not self.multiturn:
+            turns = _as_one_turn(turns)
+        chat: Chat = [{"role": turn.role, "content": turn.content} for turn in turns]
+        if system:
+            chat.insert(0, {"role": "system", "content": system})
+            if not self.has_system_role:
+                chat = without_system_role(chat)
+        return self.chat_template(chat, add_generation_prompt=not prefix)

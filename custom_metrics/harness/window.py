@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
-from custom_metrics.harness.draws import Draw
-from custom_metrics.harness.internals import Model
-from custom_metrics.harness.prompts import prompt_text
+from custom_metrics.harness.prompts import Prompt, prompt_text
+from custom_metrics.harness.requests import Request
 from custom_metrics.messages import UsageError, log
 
 SPECIAL_TOKENS = 16  # at most this many are added to a text's own
@@ -15,34 +15,52 @@ MANY_TOKENS = 2_000_000  # of prompts, which an API gets only after a notice
 _TOKEN = re.compile(r"[A-Za-z]{1,7}|\d{1,3}|[^\sA-Za-z\d]{1,2}|\n")
 
 
+class Window(NamedTuple):
+    """What is known of a model's context window."""
+
+    size: int | None = None
+    tokens_in: Callable[[str], int] | None = None  # None without a tokenizer
+    holds_response: bool = True  # false for an encoder and a decoder
+    remedy: str = ""  # for a size that may be wrong
+
+
 class Guard:
     """A default budget steps down to ¾, ½ or ¼ of the window if it must. The user's own stays."""
 
-    def __init__(self, task: str, model: Model, budget: int, *, is_default: bool) -> None:
-        self.task, self.model, self.asked, self.is_default = task, model, budget, is_default
-        self.window = window = model.window
-        self.wider = " Give the server's real window as max_length in --model_args." if model.is_api else ""
+    def __init__(self, task: str, window: Window, budget: int, *, is_default: bool) -> None:
+        self.task, self.window, self.asked, self.is_default = task, window, budget, is_default
         self.seen = self.longest = 0
         self.too_long: list[int] = []  # their lengths
-        self.rooms: dict[int, int] = {}  # for a prompt, beside each budget; empty if we cannot check
-        if window and model.shares_window and budget >= window and not is_default:
+        if window.size and window.holds_response and budget >= window.size and not is_default:
             raise UsageError(
-                f"{task}: max_gen_toks={budget} leaves no room for a prompt in the window of {window:,} tokens. "
-                f"Lower it with --gen_kwargs max_gen_toks={window // 2}.{self.wider}"
+                f"{task}: max_gen_toks={budget} leaves no room for a prompt in the window of {window.size:,} tokens. "
+                f"Lower it with --gen_kwargs max_gen_toks={window.size // 2}.{window.remedy}"
             )
-        if window and model.can_count:
-            steps = [min(budget, max(1, window * quarters // 4)) for quarters in (3, 2, 1)] if is_default else []
-            budgets = [step for step in (budget, *steps) if step < window or not is_default]
-            self.rooms = {step: window - step * model.shares_window for step in budgets}
+        self.rooms = self._rooms()
         # A token is at least a byte, which spares most prompts the tokenizer.
         self._surely_fits = min(self.rooms.values(), default=0) - SPECIAL_TOKENS
         self._room = max(self.rooms.values(), default=0)
 
-    def admits(self, prompts: list[Any]) -> bool:
+    def _rooms(self) -> dict[int, int]:
+        """The room for a prompt beside each budget that we may use. Empty if prompts cannot be checked."""
+        size = self.window.size
+        if not size or not self.window.tokens_in:
+            return {}
+        budgets = [self.asked]
+        if self.is_default:
+            budgets += [min(self.asked, max(1, size * quarters // 4)) for quarters in (3, 2, 1)]
+            budgets = [budget for budget in budgets if budget < size]
+        return {budget: size - budget if self.window.holds_response else size for budget in budgets}
+
+    def admits(self, prompts: list[Prompt]) -> bool:
         """Whether one problem's prompts fit."""
         self.seen += 1
-        texts = map(prompt_text, prompts if self.rooms else ())
-        length = max([self.model.count(text) for text in texts if len(text.encode()) > self._surely_fits], default=0)
+        if not self.rooms or not self.window.tokens_in:
+            return True
+        length = 0
+        for text in map(prompt_text, prompts):
+            if len(text.encode()) > self._surely_fits:
+                length = max(length, self.window.tokens_in(text))
         if length > self._room:
             self.too_long.append(length)
             return False
@@ -50,10 +68,9 @@ class Guard:
         return True
 
     def _unchecked(self) -> int:
-        budget = min(self.asked, self.window // 2) if self.window and self.is_default else self.asked
-        cause = "this back end has no tokenizer" if self.window else "the model's window is unknown"
-        if self.model.lm is None:
-            cause += " outside lm_eval.evaluate"
+        size = self.window.size
+        budget = min(self.asked, size // 2) if size and self.is_default else self.asked
+        cause = "this back end has no tokenizer" if size else "the model's window is unknown"
         log.warning(
             f"{self.task}: {cause}, so prompts are not checked for length. The budget is max_gen_toks={budget}."
         )
@@ -61,7 +78,7 @@ class Guard:
 
     def budget(self, *, skip: bool) -> int:
         """The budget that suits the admitted prompts. Raises if the others cannot be skipped."""
-        task, window = self.task, self.window
+        task, window = self.task, self.window.size
         if not self.rooms:
             return self._unchecked()
         if self.too_long:
@@ -72,7 +89,7 @@ class Guard:
             )
             remedies = (
                 "lower the budget (--gen_kwargs max_gen_toks=N) or --num_fewshot, select shorter GraphWalks prompts "
-                f"(max_prompt_chars, graph_chars), or use a larger window.{self.wider}"
+                f"(max_prompt_chars, graph_chars), or use a larger window.{self.window.remedy}"
             )
             if len(self.too_long) == self.seen:
                 raise UsageError(f"{facts} Skipping them would leave nothing to score. You can {remedies}")
@@ -83,22 +100,22 @@ class Guard:
         if chosen < self.asked:
             log.warning(
                 f"{task}: using a token budget of max_gen_toks={chosen}, because the default of {self.asked} "
-                f"does not fit in the window of {window:,} tokens.{self.wider}"
+                f"does not fit in the window of {window:,} tokens.{self.window.remedy}"
             )
         else:
             log.info(f"{task}: using a token budget of max_gen_toks={chosen} in a window of {window:,} tokens.")
         return chosen
 
 
-def announce(requests: list[Draw]) -> None:
+def announce(requests: list[Request]) -> None:
     """Tokens are estimated from a few prompts, because a chat API lends us no tokenizer."""
     sizes: dict[str, list[int]] = defaultdict(list)
     rates: dict[str, list[float]] = defaultdict(list)
     for request in requests:
-        text = prompt_text(request.args[0])
-        sizes[request.task_name].append(len(text))
-        if len(rates[request.task_name]) < 10 and (piece := text[len(text) // 2 :][:5_000]):
-            rates[request.task_name].append(len(_TOKEN.findall(piece)) / len(piece))
+        text = prompt_text(request.prompt)
+        sizes[request.task].append(len(text))
+        if len(rates[request.task]) < 10 and (piece := text[len(text) // 2 :][:5_000]):
+            rates[request.task].append(len(_TOKEN.findall(piece)) / len(piece))
     tokens = {task: sum(sizes[task]) * sum(rate) / max(1, len(rate)) for task, rate in rates.items()}
     if (total := sum(tokens.values())) > MANY_TOKENS:
         most = max(tokens, key=tokens.__getitem__)

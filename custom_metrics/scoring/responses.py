@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from custom_metrics.text import as_text, encodable
 
 # Other values of `finish_reason` stay as the server gave them.
-STOP, LENGTH, REFUSAL, TOO_LONG = "stop", "length", "refusal", "prompt_too_long"
+STOP, LENGTH, REFUSAL = "stop", "length", "refusal"
 _SYNONYMS = {"end_turn": STOP, "stop_sequence": STOP, "content_filter": REFUSAL}
 _SYNONYMS |= dict.fromkeys(["max_tokens", "model_length", "model_context_window_exceeded"], LENGTH)
 

@@ -1,19 +1,17 @@
 """From a task's YAML and --metadata to one frozen description. Every key is honoured, or refused by name."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-from lm_eval.config.task import FewshotConfig, TaskConfig
+from typing import Any, NamedTuple
 
 from custom_metrics import options as task_options
 from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import Fields
 from custom_metrics.data.sources import Source
-from custom_metrics.harness import draws, internals
+from custom_metrics.harness import settings
 from custom_metrics.harness.templates import field
 from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
 from custom_metrics.kinds.base import WMDP_CONFIGS
@@ -36,6 +34,14 @@ _REFUSED = {
 }
 
 
+class Surroundings(NamedTuple):
+    """What lm-eval knows, and a task's YAML does not say."""
+
+    task_keys: Collection[str]  # that any YAML may have
+    fewshot_keys: Collection[str]  # that its `fewshot_config` may have
+    requested_tasks: Collection[str]
+
+
 @dataclass(frozen=True)
 class Spec:
     name: str
@@ -51,14 +57,14 @@ class Spec:
     config: Mapping[str, Any]  # for lm-eval, and for the results file
 
 
-def _check(name: str, yaml: Mapping[str, Any]) -> None:
+def _check(name: str, yaml: Mapping[str, Any], around: Surroundings) -> None:
     def refuse(key: str, why: str) -> UsageError:
         return UsageError(f"{name}: cannot honour `{key}`, because {why}. Remove it from the YAML.")
 
     if yaml.get("kind") not in KINDS:
         raise UsageError(f"The YAML of {name} needs `kind:`, such as math, letters or nodes.")
     for key in yaml:
-        if key in _REFUSED or key not in ("class", *_OUR_KEYS, *(each.name for each in fields(TaskConfig))):
+        if key in _REFUSED or key not in ("class", *_OUR_KEYS, *around.task_keys):
             raise refuse(key, _REFUSED.get(key, "neither lm-eval nor this class knows it"))
     if yaml.get("repeats", 1) != 1:
         raise refuse("repeats", "it keeps only one response. The option `rollouts` scores them all")
@@ -67,7 +73,7 @@ def _check(name: str, yaml: Mapping[str, Any]) -> None:
     if "doc_to_choice" in yaml and not KINDS[yaml["kind"]].has_choices:
         raise refuse("doc_to_choice", f"`kind: {yaml['kind']}` has no options")
     examples = yaml.get("fewshot_config", {})
-    for key in examples.keys() - {each.name for each in fields(FewshotConfig)}:
+    for key in examples.keys() - set(around.fewshot_keys):
         raise refuse(f"fewshot_config.{key}", "lm-eval does not know it")
     if examples.get("sampler", "default") not in ("default", "first_n"):
         raise refuse("fewshot_config.sampler", "this class has only `default` and `first_n`")
@@ -90,7 +96,7 @@ def _source(yaml: Mapping[str, Any]) -> Source:
     )
 
 
-def fields_in(yaml: Mapping[str, Any]) -> Fields:
+def _fields(yaml: Mapping[str, Any]) -> Fields:
     def question(row: Row) -> Any:
         return field(text, row | {"lettered_choices": ""})
 
@@ -116,66 +122,73 @@ def _metric_list(name: str, kind: Kind, given: list[Any] | None) -> list[dict[st
     ]
 
 
-def build(given: Mapping[str, Any]) -> Spec:
-    metadata = given.get("metadata") or {}
-    yaml = {key: value for key, value in (metadata.get(OWN_KEYS, {}) | given).items() if value is not None}
-    name, group, yaml["metadata"] = yaml["task"], yaml.get("member_of"), metadata
-    _check(name, yaml)
-
-    kind_type, scopes = KINDS[yaml["kind"]], [group, name] if group else [name]
-    known = kind_type.options_type.about()
+def _chosen_options(yaml: Mapping[str, Any], around: Surroundings) -> dict[str, Any]:
+    name, group, metadata = yaml["task"], yaml.get("member_of"), yaml["metadata"]
+    scopes = [group, name] if group else [name]
+    known = KINDS[yaml["kind"]].options_type.about()
     chosen = task_options.chosen(known, EVERY_OPTION, metadata, scopes)
     for near_miss in task_options.near_misses(known, EVERY_OPTION, metadata, scopes):
-        if set(internals.requested_tasks()) <= {*scopes, *task_options.pack_names()}:
+        if set(around.requested_tasks) <= {*scopes, *task_options.pack_names()}:
             raise UsageError(near_miss)
         log.warning(f"{near_miss} It is left to the run's other tasks.")
     domain = yaml.get("dataset_name")
     if domain in WMDP_CONFIGS and group and chosen.get("dataset_config", domain) != domain:
         raise UsageError(f"{name} is not {chosen['dataset_config']}. Use dataset_config with wmdp_generative.")
+    return chosen
+
+
+def _config(yaml: Mapping[str, Any], kind: Kind, source: Source) -> dict[str, Any]:
+    """The YAML as lm-eval gets it, with what the options have changed."""
+    name, options = yaml["task"], kind.options
+    config = {key: value for key, value in yaml.items() if key not in ("class", *_OUR_KEYS)}
+    config |= {"dataset_path": source.name, "dataset_name": source.config, "dataset_kwargs": dict(source.arguments)}
+    split_key = "validation_split" if "validation_split" in yaml and "test_split" not in yaml else "test_split"
+    config[split_key] = source.split
+    config["description"] = options.system_prompt
+    config["doc_to_text"] = options.prompt_template or yaml.get("doc_to_text") or DEFAULT_PROMPT
+    config["generation_kwargs"] = settings.DEFAULTS | settings.unified(yaml.get("generation_kwargs", {}))
+    config["metric_list"] = _metric_list(name, kind, yaml.get("metric_list"))
+    own = {key: yaml[key] for key in _OUR_KEYS if key in yaml} | {"sha256": source.sha256}
+    config["metadata"] = yaml["metadata"] | {"final_answer_version": __version__, OWN_KEYS: own}
+    if options.sample:
+        config["task_alias"] = yaml.get("task_alias", name).removesuffix(SAMPLE_MARK) + SAMPLE_MARK
+    return config
+
+
+def _example_split(yaml: Mapping[str, Any]) -> str | None:
+    """In lm-eval's order."""
+    examples = yaml.get("fewshot_config", {})
+    if named := examples.get("split") or yaml.get("fewshot_split"):
+        return str(named)
+    if examples.get("samples") is not None:
+        return None
+    usual: str | None = yaml.get("validation_split") if "test_split" in yaml else None
+    return yaml.get("training_split") or usual
+
+
+def build(given: Mapping[str, Any], around: Surroundings) -> Spec:
+    metadata = given.get("metadata") or {}
+    yaml = {key: value for key, value in (metadata.get(OWN_KEYS, {}) | given).items() if value is not None}
+    yaml["metadata"] = metadata
+    _check(yaml["task"], yaml, around)
+
+    kind_type, chosen = KINDS[yaml["kind"]], _chosen_options(yaml, around)
     source = kind_type.of(chosen).source(_source(yaml))
-    system, prompt = chosen.get("system_prompt", yaml.get("description", "")), yaml.get("doc_to_text") or DEFAULT_PROMPT
+    system = chosen.get("system_prompt", yaml.get("description", ""))
     # The log records what was in force, whoever chose it.
     in_force = {"dataset_name": source.name, "data_url": source.name, "dataset_config": source.config}
     in_force |= {"dataset_split": source.split, "split": source.split, "system_prompt": system}
     kind = kind_type.of(chosen | in_force)
-
-    config = {key: value for key, value in yaml.items() if key not in ("class", *_OUR_KEYS)}
-    config |= {"dataset_path": source.name, "dataset_name": source.config, "dataset_kwargs": dict(source.arguments)}
-    config["test_split" if "test_split" in yaml or "validation_split" not in yaml else "validation_split"] = (
-        source.split
-    )
-    config |= {"description": system, "doc_to_text": kind.options.prompt_template or prompt}
-    config["generation_kwargs"] = draws.DEFAULTS | draws.unified(yaml.get("generation_kwargs", {}))
-    config["metric_list"] = _metric_list(name, kind, yaml.get("metric_list"))
-    own = {key: yaml[key] for key in _OUR_KEYS if key in yaml} | {"sha256": source.sha256}
-    config["metadata"] = metadata | {"final_answer_version": __version__, OWN_KEYS: own}
-    if kind.options.sample:
-        config["task_alias"] = yaml.get("task_alias", name).removesuffix(SAMPLE_MARK) + SAMPLE_MARK
-
-    # In lm-eval's order.
-    examples = yaml.get("fewshot_config", {})
-    named = examples.get("split") or yaml.get("fewshot_split")
-    usual = yaml.get("training_split") or (yaml.get("validation_split") if "test_split" in yaml else None)
     return Spec(
-        name=name,
-        group=group,
+        name=yaml["task"],
+        group=yaml.get("member_of"),
         kind=kind,
         source=source,
-        fields=fields_in(yaml),
+        fields=_fields(yaml),
         sample_file=yaml.get("sample_file"),
         system_prompt=system,
         system_is_template="system_prompt" not in chosen and bool(re.search("{[{%#]", system)),
-        example_split=named or (usual if examples.get("samples") is None else None),
-        next_problem=str(prompt),
-        config=config,
+        example_split=_example_split(yaml),
+        next_problem=str(yaml.get("doc_to_text") or DEFAULT_PROMPT),
+        config=_config(yaml, kind, source),
     )
-
-
-def example_source(spec: Spec, examples: FewshotConfig) -> Source | None:
-    """Where few-shot examples come from; None for the task's own rows."""
-    if spec.example_split and not spec.kind.options.sample:
-        source = replace(spec.source.overridden(None, split=spec.example_split), process=examples.process_docs)
-        return None if (source.split, source.process) == (spec.source.split, spec.source.process) else source
-    if (samples := examples.samples) is not None:
-        return Source("fewshot_config", function=samples if callable(samples) else lambda: samples)
-    return None

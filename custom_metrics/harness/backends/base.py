@@ -1,0 +1,123 @@
+"""What any of lm-eval's models offers. The other files add what one back end offers besides."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from lm_eval.api.instance import Instance
+
+from custom_metrics.harness.backends.call import Call, Deliver, Halt
+from custom_metrics.harness.requests import Request
+from custom_metrics.harness.settings import Settings
+from custom_metrics.harness.window import Window
+from custom_metrics.internals import replaced
+from custom_metrics.messages import UsageError, log
+from custom_metrics.scoring.responses import STOP, Response
+from custom_metrics.text import encodable
+
+Taps = AbstractContextManager[None]
+
+
+class Draw(Instance):  # type: ignore[misc]
+    """One of our requests, as lm-eval takes it."""
+
+    def __init__(self, request: Request) -> None:
+        place = request.task, request.doc_id, 1
+        super().__init__("generate_until", request.doc, request.arguments(), request.draw, place)
+        self.request = request
+
+
+def _alike(requests: list[Request]) -> list[list[Request]]:
+    """Requests that one set of taps can serve."""
+    groups: dict[str, list[Request]] = {}
+    traits: dict[str, str] = {}  # by task
+    for request in requests:
+        if request.task not in traits:
+            traits[request.task] = repr((request.settings, request.options.markers))
+        groups.setdefault(traits[request.task], []).append(request)
+    return list(groups.values())
+
+
+class Backend:
+    is_local = False  # whether the taps see every response of the engine itself
+
+    def __init__(self, lm: Any) -> None:
+        """`lm` is None outside an evaluation."""
+        self.lm = lm
+        # Taken now, before the evaluation puts its own in that place.
+        self._generate_until: Any = getattr(lm, "generate_until", None)
+        end = getattr(lm, "think_end_token", None)
+        self.think_end: str | None = lm.tok_decode([end], skip_special_tokens=False) if isinstance(end, int) else end
+
+    # Before generation
+
+    def window(self) -> Window:
+        try:
+            size = self.lm.max_length
+        except (AttributeError, NotImplementedError):
+            size = None
+        return Window(
+            size=size if isinstance(size, int) and size > 0 else None,
+            tokens_in=self._count if hasattr(self.lm, "tok_encode") else None,
+            holds_response=getattr(self.lm, "backend", None) != "seq2seq",
+        )
+
+    def _count(self, text: str) -> int:
+        return len(self.lm.tok_encode(text))
+
+    def seed(self) -> int | None:
+        """The model's own, if this back end takes a seed with each request."""
+        return None
+
+    def shows_reasoning(self) -> bool:
+        return self.is_local or not self.think_end
+
+    def as_sent(self, task: str, settings: Settings, user: Settings) -> Settings:
+        """The settings that this back end will really use, or a refusal."""
+        return settings
+
+    def account(self, request: Request) -> dict[str, Any]:
+        """For the results file: how such a request is sent, beyond its settings."""
+        return {}
+
+    # Generation
+
+    def generate(self, requests: list[Request], deliver: Deliver) -> None:
+        for group in _alike(requests):
+            self._ask(Call(group, deliver))
+
+    def _ask(self, call: Call) -> None:
+        try:
+            with self._taps(call), replaced(self.lm, cache_hook=call):
+                call.finish(self._generate_until(self._draws(call)))
+        except Halt as halt:
+            raise UsageError(str(halt)) from None
+        if self.is_local and not call.results:
+            log.warning("This back end did not show us its tokens, so `truncated` and `response_tokens` are unknown.")
+
+    def _draws(self, call: Call) -> list[Draw]:
+        return [Draw(request) for request in call.requests]
+
+    def _taps(self, call: Call) -> Taps:
+        return nullcontext()
+
+    def resumed(self, count: int) -> None:
+        """Called when that many responses have come from a cache."""
+
+    def explain(self, error: Exception) -> str | None:
+        """Why generation has stopped, if it is a request that failed."""
+        return None
+
+    def _divided(self, response: Response, stops: Sequence[str] = ()) -> Response:
+        """Do as lm-eval does with `think_end_token` and stop strings, but keep what it throws away."""
+        text, reasoning, end = response.text, response.reasoning, self.think_end
+        may_think = getattr(self.lm, "enable_thinking", None) is not False
+        if end and end in text:
+            before, _, text = text.rpartition(end)
+            text, reasoning = text.lstrip(), (reasoning or "") + before + end
+        elif end and response.cut_off and may_think and not reasoning:
+            text, reasoning = "", text
+        for stop in filter(None, stops):
+            if stop in text:
+                text, response = text.partition(stop)[0], response._replace(finish_reason=STOP)
+        return response._replace(text=encodable(text), reasoning=reasoning and encodable(reasoning))

@@ -1,0 +1,63 @@
+"""One call of a model's `generate_until`, from which each result is handed on as soon as it is finished.
+
+lm-eval's back ends report through callbacks, so results go to a callback too. To yield them would take a thread.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from custom_metrics.harness.requests import Request, Result, TooLong
+from custom_metrics.scoring.responses import Response, plain
+
+Deliver = Callable[[list[tuple[Request, Result]]], None]
+
+
+class Halt(BaseException):
+    """Ends a run with this message. It is no Exception, which lm-eval would answer by sending the request again."""
+
+
+class Call:
+    """Stands in as the model's cache hook, which hears of each finished text with its prompt and settings.
+
+    Just before that, a tap has put the whole result into `tapped`.
+    """
+
+    def __init__(self, requests: list[Request], deliver: Deliver) -> None:
+        self.requests, self._deliver = requests, deliver
+        self.settings, self.options = requests[0].settings, requests[0].options
+        self.tapped: deque[Result] = deque()
+        self.results: dict[Request, Result] = {}
+        self._texts: set[str] = set()
+
+    @cached_property
+    def _waiting(self) -> dict[tuple[str, Any], deque[Request]]:
+        """Requests with one prompt and one seed can stand in for each other."""
+        waiting: dict[tuple[str, Any], deque[Request]] = defaultdict(deque)
+        for request in self.requests:
+            prompt, settings = request.arguments()
+            waiting[str(prompt), settings.get("seed")].append(request)
+        return waiting
+
+    def add_partial(self, request_type: str, arguments: Any, text: object) -> None:
+        result = self.tapped.popleft() if self.tapped else plain(text)
+        self._texts.add(plain(text).text)
+        if queue := self._waiting[str(arguments[0]), arguments[1].get("seed")]:
+            request = queue.popleft()
+            self.results[request] = result
+            self._deliver([(request, result)])
+
+    def finish(self, texts: list[object]) -> None:
+        """Hand on what only the returned texts show: many back ends never report, and a subclass may rework a text."""
+        all_reported = all(request in self.results for request in self.requests)
+        late: list[tuple[Request, Result]] = []
+        for request, text in zip(self.requests, texts, strict=True):
+            reported, returned = self.results.get(request), plain(text)
+            if isinstance(reported, TooLong):
+                continue
+            if not all_reported:
+                late.append((request, returned))
+            elif isinstance(reported, Response) and returned.text not in self._texts:
+                late.append((request, reported._replace(text=returned.text)))
+        self._deliver(late)

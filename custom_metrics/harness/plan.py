@@ -1,0 +1,131 @@
+"""From a task's rows to its requests: prompts, the token budget and seeds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from custom_metrics.data.columns import Row
+from custom_metrics.data.docs import RECORD, problem_of
+from custom_metrics.data.problems import Problem
+from custom_metrics.harness.config import Spec
+from custom_metrics.harness.prompts import Prompt, Prompter, question_text
+from custom_metrics.harness.requests import Request, Seeding
+from custom_metrics.harness.settings import Settings, is_sampled, merged
+from custom_metrics.harness.window import Guard, Window
+from custom_metrics.messages import UsageError, log, some
+from custom_metrics.readers.reasoning import opener_at_end
+
+
+class Model(NamedTuple):
+    """What planning must know of the model."""
+
+    window: Window = Window()
+    seeding: Seeding = Seeding()
+    shows_reasoning: bool = True  # false where the back end removes it before we see it
+    rank: int = 0  # of this process
+    world_size: int = 1
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The work of this process."""
+
+    requests: list[Request]  # a problem's draws stand together
+    settings: Settings
+    skipped: int  # problems of all processes whose prompts were too long
+    is_idle: bool  # lm-eval cannot do without a request, so a process with no rows repeats the first and drops it
+
+
+class _Prompted(NamedTuple):
+    doc_id: int
+    doc: Row
+    prompts: list[Prompt]  # one or, if the draws differ, one for each
+
+
+def task_settings(spec: Spec, user: Settings, *, is_chat: bool) -> Settings:
+    settings = merged(spec.config["generation_kwargs"], user)
+    if is_chat and "until" not in user:
+        # These stop a base model from inventing the next problem; a chat model may restate this one.
+        openers = [stop for stop in settings["until"] if stop.strip() and spec.next_problem.startswith(stop.strip())]
+        settings["until"] = [stop for stop in settings["until"] if stop not in openers]
+    if settings.get("do_sample") is False:  # the API back ends would drop it and sample
+        settings["temperature"] = 0.0
+    return settings
+
+
+def _check_draws_differ(spec: Spec, settings: Settings, problem: Problem) -> None:
+    rollouts = spec.kind.options.rollouts
+    prompts_differ = spec.kind.for_draw(problem, 1) is not problem and rollouts <= len(problem.choices)
+    if rollouts > 1 and not is_sampled(settings) and not prompts_differ:
+        raise UsageError(
+            f"rollouts={rollouts} with greedy decoding would draw one response {rollouts} times. "
+            "Set a temperature, as in --gen_kwargs temperature=0.7, without do_sample=false or top_k=1."
+        )
+
+
+def _check_order(prompter: Prompter, doc: Row, problem: Problem) -> None:
+    """Moving the options would change the right letter, and not a prompt that lists them its own way."""
+    template = prompter.form.doc_to_text
+    other = problem._replace(choices=[f"{choice}?" for choice in problem.choices])
+    if question_text(template, doc, problem) == question_text(template, doc | {"choices": other.choices}, other):
+        raise UsageError(f"{prompter.spec.name}: to move the options, doc_to_text must use {{{{lettered_choices}}}}.")
+
+
+def _prompts(prompter: Prompter, doc: Row, problem: Problem, model: Model) -> list[Prompt]:
+    """Also notes in the doc how the prompt begins the response."""
+    kind, prefix = prompter.spec.kind, prompter.form.prefix(doc)
+    prompts = [prompter.prompt(doc, problem, prefix)]
+    if kind.options.rollouts > 1 and kind.for_draw(problem, 1) is not problem:
+        for draw in range(1, kind.options.rollouts):
+            shown = kind.for_draw(problem, draw)
+            prompts.append(prompter.prompt(doc | {"choices": shown.choices}, shown, prefix))
+    if not prefix and isinstance(prompts[0], str):
+        prefix = opener_at_end(prompts[0], kind.options.markers)
+    if prefix and model.shows_reasoning:
+        doc[RECORD]["prefix"] = prefix
+    return prompts
+
+
+def _warn_of_golds(task: str, unreadable: list[str]) -> None:
+    if unreadable:
+        log.warning(
+            f"{task}: cannot read {len(unreadable):,} gold answer(s), so only an answer spelled the same "
+            f"way is right there. Respell them, or leave their rows out. By doc_id: {some(unreadable)}."
+        )
+
+
+def plan(
+    prompter: Prompter, rows: Iterable[tuple[int, Row]], settings: Settings, model: Model, *, is_users_budget: bool
+) -> Plan:
+    """Every process looks at every row, so that all agree on the budget and on what to skip."""
+    spec, options = prompter.spec, prompter.spec.kind.options
+    if options.use_think and not model.shows_reasoning:
+        raise UsageError("On this back end think_end_token removes what use_think looks for. Drop one of the two.")
+    guard = Guard(spec.name, model.window, settings["max_gen_toks"], is_default=not is_users_budget)
+    own: list[_Prompted] = []
+    first: list[_Prompted] = []
+    admitted, unreadable = 0, []
+    for doc_id, doc in rows:
+        problem = problem_of(doc)
+        if doc_id == 0:
+            _check_draws_differ(spec, settings, problem)
+            if spec.kind.moves_choices:
+                _check_order(prompter, doc, problem)
+        if not spec.kind.is_readable(problem):
+            unreadable.append(f"{doc_id} ({problem.gold[0][:40]!r})")
+        row = _Prompted(doc_id, doc, _prompts(prompter, doc, problem, model))
+        if guard.admits(row.prompts):
+            first = first or [row]
+            if admitted % model.world_size == model.rank:
+                own.append(row)
+            admitted += 1
+    _warn_of_golds(spec.name, unreadable)
+
+    settings = settings | {"max_gen_toks": guard.budget(skip=options.too_long == "skip")}
+    requests = []
+    for doc_id, doc, prompts in own or first:
+        for draw in range(options.rollouts):
+            prompt = prompts[draw % len(prompts)]
+            seed = model.seeding.for_draw(settings, options.rollouts, draw) if is_sampled(settings) else None
+            requests.append(Request(spec.name, doc_id, draw, doc, prompt, settings, options, model.seeding, seed))
+    return Plan(requests, settings, len(guard.too_long), is_idle=not own)

@@ -1,0 +1,58 @@
+"""What a server's reply means: responses, or an error of one kind or another."""
+
+import json
+import re
+from typing import Any
+
+from custom_metrics.scoring.responses import Response, from_message
+
+_PROMPT_TOO_LONG = re.compile(
+    r"context[ _](?:length|size|window|limit)|max(?:imum)?[ _]model[ _]len|too many (?:input )?tokens"
+    r"|(?:prompt|input|request)[\w ]{0,20} too (?:long|large)|exceeds? the max\w*[\w ]{0,20} (?:tokens|length)"
+    r"|`inputs` (?:tokens|must have)",
+    re.I,
+)
+_NO_SYSTEM_ROLE = re.compile(r"system (?:role|messages?)[\w ]{0,10} not supported|not support '?system\b", re.I)
+
+
+class ServerError(Exception):
+    """A reply that holds no response, whatever its status."""
+
+    def __init__(self, status: int, body: str) -> None:
+        super().__init__(f"status {status}")
+        self.status, self.body = status, body
+
+    def blames_the_prompt(self) -> bool:
+        return self.status == 413 or (self.status in (200, 400, 422, 500) and bool(_PROMPT_TOO_LONG.search(self.body)))
+
+    def rejects_system_role(self) -> bool:
+        return bool(_NO_SYSTEM_ROLE.search(self.body))
+
+
+def _responses(reply: dict[str, Any]) -> list[Response]:
+    usage = reply.get("usage") or {}
+    if "choices" not in reply:  # Anthropic
+        if "content" not in reply and "stop_reason" not in reply:
+            return []
+        return [from_message(reply, reply.get("stop_reason"), usage.get("output_tokens"))]
+    choices = sorted(reply["choices"], key=lambda choice: choice.get("index") or 0)
+    if any(choice.get("error") or choice.get("finish_reason") in ("error", "abort") for choice in choices):
+        return []
+    tokens = usage.get("completion_tokens") if len(choices) == 1 else None  # a batch has one count for all
+    return [from_message(c.get("message") or {"content": c["text"]}, c.get("finish_reason"), tokens) for c in choices]
+
+
+def check_for_error(reply: Any) -> None:
+    if isinstance(reply, dict) and reply.get("error"):
+        raise ServerError(200, json.dumps(reply))
+
+
+def responses_in(reply: Any) -> list[Response]:
+    """Of a reply with status 200, as OpenAI, Anthropic or one of their followers writes it."""
+    try:
+        responses = _responses(reply)
+    except (LookupError, TypeError, AttributeError):
+        responses = []
+    if not responses:
+        raise ServerError(200, json.dumps(reply))
+    return responses

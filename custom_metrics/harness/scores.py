@@ -1,0 +1,57 @@
+"""Score all of a task's responses at once, and write the readings into the docs, which lm-eval logs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from custom_metrics.data.columns import Row
+from custom_metrics.data.docs import RECORD, problem_of
+from custom_metrics.harness.config import Spec
+from custom_metrics.harness.plan import Plan
+from custom_metrics.harness.requests import Request, Result
+from custom_metrics.messages import UsageError, log
+from custom_metrics.scoring import record
+from custom_metrics.scoring.diagnosis import Diagnosis
+from custom_metrics.scoring.judge import Judge
+from custom_metrics.scoring.metrics import Metrics
+from custom_metrics.scoring.responses import Response
+from custom_metrics.scoring.scorer import Attempt, score
+
+
+class ScoredRow(NamedTuple):
+    doc_id: int
+    doc: Row
+    metrics: Metrics
+
+
+def _answered(spec: Spec, plan: Plan, results: Sequence[Result]) -> list[tuple[Request, list[Response]]]:
+    """The first request and the responses of each problem whose prompt the server took."""
+    draws, kept = spec.kind.options.rollouts, []
+    for at in range(0, len(results), draws):
+        responses = [result for result in results[at : at + draws] if isinstance(result, Response)]
+        if len(responses) == draws:
+            kept.append((plan.requests[at], responses))
+    total = len(results) // draws
+    facts = f"{spec.name}: the server finds {total - len(kept):,} of {total:,} prompts too long"
+    if not kept:
+        raise UsageError(f"{facts}, which leaves nothing to score. Lower max_gen_toks in --gen_kwargs.")
+    if len(kept) < total:
+        log.warning(f"{facts}. They are skipped, and the score covers the rest.")
+    return kept
+
+
+def score_rows(
+    spec: Spec, plan: Plan, results: Sequence[Result], judge: Judge | None, diagnosis: Diagnosis
+) -> list[ScoredRow]:
+    """`results` are in the order of the plan's requests."""
+    kept = _answered(spec, plan, results)
+    skipped = plan.skipped + len(results) // spec.kind.options.rollouts - len(kept)
+    attempts = [
+        Attempt(spec.kind, problem_of(request.doc), responses, request.doc[RECORD].get("prefix", ""), skipped)
+        for request, responses in kept
+    ]
+    heading, rows = record.heading(spec.name, spec.group, spec.kind, skipped), []
+    for (request, responses), attempt, scored in zip(kept, attempts, score(attempts, judge), strict=True):
+        request.doc[RECORD].update(heading, readings=record.logged(responses, scored))
+        diagnosis.add(attempt, scored)
+        rows.append(ScoredRow(request.doc_id, request.doc, scored.metrics))
+    return rows
