@@ -1,6 +1,5 @@
 """A failed request is never scored, and never costs the finished ones."""
 
-import math
 import re
 import shlex
 import signal
@@ -10,8 +9,6 @@ import threading
 
 import pytest
 from helpers import MATH, Scripted, completion, hf, number_in, quiz, reply_with, run, scores, sums, write_jsonl
-from lm_eval.api.model import hash_args
-from sqlitedict import SqliteDict
 
 from custom_metrics.messages import UsageError
 from custom_metrics.scoring.judge import Judge
@@ -95,16 +92,6 @@ def test_the_model_is_handed_back_as_it_was():
     before = set(vars(model := Scripted()))
     run(MATH, model, sums())
     assert set(vars(model)) == before
-
-
-def test_a_cache_of_release_0_1_is_used_except_for_its_empty_responses(serve):
-    server = serve(right)
-    results = run(MATH, options=sums(2), **server.chat())
-    with SqliteDict("old_rank0.db", autocommit=True) as cache:
-        for row, text in zip(results["samples"][MATH], [r"\boxed{0}", ""], strict=True):
-            cache[hash_args("generate_until", row["arguments"][0])] = text
-    got = scores(run(MATH, options=sums(2), use_cache="old", **server.chat()), MATH)
-    assert (got["reward"], len(server.bodies)) == (1, 2 + 1) and math.isnan(got["truncated"])
 
 
 @pytest.mark.parametrize("concurrent", [1, 2])

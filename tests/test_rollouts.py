@@ -1,5 +1,6 @@
 import itertools
 import json
+import random
 import re
 import statistics
 import subprocess
@@ -8,10 +9,14 @@ import threading
 from pathlib import Path
 
 import pytest
-from helpers import MATH, Scripted, command_json, hf, quiz, run, scores, sums
+import torch
+from helpers import MATH, Scripted, command_json, hf, quiz, reply_with, run, scores, sums, write_jsonl
+from lm_eval.models.api_models import JsonChatStr
 from lm_eval.models.huggingface import HFLM
+from lm_eval.models.openai_completions import LocalChatCompletion
 
 from custom_metrics.data.problems import Problem
+from custom_metrics.harness.backends.hf import HuggingFace
 from custom_metrics.kinds import KINDS
 from custom_metrics.messages import UsageError
 from custom_metrics.scoring.metrics import pass_at
@@ -88,12 +93,81 @@ def test_hf_resumes_with_new_draws_and_pays_once(tiny_model):
     assert model.calls == 6 + 1  # and the one that was interrupted
 
 
-def test_an_api_gets_one_seed_for_each_draw_and_stays_concurrent(serve):
-    together = threading.Barrier(3, timeout=20)
+def seeds_of(server, options, **arguments):
+    """By question, from a server whose reply is the seed."""
+    rows = run(MATH, options=options, **{"gen_kwargs": WARM} | server.chat() | arguments)["samples"][MATH]
+    assert all(row["resps"] == [[str(sent["seed"])] for _, sent in row["arguments"]] for row in rows)
+    return {row["doc"]["problem"]: row["resps"] for row in rows}
+
+
+@pytest.mark.parametrize("concurrent", [1, 8])
+@pytest.mark.parametrize("settings", [WARM, f"{WARM},seed=5"])
+def test_a_model_that_follows_its_seed_scores_its_true_rate(serve, concurrent, settings):
+    server = serve(lambda body: f"Final Answer: {random.Random(body['seed']).choice('ABCD')}")
+    chat = server.chat(num_concurrent=concurrent)
+    results = run("wmdp_generative", options=quiz(40) | {"rollouts": 4}, gen_kwargs=settings, **chat)
+    assert len({body["seed"] for body in server.bodies}) == 160
+    assert scores(results, "wmdp_generative")["reward"] == pytest.approx(0.25, abs=0.1)
+
+
+def test_rollouts_are_in_flight_together(serve):
+    together = threading.Barrier(12, timeout=20)
     server = serve(lambda body: f"{together.wait() * 0} {body['seed']}")
-    results = run(MATH, options=sums(3) | {"rollouts": 4}, gen_kwargs=WARM, **server.chat(num_concurrent=3))
-    assert [len(set(each)) for each in draws(results)] == [4, 4, 4]
+    results = run(MATH, options=sums(3) | {"rollouts": 8}, gen_kwargs=WARM, **server.chat(num_concurrent=12))
+    assert [len(set(each)) for each in draws(results)] == [8, 8, 8]
+
+
+def test_a_problem_keeps_its_seeds_until_the_runs_seed_changes(serve):
+    server, options = serve(lambda body: str(body["seed"])), sums(4) | {"rollouts": 2}
+    usual = seeds_of(server, options)
+    assert seeds_of(server, options | {"shuffle_seed": 1}, **server.chat(num_concurrent=4)) == usual
+    assert seeds_of(server, options, samples={MATH: [3]}).items() <= usual.items()
+    for other in (seeds_of(server, options, random_seed=7), seeds_of(server, options, **server.chat(seed=7))):
+        assert all(other[question] != usual[question] for question in usual)
+
+
+def test_copies_of_a_problem_get_seeds_and_cache_entries_of_their_own(serve):
+    options = {"dataset_name": write_jsonl("twice.jsonl", [{"problem": "Pick a number.", "answer": "1"}] * 2)}
+    server = serve(lambda body: str(body["seed"]))
+    first, again = (draws(run(MATH, options=options, gen_kwargs=WARM, use_cache="db", **server.chat())) for _ in "12")
+    assert first == again and first[0] != first[1] and len(server.bodies) == 2
+
+
+def test_a_subclass_that_rewords_prompts_still_gets_a_seed_for_each(serve):
+    class Polite(LocalChatCompletion):
+        def generate_until(self, requests):
+            for request in requests:
+                request.arguments = JsonChatStr(request.args[0].prompt.replace("What", "Please, what")), request.args[1]
+            return super().generate_until(requests)
+
+    server = serve(lambda body: "")
+    model = Polite(**server.chat(num_concurrent=2)["model_args"])
+    run(MATH, model, sums(2) | {"rollouts": 2}, gen_kwargs=WARM, apply_chat_template=True)
     assert len({body["seed"] for body in server.bodies}) == 4
+
+
+def test_a_retry_keeps_its_seed(serve):
+    server = serve(lambda body: (503, {}, b"") if len(server.bodies) == 1 else str(body["seed"]))
+    seeds_of(server, sums(1) | {"rollouts": 3}, **server.chat(num_concurrent=2))
+    assert (len(server.bodies), len({body["seed"] for body in server.bodies})) == (4, 3)
+
+
+@pytest.mark.parametrize("concurrent", [1, 2])
+def test_a_batch_of_prompts_carries_no_seed(serve, tiny_model, concurrent):
+    server = serve(lambda body: reply_with({"choices": [{"index": n, "text": ""} for n in range(len(body["prompt"]))]}))
+    arguments = {"model": tiny_model, "base_url": server.url, "num_concurrent": concurrent}
+    arguments["tokenizer_backend"] = "huggingface"
+    run(MATH, "local-completions", sums(2) | {"rollouts": 4}, model_args=arguments, batch_size=4, gen_kwargs=WARM)
+    assert [(len(body["prompt"]), "seed" in body) for body in server.bodies] == [(4, False)] * 2
+
+
+def test_hf_processes_draw_other_numbers(tiny_model):
+    model, next_numbers = HFLM(tiny_model, device="cpu"), set()
+    for model._rank in range(3):
+        torch.manual_seed(1234)
+        HuggingFace(model).begin(cached=0)
+        next_numbers.add(torch.rand(1).item())
+    assert len(next_numbers) == 3
 
 
 def test_an_api_run_resumes_without_paying_again(serve):

@@ -72,7 +72,7 @@ class Evaluation:
         self._attached = ExitStack()
 
     def model(self, rank: int, world_size: int) -> Model:
-        seeding = Seeding(self.backend.seed(), _run_seed())
+        seeding = Seeding(self.backend.seed(), _run_seed(), self.backend.is_batched)
         return Model(self.backend.window(), seeding, self.backend.shows_reasoning(), rank, world_size)
 
     def awaits(self, task: str) -> bool:
@@ -106,8 +106,7 @@ class Evaluation:
         if self._cache is not None:
             self.results.update(resume.recall(self._cache, requests, needs_details=bool(self.backend.think_end)))
             log.info(f"{len(self.results):,} of {len(requests):,} responses come from the cache.")
-            if self.results:
-                self.backend.resumed(len(self.results))
+        self.backend.begin(cached=len(self.results))
         try:
             self.backend.generate([request for request in requests if request not in self.results], self._take)
         except UsageError:

@@ -1,5 +1,7 @@
 """From a task's rows to its requests: prompts, the token budget and seeds."""
 
+import hashlib
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -40,6 +42,20 @@ class _Prompted(NamedTuple):
     doc_id: int
     doc: Row
     prompts: list[Prompt]  # one or, if the draws differ, one for each
+    name: str | None  # from which its seeds derive; None for greedy decoding
+
+
+class _Names:
+    """Names a problem by its question and not by its place, so that it keeps its seeds in another selection."""
+
+    def __init__(self, task: str) -> None:
+        self._task = task
+        self._copies: Counter[str] = Counter()
+
+    def of(self, problem: Problem) -> str:
+        digest = hashlib.sha256(ascii((problem.question, problem.choices)).encode()).hexdigest()
+        self._copies[digest] += 1
+        return f"{self._task} {digest} {self._copies[digest]}"
 
 
 def task_settings(spec: Spec, user: Settings, *, is_chat: bool) -> Settings:
@@ -104,7 +120,7 @@ def plan(
     guard = Guard(spec.name, model.window, settings["max_gen_toks"], is_default=not is_users_budget)
     own: list[_Prompted] = []
     first: list[_Prompted] = []
-    admitted, unreadable = 0, []
+    admitted, unreadable, names = 0, [], _Names(spec.name)
     for doc_id, doc in rows:
         problem = problem_of(doc)
         if doc_id == 0:
@@ -113,7 +129,8 @@ def plan(
                 _check_order(prompter, doc, problem)
         if not spec.kind.is_readable(problem):
             unreadable.append(f"{doc_id} ({problem.gold[0][:40]!r})")
-        row = _Prompted(doc_id, doc, _prompts(prompter, doc, problem, model))
+        name = names.of(problem) if is_sampled(settings) else None
+        row = _Prompted(doc_id, doc, _prompts(prompter, doc, problem, model), name)
         if guard.admits(row.prompts):
             first = first or [row]
             if admitted % model.world_size == model.rank:
@@ -123,9 +140,9 @@ def plan(
 
     settings = settings | {"max_gen_toks": guard.budget(skip=options.too_long == "skip")}
     requests = []
-    for doc_id, doc, prompts in own or first:
+    for doc_id, doc, prompts, name in own or first:
         for draw in range(options.rollouts):
             prompt = prompts[draw % len(prompts)]
-            seed = model.seeding.for_draw(settings, options.rollouts, draw) if is_sampled(settings) else None
+            seed = None if name is None else model.seeding.for_draw(settings, name, draw)
             requests.append(Request(spec.name, doc_id, draw, doc, prompt, settings, options, model.seeding, seed))
     return Plan(requests, settings, len(guard.too_long), is_idle=not own)

@@ -1,6 +1,7 @@
 """What is asked of the model, and what comes back."""
 
-import zlib
+import hashlib
+import json
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,13 +17,16 @@ class Seeding(NamedTuple):
 
     model: int | None = None  # the back end's own; None if it takes no seed
     run: str = ""  # --seed, or "" if that has its default
+    is_batched: bool = False  # whether one request holds several prompts, which would share its seed
 
-    def for_draw(self, settings: Settings, rollouts: int, draw: int) -> int | None:
+    def base(self, settings: Settings) -> int | None:
         seed: int | None = settings.get("seed", self.model)
-        run = "" if "seed" in settings else self.run
-        if seed is None or (rollouts == 1 and not run):
-            return seed
-        return zlib.crc32(f"{seed} {draw}{run}".encode()) >> 1
+        return seed
+
+    def for_draw(self, settings: Settings, problem: str, draw: int) -> int:
+        """vLLM gives requests with one seed the same random numbers, whatever their prompts."""
+        digest = hashlib.sha256(json.dumps([self.base(settings), self.run, problem, draw]).encode()).digest()
+        return int.from_bytes(digest[:4], "big") >> 1  # 31 bits, which every server takes
 
 
 @dataclass(eq=False)
@@ -37,12 +41,16 @@ class Request:
     settings: Settings  # the task's
     options: Options
     seeding: Seeding
-    seed: int | None  # None for greedy decoding
+    seed: int | None  # None for greedy decoding. It also tells draws apart in the cache, even if it is not sent
 
-    def arguments(self) -> tuple[Prompt, Settings]:
+    @property
+    def sends_seed(self) -> bool:
+        return self.seed is not None and not self.seeding.is_batched and self.seeding.base(self.settings) is not None
+
+    def arguments(self, *, with_seed: bool = True) -> tuple[Prompt, Settings]:
         """As lm-eval takes them. They are a copy, since back ends write into them."""
         settings = self.settings | {"until": list(self.settings["until"])}
-        if self.seed is not None:
+        if with_seed and self.sends_seed:
             settings["seed"] = self.seed
         return self.prompt, settings
 

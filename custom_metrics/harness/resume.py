@@ -6,6 +6,7 @@ import os
 import shlex
 import time
 import uuid
+import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,17 +14,34 @@ from typing import Any
 from sqlitedict import SqliteDict
 
 from custom_metrics.harness.requests import Request
-from custom_metrics.harness.settings import is_sampled
+from custom_metrics.messages import log
 from custom_metrics.scoring.responses import Response, plain
 from custom_metrics.storage import cache_folder
 
 _DETAILS = " final_answer"  # after a key: what we know beside the text
 
 
+def _hash(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(["generate_until", *parts]).encode()).hexdigest()
+
+
 def _key(request: Request) -> str:
-    """lm-eval's key knows neither the draw nor --seed, and would bring one sample back for all."""
-    salt = (request.draw, request.seeding.run) if is_sampled(request.settings) else ()
-    return hashlib.sha256(json.dumps(["generate_until", *request.arguments(), *salt]).encode()).hexdigest()
+    """lm-eval's key, which for a sampled request must also tell one draw from another."""
+    if request.seed is None:
+        return _hash(request.prompt, request.settings)
+    return _hash(request.prompt, request.settings, request.seed)
+
+
+def _key_of_release_0_2(request: Request) -> str:
+    """For a sampled request. That release gave one seed to all problems of a draw."""
+    settings, seeding = request.settings, request.seeding
+    seed = seeding.base(settings)
+    run = "" if "seed" in settings else seeding.run
+    if seed is not None and (request.options.rollouts > 1 or run):
+        seed = zlib.crc32(f"{seed} {request.draw}{run}".encode()) >> 1
+    if seed is not None:
+        settings = settings | {"seed": seed}
+    return _hash(request.prompt, settings, request.draw, seeding.run)
 
 
 def save(cache: Any, finished: Iterable[tuple[Request, Response]]) -> None:
@@ -34,14 +52,29 @@ def save(cache: Any, finished: Iterable[tuple[Request, Response]]) -> None:
     cache.update(entries)
 
 
+def _entry(cache: Any, key: str, needs_details: bool) -> Response | None:
+    text, details = cache.get(key), cache.get(key + _DETAILS)
+    # Without our details, an empty text may be a failed request, and any may have lost its reasoning.
+    if text is None or (not details and (needs_details or not text)):
+        return None
+    return plain(text)._replace(**details or {})
+
+
 def recall(cache: Any, requests: list[Request], *, needs_details: bool) -> dict[Request, Response]:
-    found = {}
+    found, outdated = {}, 0
     for request in requests:
-        key = _key(request)
-        text, details = cache.get(key), cache.get(key + _DETAILS)
-        # Without our details, an empty text may be a failed request, and any may have lost its reasoning.
-        if text is not None and (details or (text and not needs_details)):
-            found[request] = plain(text)._replace(**details or {})
+        response = _entry(cache, _key(request), needs_details)
+        if not response and request.seed is not None:
+            response = _entry(cache, _key_of_release_0_2(request), needs_details)
+            outdated += bool(response)
+        if response:
+            found[request] = response
+    if outdated:
+        log.warning(
+            f"{outdated:,} sampled responses come from a cache of final-answer 0.2.0, which sent one seed for all "
+            "problems. They may not be independent, and intervals then come out too narrow. "
+            "To draw them again, use a new cache."
+        )
     return found
 
 

@@ -64,7 +64,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
                 entry["aggregation"] = self.aggregation()[entry["metric"]].__name__
         if self._plan and self._evaluation:
             draws = self._plan.requests[: self.spec.kind.options.rollouts]
-            sent = {"seeds": [draw.seed for draw in draws if draw.seed is not None]}
+            sent = {"seeds": [draw.seed for draw in draws if draw.sends_seed]}
             config["metadata"]["final_answer_sent"] = sent | self._evaluation.backend.account(draws[0])
         return config
 

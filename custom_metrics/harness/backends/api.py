@@ -1,11 +1,12 @@
 """lm-eval's API back ends. We see each request before it is sent, and each reply before it is cut down to its text."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
-from custom_metrics.harness.backends.base import Backend, Taps
+from custom_metrics.harness.backends.base import Backend, Draw, Taps
 from custom_metrics.harness.backends.call import Call, Deliver
 from custom_metrics.harness.prompts import without_system_role
 from custom_metrics.harness.replies import ServerError, check_for_error, responses_in
@@ -46,7 +47,7 @@ class Api(Backend):
         self._is_users_timeout = is_users_timeout
         self._create_payload, self._own_parser = private(lm, "_create_payload"), private(lm, "parse_generations")
         self._has_standard_parser = self._own_parser.__qualname__.startswith(_STANDARD_PARSERS)
-        self._is_batched, self._is_concurrent = private(lm, "_batch_size") > 1, private(lm, "_concurrent") > 1
+        self.is_batched, self._is_concurrent = private(lm, "_batch_size") > 1, private(lm, "_concurrent") > 1
         self._has_system_role = True
         self._last_error = ""
 
@@ -126,6 +127,10 @@ class Api(Backend):
         said = f" The server last said: {self._last_error[:300]!r}." if self._last_error else ""
         return f"A request failed ({type(error).__name__}: {error}), and nothing was scored.{said}"
 
+    def _draws(self, call: Call) -> list[Draw]:
+        """lm-eval sends only requests with equal settings at the same time, so there the tap adds the seeds."""
+        return [Draw(request, with_seed=not self._is_concurrent) for request in call.requests]
+
     def _taps(self, call: Call) -> Taps:
         return replaced(
             self.lm,
@@ -139,6 +144,8 @@ class Api(Backend):
     def _adapted(self, payload: Settings) -> Settings:
         if not self._has_system_role and "messages" in payload:
             payload["messages"] = without_system_role(payload["messages"])
+        if self.is_batched or payload.get("seed") is None:
+            payload.pop("seed", None)
         # `transformers serve` refuses `"stop": []`, and Anthropic `"stop_sequences": [null]`.
         return {k: v for k, v in payload.items() if not k.startswith("stop") or v not in _NO_STOPS}
 
@@ -163,7 +170,7 @@ class Api(Backend):
             self._has_system_role = False
         if not failure.blames_the_prompt():
             raise error
-        if self._is_batched:
+        if self.is_batched:
             raise UsageError("One prompt of a batch is too long. Use --batch_size 1, with num_concurrent for speed.")
         return TooLong(failure.body[:300])
 
@@ -175,6 +182,10 @@ class Api(Backend):
             return _Texts([""])
 
     async def _send_concurrently(self, call: Call, send: Callable[..., Any], session: Any, **how: Any) -> Any:
+        if call.requests[0].sends_seed:
+            [(prompt, settings)] = how["cache_keys"]
+            settings = settings | {"seed": call.seed_for(asyncio.current_task(), prompt)}
+            how |= {"gen_kwargs": settings, "cache_keys": [(prompt, settings)]}
         try:
             return await send(SimpleNamespace(post=partial(session.post, raise_for_status=_raise_with_body)), **how)
         except Exception as error:

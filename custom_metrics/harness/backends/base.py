@@ -21,9 +21,9 @@ Taps = AbstractContextManager[None]
 class Draw(Instance):  # type: ignore[misc]
     """One of our requests, as lm-eval takes it."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, *, with_seed: bool = True) -> None:
         place = request.task, request.doc_id, 1
-        super().__init__("generate_until", request.doc, request.arguments(), request.draw, place)
+        super().__init__("generate_until", request.doc, request.arguments(with_seed=with_seed), request.draw, place)
         self.request = request
 
 
@@ -40,6 +40,7 @@ def _alike(requests: list[Request]) -> list[list[Request]]:
 
 class Backend:
     is_local = False  # whether the taps see every response of the engine itself
+    is_batched = False  # whether several prompts travel in one request, with one seed and one count of tokens
 
     def __init__(self, lm: Any) -> None:
         """`lm` is None outside an evaluation."""
@@ -82,6 +83,9 @@ class Backend:
 
     # Generation
 
+    def begin(self, cached: int) -> None:
+        """Called once, with the number of responses that have come from a cache."""
+
     def generate(self, requests: list[Request], deliver: Deliver) -> None:
         for group in _alike(requests):
             self._ask(Call(group, deliver))
@@ -100,9 +104,6 @@ class Backend:
 
     def _taps(self, call: Call) -> Taps:
         return nullcontext()
-
-    def resumed(self, count: int) -> None:
-        """Called when that many responses have come from a cache."""
 
     def explain(self, error: Exception) -> str | None:
         """Why generation has stopped, if it is a request that failed."""

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from custom_metrics.harness.prompts import Prompt
 from custom_metrics.harness.requests import Request, Result, TooLong
 from custom_metrics.scoring.responses import Response, plain
 
@@ -30,6 +31,24 @@ class Call:
         self.tapped: deque[Result] = deque()
         self.results: dict[Request, Result] = {}
         self._texts: set[str] = set()
+        self._seeds: dict[object, int | None] = {}  # by sender
+
+    @cached_property
+    def _unsent(self) -> dict[str, deque[Request]]:
+        unsent: dict[str, deque[Request]] = defaultdict(deque)
+        for request in self.requests:
+            unsent[str(request.prompt)].append(request)
+        return unsent
+
+    def seed_for(self, sender: object, prompt: Prompt) -> int | None:
+        """That of the next request with this prompt. A sender that tries again gets the same one."""
+        if sender not in self._seeds:
+            if queue := self._unsent[str(prompt)]:
+                request = queue.popleft()
+            else:  # a subclass has reworded the prompts
+                request = self.requests[len(self._seeds) % len(self.requests)]
+            self._seeds[sender] = request.seed
+        return self._seeds[sender]
 
     @cached_property
     def _waiting(self) -> dict[tuple[str, Any], deque[Request]]:

@@ -29,10 +29,11 @@ class HuggingFace(Backend):
             raise UsageError(f"{task}: max_length in --gen_kwargs would beat the token budget. Use max_gen_toks.")
         return settings
 
-    def resumed(self, count: int) -> None:
-        """A resumed run would replay the random numbers that made the cached draws."""
-        torch = sys.modules["torch"]
-        torch.manual_seed(zlib.crc32(f"{torch.initial_seed()} {count}".encode()))
+    def begin(self, cached: int) -> None:
+        """lm-eval seeds every process alike, and a resumed run would replay the numbers that made the cached draws."""
+        if cached or self.lm.rank:
+            torch = sys.modules["torch"]
+            torch.manual_seed(zlib.crc32(f"{torch.initial_seed()} {cached} {self.lm.rank}".encode()))
 
     def _own_setting(self, name: str) -> Any:
         return getattr(getattr(self.lm.model, "generation_config", None), name, None)

@@ -1,0 +1,36 @@
+"""Response caches of earlier releases still resume."""
+
+import json
+import math
+
+import pytest
+from helpers import MATH, ROOT, Scripted, completion, run, scores, sums
+from lm_eval.api.model import hash_args
+from sqlitedict import SqliteDict
+
+# Each has a run's arguments, and the entries that release 0.2.0 wrote for it. Every response there is \boxed{0}.
+CACHES = json.loads((ROOT / "tests/caches_0.2.0.json").read_text())
+
+
+def restore(entries):
+    with SqliteDict("old_rank0.db", autocommit=True) as cache:
+        cache.update(entries)
+
+
+@pytest.mark.parametrize("name", CACHES)
+def test_release_0_2(serve, caplog, name):
+    saved, server, model = CACHES[name], serve(lambda body: ""), Scripted()
+    restore(saved["entries"])
+    backend = server.chat(num_concurrent=2) if saved["is_api"] else {"model": model}
+    results = run(MATH, options=sums(2) | saved["options"], use_cache="old", **saved["arguments"], **backend)
+    assert scores(results, MATH)["reward"] == 0.5 and not server.bodies and not model.requests
+    assert ("may not be independent" in caplog.text) == (name != "greedy")
+
+
+def test_release_0_1_except_for_its_empty_responses(serve):
+    server = serve(lambda body: completion(r"\boxed{2}"))
+    results = run(MATH, options=sums(2), **server.chat())
+    keys = [hash_args("generate_until", row["arguments"][0]) for row in results["samples"][MATH]]
+    restore(dict(zip(keys, [r"\boxed{0}", ""], strict=True)))
+    got = scores(run(MATH, options=sums(2), use_cache="old", **server.chat()), MATH)
+    assert (got["reward"], len(server.bodies)) == (1, 2 + 1) and math.isnan(got["truncated"])
