@@ -99,7 +99,7 @@ def test_what_a_server_says_beside_the_text(serve, caplog, concurrent):
     assert [row["response_chars"] for row in results["samples"][MATH]] == [12, 9, 20, 3]
     cut = {"outcome": "cut_off", "reasoning": r"\boxed{2}", "finish_reason": "length", "tokens": 20}
     assert cut.items() <= records(results, MATH)[1]["readings"][1].items()
-    assert "4 of 8 responses hold no answer: 2 cut off, 2 refused" in caplog.text and "max_gen_toks=N" in caplog.text
+    assert "4 of 8 responses hold no answer: 2 cut off, 2 refused" in caplog.text
 
 
 def test_what_is_unknown_is_not_zero():

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from custom_metrics.scoring.responses import Response, from_message
+from custom_metrics.scoring.responses import INTERRUPTED, REFUSAL, REPETITION, STOP, Response, ending, from_message
 
 _PROMPT_TOO_LONG = re.compile(
     r"context[ _](?:length|size|window|limit)|max(?:imum)?[ _]model[ _]len|too many (?:input )?tokens"
@@ -29,6 +29,27 @@ class ServerError(Exception):
         return bool(_NO_SYSTEM_ROLE.search(self.body))
 
 
+def _tokens_written(usage: dict[str, Any]) -> object:
+    """Some servers leave hidden reasoning out of `completion_tokens`, and count it only in the total."""
+    written, read, total = (usage.get(f"{name}_tokens") for name in ("completion", "prompt", "total"))
+    if isinstance(written, int) and isinstance(read, int) and isinstance(total, int) and read:
+        return max(written, total - read)
+    return written
+
+
+def _from_choice(choice: dict[str, Any], tokens: object) -> Response:
+    reason = choice.get("finish_reason")
+    if choice.get("error"):
+        reason = INTERRUPTED
+    # LiteLLM and OpenRouter translate the reason, and say "stop" for one that they do not know.
+    native = (choice.get("provider_specific_fields") or choice).get("native_finish_reason")
+    if ending(reason) == STOP and ending(native) in (INTERRUPTED, REPETITION, REFUSAL):
+        reason = native
+    if not choice.get("message") and ending(reason) == REFUSAL:  # as Gemini blocks
+        return from_message({"content": choice.get("text")}, reason, tokens)
+    return from_message(choice.get("message") or {"content": choice["text"]}, reason, tokens)
+
+
 def _responses(reply: dict[str, Any]) -> list[Response]:
     usage = reply.get("usage") or {}
     if "choices" not in reply:  # Anthropic
@@ -36,10 +57,8 @@ def _responses(reply: dict[str, Any]) -> list[Response]:
             return []
         return [from_message(reply, reply.get("stop_reason"), usage.get("output_tokens"))]
     choices = sorted(reply["choices"], key=lambda choice: choice.get("index") or 0)
-    if any(choice.get("error") or choice.get("finish_reason") in ("error", "abort") for choice in choices):
-        return []
-    tokens = usage.get("completion_tokens") if len(choices) == 1 else None  # a batch has one count for all
-    return [from_message(c.get("message") or {"content": c["text"]}, c.get("finish_reason"), tokens) for c in choices]
+    tokens = _tokens_written(usage) if len(choices) == 1 else None  # a batch has one count for all
+    return [_from_choice(choice, tokens) for choice in choices]
 
 
 def check_for_error(reply: Any) -> None:
@@ -55,4 +74,11 @@ def responses_in(reply: Any) -> list[Response]:
         responses = []
     if not responses:
         raise ServerError(200, json.dumps(reply))
+    if any(response.finish_reason == INTERRUPTED for response in responses):
+        # Without the model's text, whose words must not be taken for the server's.
+        endings = [
+            {name: value for name, value in choice.items() if name not in ("message", "text", "content", "logprobs")}
+            for choice in reply.get("choices", [reply])
+        ]
+        raise ServerError(200, json.dumps(endings))
     return responses

@@ -15,7 +15,7 @@ from sqlitedict import SqliteDict
 
 from custom_metrics.harness.requests import Request
 from custom_metrics.messages import log
-from custom_metrics.scoring.responses import Response, plain
+from custom_metrics.scoring.responses import INTERRUPTED, Response, restored
 from custom_metrics.storage import cache_folder
 
 _DETAILS = " final_answer"  # after a key: what we know beside the text
@@ -57,7 +57,8 @@ def _entry(cache: Any, key: str, needs_details: bool) -> Response | None:
     # Without our details, an empty text may be a failed request, and any may have lost its reasoning.
     if text is None or (not details and (needs_details or not text)):
         return None
-    return plain(text)._replace(**details or {})
+    response = restored(text, details or {})
+    return None if response.finish_reason == INTERRUPTED else response  # release 0.2.0 kept some of these
 
 
 def recall(cache: Any, requests: list[Request], *, needs_details: bool) -> dict[Request, Response]:

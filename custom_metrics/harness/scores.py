@@ -52,6 +52,6 @@ def score_rows(
     heading, rows = record.heading(spec.name, spec.group, spec.kind, skipped), []
     for (request, responses), attempt, scored in zip(kept, attempts, score(attempts, judge), strict=True):
         request.doc[RECORD].update(heading, readings=record.logged(responses, scored))
-        diagnosis.add(attempt, scored)
+        diagnosis.add(attempt, scored, plan.settings["max_gen_toks"])
         rows.append(ScoredRow(request.doc_id, request.doc, scored.metrics))
     return rows

@@ -3,52 +3,105 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from custom_metrics.messages import some
 from custom_metrics.outcome import Outcome
+from custom_metrics.scoring.responses import REPETITION, Response
 from custom_metrics.scoring.scorer import Attempt, Scored, parts_of
 
 THRESHOLD = 0.2  # the share of responses without an answer that earns a warning, if none was cut off
+NEARLY_ALL = 0.9  # of the budget: a response that is cut off at less has met another limit
 
 _RAISE = "Raise the token budget with --gen_kwargs max_gen_toks=N"
+_READ = "Read a few with --log_samples"
+_NAMES = {
+    Outcome.CUT_OFF: "cut off",
+    Outcome.THINKING: "without an end to their reasoning",
+    Outcome.REFUSED: "refused",
+    Outcome.EMPTY: "empty",
+    Outcome.UNREADABLE: "unreadable",
+    Outcome.MISSING: "not in the form asked for",
+}
+# The remedy for being cut off depends on what did it.
 _REMEDIES = {
-    Outcome.CUT_OFF: ("cut off", _RAISE),
-    Outcome.THINKING: ("without an end to their reasoning", f"{_RAISE}; or, if the model writes none, drop use_think"),
-    Outcome.REFUSED: ("refused", "The model refuses: see the metric `refused`"),
-    Outcome.EMPTY: ("empty", "The responses are empty, as when a server filters them or reasoning uses up the budget"),
-    Outcome.UNREADABLE: ("unreadable", "Read a few with --log_samples"),
-    Outcome.MISSING: ("not in the form asked for", "Read a few with --log_samples"),
+    Outcome.THINKING: f"{_RAISE}; or, if the model writes none, drop use_think",
+    Outcome.REFUSED: "The model refuses: see the metric `refused`",
+    Outcome.EMPTY: "The responses are empty, as when a server filters them or reasoning uses up the budget",
+    Outcome.UNREADABLE: _READ,
+    Outcome.MISSING: _READ,
 }
 
 
 class Diagnosis:
     def __init__(self) -> None:
         self.outcomes: Counter[Outcome] = Counter()
-        self.truncated = self.unknown_ends = self.only_close = 0
+        self.at_budget = self.repeating = self.unknown_ends = self.only_close = 0
+        self.short_of_budget: list[int] = []  # the tokens of each response that the server ended early
+        self.budget: int | None = None  # of those responses
+        self.strange_endings: Counter[str] = Counter()
 
-    def add(self, attempt: Attempt, scored: Scored) -> None:
+    def add(self, attempt: Attempt, scored: Scored, budget: int | None = None) -> None:
         for response, reading in zip(attempt.responses, scored.readings, strict=True):
             self.outcomes[reading.outcome] += 1
-            self.truncated += bool(response.cut_off)
+            self._add_ending(response, budget)
             self.unknown_ends += response.cut_off is None and not reading.answered
             if not attempt.kind.options.use_think:
                 parts = parts_of(response, attempt.kind, attempt.prefix)
                 self.only_close += parts.closes and not parts.opens
 
+    def _add_ending(self, response: Response, budget: int | None) -> None:
+        if response.finish_reason == REPETITION:
+            self.repeating += 1
+        elif response.cut_off and budget and response.tokens and response.tokens < NEARLY_ALL * budget:
+            self.short_of_budget.append(response.tokens)
+            self.budget = budget
+        elif response.cut_off:
+            self.at_budget += 1
+        elif response.cut_off is None and response.finish_reason:
+            self.strange_endings[response.finish_reason[:40]] += 1
+
+    def _cuts(self) -> Iterator[str]:
+        """What cut responses off, each with its remedy."""
+        if self.at_budget:
+            yield f"The token budget ended {self.at_budget:,} in all. {_RAISE}"
+        if self.short_of_budget:
+            yield (
+                f"The server ended {len(self.short_of_budget):,} in all at {max(self.short_of_budget):,} tokens or "
+                f"fewer, short of max_gen_toks={self.budget}. Give the server a larger context window or output "
+                "limit, such as vLLM's --max-model-len or Ollama's OLLAMA_CONTEXT_LENGTH"
+            )
+        if self.repeating:
+            yield (
+                f"The server ended {self.repeating:,} in all for repetition. Sample at the temperature that the "
+                "model's makers advise, or turn the server's check for repetition off"
+            )
+
+    def _of_answers(self, is_chat: bool) -> str | None:
+        total, cuts = self.outcomes.total(), list(self._cuts())
+        lost = Counter({outcome: self.outcomes[outcome] for outcome in _NAMES if self.outcomes[outcome]})
+        if not cuts and lost.total() < THRESHOLD * total:
+            return None
+        if not lost:
+            return f"Some of {total:,} responses were cut off after their answer. {'. '.join(cuts)}." if cuts else None
+        commonest = lost.most_common(1)[0][0]
+        remedies = [_REMEDIES[commonest]] if commonest in _REMEDIES else []
+        remedies += cuts
+        if not cuts and self.unknown_ends and lost[Outcome.MISSING]:
+            remedies.append("The back end does not say whether the token budget (max_gen_toks) cut them off")
+        if not is_chat:
+            remedies.append("A chat model needs --apply_chat_template, and a base model --num_fewshot")
+        counts = ", ".join(f"{count:,} {_NAMES[outcome]}" for outcome, count in lost.most_common())
+        return f"{lost.total():,} of {total:,} responses hold no answer: {counts}. {'. '.join(remedies)}."
+
     def warnings(self, *, is_chat: bool = True) -> Iterator[str]:
         total = self.outcomes.total()
-        lost = Counter({outcome: self.outcomes[outcome] for outcome in _REMEDIES if self.outcomes[outcome]})
-        if lost and (self.truncated or lost.total() >= THRESHOLD * total):
-            counts = ", ".join(f"{count:,} {_REMEDIES[outcome][0]}" for outcome, count in lost.most_common())
-            remedies = [_REMEDIES[lost.most_common(1)[0][0]][1]]
-            if self.truncated:
-                remedies += [f"The token budget ended {self.truncated:,} in all", _RAISE]
-            elif self.unknown_ends and lost[Outcome.MISSING]:
-                remedies += ["The back end does not say whether the token budget (max_gen_toks) cut them off"]
-            if not is_chat:
-                remedies += ["A chat model needs --apply_chat_template, and a base model --num_fewshot"]
-            advice = ". ".join(reversed(dict.fromkeys(reversed(remedies))))
-            yield f"{lost.total():,} of {total:,} responses hold no answer: {counts}. {advice}."
-        elif self.truncated:
-            yield f"The token budget ended {self.truncated:,} of {total:,} responses after their answer. {_RAISE}."
+        if warning := self._of_answers(is_chat):
+            yield warning
+        if self.strange_endings:
+            yield (
+                f"{self.strange_endings.total():,} of {total:,} responses have a finish_reason that we do not know: "
+                f"{some(list(map(repr, self.strange_endings)))}. They are scored as they stand, and `truncated` is "
+                "unknown. Check in the server's docs that they are whole."
+            )
         if blameless := self.outcomes[Outcome.UNREADABLE_GOLD]:
             yield (
                 f"{blameless:,} of {total:,} responses earn nothing because we cannot read their gold answer, so the "

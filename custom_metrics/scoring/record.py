@@ -7,7 +7,7 @@ from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import RECORD, problem_of
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError
-from custom_metrics.scoring.responses import Response, plain
+from custom_metrics.scoring.responses import Response, restored
 from custom_metrics.scoring.scorer import Attempt, Scored
 from custom_metrics.version import __version__
 
@@ -42,10 +42,7 @@ def kind_in(record: Mapping[str, Any]) -> Kind:
 
 def attempt_in(doc: Row, kind: Kind, texts: Sequence[object]) -> Attempt:
     record = doc[RECORD]
-    responses = [
-        Response(plain(text).text, saved.get("reasoning"), saved.get("finish_reason"), saved.get("tokens"))
-        for text, saved in zip(texts, record["readings"], strict=True)
-    ]
+    responses = [restored(text, saved) for text, saved in zip(texts, record["readings"], strict=True)]
     if not responses or not all(
         isinstance(r.reasoning, str | None) and isinstance(r.tokens, int | None) for r in responses
     ):

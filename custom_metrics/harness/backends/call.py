@@ -10,13 +10,17 @@ from typing import Any
 
 from custom_metrics.harness.prompts import Prompt
 from custom_metrics.harness.requests import Request, Result, TooLong
-from custom_metrics.scoring.responses import Response, plain
+from custom_metrics.scoring.responses import INTERRUPTED, Response, plain
 
 Deliver = Callable[[list[tuple[Request, Result]]], None]
 
 
 class Halt(BaseException):
     """Ends a run with this message. It is no Exception, which lm-eval would answer by sending the request again."""
+
+
+def _is_interrupted(result: Result) -> bool:
+    return isinstance(result, Response) and result.finish_reason == INTERRUPTED
 
 
 class Call:
@@ -65,10 +69,13 @@ class Call:
         if queue := self._waiting[str(arguments[0]), arguments[1].get("seed")]:
             request = queue.popleft()
             self.results[request] = result
-            self._deliver([(request, result)])
+            if not _is_interrupted(result):
+                self._deliver([(request, result)])
 
     def finish(self, texts: list[object]) -> None:
         """Hand on what only the returned texts show: many back ends never report, and a subclass may rework a text."""
+        if interrupted := sum(map(_is_interrupted, self.results.values())):  # only now, so that the others are kept
+            raise Halt(f"The engine interrupted {interrupted:,} request(s), and nothing was scored.")
         all_reported = all(request in self.results for request in self.requests)
         late: list[tuple[Request, Result]] = []
         for request, text in zip(self.requests, texts, strict=True):

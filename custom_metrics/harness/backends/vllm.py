@@ -3,10 +3,10 @@
 from typing import Any
 
 from custom_metrics.harness.backends.base import Backend, Taps
-from custom_metrics.harness.backends.call import Call, Halt
+from custom_metrics.harness.backends.call import Call
 from custom_metrics.harness.window import Window
 from custom_metrics.internals import private, replaced
-from custom_metrics.scoring.responses import Response
+from custom_metrics.scoring.responses import Response, ending
 
 
 class Vllm(Backend):
@@ -26,9 +26,7 @@ class Vllm(Backend):
             results = generate(*given, **named)
             for result in results:
                 output = result.outputs[0]
-                if output.finish_reason in ("abort", "error"):
-                    raise Halt(f"The engine ended a request with {output.finish_reason!r}, and nothing was scored.")
-                response = Response(output.text, None, output.finish_reason, len(output.token_ids))
+                response = Response(output.text, None, ending(output.finish_reason), len(output.token_ids))
                 call.tapped.append(self._divided(response, call.settings["until"]))
             return results
 
