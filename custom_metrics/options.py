@@ -64,6 +64,7 @@ class Options:
     rollouts: int = option(1, whole(1), "responses drawn for each problem")
     sample: bool = option(False, FLAG, "run the pack's own small sample, offline")
     too_long: str = option("stop", one_of("stop", "skip"), "what to do with prompts past the window")
+    check_prompt_tokens: bool = option(True, FLAG, "a prompt is too long if the server counts far too few tokens")
     question_column: str | None = option(None, NAME, "the column with the question")
     gold_column: str | None = option(None, NAME, "the column with the gold answer")
 

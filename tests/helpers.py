@@ -117,6 +117,10 @@ def records(results, task):
     return [row["doc"]["final_answer"] for row in results["samples"][task]]
 
 
+def sent(results):
+    return results["configs"][MATH]["metadata"]["final_answer_sent"]
+
+
 def read_jsonl(path):
     with open(path, encoding="utf-8") as file:
         return [json.loads(line) for line in file]

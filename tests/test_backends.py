@@ -11,7 +11,7 @@ from types import ModuleType, SimpleNamespace
 
 import pytest
 import torch
-from helpers import MATH, ROOT, completion, number_in, records, reply_with, run, scores, sums
+from helpers import MATH, ROOT, completion, number_in, records, reply_with, run, scores, sent, sums
 from lm_eval.models.huggingface import HFLM
 
 from custom_metrics.messages import UsageError
@@ -64,12 +64,14 @@ def test_a_template_without_a_system_role(tiny_model):
     model.tokenizer.chat_template = refuses + model.tokenizer.chat_template
     results = run(MATH, model, sums(1), gen_kwargs="max_gen_toks=1", apply_chat_template=True)
     assert re.match(r"\[user\]Solve.*boxed\{\}\.\n\nProblem", results["samples"][MATH][0]["arguments"][0][0])
+    assert sent(results)["system_role"] is False
 
 
 def test_a_server_without_a_system_role(serve):
     refusal = reply_with({"message": "System role not supported"}, 400)
     server = serve(lambda body: refusal if body["messages"][0]["role"] == "system" else r"\boxed{0}")
-    assert scores(run(MATH, options=sums(2), **server.chat()), MATH)["reward"] == 0.5
+    results = run(MATH, options=sums(2), **server.chat(max_retries=1))
+    assert scores(results, MATH)["reward"] == 0.5 and sent(results)["system_role"] is False
     assert len(server.bodies) == 3 and "boxed" in server.bodies[-1]["messages"][0]["content"]
 
 

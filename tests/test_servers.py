@@ -3,9 +3,10 @@
 import math
 
 import pytest
-from helpers import MATH, completion, number_in, records, reply_with, run, scores, sums
+from helpers import MATH, completion, number_in, records, reply_with, run, scores, sent, sums, write_jsonl
 from sqlitedict import SqliteDict
 
+from custom_metrics.harness.complaints import ServerError
 from custom_metrics.messages import UsageError
 
 one_and_several = pytest.mark.parametrize("concurrent", [1, 4])
@@ -66,3 +67,163 @@ def test_hidden_reasoning_counts_towards_the_budget(serve, caplog):
     usage = {"prompt_tokens": 30, "completion_tokens": 1, "total_tokens": 16414}
     results = run(MATH, options=sums(1), **serve(lambda body: reply_with({"choices": [choice], "usage": usage})).chat())
     assert scores(results, MATH)["response_tokens"] == 16384 and "Raise the token budget" in caplog.text
+
+
+@one_and_several
+def test_markers_that_are_special_tokens_are_asked_for(serve, concurrent):
+    def like_vllm(body):
+        opener = "[THINK]" if body.get("skip_special_tokens") is False else ""
+        return completion(rf"{opener}Perhaps \boxed{{0}}", "length")
+
+    assert outcomes(run(MATH, options=sums(1), **serve(like_vllm).chat(num_concurrent=concurrent))) == ["cut_off"]
+
+
+REJECTIONS = [
+    (400, 'Invalid JSON payload received. Unknown name "NAME": Cannot find field.'),
+    (400, "Unrecognized request argument supplied: NAME"),
+    (400, "Unknown parameter: 'NAME'."),
+    (400, "property 'NAME' is unsupported"),
+    (422, "Unexpected fields in the request: {'NAME'}"),
+    (422, "[{'loc': ['body', 'NAME'], 'msg': 'Extra inputs are not permitted', 'input': False}]"),
+]
+
+
+@one_and_several
+@pytest.mark.parametrize(("status", "words"), REJECTIONS)
+def test_a_rejected_field_is_dropped_and_recorded(serve, status, words, concurrent):
+    def strict(body):
+        for name in ("seed", "skip_special_tokens"):
+            if name in body:
+                return reply_with({"error": {"message": words.replace("NAME", name)}}, status)
+        return right(body)
+
+    chat = (server := serve(strict)).chat(max_retries=1, num_concurrent=concurrent)
+    results = run(MATH, options=sums(20), gen_kwargs="temperature=1", **chat)
+    assert scores(results, MATH)["reward"] == 1 and len(server.bodies) <= 20 + 2 * concurrent
+    assert sent(results)["dropped_fields"] == ["seed", "skip_special_tokens"] and not sent(results)["seeds"]
+
+
+def test_the_users_own_field_is_never_dropped(serve):
+    server = serve(lambda body: reply_with({"error": "Unknown name seed"}, 400) if "seed" in body else right(body))
+    with pytest.raises(UsageError, match="Unknown name seed"):
+        run(MATH, options=sums(1), gen_kwargs="seed=3", **server.chat(max_retries=1))
+
+
+def test_an_error_that_quotes_the_request_rejects_no_field():
+    error = ServerError(422, """{"msg": "Unknown model", "input": "{\\"seed\\": 7, 'skip_special_tokens': False}"}""")
+    assert not error.rejects_field("seed") and not error.rejects_field("skip_special_tokens")
+
+
+def test_a_user_can_leave_our_fields_out(serve):
+    server = serve(right)
+    run(MATH, options=sums(1), gen_kwargs="temperature=1,seed=None,skip_special_tokens=None", **server.chat())
+    assert not {"seed", "skip_special_tokens"} & server.bodies[0].keys()
+
+
+WINDOW = "This model's maximum context length is"
+BLAMED = {
+    "budget": [
+        f"{WINDOW} 4096 tokens. However, you requested 16384 output tokens and your prompt contains 20 input tokens",
+        f"{WINDOW} 8192 tokens. However, you requested 16404 tokens (20 in the messages, 16384 in the completion).",
+        "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
+        "max_completion_tokens is too large: 16384",
+        "max_tokens: 16384 > 8192, which is the maximum allowed number of output tokens",
+        "max_tokens=16384 cannot be greater than max_model_len=max_total_tokens=4096.",
+        "`inputs` tokens + `max_new_tokens` must be <= 4096. Given: 20 `inputs` tokens and 16384 `max_new_tokens`",
+        "`max_tokens` must be less than or equal to `8192`",
+    ],
+    "prompt": [
+        f"{WINDOW} 32768 tokens. However, you requested 16384 output tokens and your prompt contains 20000 tokens",
+        f"'max_tokens' is too large: 16384. {WINDOW} 32768 tokens and your request has 20000 input tokens",
+        f"{WINDOW} 16384 tokens. However, your messages resulted in 20000 tokens.",
+        "input length and `max_tokens` exceed context limit: 198000 + 16384 > 200000",
+        "prompt is too long: 210000 tokens > 200000 maximum",
+    ],
+    None: [
+        "Too many tokens in flight",
+        "Too many tokens, please wait before trying again.",
+        "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",
+    ],
+}
+
+
+@pytest.mark.parametrize(("blamed", "words"), [(blamed, words) for blamed in BLAMED for words in BLAMED[blamed]])
+def test_what_an_error_blames(blamed, words):
+    error = ServerError(400, words)
+    assert ("budget" if error.blames_the_budget(16384) else "prompt" if error.blames_the_prompt() else None) == blamed
+
+
+@one_and_several
+def test_a_budget_that_is_too_large_stops_the_run_with_its_remedy(serve, concurrent):
+    server = serve(lambda body: reply_with({"message": BLAMED["budget"][0]}, 400))
+    with pytest.raises(UsageError, match="Lower it with --gen_kwargs max_gen_toks=2048"):
+        run(MATH, options=sums(1) | {"too_long": "skip"}, **server.chat(num_concurrent=concurrent))
+    assert len(server.bodies) == 1
+
+
+def test_a_busy_server_is_tried_again(serve):
+    busy = reply_with({"message": "Too many tokens in flight"}, 500)
+    server = serve(lambda body: busy if len(server.bodies) == 1 else right(body))
+    got = scores(run(MATH, options=sums(2) | {"too_long": "skip"}, **server.chat()), MATH)
+    assert (got["reward"], got["skipped"]) == (1, 0)
+
+
+def counting(serve, count, **more):
+    """A server whose `prompt_tokens` is this function of the prompt's words."""
+
+    def reply(body):
+        usage = {"prompt_tokens": count(len(str(body["messages"]).split())), "completion_tokens": 3} | more
+        return reply_with(
+            {"choices": [{"message": {"content": r"\boxed{1}"}, "finish_reason": "stop"}], "usage": usage}
+        )
+
+    return serve(reply)
+
+
+def essays():
+    rows = [{"problem": "word " * words, "answer": "1"} for words in (10, 3_000, 5_000, 50_000)]
+    return {"dataset_name": write_jsonl("essays.jsonl", rows)}
+
+
+@one_and_several
+def test_a_prompt_that_was_cut_in_silence_is_too_long(serve, concurrent):
+    chat = counting(serve, lambda words: min(words, 4096)).chat(num_concurrent=concurrent)
+    with pytest.raises(UsageError, match="read 4,096 tokens.*check_prompt_tokens"):
+        run(MATH, options=essays(), **chat)
+    results = run(MATH, options=essays() | {"too_long": "skip"}, **chat)
+    assert [row["doc_id"] for row in results["samples"][MATH]] == [0, 1]
+    assert len(run(MATH, options=essays() | {"check_prompt_tokens": False}, **chat)["samples"][MATH]) == 4
+
+
+@pytest.mark.parametrize(
+    ("count", "more"),
+    [
+        (lambda words: 7, {}),
+        (lambda words: words * 6 // 10, {}),
+        (lambda words: 1500, {"prompt_tokens_details": {"cached_tokens": 50_000}}),
+        (lambda words: None, {}),
+    ],
+)
+def test_a_count_without_cached_tokens_is_no_cut(serve, count, more):
+    assert len(run(MATH, options=essays(), **counting(serve, count, **more).chat())["samples"][MATH]) == 4
+
+
+@one_and_several
+def test_litellm(serve, monkeypatch, concurrent):
+    def reply(body):
+        if "skip_special_tokens" in body:
+            return reply_with({"error": {"message": "Unknown parameter: 'skip_special_tokens'."}}, 400)
+        if number_in(body) == 1:
+            return reply_with({"error": {"message": BLAMED["prompt"][2]}}, 400)
+        if number_in(body) == 2 and not interrupted:
+            interrupted.append(body)
+            return completion("Half", "insufficient_system_resource")
+        return right(body)
+
+    interrupted = []
+    monkeypatch.setenv("LITELLM_LOCAL_MODEL_COST_MAP", "True")  # or it downloads one
+    monkeypatch.setenv("OPENAI_BASE_URL", serve(reply).url)
+    monkeypatch.setenv("OPENAI_API_KEY", "k")
+    arguments = {"model_args": {"model": "openai/m", "num_concurrent": concurrent}, "apply_chat_template": True}
+    got = scores(run(MATH, "litellm", sums(3) | {"too_long": "skip"}, **arguments), MATH)
+    assert (got["reward"], got["skipped"], got["response_tokens"]) == (1, 1, 5)

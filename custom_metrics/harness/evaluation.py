@@ -14,7 +14,7 @@ from custom_metrics.harness.backends import backend_of
 from custom_metrics.harness.backends.base import Draw
 from custom_metrics.harness.backends.call import Halt
 from custom_metrics.harness.endings import end_with
-from custom_metrics.harness.plan import Model
+from custom_metrics.harness.plan import Model, Plan
 from custom_metrics.harness.requests import Request, Result, Seeding, TooLong
 from custom_metrics.internals import gone, is_called_from, locals_of, private, replaced
 from custom_metrics.messages import UsageError, log
@@ -75,6 +75,16 @@ class Evaluation:
         seeding = Seeding(self.backend.seed(), _run_seed(), self.backend.is_batched)
         return Model(self.backend.window(), seeding, self.backend.shows_reasoning(), rank, world_size)
 
+    def account(self, plan: Plan) -> dict[str, Any]:
+        """For the results file: how the first problem was sent."""
+        first, concessions = plan.requests[0], self.backend.concessions()
+        seeds = [draw.seed for draw in plan.requests[: first.options.rollouts] if draw.sends_seed]
+        if "seed" in concessions.get("dropped_fields", ()):
+            seeds = []
+        if plan.lacks_system_role:
+            concessions["system_role"] = False
+        return {"seeds": seeds} | self.backend.account(first) | concessions
+
     def awaits(self, task: str) -> bool:
         return task in self._unbuilt and self.tasks is running_tasks()
 
@@ -122,7 +132,7 @@ class Evaluation:
         for request, result in finished:
             if isinstance(result, TooLong) and request.options.too_long == "stop":
                 raise Halt(
-                    f"{request.task}: the server finds the prompt of row {request.doc_id} too long ({result.cause!r}). "
+                    f"{request.task}: the server finds the prompt of row {request.doc_id} too long ({result.cause}). "
                     """You can skip such prompts (--metadata '{"too_long": "skip"}'), lower the budget (--gen_kwargs """
                     "max_gen_toks=N), or select shorter GraphWalks prompts (max_prompt_chars)."
                 )

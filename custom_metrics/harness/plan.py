@@ -36,6 +36,7 @@ class Plan:
     settings: Settings
     skipped: int  # problems of all processes whose prompts were too long
     is_idle: bool  # lm-eval cannot do without a request, so a process with no rows repeats the first and drops it
+    lacks_system_role: bool  # the chat template has none, so the user's turn holds the system prompt
 
 
 class _Prompted(NamedTuple):
@@ -145,4 +146,4 @@ def plan(
             prompt = prompts[draw % len(prompts)]
             seed = None if name is None else model.seeding.for_draw(settings, name, draw)
             requests.append(Request(spec.name, doc_id, draw, doc, prompt, settings, options, model.seeding, seed))
-    return Plan(requests, settings, len(guard.too_long), is_idle=not own)
+    return Plan(requests, settings, len(guard.too_long), is_idle=not own, lacks_system_role=prompter.has_merged_system)

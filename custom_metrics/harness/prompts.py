@@ -86,6 +86,7 @@ class Prompter:
     instruction: str = ""  # --system_instruction
     chat_template: Callable[..., Prompt] | None = None
     multiturn: bool = False  # whether each example is a turn of its own
+    has_merged_system: bool = False  # whether a system prompt had to go into the user's turn
 
     @cached_property
     def has_system_role(self) -> bool:
@@ -138,5 +139,5 @@ class Prompter:
         if system:
             chat.insert(0, {"role": "system", "content": system})
             if not self.has_system_role:
-                chat = without_system_role(chat)
+                chat, self.has_merged_system = without_system_role(chat), True
         return self.chat_template(chat, add_generation_prompt=not prefix)

@@ -1,32 +1,10 @@
-"""What a server's reply means: responses, or an error of one kind or another."""
+"""What a server's reply means: responses, or an error."""
 
 import json
-import re
 from typing import Any
 
+from custom_metrics.harness.complaints import ServerError
 from custom_metrics.scoring.responses import INTERRUPTED, REFUSAL, REPETITION, STOP, Response, ending, from_message
-
-_PROMPT_TOO_LONG = re.compile(
-    r"context[ _](?:length|size|window|limit)|max(?:imum)?[ _]model[ _]len|too many (?:input )?tokens"
-    r"|(?:prompt|input|request)[\w ]{0,20} too (?:long|large)|exceeds? the max\w*[\w ]{0,20} (?:tokens|length)"
-    r"|`inputs` (?:tokens|must have)",
-    re.I,
-)
-_NO_SYSTEM_ROLE = re.compile(r"system (?:role|messages?)[\w ]{0,10} not supported|not support '?system\b", re.I)
-
-
-class ServerError(Exception):
-    """A reply that holds no response, whatever its status."""
-
-    def __init__(self, status: int, body: str) -> None:
-        super().__init__(f"status {status}")
-        self.status, self.body = status, body
-
-    def blames_the_prompt(self) -> bool:
-        return self.status == 413 or (self.status in (200, 400, 422, 500) and bool(_PROMPT_TOO_LONG.search(self.body)))
-
-    def rejects_system_role(self) -> bool:
-        return bool(_NO_SYSTEM_ROLE.search(self.body))
 
 
 def _tokens_written(usage: dict[str, Any]) -> object:
@@ -82,3 +60,16 @@ def responses_in(reply: Any) -> list[Response]:
         ]
         raise ServerError(200, json.dumps(endings))
     return responses
+
+
+def tokens_read(reply: dict[str, Any]) -> int | None:
+    """The most that the server may have read of the prompt: cached tokens may or may not be in its main count."""
+    usage = reply.get("usage") or {}
+    details = usage.get("prompt_tokens_details")
+    main = usage.get("prompt_tokens", usage.get("input_tokens"))
+    cached = [usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")]
+    if isinstance(details, dict):
+        cached.append(details.get("cached_tokens"))
+    if not isinstance(main, int):
+        return None
+    return main + sum(count for count in cached if isinstance(count, int))

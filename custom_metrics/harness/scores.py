@@ -7,7 +7,7 @@ from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import RECORD, problem_of
 from custom_metrics.harness.config import Spec
 from custom_metrics.harness.plan import Plan
-from custom_metrics.harness.requests import Request, Result
+from custom_metrics.harness.requests import Request, Result, TooLong
 from custom_metrics.messages import UsageError, log
 from custom_metrics.scoring import record
 from custom_metrics.scoring.diagnosis import Diagnosis
@@ -30,12 +30,14 @@ def _answered(spec: Spec, plan: Plan, results: Sequence[Result]) -> list[tuple[R
         responses = [result for result in results[at : at + draws] if isinstance(result, Response)]
         if len(responses) == draws:
             kept.append((plan.requests[at], responses))
+    cause = next((result.cause for result in results if isinstance(result, TooLong)), None)
+    if not cause:
+        return kept
     total = len(results) // draws
-    facts = f"{spec.name}: the server finds {total - len(kept):,} of {total:,} prompts too long"
+    facts = f"{spec.name}: the server finds {total - len(kept):,} of {total:,} prompts too long (of the first: {cause})"
     if not kept:
         raise UsageError(f"{facts}, which leaves nothing to score. Lower max_gen_toks in --gen_kwargs.")
-    if len(kept) < total:
-        log.warning(f"{facts}. They are skipped, and the score covers the rest.")
+    log.warning(f"{facts}. They are skipped, and the score covers the rest.")
     return kept
 
 

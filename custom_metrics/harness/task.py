@@ -63,9 +63,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
             if entry.get("aggregation", "mean") != "mean":
                 entry["aggregation"] = self.aggregation()[entry["metric"]].__name__
         if self._plan and self._evaluation:
-            draws = self._plan.requests[: self.spec.kind.options.rollouts]
-            sent = {"seeds": [draw.seed for draw in draws if draw.sends_seed]}
-            config["metadata"]["final_answer_sent"] = sent | self._evaluation.backend.account(draws[0])
+            config["metadata"]["final_answer_sent"] = self._evaluation.account(self._plan)
         return config
 
     # Data

@@ -7,9 +7,10 @@ from types import SimpleNamespace
 from typing import Any
 
 from custom_metrics.harness.backends.base import Backend, Draw, Taps
-from custom_metrics.harness.backends.call import Call, Deliver
-from custom_metrics.harness.prompts import without_system_role
-from custom_metrics.harness.replies import ServerError, check_for_error, responses_in
+from custom_metrics.harness.backends.call import Call, Deliver, Halt
+from custom_metrics.harness.complaints import ServerError
+from custom_metrics.harness.dialect import KEEP_MARKERS, Dialect
+from custom_metrics.harness.replies import check_for_error, responses_in, tokens_read
 from custom_metrics.harness.requests import Request, TooLong
 from custom_metrics.harness.settings import Settings
 from custom_metrics.harness.window import Window, announce
@@ -21,7 +22,6 @@ SLOW_SERVER = 4  # tokens a second, for which the timeout allows
 _DEFAULT_TIMEOUT = 300  # seconds
 _ASSUMED_WINDOW = 2047  # what lm-eval reports when the user gave no max_length
 _STANDARD_PARSERS = ("LocalCompletionsAPI", "LocalChatCompletion", "AnthropicChat")
-_NO_STOPS: tuple[Any, ...] = (None, [], [None])
 
 
 class _Texts(list[Any]):
@@ -37,6 +37,8 @@ async def _raise_with_body(reply: Any) -> None:
 def _server_error(error: Exception) -> ServerError | None:
     if isinstance(error, ServerError):
         return error
+    if isinstance(status := getattr(error, "status_code", None), int):  # LiteLLM's
+        return ServerError(status, str(error))
     reply = getattr(error, "response", None)
     return None if reply is None else ServerError(reply.status_code, reply.text)
 
@@ -48,8 +50,9 @@ class Api(Backend):
         self._create_payload, self._own_parser = private(lm, "_create_payload"), private(lm, "parse_generations")
         self._has_standard_parser = self._own_parser.__qualname__.startswith(_STANDARD_PARSERS)
         self.is_batched, self._is_concurrent = private(lm, "_batch_size") > 1, private(lm, "_concurrent") > 1
-        self._has_system_role = True
-        self._last_error = ""
+        is_like_openai = self._has_standard_parser and not self._own_parser.__qualname__.startswith("Anthropic")
+        self._dialect = Dialect(asks_for_markers=is_like_openai, takes_seed=not self.is_batched)
+        self._last_failure: ServerError | None = None
 
     # Before generation
 
@@ -114,8 +117,11 @@ class Api(Backend):
         payload = self._trial_payload(request.arguments()[1])
         if not payload:
             return {}
-        fields = {k: v for k, v in self._adapted(payload).items() if k not in ("messages", "prompt", "text")}
+        fields = {k: v for k, v in self._dialect.adapted(payload).items() if k not in ("messages", "prompt", "text")}
         return {"request": fields, "timeout": self._timeout(request.settings)}
+
+    def concessions(self) -> dict[str, Any]:
+        return self._dialect.concessions()
 
     # Generation
 
@@ -124,8 +130,13 @@ class Api(Backend):
         super().generate(requests, deliver)
 
     def explain(self, error: Exception) -> str:
-        said = f" The server last said: {self._last_error[:300]!r}." if self._last_error else ""
-        return f"A request failed ({type(error).__name__}: {error}), and nothing was scored.{said}"
+        cause = f"A request failed ({type(error).__name__}: {str(error)[:300]}), and nothing was scored."
+        if not self._last_failure:
+            return cause
+        cause += f" The server last said: {self._last_failure.body[:300]!r}."
+        if self._last_failure.status in (400, 422):
+            cause += f" If it minds a field that we add, pass --gen_kwargs {KEEP_MARKERS}=None or seed=None."
+        return cause
 
     def _draws(self, call: Call) -> list[Draw]:
         """lm-eval sends only requests with equal settings at the same time, so there the tap adds the seeds."""
@@ -134,20 +145,12 @@ class Api(Backend):
     def _taps(self, call: Call) -> Taps:
         return replaced(
             self.lm,
-            _create_payload=lambda *given, **named: self._adapted(self._create_payload(*given, **named)),
+            _create_payload=lambda *given, **named: self._dialect.adapted(self._create_payload(*given, **named)),
             model_call=partial(self._send, call, private(self.lm, "model_call")),
             amodel_call=partial(self._send_concurrently, call, private(self.lm, "amodel_call")),
             parse_generations=partial(self._parse, call),
             timeout=self._timeout(call.settings),
         )
-
-    def _adapted(self, payload: Settings) -> Settings:
-        if not self._has_system_role and "messages" in payload:
-            payload["messages"] = without_system_role(payload["messages"])
-        if self.is_batched or payload.get("seed") is None:
-            payload.pop("seed", None)
-        # `transformers serve` refuses `"stop": []`, and Anthropic `"stop_sequences": [null]`.
-        return {k: v for k, v in payload.items() if not k.startswith("stop") or v not in _NO_STOPS}
 
     def _parse(self, call: Call, outputs: Any, **_: Any) -> _Texts:
         if isinstance(outputs, _Texts):
@@ -156,39 +159,60 @@ class Api(Backend):
         if not self._has_standard_parser:
             return _Texts(self._own_parser(outputs=outputs))
         responses = [self._divided(response) for response in responses_in(outputs)]
-        call.tapped.extend(responses)
+        for response in responses:
+            call.note(response, tokens_read=None if self.is_batched else tokens_read(outputs))
         return _Texts(response.text for response in responses)
 
-    def _too_long(self, error: Exception) -> TooLong:
+    def _has_adapted(self, call: Call, error: Exception, rejected_before: frozenset[str]) -> bool:
+        """Whether the request would now be another, so that sending it again is no retry."""
+        if failure := _server_error(error):
+            self._dialect.learn_from(failure, call.settings)
+        return self._dialect.rejected != rejected_before
+
+    def _too_long(self, call: Call, error: Exception) -> TooLong:
         """Any other error is raised again, so that lm-eval retries."""
-        failure = _server_error(error)
+        failure, budget = _server_error(error), call.settings["max_gen_toks"]
         if not failure:
             raise error
-        self._last_error = failure.body
-        if self._has_system_role and failure.rejects_system_role():
-            log.warning("The server's chat template has no system role, so the instruction goes into the user's turn.")
-            self._has_system_role = False
+        self._last_failure = failure
+        if failure.blames_the_budget(budget):
+            window = failure.window()
+            raise Halt(
+                f"The server refuses the token budget of max_gen_toks={budget} ({failure.body[:300]!r}). "
+                f"Lower it with --gen_kwargs max_gen_toks={window // 2 if window else 'N'}, or raise its limit."
+            )
         if not failure.blames_the_prompt():
             raise error
         if self.is_batched:
-            raise UsageError("One prompt of a batch is too long. Use --batch_size 1, with num_concurrent for speed.")
-        return TooLong(failure.body[:300])
+            raise Halt("One prompt of a batch is too long. Use --batch_size 1, with num_concurrent for speed.")
+        return TooLong(repr(failure.body[:300]))
 
     def _send(self, call: Call, send: Callable[..., Any], messages: Any, **how: Any) -> _Texts:
-        try:
-            return self._parse(call, send(messages, **how))
-        except Exception as error:
-            call.tapped.append(self._too_long(error))
-            return _Texts([""])
+        while True:
+            rejected = self._dialect.rejected
+            try:
+                return self._parse(call, send(messages, **how))
+            except Exception as error:
+                if not self._has_adapted(call, error, rejected):
+                    call.note(self._too_long(call, error))
+                    return _Texts([""])
 
-    async def _send_concurrently(self, call: Call, send: Callable[..., Any], session: Any, **how: Any) -> Any:
+    async def _send_concurrently(
+        self, call: Call, send: Callable[..., Any], session: Any, sem: asyncio.Semaphore, **how: Any
+    ) -> Any:
         if call.requests[0].sends_seed:
             [(prompt, settings)] = how["cache_keys"]
             settings = settings | {"seed": call.seed_for(asyncio.current_task(), prompt)}
             how |= {"gen_kwargs": settings, "cache_keys": [(prompt, settings)]}
-        try:
-            return await send(SimpleNamespace(post=partial(session.post, raise_for_status=_raise_with_body)), **how)
-        except Exception as error:
-            call.tapped.append(self._too_long(error))
-            call.add_partial("generate_until", how["cache_keys"][0], "")
-            return [""]
+        session = SimpleNamespace(post=partial(session.post, raise_for_status=_raise_with_body))
+        # lm-eval would write every request before it waits for its turn, and so before the server rejects a field.
+        async with sem:
+            while True:
+                rejected = self._dialect.rejected
+                try:
+                    return await send(session, asyncio.Semaphore(), **how)
+                except Exception as error:
+                    if not self._has_adapted(call, error, rejected):
+                        call.note(self._too_long(call, error))
+                        call.add_partial("generate_until", how["cache_keys"][0], "")
+                        return [""]

@@ -81,6 +81,10 @@ class Backend:
         """For the results file: how such a request is sent, beyond its settings."""
         return {}
 
+    def concessions(self) -> dict[str, Any]:
+        """For the results file: what requests had to do without."""
+        return {}
+
     # Generation
 
     def begin(self, cached: int) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from custom_metrics.harness.prompts import Prompt
 from custom_metrics.harness.requests import Request, Result, TooLong
+from custom_metrics.harness.window import silent_cut
 from custom_metrics.scoring.responses import INTERRUPTED, Response, plain
 
 Deliver = Callable[[list[tuple[Request, Result]]], None]
@@ -26,13 +27,13 @@ def _is_interrupted(result: Result) -> bool:
 class Call:
     """Stands in as the model's cache hook, which hears of each finished text with its prompt and settings.
 
-    Just before that, a tap has put the whole result into `tapped`.
+    Just before that, a tap has noted the whole result.
     """
 
     def __init__(self, requests: list[Request], deliver: Deliver) -> None:
         self.requests, self._deliver = requests, deliver
-        self.settings, self.options = requests[0].settings, requests[0].options
-        self.tapped: deque[Result] = deque()
+        self.settings, self.markers = requests[0].settings, requests[0].options.markers
+        self._noted: deque[tuple[Result, int | None]] = deque()
         self.results: dict[Request, Result] = {}
         self._texts: set[str] = set()
         self._seeds: dict[object, int | None] = {}  # by sender
@@ -63,14 +64,22 @@ class Call:
             waiting[str(prompt), settings.get("seed")].append(request)
         return waiting
 
+    def note(self, result: Result, tokens_read: int | None = None) -> None:
+        """`tokens_read` is the server's count for the prompt."""
+        self._noted.append((result, tokens_read))
+
     def add_partial(self, request_type: str, arguments: Any, text: object) -> None:
-        result = self.tapped.popleft() if self.tapped else plain(text)
+        result, tokens_read = self._noted.popleft() if self._noted else (plain(text), None)
         self._texts.add(plain(text).text)
         if queue := self._waiting[str(arguments[0]), arguments[1].get("seed")]:
             request = queue.popleft()
+            if tokens_read and request.options.check_prompt_tokens:
+                result = silent_cut(request.prompt, tokens_read) or result
             self.results[request] = result
             if not _is_interrupted(result):
                 self._deliver([(request, result)])
+        elif isinstance(result, TooLong):  # a subclass has reworded the prompts, so we cannot tell which to skip
+            raise Halt(f"The server finds a prompt too long ({result.cause}).")
 
     def finish(self, texts: list[object]) -> None:
         """Hand on what only the returned texts show: many back ends never report, and a subclass may rework a text."""

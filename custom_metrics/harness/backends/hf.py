@@ -47,14 +47,14 @@ class HuggingFace(Backend):
             rows = generate(context=context, **how)
             start = 1 if getattr(self.lm, "backend", None) == "seq2seq" else context.shape[1]
             for row in rows.tolist():
-                call.tapped.append(self._response(row[start:], call.settings, decode))
+                call.note(self._response(row[start:], call.settings, decode))
             return rows
 
         return replaced(self.lm, _model_generate=model_generate)
 
     def _decoder(self, call: Call) -> Callable[[list[int]], str]:
         """Special tokens go, as in lm-eval, except those that mark reasoning or an answer."""
-        marks = "".join([*GLM_BOX, self.think_end or "", *(mark for pair in call.options.markers for mark in pair)])
+        marks = "".join([*GLM_BOX, self.think_end or "", *(mark for pair in call.markers for mark in pair)])
 
         def whole(tokens: list[int]) -> str:
             return str(self.lm.tok_decode(tokens, skip_special_tokens=False))

@@ -27,7 +27,7 @@ class Vllm(Backend):
             for result in results:
                 output = result.outputs[0]
                 response = Response(output.text, None, ending(output.finish_reason), len(output.token_ids))
-                call.tapped.append(self._divided(response, call.settings["until"]))
+                call.note(self._divided(response, call.settings["until"]))
             return results
 
         return replaced(self.lm, _model_generate=model_generate)
