@@ -40,6 +40,9 @@ class ServerError(Exception):
     def _may_be_our_fault(self) -> bool:
         return self.status in (200, 400, 422, 500) and not _BUSY.search(self.body)
 
+    def quoted(self) -> str:
+        return repr(self.body[:300])
+
     def window(self) -> int | None:
         found = _WINDOW.search(self.body)
         return int(found[1]) if found else None

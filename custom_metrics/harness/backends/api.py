@@ -1,17 +1,12 @@
-"""lm-eval's API back ends. We see each request before it is sent, and each reply before it is cut down to its text."""
+"""lm-eval's API back ends: what they will send, and what they know of the window."""
 
-import asyncio
-from collections.abc import Callable
-from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
+from custom_metrics.harness.backends.api_taps import ApiTaps, has_standard_parser, server_error
 from custom_metrics.harness.backends.base import Backend, Draw, Taps
-from custom_metrics.harness.backends.call import Call, Deliver, Halt
-from custom_metrics.harness.complaints import ServerError
+from custom_metrics.harness.backends.call import Call, Deliver
 from custom_metrics.harness.dialect import KEEP_MARKERS, Dialect
-from custom_metrics.harness.replies import check_for_error, responses_in, tokens_read
-from custom_metrics.harness.requests import Request, TooLong
+from custom_metrics.harness.requests import Request
 from custom_metrics.harness.settings import Settings
 from custom_metrics.harness.window import Window, announce
 from custom_metrics.internals import private, replaced
@@ -21,38 +16,17 @@ SLOW_SERVER = 4  # tokens a second, for which the timeout allows
 
 _DEFAULT_TIMEOUT = 300  # seconds
 _ASSUMED_WINDOW = 2047  # what lm-eval reports when the user gave no max_length
-_STANDARD_PARSERS = ("LocalCompletionsAPI", "LocalChatCompletion", "AnthropicChat")
-
-
-class _Texts(list[Any]):
-    """A reply that was parsed early, so that a faulty one is tried again."""
-
-
-async def _raise_with_body(reply: Any) -> None:
-    """aiohttp's own error leaves the body out."""
-    if not reply.ok:
-        raise ServerError(reply.status, await reply.text())
-
-
-def _server_error(error: Exception) -> ServerError | None:
-    if isinstance(error, ServerError):
-        return error
-    if isinstance(status := getattr(error, "status_code", None), int):  # LiteLLM's
-        return ServerError(status, str(error))
-    reply = getattr(error, "response", None)
-    return None if reply is None else ServerError(reply.status_code, reply.text)
 
 
 class Api(Backend):
     def __init__(self, lm: Any, *, is_users_timeout: bool) -> None:
         super().__init__(lm)
         self._is_users_timeout = is_users_timeout
-        self._create_payload, self._own_parser = private(lm, "_create_payload"), private(lm, "parse_generations")
-        self._has_standard_parser = self._own_parser.__qualname__.startswith(_STANDARD_PARSERS)
+        self._create_payload = private(lm, "_create_payload")
         self.is_batched, self._is_concurrent = private(lm, "_batch_size") > 1, private(lm, "_concurrent") > 1
-        is_like_openai = self._has_standard_parser and not self._own_parser.__qualname__.startswith("Anthropic")
+        self._shows_reasoning = has_standard_parser(lm) or not self.think_end
+        is_like_openai = has_standard_parser(lm) and not lm.parse_generations.__qualname__.startswith("Anthropic")
         self._dialect = Dialect(asks_for_markers=is_like_openai, takes_seed=not self.is_batched)
-        self._last_failure: ServerError | None = None
 
     # Before generation
 
@@ -87,7 +61,7 @@ class Api(Backend):
         return int(self.lm._seed) if payload is None or "seed" in payload else None
 
     def shows_reasoning(self) -> bool:
-        return self._has_standard_parser or not self.think_end
+        return self._shows_reasoning
 
     def as_sent(self, task: str, settings: Settings, user: Settings) -> Settings:
         payload = self._trial_payload(settings)
@@ -131,11 +105,10 @@ class Api(Backend):
 
     def explain(self, error: Exception) -> str:
         cause = f"A request failed ({type(error).__name__}: {str(error)[:300]}), and nothing was scored."
-        if not self._last_failure:
-            return cause
-        cause += f" The server last said: {self._last_failure.body[:300]!r}."
-        if self._last_failure.status in (400, 422):
-            cause += f" If it minds a field that we add, pass --gen_kwargs {KEEP_MARKERS}=None or seed=None."
+        if failure := server_error(error):
+            cause += f" The server last said: {failure.quoted()}."
+            if failure.status in (400, 422):
+                cause += f" If it minds a field that we add, pass --gen_kwargs {KEEP_MARKERS}=None or seed=None."
         return cause
 
     def _draws(self, call: Call) -> list[Draw]:
@@ -143,76 +116,12 @@ class Api(Backend):
         return [Draw(request, with_seed=not self._is_concurrent) for request in call.requests]
 
     def _taps(self, call: Call) -> Taps:
+        taps = ApiTaps(self.lm, call, self._dialect, self._divided)
         return replaced(
             self.lm,
-            _create_payload=lambda *given, **named: self._dialect.adapted(self._create_payload(*given, **named)),
-            model_call=partial(self._send, call, private(self.lm, "model_call")),
-            amodel_call=partial(self._send_concurrently, call, private(self.lm, "amodel_call")),
-            parse_generations=partial(self._parse, call),
+            _create_payload=taps.create_payload,
+            model_call=taps.model_call,
+            amodel_call=taps.amodel_call,
+            parse_generations=taps.parse_generations,
             timeout=self._timeout(call.settings),
         )
-
-    def _parse(self, call: Call, outputs: Any, **_: Any) -> _Texts:
-        if isinstance(outputs, _Texts):
-            return outputs
-        check_for_error(outputs)
-        if not self._has_standard_parser:
-            return _Texts(self._own_parser(outputs=outputs))
-        responses = [self._divided(response) for response in responses_in(outputs)]
-        for response in responses:
-            call.note(response, tokens_read=None if self.is_batched else tokens_read(outputs))
-        return _Texts(response.text for response in responses)
-
-    def _has_adapted(self, call: Call, error: Exception, rejected_before: frozenset[str]) -> bool:
-        """Whether the request would now be another, so that sending it again is no retry."""
-        if failure := _server_error(error):
-            self._dialect.learn_from(failure, call.settings)
-        return self._dialect.rejected != rejected_before
-
-    def _too_long(self, call: Call, error: Exception) -> TooLong:
-        """Any other error is raised again, so that lm-eval retries."""
-        failure, budget = _server_error(error), call.settings["max_gen_toks"]
-        if not failure:
-            raise error
-        self._last_failure = failure
-        if failure.blames_the_budget(budget):
-            window = failure.window()
-            raise Halt(
-                f"The server refuses the token budget of max_gen_toks={budget} ({failure.body[:300]!r}). "
-                f"Lower it with --gen_kwargs max_gen_toks={window // 2 if window else 'N'}, or raise its limit."
-            )
-        if not failure.blames_the_prompt():
-            raise error
-        if self.is_batched:
-            raise Halt("One prompt of a batch is too long. Use --batch_size 1, with num_concurrent for speed.")
-        return TooLong(repr(failure.body[:300]))
-
-    def _send(self, call: Call, send: Callable[..., Any], messages: Any, **how: Any) -> _Texts:
-        while True:
-            rejected = self._dialect.rejected
-            try:
-                return self._parse(call, send(messages, **how))
-            except Exception as error:
-                if not self._has_adapted(call, error, rejected):
-                    call.note(self._too_long(call, error))
-                    return _Texts([""])
-
-    async def _send_concurrently(
-        self, call: Call, send: Callable[..., Any], session: Any, sem: asyncio.Semaphore, **how: Any
-    ) -> Any:
-        if call.requests[0].sends_seed:
-            [(prompt, settings)] = how["cache_keys"]
-            settings = settings | {"seed": call.seed_for(asyncio.current_task(), prompt)}
-            how |= {"gen_kwargs": settings, "cache_keys": [(prompt, settings)]}
-        session = SimpleNamespace(post=partial(session.post, raise_for_status=_raise_with_body))
-        # lm-eval would write every request before it waits for its turn, and so before the server rejects a field.
-        async with sem:
-            while True:
-                rejected = self._dialect.rejected
-                try:
-                    return await send(session, asyncio.Semaphore(), **how)
-                except Exception as error:
-                    if not self._has_adapted(call, error, rejected):
-                        call.note(self._too_long(call, error))
-                        call.add_partial("generate_until", how["cache_keys"][0], "")
-                        return [""]
