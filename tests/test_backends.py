@@ -123,8 +123,9 @@ def test_a_batch_of_completions_has_no_count_for_each(serve, tiny_model):
     assert [row["response_tokens"] for row in results["samples"][MATH]] == [None, None]
 
 
-def test_lm_evals_vllm_class_around_a_stand_in_engine(tiny_model, monkeypatch):
-    """vLLM itself needs a GPU. This shows that we follow lm-eval's class, and no more."""
+@pytest.fixture
+def vllm_around(tiny_model, monkeypatch):
+    """lm-eval's own class around a stand-in for the engine, which is a function of a request's settings."""
     import transformers
 
     for name in ("vllm", "vllm.lora", "vllm.lora.request", "vllm.tokenizers", "vllm.renderers", "vllm.renderers.hf"):
@@ -135,32 +136,46 @@ def test_lm_evals_vllm_class_around_a_stand_in_engine(tiny_model, monkeypatch):
     from lm_eval.api.model import TemplateLM
     from lm_eval.models.vllm_causallms import VLLM
 
-    def generate(prompts, sampling_params, **_):
-        if len(asked) == stop_at:
-            raise KeyboardInterrupt
-        asked.extend(sampling_params)
-        output = SimpleNamespace(text=f"Hm</think>{asked[-1]['seed']}", finish_reason="length", token_ids=[1, 2])
-        return [SimpleNamespace(outputs=[output])]
+    def build(finish_reason):
+        def generate(prompts, sampling_params, **_):
+            outputs = [
+                SimpleNamespace(text=f"Hm</think>{each['seed']}", finish_reason=finish_reason(each), token_ids=[1, 2])
+                for each in sampling_params
+            ]
+            return [SimpleNamespace(outputs=[output]) for output in outputs]
 
-    TemplateLM.__init__(model := VLLM.__new__(VLLM))
-    vars(model).update(
-        tokenizer=transformers.AutoTokenizer.from_pretrained(tiny_model), model=SimpleNamespace(generate=generate),
-        model_args={}, think_end_token="</think>", batch_size=1, data_parallel_size=1, lora_request=None,
-        _max_length=999, _max_gen_toks=9, add_bos_token=None, custom_prefix_token_id=0, truncation_side="left",
-    )  # fmt: skip
-    arguments = {
-        "options": sums(2) | {"rollouts": 2, "use_think": True},
-        "gen_kwargs": "temperature=1",
-        "use_cache": "db",
-    }
-    asked, stop_at = [], 3
+        TemplateLM.__init__(model := VLLM.__new__(VLLM))
+        vars(model).update(
+            tokenizer=transformers.AutoTokenizer.from_pretrained(tiny_model), model=SimpleNamespace(generate=generate),
+            model_args={}, think_end_token="</think>", batch_size="auto", data_parallel_size=1, lora_request=None,
+            _max_length=999, _max_gen_toks=9, add_bos_token=None, custom_prefix_token_id=0, truncation_side="left",
+        )  # fmt: skip
+        return model
+
+    return build
+
+
+def test_vllm_saves_chunk_by_chunk(vllm_around):
+    def finish_reason(settings):
+        asked.append(settings["seed"])
+        if len(asked) == 513:
+            raise KeyboardInterrupt
+        return "length"
+
+    asked, model = [], vllm_around(finish_reason)
+    arguments = {"options": sums(2) | {"rollouts": 300}, "gen_kwargs": "temperature=1", "use_cache": "db"}
     with pytest.raises(KeyboardInterrupt):
         run(MATH, model, **arguments)
-    stop_at = None
     results = run(MATH, model, **arguments)
-    assert endings(results) == [("length", 2)] * 4 and len(asked) == 4
+    assert endings(results) == [("length", 2)] * 600 and (len(asked), len(set(asked))) == (601, 600)
     row = results["samples"][MATH][0]
     assert row["resps"] == [[str(settings["seed"])] for _, settings in row["arguments"]]
+
+
+def test_vllm_keeps_the_rest_of_a_chunk_when_one_request_is_aborted(vllm_around):
+    reasons = iter(["stop", "abort", "stop"])
+    with pytest.raises(UsageError, match="interrupted 1 request.*2 of 3 responses are finished"):
+        run(MATH, vllm_around(lambda settings: next(reasons)), sums(3), gen_kwargs="temperature=1")
 
 
 def test_an_internal_that_has_gone_stops_the_run(serve, monkeypatch):

@@ -1,15 +1,33 @@
 """A failed request is never scored, and never costs the finished ones."""
 
+import json
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
-from helpers import MATH, Scripted, completion, hf, number_in, quiz, reply_with, run, scores, sums, write_jsonl
+from helpers import (
+    MATH,
+    Scripted,
+    completion,
+    hf,
+    number_in,
+    own_task,
+    quiz,
+    reply_with,
+    run,
+    scores,
+    sums,
+    write_jsonl,
+)
+from sqlitedict import SqliteDict
 
+from custom_metrics.harness.stores import Journal
 from custom_metrics.messages import UsageError
 from custom_metrics.scoring.judge import Judge
 
@@ -21,7 +39,11 @@ def right(body):
 
 
 def cache_in(text):
-    return shlex.split(re.search(r"--use_cache (.*)$", text.strip())[1])[0]
+    return shlex.split(re.findall(r"--use_cache (.*)", text)[-1])[0]
+
+
+def journals():
+    return list(Path("cache/runs").absolute().glob("*"))
 
 
 @pytest.mark.parametrize("concurrent", [1, 2])
@@ -53,7 +75,19 @@ def test_an_error_with_status_200_is_tried_again(serve):
     assert scores(run(MATH, options=sums(1), **server.chat()), MATH)["reward"] == 1
 
 
-def test_ctrl_c_in_the_real_command(serve):
+def start_lm_eval(server, problems, model_args=""):
+    quick = (
+        "import signal, lm_eval.tasks._index as i, lm_eval.__main__ as m; f = i.TaskIndex._iter_yaml_files;"
+        "i.TaskIndex._iter_yaml_files = lambda root: [] if root.parent.name == 'lm_eval' else f(root);"
+        "signal.signal(signal.SIGINT, signal.default_int_handler); m.cli_evaluate()"
+    )
+    flags = f"--model local-chat-completions --model_args model=m,base_url={server.url}{model_args}"
+    flags += f" --apply_chat_template --tasks {MATH} --metadata '{json.dumps(sums(problems))}'"
+    return subprocess.Popen([sys.executable, "-c", quick, *shlex.split(flags)], stderr=subprocess.PIPE, text=True)
+
+
+@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", -15), ("SIGKILL", -9)])
+def test_a_signal_to_the_real_command(serve, name, code):
     reached, go_on = threading.Event(), threading.Event()
 
     def hang_on_the_third(body):
@@ -61,22 +95,72 @@ def test_ctrl_c_in_the_real_command(serve):
             reached.set(), go_on.wait(60)
         return right(body)
 
-    server = serve(hang_on_the_third)
-    quick = (
-        "import signal, lm_eval.tasks._index as i, lm_eval.__main__ as m; f = i.TaskIndex._iter_yaml_files;"
-        "i.TaskIndex._iter_yaml_files = lambda root: [] if root.parent.name == 'lm_eval' else f(root);"
-        "signal.signal(signal.SIGINT, signal.default_int_handler); m.cli_evaluate()"
-    )
-    flags = f"--model local-chat-completions --model_args model=m,base_url={server.url} --apply_chat_template"
-    flags += f""" --tasks {MATH} --metadata '{{"dataset_name": "{sums()["dataset_name"]}"}}'"""
-    process = subprocess.Popen([sys.executable, "-c", quick, *shlex.split(flags)], stderr=subprocess.PIPE, text=True)
+    process = start_lm_eval(server := serve(hang_on_the_third), 5)
     assert reached.wait(120)
-    process.send_signal(signal.SIGINT)
+    process.send_signal(getattr(signal, name))
     said = process.communicate(timeout=60)[1]
     go_on.set()
-    assert process.returncode == 130 and "Traceback" not in said
+    assert process.returncode == code and "Traceback" not in said
+    assert name == "SIGKILL" or "--use_cache" in said.strip().splitlines()[-1]
     assert scores(run(MATH, options=sums(), use_cache=cache_in(said), **server.chat()), MATH)["reward"] == 1
-    assert len(server.bodies) == 5 + 1
+    assert len(server.bodies) == 5 + 1 and len(journals()) == 1  # the user has named it now
+
+
+def test_many_requests_in_flight_end_on_the_flag(serve):
+    server = serve(lambda body: right(body) if number_in(body) < 3 else (500, {}, b"down"))
+    said = start_lm_eval(server, 60, ",num_concurrent=16,max_retries=2").communicate(timeout=120)[1]
+    assert "Traceback" not in said and "--use_cache" in said.strip().splitlines()[-1]
+
+
+def test_a_whole_run_leaves_no_file_and_no_handler(caplog):
+    seen, handler = [], signal.getsignal(signal.SIGTERM)
+    caplog.set_level("INFO", "lm_eval")
+    run(MATH, Scripted(lambda prompt: seen.append((journals(), cache_in(caplog.text))) or ""), sums(1))
+    [([file], flag)] = seen
+    assert str(file) == f"{flag}_rank0.db" and not journals() and signal.getsignal(signal.SIGTERM) is handler
+
+
+@pytest.mark.parametrize("tasks", [f"{MATH},own", f"own,{MATH}"])
+def test_another_tasks_scorer_raises(caplog, tasks):
+    code = "import os\ndef score(doc, results):\n    return {'acc': 1 / os.path.exists('mended')}"
+    yaml = {"class": None, "dataset_path": "json", "test_split": "train", "process_results": "!rows.score"}
+    yaml |= {"dataset_kwargs": {"data_files": sums(2)["dataset_name"], "cache_dir": "hf"}}
+    yaml |= {"doc_to_text": "problem", "doc_to_target": "answer", "metric_list": [{"metric": "acc"}]}
+    with pytest.raises(ZeroDivisionError):
+        run(tasks, Scripted("Hm"), sums(2), **own_task(code, **yaml))
+    Path("mended").touch()
+    run(tasks, model := Scripted(), sums(2), use_cache=cache_in(caplog.text), **own_task(code, **yaml))
+    assert not model.requests
+
+
+def test_a_cache_folder_that_cannot_be_written(serve, monkeypatch, tmp_path):
+    Path("cache").write_text("a file in the folder's place")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    server = serve(lambda body: (500, {}, b"") if len(server.bodies) == 3 else right(body))
+    with pytest.raises(UsageError) as raised:
+        run(MATH, options=sums(3), **server.chat(max_retries=1))
+    run(MATH, options=sums(3), use_cache=cache_in(str(raised.value)), **server.chat())
+    assert len(server.bodies) == 3 + 1
+
+
+def test_a_journal_moves_when_its_disk_is_full(monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    journal = Journal("run", rank=0)
+    journal.update({"first": "a"})
+    journal._database.execute("PRAGMA max_page_count = 1")
+    journal.update({"second": "b" * 99_999})
+    assert journal.path == str(tmp_path / "run") and set(SqliteDict("run_rank0.db")) == {"first", "second"}
+
+
+def test_another_models_cache_brings_a_warning(serve, tiny_model, caplog):
+    arguments, server = {"options": sums(2), "use_cache": "db", "gen_kwargs": "max_gen_toks=2"}, serve(right)
+    for model, is_warned in (("m", False), ("m", False), ("other", True)):
+        run(MATH, **arguments, **server.chat(model=model))
+        assert ("another model wrote: 'm'" in caplog.text) == is_warned
+    shutil.copytree(tiny_model, "step-200")
+    for folder in (tiny_model, "step-200"):
+        run(MATH, **arguments, **hf(folder))
+    assert f"{tiny_model!r}, not 'step-200'" in caplog.text
 
 
 def test_ctrl_c_during_the_judge(serve, monkeypatch, caplog):

@@ -192,7 +192,7 @@ def test_two_processes_over_gloo_score_as_one(monkeypatch):
             worker.kill()
     one, first, second = (json.loads(Path(f"{name}.json").read_text()) for name in ("0of1", "0of2", "1of2"))
     assert (first["did"], second["did"]) == ([0, 2, 4, 6], [1, 3, 5])
-    assert first["rows"] == one["rows"] and first["few"] == 1
+    assert first["rows"] == one["rows"] and first["few"] == 1 and not list(Path("cache/runs").iterdir())
     assert len({row["reward"] for row in one["rows"].values()}) > 1
 
 

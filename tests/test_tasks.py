@@ -85,7 +85,7 @@ def test_any_name_for_the_budget_beats_the_yaml(serve, name):
     server = serve(lambda body: "")
     run(MATH, options=sums(1), gen_kwargs=f"{name}=77,temperature=1,until=END", **server.chat())
     sent = {key: value for key, value in server.bodies[0].items() if key not in ("messages", "model", "seed")}
-    assert sent == {"max_tokens": 77, "temperature": 1, "stop": ["END"]}
+    assert sent == {"max_tokens": 77, "temperature": 1, "stop": ["END"], "skip_special_tokens": False}
 
 
 def test_hf_applies_the_chat_template(tiny_model):

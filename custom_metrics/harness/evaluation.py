@@ -9,45 +9,21 @@ from typing import Any
 
 from lm_eval.api.model import CachingLM, hash_args
 
-from custom_metrics.harness import resume
+from custom_metrics.harness import frames
 from custom_metrics.harness.backends import backend_of
 from custom_metrics.harness.backends.base import Draw
-from custom_metrics.harness.backends.call import Halt
-from custom_metrics.harness.endings import end_with
+from custom_metrics.harness.endings import end_with, last_words
+from custom_metrics.harness.generation import Generation, how_to_resume, new_journal
 from custom_metrics.harness.plan import Model, Plan
-from custom_metrics.harness.requests import Request, Result, Seeding, TooLong
-from custom_metrics.internals import gone, is_called_from, locals_of, private, replaced
-from custom_metrics.messages import UsageError, log
+from custom_metrics.harness.requests import Result, Seeding
+from custom_metrics.harness.stores import Journal, UsersCache
+from custom_metrics.internals import private, replaced
+from custom_metrics.messages import log
 from custom_metrics.scoring.diagnosis import Diagnosis
 from custom_metrics.scoring.responses import Response
 
-_DEFAULT_SEEDS = (0, 1234, 1234)
-
-
-def _of_evaluate(name: str) -> Any:
-    """lm-eval offers a task no route to the model or to the other tasks, so they are found in the caller's frame."""
-    if not is_called_from("lm_eval.evaluator"):
-        return None
-    found = locals_of("lm_eval.evaluator", "evaluate")
-    if name not in found:
-        raise gone(f"the variable `{name}` of evaluate")
-    return found[name]
-
-
-def running_tasks() -> dict[str, Any] | None:
-    tasks: dict[str, Any] | None = _of_evaluate("eval_tasks")
-    return tasks
-
-
-def requested_tasks() -> list[str]:
-    tasks = locals_of("lm_eval.evaluator", "simple_evaluate").get("tasks") or []
-    return [str(task.get("task") if isinstance(task, dict) else task) for task in tasks]
-
-
-def _run_seed() -> str:
-    call = locals_of("lm_eval.evaluator", "simple_evaluate")
-    seeds = tuple(call.get(f"{name}random_seed") for name in ("", "numpy_", "torch_"))
-    return "" if not call or seeds == _DEFAULT_SEEDS else str(seeds)
+_REQUEST_TYPES = ("generate_until", "loglikelihood", "loglikelihood_rolling")
+_STEPS_OF_A_TASK = ("build_all_requests", "apply_filters", "process_results")
 
 
 def text_of(result: Result) -> str:
@@ -55,131 +31,126 @@ def text_of(result: Result) -> str:
 
 
 class Evaluation:
+    """Its life: every task of ours is `built`, the model answers, each task is `scoring`, and the run `_has_ended`."""
+
     def __init__(self, our_tasks: list[str], *, is_users_timeout: bool) -> None:
-        self.tasks = running_tasks()
-        self._outer = _of_evaluate("lm")  # what lm-eval sends its requests to
-        self._metric_tables = _of_evaluate("eval_results_acc") or {}
-        is_cached = isinstance(self._outer, CachingLM)
-        self._cache = private(self._outer, "dbdict") if is_cached else None
-        self._lm = private(self._outer, "lm") if is_cached else self._outer
+        self.tasks = frames.running_tasks()
+        self._outer = frames.of_evaluate("lm")  # what lm-eval sends its requests to: the model, or a cache around it
+        self._metric_tables = frames.of_evaluate("eval_results_acc") or {}
+        self._lm = private(self._outer, "lm") if isinstance(self._outer, CachingLM) else self._outer
         self.backend = backend_of(self._lm, is_users_timeout=is_users_timeout)
+        self.generation: Generation | None = None  # from the first request on
         self.is_chat = False
-        self.results: dict[Request, Result] = {}
-        self._unbuilt, self._unscored = set(our_tasks), set(our_tasks)
-        self._asked = 0
-        self._others: dict[str, Any] = {}  # other tasks' responses, by cache key
+        self._ours, self._unbuilt, self._unscored = our_tasks, set(our_tasks), set(our_tasks)
+        self._request_count = 0
         self._diagnoses: dict[str, Diagnosis] = defaultdict(Diagnosis)
-        self._attached = ExitStack()
+        self._until_scoring, self._until_the_end = ExitStack(), ExitStack()
+
+    # Stepping in
 
     def model(self, rank: int, world_size: int) -> Model:
-        seeding = Seeding(self.backend.seed(), _run_seed(), self.backend.is_batched)
+        seeding = Seeding(self.backend.seed(), frames.run_seed(), self.backend.is_batched)
         return Model(self.backend.window(), seeding, self.backend.shows_reasoning(), rank, world_size)
 
-    def account(self, plan: Plan) -> dict[str, Any]:
-        """For the results file: how the first problem was sent."""
-        first, concessions = plan.requests[0], self.backend.concessions()
-        seeds = [draw.seed for draw in plan.requests[: first.options.rollouts] if draw.sends_seed]
-        if "seed" in concessions.get("dropped_fields", ()):
-            seeds = []
-        if plan.lacks_system_role:
-            concessions["system_role"] = False
-        return {"seeds": seeds} | self.backend.account(first) | concessions
-
     def awaits(self, task: str) -> bool:
-        return task in self._unbuilt and self.tasks is running_tasks()
+        return task in self._unbuilt and self.tasks is frames.running_tasks()
 
-    def built(self, task: str, metrics: list[str]) -> None:
-        """Once all our tasks have their requests, step in."""
+    def built(self, task: str, plan: Plan, metrics: list[str]) -> None:
         # Gathering from several processes fails unless each has every metric, even one that has no rows.
         if task in self._metric_tables:
             self._metric_tables[task]["raw_metrics"].update({(name, "none"): [] for name in metrics})
+        self._request_count += len(plan.requests)
         self._unbuilt.discard(task)
-        if self._unbuilt or self._outer is None:
-            return
-        calls = {
-            name: partial(self._guarded, getattr(self._outer, name))
-            for name in ("loglikelihood", "loglikelihood_rolling", "barrier")
-        }
-        calls["generate_until"] = partial(self._guarded, partial(self._generate_until, self._outer.generate_until))
-        self._attached.enter_context(replaced(self._outer, **calls))
+        if self.tasks and not self._unbuilt:
+            self._step_in(self.tasks)
+
+    def _step_in(self, tasks: dict[str, Any]) -> None:
+        calls = {name: partial(self._answer, name, getattr(self._outer, name)) for name in _REQUEST_TYPES}
+        self._until_scoring.enter_context(replaced(self._outer, barrier=self._guarded(self._outer.barrier), **calls))
+        for name, task in tasks.items():
+            if name not in self._ours:
+                steps = {step: self._guarded(getattr(task, step)) for step in _STEPS_OF_A_TASK}
+                self._until_the_end.enter_context(replaced(task, **steps))
+        # This is the last thing that lm-eval asks of its last task, after the metrics are aggregated.
+        last = list(tasks.values())[-1]
+        self._until_the_end.enter_context(replaced(last, higher_is_better=partial(self._has_ended, last)))
 
     # Generation
 
-    def _generate_until(self, usual: Callable[..., list[Any]], instances: list[Any]) -> list[Any]:
-        self._generate([each.request for each in instances if isinstance(each, Draw)])
-        others = [each for each in instances if not isinstance(each, Draw)]
-        answers = iter(self._for_other_tasks(usual, others) if others else [])
-        return [text_of(self.results[each.request]) if isinstance(each, Draw) else next(answers) for each in instances]
+    def _begin(self) -> Generation:
+        store: UsersCache | Journal
+        if isinstance(self._outer, CachingLM):
+            store = UsersCache(private(self._outer, "dbdict"), private(self._outer, "cache_db"))
+        else:
+            store = new_journal(self.backend)
+            self._until_the_end.callback(store.close)
+        if store.path:
+            log.info(f"Responses are saved as they finish, in case the run stops. {how_to_resume(store)}")
+        self._until_the_end.enter_context(last_words(partial(how_to_resume, store)))
+        return Generation(self.backend, store)
 
-    def _generate(self, requests: list[Request]) -> None:
-        self._asked = len(requests)
-        if self._cache is not None:
-            self.results.update(resume.recall(self._cache, requests, needs_details=bool(self.backend.think_end)))
-            log.info(f"{len(self.results):,} of {len(requests):,} responses come from the cache.")
-        self.backend.begin(cached=len(self.results))
-        try:
-            self.backend.generate([request for request in requests if request not in self.results], self._take)
-        except UsageError:
-            raise
-        except Exception as error:
-            cause = self.backend.explain(error)
-            if not cause:
-                raise
-            log.debug("The request's error", exc_info=True)
-            raise UsageError(cause) from None
-
-    def _take(self, finished: list[tuple[Request, Result]]) -> None:
-        for request, result in finished:
-            if isinstance(result, TooLong) and request.options.too_long == "stop":
-                raise Halt(
-                    f"{request.task}: the server finds the prompt of row {request.doc_id} too long ({result.cause}). "
-                    """You can skip such prompts (--metadata '{"too_long": "skip"}'), lower the budget (--gen_kwargs """
-                    "max_gen_toks=N), or select shorter GraphWalks prompts (max_prompt_chars)."
-                )
-        self.results.update(finished)
-        if self._cache is not None:
-            resume.save(self._cache, [(each, result) for each, result in finished if isinstance(result, Response)])
-
-    def _for_other_tasks(self, usual: Callable[..., list[Any]], instances: list[Any]) -> list[Any]:
-        if self._cache is not None:
-            return usual(instances)
-
-        def keep(request_type: str, arguments: Any, text: Any) -> None:
-            self._others[hash_args(request_type, arguments)] = text
-
-        with replaced(self._lm, cache_hook=SimpleNamespace(add_partial=keep)):
-            return usual(instances)
-
-    def _guarded(self, call: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+    def _answer(self, request_type: str, usual: Callable[..., list[Any]], instances: list[Any]) -> list[Any]:
         with self._losing_nothing():
-            return call(*arguments, **named)
+            generation = self.generation = self.generation or self._begin()
+            if ours := [each.request for each in instances if isinstance(each, Draw)]:
+                generation.run(ours)
+            others = [each for each in instances if not isinstance(each, Draw)]
+            if others and isinstance(generation.store, Journal):
+                usual = partial(self._journaled, generation.store, request_type, usual)
+            answers = iter(usual(others) if others else [])
+        results = generation.results
+        return [text_of(results[each.request]) if isinstance(each, Draw) else next(answers) for each in instances]
 
-    @contextmanager
-    def _losing_nothing(self) -> Iterator[None]:
-        try:
-            yield
-        except BaseException as error:
-            self._attached.close()
-            if not self._asked:
-                raise
-            finished = {request: result for request, result in self.results.items() if isinstance(result, Response)}
-            if self._cache is None:
-                path = resume.keep(finished, self._others, self._lm.rank, self._lm.world_size)
-            else:
-                path = private(self._outer, "cache_db").rpartition("_rank")[0]
-                self._cache.commit()
-            end_with(error, resume.advice(len(finished), self._asked, path))
+    def _journaled(
+        self, journal: Journal, request_type: str, usual: Callable[..., list[Any]], instances: list[Any]
+    ) -> list[Any]:
+        """Other tasks' answers, which are saved as lm-eval's cache would save them."""
+
+        def add_partial(request_type: str, arguments: Any, answer: Any) -> None:
+            if request_type == "generate_until":  # likelihoods are too many to save one by one
+                journal.update({hash_args(request_type, arguments): answer})
+
+        keys = [hash_args(request_type, each.args) for each in instances]
+        with replaced(self._lm, cache_hook=SimpleNamespace(add_partial=add_partial)):
+            answers = usual(instances)
+        journal.update({key: answer for key, answer in zip(keys, answers, strict=True) if answer is not None})
+        return answers
 
     # Scoring
 
     @contextmanager
     def scoring(self, task: str, benchmark: str) -> Iterator[Diagnosis]:
         """Hands the model back, and warns once the last of our tasks is scored."""
-        self._attached.close()
+        self._until_scoring.close()
         with self._losing_nothing():
             yield self._diagnoses[benchmark]
         self._unscored.discard(task)
-        if not self._unscored:
-            for name, diagnosis in self._diagnoses.items():
-                for warning in diagnosis.warnings(is_chat=self.is_chat):
-                    log.warning(f"{name}: {warning}")
+        if self._unscored:
+            return
+        for name, diagnosis in self._diagnoses.items():
+            for warning in diagnosis.warnings(is_chat=self.is_chat):
+                log.warning(f"{name}: {warning}")
+        if self.tasks and self._lm.rank:  # only the first process aggregates
+            self._until_the_end.close()
+
+    # The end
+
+    def _has_ended(self, last_task: Any) -> Any:
+        self._until_the_end.close()
+        if self.generation and isinstance(self.generation.store, Journal):
+            self.generation.store.delete(self._lm.world_size)
+        return last_task.higher_is_better()
+
+    def _guarded(self, step: Callable[..., Any]) -> Callable[..., Any]:
+        return self._losing_nothing()(step)
+
+    @contextmanager
+    def _losing_nothing(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self._until_scoring.close()
+            self._until_the_end.close()
+            if not self.generation:
+                raise
+            end_with(error, self.generation.progress(self._request_count))

@@ -1,24 +1,29 @@
-"""What a stopped run keeps: its responses, in the format of lm-eval's response cache."""
+"""A response in a cache: its key, what is kept beside its text, and what earlier releases wrote."""
 
 import hashlib
 import json
-import os
-import shlex
-import time
-import uuid
 import zlib
-from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Any
-
-from sqlitedict import SqliteDict
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from custom_metrics.harness.requests import Request
-from custom_metrics.messages import log
+from custom_metrics.messages import log, some
 from custom_metrics.scoring.responses import INTERRUPTED, Response, restored
-from custom_metrics.storage import cache_folder
 
 _DETAILS = " final_answer"  # after a key: what we know beside the text
+
+
+class Origin(NamedTuple):
+    """What wrote a response."""
+
+    model: str | None
+    concessions: dict[str, Any]  # what its request had to do without
+
+
+class Recalled(NamedTuple):
+    response: Response
+    origin: Origin
 
 
 def _hash(*parts: Any) -> str:
@@ -44,32 +49,48 @@ def _key_of_release_0_2(request: Request) -> str:
     return _hash(request.prompt, settings, request.draw, seeding.run)
 
 
-def save(cache: Any, finished: Iterable[tuple[Request, Response]]) -> None:
+def entries_for(finished: Iterable[tuple[Request, Response]], origin: Origin) -> dict[str, Any]:
     entries: dict[str, Any] = {}
+    written_by = origin._asdict()
     for request, response in finished:
         key = _key(request)
-        entries |= {key + _DETAILS: response.details(), key: response.text}
-    cache.update(entries)
+        entries[key + _DETAILS] = response.details() | written_by
+        entries[key] = response.text
+    return entries
 
 
-def _entry(cache: Any, key: str, needs_details: bool) -> Response | None:
-    text, details = cache.get(key), cache.get(key + _DETAILS)
+def _entry(cache: Any, key: str, needs_details: bool) -> Recalled | None:
+    text, details = cache.get(key), cache.get(key + _DETAILS, {})
     # Without our details, an empty text may be a failed request, and any may have lost its reasoning.
     if text is None or (not details and (needs_details or not text)):
         return None
-    response = restored(text, details or {})
-    return None if response.finish_reason == INTERRUPTED else response  # release 0.2.0 kept some of these
+    response = restored(text, details)
+    if response.finish_reason == INTERRUPTED:  # release 0.2.0 kept some of these
+        return None
+    return Recalled(response, Origin(details.get("model"), details.get("concessions", {})))
 
 
-def recall(cache: Any, requests: list[Request], *, needs_details: bool) -> dict[Request, Response]:
+def _warn_of_other_models(found: Iterable[Recalled], model: str | None) -> None:
+    others = Counter(each.origin.model for each in found if each.origin.model not in (None, model))
+    if others and model:
+        log.warning(
+            f"{others.total():,} responses come from a cache that another model wrote: "
+            f"{some(list(map(repr, others)))}, not {model!r}. They are scored as this model's. "
+            "Unless these are names of one model, use a new cache."
+        )
+
+
+def recall(cache: Any, requests: list[Request], model: str | None, *, needs_details: bool) -> dict[Request, Recalled]:
     found, outdated = {}, 0
     for request in requests:
-        response = _entry(cache, _key(request), needs_details)
-        if not response and request.seed is not None:
-            response = _entry(cache, _key_of_release_0_2(request), needs_details)
-            outdated += bool(response)
-        if response:
-            found[request] = response
+        entry = _entry(cache, _key(request), needs_details)
+        if not entry and request.seed is not None:
+            entry = _entry(cache, _key_of_release_0_2(request), needs_details)
+            outdated += bool(entry)
+        if entry:
+            found[request] = entry
+    log.info(f"{len(found):,} of {len(requests):,} responses come from the cache.")
+    _warn_of_other_models(found.values(), model)
     if outdated:
         log.warning(
             f"{outdated:,} sampled responses come from a cache of final-answer 0.2.0, which sent one seed for all "
@@ -77,23 +98,3 @@ def recall(cache: Any, requests: list[Request], *, needs_details: bool) -> dict[
             "To draw them again, use a new cache."
         )
     return found
-
-
-def keep(finished: Mapping[Request, Response], others: Mapping[str, Any], rank: int, world_size: int) -> str:
-    """Save what is finished, ours and other tasks', in a new cache, and return its path."""
-    # The processes of one launcher must agree on the name.
-    name = f"{time.strftime('%Y-%m-%d')}-{os.getppid() if world_size > 1 else uuid.uuid4().hex[:8]}"
-    path = str(cache_folder().absolute() / "runs" / name)
-    if finished or others:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        with SqliteDict(f"{path}_rank{rank}.db", autocommit=True) as cache:
-            cache.update(others)
-            save(cache, finished.items())
-    return path
-
-
-def advice(done: int, total: int, path: str) -> str:
-    return (
-        f"{done:,} of {total:,} responses are finished and kept. "
-        f"To ask only for the rest, run the same command with --use_cache {shlex.quote(path)}"
-    )

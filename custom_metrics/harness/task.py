@@ -14,7 +14,8 @@ from custom_metrics.harness import rows, settings, templates
 from custom_metrics.harness.backends.base import Draw
 from custom_metrics.harness.config import Surroundings, build
 from custom_metrics.harness.endings import plainly
-from custom_metrics.harness.evaluation import Evaluation, requested_tasks, running_tasks, text_of
+from custom_metrics.harness.evaluation import Evaluation, text_of
+from custom_metrics.harness.frames import requested_tasks, running_tasks
 from custom_metrics.harness.plan import Plan, plan, task_settings
 from custom_metrics.harness.prompts import Form, Prompt, Prompter, question_text
 from custom_metrics.harness.scores import ScoredRow, score_rows
@@ -62,8 +63,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         for entry in config["metric_list"]:  # by name, where lm-eval would paste a function's source
             if entry.get("aggregation", "mean") != "mean":
                 entry["aggregation"] = self.aggregation()[entry["metric"]].__name__
-        if self._plan and self._evaluation:
-            config["metadata"]["final_answer_sent"] = self._evaluation.account(self._plan)
+        if self._plan and self._evaluation and self._evaluation.generation:
+            config["metadata"]["final_answer_sent"] = self._evaluation.generation.account(self._plan)
         return config
 
     # Data
@@ -176,7 +177,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         self._instances = [Draw(request) for request in self._plan.requests]
         if self.instances is not self._instances:
             raise gone("Task._instances")
-        evaluation.built(spec.name, list(self.aggregation()))
+        evaluation.built(spec.name, self._plan, list(self.aggregation()))
 
     # Scores
 
@@ -188,8 +189,10 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         """This is the one step that sees all responses, so they are scored here."""
         spec, evaluation, plan = self.spec, self._evaluation, self._plan
         assert evaluation and plan
-        # Outside an evaluation, the caller has put the texts into the requests.
-        results = [evaluation.results.get(draw.request) or plain(draw.resps[0]) for draw in self._instances]
+        if evaluation.generation:
+            results = [evaluation.generation.results[request] for request in plan.requests]
+        else:  # outside `lm_eval.evaluate`, the caller has put the texts into the requests
+            results = [plain(draw.resps[0]) for draw in self._instances]
         for draw, result in zip(self._instances, results, strict=True):
             draw.resps = [text_of(result)]  # with several processes, padding adds responses to the last request
         super().apply_filters()

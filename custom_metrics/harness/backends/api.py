@@ -30,6 +30,9 @@ class Api(Backend):
 
     # Before generation
 
+    def name(self) -> str | None:
+        return str(self.lm.model) if self.lm.model else None
+
     def window(self) -> Window:
         size = private(self.lm, "max_length")
         # An assumed window matters only where lm-eval cuts prompts to it.

@@ -27,6 +27,13 @@ class Draw(Instance):  # type: ignore[misc]
         self.request = request
 
 
+def name_from(weights: object, *variants: object) -> str | None:
+    """A local model's name, with its revision and adapters."""
+    if not weights:
+        return None
+    return " ".join(str(part) for part in (weights, *variants) if part not in (None, "main"))
+
+
 def _alike(requests: list[Request]) -> list[list[Request]]:
     """Requests that one set of taps can serve."""
     groups: dict[str, list[Request]] = {}
@@ -51,6 +58,18 @@ class Backend:
         self.think_end: str | None = lm.tok_decode([end], skip_special_tokens=False) if isinstance(end, int) else end
 
     # Before generation
+
+    def name(self) -> str | None:
+        """Which model this is, to tell its cache from another's."""
+        return None
+
+    def agreed(self, number: int) -> int:
+        """The number that the first process gave. All processes must call this together."""
+        if self.lm.world_size == 1:
+            return number
+        import torch
+
+        return int(self.lm.all_gather(torch.tensor(number, device=self.lm.device))[0])
 
     def window(self) -> Window:
         try:

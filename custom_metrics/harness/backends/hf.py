@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from custom_metrics.harness.backends.base import Backend, Taps
+from custom_metrics.harness.backends.base import Backend, Taps, name_from
 from custom_metrics.harness.backends.call import Call
 from custom_metrics.harness.settings import Settings
 from custom_metrics.harness.window import Window
@@ -19,6 +19,12 @@ from custom_metrics.scoring.responses import LENGTH, STOP, Response
 
 class HuggingFace(Backend):
     is_local = True
+
+    def name(self) -> str | None:
+        weights = getattr(self.lm, "pretrained", None)
+        if not isinstance(weights, str):  # a model in memory
+            weights = getattr(weights, "name_or_path", None)
+        return name_from(weights, *(getattr(self.lm, part, None) for part in ("revision", "peft", "delta")))
 
     def window(self) -> Window:
         private(self.lm, "max_length")

@@ -1,0 +1,34 @@
+"""lm-eval offers a task no route to the model, the other tasks or --seed, so they are read from its frames."""
+
+from typing import Any
+
+from custom_metrics.internals import gone, is_called_from, locals_of
+
+_DEFAULT_SEEDS = (0, 1234, 1234)
+
+
+def of_evaluate(name: str) -> Any:
+    """None outside an evaluation."""
+    if not is_called_from("lm_eval.evaluator"):
+        return None
+    found = locals_of("lm_eval.evaluator", "evaluate")
+    if name not in found:
+        raise gone(f"the variable `{name}` of evaluate")
+    return found[name]
+
+
+def running_tasks() -> dict[str, Any] | None:
+    tasks: dict[str, Any] | None = of_evaluate("eval_tasks")
+    return tasks
+
+
+def requested_tasks() -> list[str]:
+    tasks = locals_of("lm_eval.evaluator", "simple_evaluate").get("tasks") or []
+    return [str(task.get("task") if isinstance(task, dict) else task) for task in tasks]
+
+
+def run_seed() -> str:
+    """--seed, or "" if that has its default."""
+    call = locals_of("lm_eval.evaluator", "simple_evaluate")
+    seeds = tuple(call.get(f"{name}random_seed") for name in ("", "numpy_", "torch_"))
+    return "" if not call or seeds == _DEFAULT_SEEDS else str(seeds)
