@@ -39,7 +39,7 @@ class Surroundings(NamedTuple):
 
     task_keys: Collection[str]  # that any YAML may have
     fewshot_keys: Collection[str]  # that its `fewshot_config` may have
-    requested_tasks: Collection[str]
+    requested_tasks: Collection[str] = ()
 
 
 @dataclass(frozen=True)

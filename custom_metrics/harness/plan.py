@@ -10,12 +10,15 @@ from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import RECORD, problem_of
 from custom_metrics.data.problems import Problem
 from custom_metrics.harness.config import Spec
-from custom_metrics.harness.prompts import Prompt, Prompter, question_text
+from custom_metrics.harness.prompt_checks import check_prompt
+from custom_metrics.harness.prompts import Prompt, Prompter
 from custom_metrics.harness.requests import Request, Seeding
 from custom_metrics.harness.settings import Settings, is_sampled, merged
 from custom_metrics.harness.window import Guard, Window
 from custom_metrics.messages import UsageError, log, some
 from custom_metrics.readers.reasoning import opener_at_end
+
+CHECKED_PROMPTS = 20  # the first rows, on which the template is tried
 
 
 class Model(NamedTuple):
@@ -80,14 +83,6 @@ def _check_draws_differ(spec: Spec, settings: Settings, problem: Problem) -> Non
         )
 
 
-def _check_order(prompter: Prompter, doc: Row, problem: Problem) -> None:
-    """Moving the options would change the right letter, and not a prompt that lists them its own way."""
-    template = prompter.form.doc_to_text
-    other = problem._replace(choices=[f"{choice}?" for choice in problem.choices])
-    if question_text(template, doc, problem) == question_text(template, doc | {"choices": other.choices}, other):
-        raise UsageError(f"{prompter.spec.name}: to move the options, doc_to_text must use {{{{lettered_choices}}}}.")
-
-
 def _prompts(prompter: Prompter, doc: Row, problem: Problem, model: Model) -> list[Prompt]:
     """Also notes in the doc how the prompt begins the response."""
     kind, prefix = prompter.spec.kind, prompter.form.prefix(doc)
@@ -126,8 +121,8 @@ def plan(
         problem = problem_of(doc)
         if doc_id == 0:
             _check_draws_differ(spec, settings, problem)
-            if spec.kind.moves_choices:
-                _check_order(prompter, doc, problem)
+        if doc_id < CHECKED_PROMPTS:
+            check_prompt(prompter, doc, problem)
         if not spec.kind.is_readable(problem):
             unreadable.append(f"{doc_id} ({problem.gold[0][:40]!r})")
         name = names.of(problem) if is_sampled(settings) else None

@@ -107,6 +107,11 @@ class Prompter:
             own = str(field(own, doc))
         return _joined(self.instruction, own, "\n\n")
 
+    def own_text(self, doc: Row, problem: Problem) -> str:
+        """All that the prompt says of this problem."""
+        question = question_text(self.form.doc_to_text, doc, problem)
+        return " ".join(filter(None, [self._system(doc), question, self.form.prefix(doc)]))
+
     def _example(self, doc: Row) -> list[_Turn]:
         form, problem = self.example_form, problem_of(doc)
         question, prefix = question_text(form.doc_to_text, doc, problem), form.prefix(doc)

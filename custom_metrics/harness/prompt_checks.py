@@ -1,0 +1,84 @@
+"""Refuse a template that leaves out what the model must see. The test: change that, and the prompt must change."""
+
+from collections.abc import Callable
+from typing import Any
+
+from custom_metrics.data.columns import Row
+from custom_metrics.data.problems import Problem
+from custom_metrics.harness.prompts import Prompter
+from custom_metrics.kinds.letters import lettered_choices
+from custom_metrics.messages import UsageError
+
+
+def _changed(value: Any, is_meant: Callable[[str], bool]) -> Any:
+    """A row or a cell, in which every text or number that is meant has changed."""
+    if isinstance(value, dict):
+        return {name: _changed(inner, is_meant) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_changed(inner, is_meant) for inner in value]
+    if isinstance(value, str) and is_meant(value):
+        return f"?{value}?"
+    if isinstance(value, int | float) and is_meant(str(value)):
+        return value + 1
+    return value
+
+
+class _Trial:
+    def __init__(self, prompter: Prompter, doc: Row, problem: Problem) -> None:
+        self.prompter, self.doc, self.problem = prompter, doc, problem
+        self.text = prompter.own_text(doc, problem)
+
+    def _differs(self, doc: Row, problem: Problem) -> bool:
+        try:
+            return self.prompter.own_text(doc, problem) != self.text
+        except Exception:  # the template cannot bear the change, and so has noticed it
+            return True
+
+    def _follows(self, is_meant: Callable[[str], bool]) -> bool:
+        question, gold, choices = self.problem
+        changed = Problem(_changed(question, is_meant), gold, _changed(choices, is_meant))
+        return self._differs(_changed(self.doc, is_meant), changed)
+
+    def shows_question(self) -> bool:
+        question = self.problem.question.strip()
+        if question in self.text:  # it may be put together from several columns, or be the template's own words
+            return self._follows(lambda cell: True)
+        return self._follows(lambda cell: question in cell)
+
+    def shows_choices(self) -> bool:
+        question, _, choices = self.problem
+        if not lettered_choices(self.problem):  # there are none, or the question lists them
+            return True
+        beside_question = self.text.replace(question, "").lower()
+        if all(choice.lower() in beside_question for choice in choices):  # the template may spell out "yes" and "no"
+            return True
+
+        def holds_choices(cell: str) -> bool:
+            if question in cell:  # a whole prompt in one column
+                cell = cell.replace(question, "")
+            return cell.strip() in choices or all(choice in cell for choice in choices)
+
+        return self._follows(holds_choices)
+
+    def shows_moved_choices(self) -> bool:
+        """Moving the options changes the right letter, and not a prompt that lists them its own way."""
+        moved = self.problem._replace(choices=[f"{choice}?" for choice in self.problem.choices])
+        return self._differs(self.doc | {"choices": moved.choices}, moved)
+
+
+def check_prompt(prompter: Prompter, doc: Row, problem: Problem) -> None:
+    spec, trial = prompter.spec, _Trial(prompter, doc, problem)
+    template = "prompt_template" if spec.kind.options.prompt_template else "doc_to_text"
+    if not trial.shows_question():
+        raise UsageError(
+            f"{spec.name}: the prompt stays the same when the question changes: {trial.text[-200:]!r}. "
+            f"Put {{{{problem}}}} into {template}, with double braces; or, if the question is in another column, "
+            "name that with the option question_column."
+        )
+    if not trial.shows_choices():
+        raise UsageError(
+            f"{spec.name}: the prompt stays the same when the options change, so the model would have to guess. "
+            f"Put {{{{lettered_choices}}}} into {template}."
+        )
+    if spec.kind.moves_choices and not trial.shows_moved_choices():
+        raise UsageError(f"{spec.name}: to move the options, {template} must use {{{{lettered_choices}}}}.")
