@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -132,11 +132,17 @@ def pack_names() -> list[str]:
 
 
 def near_misses(
-    known: Mapping[str, About], every: Mapping[str, About], metadata: Mapping[str, Any], scopes: Sequence[str]
+    known: Mapping[str, About],
+    every: Mapping[str, About],
+    metadata: Mapping[str, Any],
+    scopes: Sequence[str],
+    other_tasks: Collection[str],
 ) -> Iterator[str]:
     """Keys at the top that look meant for this task, though they may be another task's."""
     for key, value in metadata.items():
         if key in every or key in _NOT_OURS:
+            continue
+        if isinstance(value, dict) and key in other_tasks:
             continue
         if isinstance(value, dict) and not every.keys().isdisjoint(value):
             # A longer name is another task, such as a variant of one of ours.

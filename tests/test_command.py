@@ -197,7 +197,8 @@ def test_compare_pairs_by_content():
     [row] = command_json("compare", "a", "b")["comparisons"]
     assert (row["wins"], row["losses"], row["ties"], row["difference"]) == (20, 2, 38, 0.3)
     assert 0.1 < row["low"] < 0.3 < row["high"] < 0.5
-    assert row["notes"] == ["The runs differ in the option shuffle_seed: None in A, 1 in B."]
+    assert row["notes"][:-2] == ["The runs differ in the option shuffle_seed: None in A, 1 in B."]
+    assert row["notes"][-2:] == ["A ran on the data in sums.jsonl.", "B ran on the data in sums.jsonl."]
     assert "B is worse than A" in command("compare", "b", "a").stdout
     assert "cannot tell the runs apart" in command("compare", "a", "a").stdout
 

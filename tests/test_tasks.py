@@ -7,8 +7,23 @@ from pathlib import Path
 
 import lm_eval
 import pytest
-from helpers import MATH, ROOT, Scripted, hf, quiz, read_jsonl, records, run, scores, sums, write_jsonl
+from helpers import (
+    MATH,
+    ROOT,
+    Scripted,
+    command,
+    hf,
+    own_task,
+    quiz,
+    read_jsonl,
+    records,
+    run,
+    scores,
+    sums,
+    write_jsonl,
+)
 from lm_eval.tasks import TaskManager
+from lm_eval.utils import make_table
 
 import custom_metrics
 from custom_metrics import options
@@ -171,7 +186,7 @@ def test_no_argument_of_any_model_is_taken_for_a_mistyped_option():
     assert {"base_url", "pretrained", "max_length"} <= names
     for kind, value in itertools.product(KINDS.values(), ("x", 1, True)):
         given = kind.options_type.about(), EVERY_OPTION, dict.fromkeys(names, value), [MATH]
-        assert (options.chosen(*given), list(options.near_misses(*given))) == ({}, [])
+        assert (options.chosen(*given), list(options.near_misses(*given, other_tasks=[]))) == ({}, [])
 
 
 def test_wmdp_tells_refusing_and_broken_from_wrong():
@@ -294,3 +309,25 @@ def test_unreadable_golds_are_named_before_generating_and_not_blamed_on_the_mode
     assert (scores(results, MATH)["reward"], scores(results, MATH)["answered"]) == (0.2, 1)
     logged = read_jsonl(next(Path("out").rglob("samples_*")))[1]["doc"]["final_answer"]["readings"][0]
     assert (logged["outcome"], logged["reason"]) == ("unreadable", "could not read: the gold answer")
+
+
+@pytest.mark.parametrize(("task", "data"), [(f"{MATH}_500", sums), ("wmdp_generative", quiz)])
+def test_other_data_is_named_in_the_table_and_in_the_notes(task, data):
+    name = data()["dataset_name"]
+    results = run(task, Scripted(), {"dataset_name": name}, save="out")
+    assert f"{task} (data: {name})" in make_table(results) and task in results["results"]
+    shown = command("table", "out")
+    assert f"ran on the data in {name}" in shown.stdout + shown.stderr
+
+
+def test_options_for_a_task_with_a_similar_name_are_no_typo(caplog):
+    for year in (24, 25):
+        own_task(task=f"my_aime{year}", kind="math", dataset_path=sums()["dataset_name"])
+        Path("own/own.yaml").rename(f"own/{year}.yaml")
+    for tasks in ("my_aime25", "my_aime24,my_aime25"):
+        results = run(tasks, Scripted(), {"my_aime24": {"num_examples": 1}}, include=["own"], save=tasks)
+    assert [results["n-samples"][f"my_aime{year}"]["effective"] for year in (24, 25)] == [1, 5]
+    assert "does not know" not in caplog.text
+    command("table", tasks, "--metadata", '{"my_aime24": {"use_think": true}}')
+    with pytest.raises(UsageError, match="Did you mean 'my_aime25'"):
+        run("my_aime25", Scripted(), {"my_aime52": {"num_examples": 1}}, include=["own"])

@@ -53,6 +53,7 @@ class Entry(NamedTuple):
     old: list[float] | None  # the saved score of each response
     doc: Row
     facts: dict[str, Any]  # how the responses came about, as far as the file says
+    other_data: str | None = None  # what the task ran on in the place of its own
 
     @property
     def benchmark(self) -> str:
@@ -88,7 +89,9 @@ def _ours(row: Row, kind: Kind) -> Entry:
     facts = _request(row)[1] | {"version of the pack": saved["version"]}
     old = [_saved_score(reading["reward"]) for reading in saved["readings"]]
     own_id = saved.get("row") if (named := cell_in(doc, *ID_COLUMNS)) is None else named
-    return Entry(saved["task"], saved["group"], str(row["doc_id"]), str(own_id), attempt, old, doc, facts)
+    return Entry(
+        saved["task"], saved["group"], str(row["doc_id"]), str(own_id), attempt, old, doc, facts, saved.get("data")
+    )
 
 
 def _built_in(row: Row, path: Path) -> Entry:

@@ -167,7 +167,8 @@ def _run(args: argparse.Namespace) -> int:
         generate(graphs.Graphs(args.seed, args.chars, args.depth, args.problem_type), args.count, args.output)
         written = {"output": str(args.output), "problems": args.count}
     else:
-        runs, rescorer = find_runs(args.paths, args.output), Rescorer(args.metadata, args.kind, args.response_column)
+        runs = find_runs(args.paths, args.output)
+        rescorer = Rescorer(args.metadata, args.kind, args.response_column, runs)
         if args.command == "rescore":
             rescore(runs, rescorer, args.output, list_changes=args.changes, as_json=args.json)
         elif args.command == "compare":

@@ -3,12 +3,12 @@
 import itertools
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from custom_metrics import options as task_options
-from custom_metrics.cli.entries import Entry, OtherTask, log_entries
+from custom_metrics.cli.entries import LOG_NAME, Entry, OtherTask, log_entries
 from custom_metrics.cli.output import one_line
 from custom_metrics.cli.plain import COLUMN_OPTIONS, Layout, plain_entries
 from custom_metrics.cli.runs import Run
@@ -26,7 +26,13 @@ BATCH_PROBLEMS, BATCH_CHARS = 256, 2_000_000
 
 
 class Rescorer:
-    def __init__(self, metadata: dict[str, Any], kind: str | None = None, response_column: str | None = None) -> None:
+    def __init__(
+        self,
+        metadata: dict[str, Any],
+        kind: str | None = None,
+        response_column: str | None = None,
+        runs: Sequence[Run] = (),
+    ) -> None:
         for key, value in metadata.items():  # no model's arguments are mixed in here
             if key in EVERY_OPTION:
                 task_options.check(key, value, EVERY_OPTION[key])
@@ -34,6 +40,7 @@ class Rescorer:
                 raise UsageError(f"Unknown option {key!r}. A saved run can change: {RESCORABLE}.")
         self.metadata, self.layout = metadata, Layout(kind, response_column, metadata)
         self.judge_failed = False
+        self._tasks = {named["task"] for run in runs for file in run.files if (named := LOG_NAME.fullmatch(file.name))}
         self._kinds: dict[tuple[Kind, str], tuple[Kind, Judge | None]] = {}
         self._judges: dict[JudgeOptions, Judge] = {}
 
@@ -42,7 +49,7 @@ class Rescorer:
         kind, scopes = entry.attempt.kind, [entry.group, entry.task] if entry.group else [entry.task]
         known, saved = kind.options.about(), kind.options.as_dict()
         chosen = task_options.chosen(known, EVERY_OPTION, self.metadata, scopes)
-        for near_miss in task_options.near_misses(known, EVERY_OPTION, self.metadata, scopes):
+        for near_miss in task_options.near_misses(known, EVERY_OPTION, self.metadata, scopes, self._tasks):
             raise UsageError(near_miss)
         wanted = kind.of(chosen).options
         for name in chosen:

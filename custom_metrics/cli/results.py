@@ -62,6 +62,7 @@ class Results:
     changed: int = 0
     unreadable_golds: int = 0  # problems on which one cost a response its credit
     is_sample: bool = False
+    other_data: set[str] = field(default_factory=set)
     _last: Any = None
 
     def add(self, entry: Entry, scored: Scored, cell: Cell) -> None:
@@ -73,6 +74,8 @@ class Results:
         self.unreadable_golds += any(reading.outcome is Outcome.UNREADABLE_GOLD for reading in scored.readings)
         self.skipped[entry.task] = entry.attempt.skipped
         self.is_sample |= options.sample
+        if entry.other_data:
+            self.other_data.add(one_line(str(entry.other_data), 200))
         if self._last != (options, facts):
             self._last = options, facts
             said = {f"option {name}": value for name, value in options.as_dict().items()} if facts else {}
@@ -85,6 +88,8 @@ class Results:
     def caveats(self) -> Iterator[str]:
         if self.is_sample:
             yield "ran the pack's own sample: no benchmark score"
+        if self.other_data:
+            yield f"ran on the data in {' and '.join(sorted(self.other_data))}"
         if skipped := sum(self.skipped.values()):
             yield f"skipped {skipped:,} prompts as too long"
         if self.unreadable_golds:

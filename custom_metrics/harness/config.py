@@ -15,15 +15,15 @@ from custom_metrics.harness import settings
 from custom_metrics.harness.templates import field
 from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
 from custom_metrics.kinds.base import WMDP_CONFIGS
-from custom_metrics.messages import UsageError, log
+from custom_metrics.messages import UsageError, log, some
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER, NOT_MEANS, metric_names
 from custom_metrics.version import __version__
 
-SAMPLE_MARK = " (sample: no benchmark score)"
 DEFAULT_PROMPT = "{{problem}}{{lettered_choices}}"
 OWN_KEYS = "final_answer_task"  # in the results file's metadata: the keys below, which lm-eval's config cannot hold
 
 _OUR_KEYS = ("kind", "sample_file", "sha256", "member_of")
+_DATA_MARK = re.compile(r" \((?:sample|data): .*\)$")  # which an alias from a results file already has
 _OWN_SCORING = "this class does its own scoring"
 _REFUSED = {
     "filter_list": _OWN_SCORING,
@@ -40,6 +40,7 @@ class Surroundings(NamedTuple):
     task_keys: Collection[str]  # that any YAML may have
     fewshot_keys: Collection[str]  # that its `fewshot_config` may have
     requested_tasks: Collection[str] = ()
+    known_tasks: Collection[str] = ()  # all that could be requested
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Spec:
     group: str | None
     kind: Kind
     source: Source
+    other_data: str | None  # the data that an option has put in the place of the YAML's
     fields: Fields
     sample_file: str | None
     system_prompt: str
@@ -127,7 +129,8 @@ def _chosen_options(yaml: Mapping[str, Any], around: Surroundings) -> dict[str, 
     scopes = [group, name] if group else [name]
     known = KINDS[yaml["kind"]].options_type.about()
     chosen = task_options.chosen(known, EVERY_OPTION, metadata, scopes)
-    for near_miss in task_options.near_misses(known, EVERY_OPTION, metadata, scopes):
+    other_tasks = {*around.requested_tasks, *around.known_tasks}
+    for near_miss in task_options.near_misses(known, EVERY_OPTION, metadata, scopes, other_tasks):
         if set(around.requested_tasks) <= {*scopes, *task_options.pack_names()}:
             raise UsageError(near_miss)
         log.warning(f"{near_miss} It is left to the run's other tasks.")
@@ -137,7 +140,16 @@ def _chosen_options(yaml: Mapping[str, Any], around: Surroundings) -> dict[str, 
     return chosen
 
 
-def _config(yaml: Mapping[str, Any], kind: Kind, source: Source) -> dict[str, Any]:
+def data_mark(is_sample: bool, other_data: str | None) -> str:
+    """What follows a name in lm-eval's table, where the data is not the benchmark's own."""
+    if is_sample:
+        return " (sample: no benchmark score)"
+    if other_data:
+        return f" (data: {other_data if other_data.isprintable() else ascii(other_data)})"
+    return ""
+
+
+def _config(yaml: Mapping[str, Any], kind: Kind, source: Source, other_data: str | None) -> dict[str, Any]:
     """The YAML as lm-eval gets it, with what the options have changed."""
     name, options = yaml["task"], kind.options
     config = {key: value for key, value in yaml.items() if key not in ("class", *_OUR_KEYS)}
@@ -150,8 +162,8 @@ def _config(yaml: Mapping[str, Any], kind: Kind, source: Source) -> dict[str, An
     config["metric_list"] = _metric_list(name, kind, yaml.get("metric_list"))
     own = {key: yaml[key] for key in _OUR_KEYS if key in yaml} | {"sha256": source.sha256}
     config["metadata"] = yaml["metadata"] | {"final_answer_version": __version__, OWN_KEYS: own}
-    if options.sample:
-        config["task_alias"] = yaml.get("task_alias", name).removesuffix(SAMPLE_MARK) + SAMPLE_MARK
+    if mark := data_mark(options.sample, other_data):
+        config["task_alias"] = _DATA_MARK.sub("", yaml.get("task_alias", name)) + mark
     return config
 
 
@@ -179,16 +191,29 @@ def build(given: Mapping[str, Any], around: Surroundings) -> Spec:
     in_force = {"dataset_name": source.name, "data_url": source.name, "dataset_config": source.config}
     in_force |= {"dataset_split": source.split, "split": source.split, "system_prompt": system}
     kind = kind_type.of(chosen | in_force)
+    is_other_data = source.name != yaml.get("dataset_path") and not kind.options.sample
+    other_data = source.name if is_other_data else None
     return Spec(
         name=yaml["task"],
         group=yaml.get("member_of"),
         kind=kind,
         source=source,
+        other_data=other_data,
         fields=_fields(yaml),
         sample_file=yaml.get("sample_file"),
         system_prompt=system,
         system_is_template="system_prompt" not in chosen and bool(re.search("{[{%#]", system)),
         example_split=_example_split(yaml),
         next_problem=str(yaml.get("doc_to_text") or DEFAULT_PROMPT),
-        config=_config(yaml, kind, source),
+        config=_config(yaml, kind, source, other_data),
     )
+
+
+def warn_of_lost_metadata(spec: Spec, passed: Mapping[str, Any]) -> None:
+    meant = {*spec.kind.options.about(), task_options.TAG, spec.name, spec.group}
+    lost = [key for key, value in passed.items() if key in meant and spec.config["metadata"].get(key) != value]
+    if lost:
+        log.warning(
+            f"{spec.name} runs without {some(lost)}: lm-eval ignores the metadata of simple_evaluate beside a "
+            "task_manager. Pass it as TaskManager(metadata=...)."
+        )

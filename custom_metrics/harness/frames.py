@@ -27,6 +27,17 @@ def requested_tasks() -> list[str]:
     return [str(task.get("task") if isinstance(task, dict) else task) for task in tasks]
 
 
+def known_tasks() -> list[str]:
+    """While a TaskManager loads a task: all of its names."""
+    manager = locals_of("lm_eval.tasks.manager", "_load_spec").get("self")
+    return list(getattr(manager, "all_tasks", []))
+
+
+def passed_metadata() -> dict[str, Any]:
+    """What `simple_evaluate` got as `metadata`. It reaches no task if a `task_manager` came with it."""
+    return dict(locals_of("lm_eval.evaluator", "simple_evaluate").get("metadata") or {})
+
+
 def run_seed() -> str:
     """--seed, or "" if that has its default."""
     call = locals_of("lm_eval.evaluator", "simple_evaluate")

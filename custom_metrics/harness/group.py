@@ -8,7 +8,7 @@ from lm_eval.tasks._yaml_loader import load_yaml
 
 from custom_metrics import options as task_options
 from custom_metrics.data.sources import configs_of
-from custom_metrics.harness.config import SAMPLE_MARK
+from custom_metrics.harness.config import data_mark
 from custom_metrics.harness.endings import plainly
 from custom_metrics.harness.task import FinalAnswerTask
 from custom_metrics.kinds import EVERY_OPTION, KINDS
@@ -45,9 +45,11 @@ class WmdpGroup(Group):  # type: ignore[misc]
         ]
         in_all = [metric for metric in tasks[0].aggregation() if all(metric in task.aggregation() for task in tasks)]
         weighted = [metric for metric in in_all if metric not in ("accuracy_answered", "skipped")]
+        is_sample = any(task.spec.kind.options.sample for task in tasks)
+        other_data = ", ".join(sorted({task.spec.other_data for task in tasks if task.spec.other_data}))
         super().__init__(
             name=name,
-            alias=name + SAMPLE_MARK if any(task.spec.kind.options.sample for task in tasks) else name,
+            alias=name + data_mark(is_sample, other_data),
             aggregate_metric_list=[AggMetricConfig(metric, weight_by_size=True) for metric in weighted],
             metadata={"version": metadata.get("version")},
         )

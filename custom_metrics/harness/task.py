@@ -10,12 +10,11 @@ from lm_eval.config.task import FewshotConfig, TaskConfig
 
 from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import Docs, problem_of
-from custom_metrics.harness import rows, settings, templates
+from custom_metrics.harness import frames, rows, settings, templates
 from custom_metrics.harness.backends.base import Draw
-from custom_metrics.harness.config import Surroundings, build
+from custom_metrics.harness.config import Surroundings, build, warn_of_lost_metadata
 from custom_metrics.harness.endings import plainly
 from custom_metrics.harness.evaluation import Evaluation, text_of
-from custom_metrics.harness.frames import requested_tasks, running_tasks
 from custom_metrics.harness.plan import Plan, plan, task_settings
 from custom_metrics.harness.prompts import Form, Prompt, Prompter, question_text
 from custom_metrics.harness.scores import ScoredRow, score_rows
@@ -36,7 +35,9 @@ def _keys(config_class: Any) -> list[str]:
 class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     @plainly()
     def __init__(self, config: dict[str, Any]) -> None:
-        self.spec = build(config, Surroundings(_keys(TaskConfig), _keys(FewshotConfig), requested_tasks()))
+        around = Surroundings(_keys(TaskConfig), _keys(FewshotConfig), frames.requested_tasks(), frames.known_tasks())
+        self.spec = build(config, around)
+        warn_of_lost_metadata(self.spec, frames.passed_metadata())
         self._user_settings: settings.Settings = {}
         self._evaluation: Evaluation | None = None
         self._plan: Plan | None = None
@@ -143,7 +144,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         """The first of our tasks in an evaluation starts it for all of them."""
         if self._evaluation and self._evaluation.awaits(self.spec.name):
             return self._evaluation
-        ours = [task for task in (running_tasks() or {}).values() if isinstance(task, FinalAnswerTask)] or [self]
+        ours = [task for task in (frames.running_tasks() or {}).values() if isinstance(task, FinalAnswerTask)] or [self]
         evaluation = Evaluation([task.spec.name for task in ours], is_users_timeout="timeout" in self.config.metadata)
         for task in (self, *ours):
             task._evaluation = evaluation

@@ -14,9 +14,11 @@ from custom_metrics.version import __version__
 FORMAT = 2  # format 1 lacks `prefix`, `question`, and each reading's outcome and details
 
 
-def heading(task: str, group: str | None, kind: Kind, skipped: int) -> dict[str, Any]:
+def heading(task: str, group: str | None, kind: Kind, skipped: int, other_data: str | None) -> dict[str, Any]:
     """The part that a task's rows share."""
     place = {"task": task, "group": group, "kind": kind.name, "options": kind.options.as_dict(), "skipped": skipped}
+    if other_data:
+        place["data"] = other_data
     return {"format": FORMAT, "version": __version__} | place
 
 
