@@ -146,6 +146,12 @@ def test_a_subclass_that_rewords_prompts_still_gets_a_seed_for_each(serve):
     assert len({body["seed"] for body in server.bodies}) == 4
 
 
+def test_rollouts_that_never_differ_bring_a_warning(caplog):
+    for replies, is_warned in ((["a", "b"], False), ("a", True)):
+        run(MATH, Scripted(replies), sums(2) | {"rollouts": 2}, gen_kwargs=WARM)
+        assert ("may not be sampling" in caplog.text) == is_warned
+
+
 def test_a_retry_keeps_its_seed(serve):
     server = serve(lambda body: (503, {}, b"") if len(server.bodies) == 1 else str(body["seed"]))
     seeds_of(server, sums(1) | {"rollouts": 3}, **server.chat(num_concurrent=2))

@@ -10,7 +10,11 @@ from custom_metrics.messages import log
 # Or `vllm serve` drops markers of reasoning that are special tokens, and unfinished reasoning passes for an answer.
 KEEP_MARKERS = "skip_special_tokens"
 
-_OUR_FIELDS = (KEEP_MARKERS, "seed")  # sent although the user has not asked for them
+# Sent although the user has not asked for them, each with what is lost without it.
+_OUR_FIELDS = {
+    KEEP_MARKERS: "If it drops reasoning markers that are special tokens, unfinished reasoning can earn credit.",
+    "seed": "Sampled responses cannot be reproduced.",
+}
 _SYSTEM_ROLE = "system role"
 _NO_STOPS: tuple[Any, ...] = (None, [], [None])
 
@@ -40,7 +44,9 @@ class Dialect:
             self.rejected |= {_SYSTEM_ROLE}
         for name in _OUR_FIELDS:
             if name not in self.rejected and name not in settings and error.rejects_field(name):
-                log.warning(f"The server does not take the field `{name}`, so requests go without it.")
+                log.warning(
+                    f"The server does not take the field `{name}`, so requests go without it. {_OUR_FIELDS[name]}"
+                )
                 self.rejected |= {name}
 
     def concessions(self) -> dict[str, Any]:

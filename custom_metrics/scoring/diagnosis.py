@@ -35,11 +35,15 @@ class Diagnosis:
     def __init__(self) -> None:
         self.outcomes: Counter[Outcome] = Counter()
         self.at_budget = self.repeating = self.unknown_ends = self.only_close = 0
+        self.resampled = self.always_alike = 0  # problems with several draws on one prompt; those with one response
         self.short_of_budget: list[int] = []  # the tokens of each response that the server ended early
         self.budget: int | None = None  # of those responses
         self.strange_endings: Counter[str] = Counter()
 
     def add(self, attempt: Attempt, scored: Scored, budget: int | None = None) -> None:
+        if len(attempt.responses) > 1 and attempt.kind.for_draw(attempt.problem, 1) is attempt.problem:
+            self.resampled += 1
+            self.always_alike += len(set(attempt.responses)) == 1
         for response, reading in zip(attempt.responses, scored.readings, strict=True):
             self.outcomes[reading.outcome] += 1
             self._add_ending(response, budget)
@@ -101,6 +105,11 @@ class Diagnosis:
                 f"{self.strange_endings.total():,} of {total:,} responses have a finish_reason that we do not know: "
                 f"{some(list(map(repr, self.strange_endings)))}. They are scored as they stand, and `truncated` is "
                 "unknown. Check in the server's docs that they are whole."
+            )
+        if self.resampled and self.always_alike == self.resampled:
+            yield (
+                "Every problem got the very same response in all its rollouts, so the back end may not be sampling. "
+                "`transformers serve` samples only if the model's generation_config.json has `do_sample`."
             )
         if blameless := self.outcomes[Outcome.UNREADABLE_GOLD]:
             yield (
