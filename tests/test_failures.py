@@ -120,17 +120,43 @@ def test_a_whole_run_leaves_no_file_and_no_handler(caplog):
     assert str(file) == f"{flag}_rank0.db" and not journals() and signal.getsignal(signal.SIGTERM) is handler
 
 
-@pytest.mark.parametrize("tasks", [f"{MATH},own", f"own,{MATH}"])
-def test_another_tasks_scorer_raises(caplog, tasks):
-    code = "import os\ndef score(doc, results):\n    return {'acc': 1 / os.path.exists('mended')}"
+def brittle_task(step, **more):
+    """A plain lm-eval task, one of whose steps fails until there is a file `mended`."""
+    code = f"""
+import os
+def score(doc, results): return {{"acc": 1 / (os.path.exists("mended") or {step != "scorer"})}}
+def total(values): return 1 / os.path.exists("mended")
+"""
     yaml = {"class": None, "dataset_path": "json", "test_split": "train", "process_results": "!rows.score"}
-    yaml |= {"dataset_kwargs": {"data_files": sums(2)["dataset_name"], "cache_dir": "hf"}}
-    yaml |= {"doc_to_text": "problem", "doc_to_target": "answer", "metric_list": [{"metric": "acc"}]}
+    yaml |= {"dataset_kwargs": {"data_files": sums(2)["dataset_name"], "cache_dir": "hf"}, "doc_to_text": "problem"}
+    yaml |= {"doc_to_target": "answer", "metric_list": [{"metric": "acc", "aggregation": "!rows.total"}]}
+    return own_task(code, **yaml | more)
+
+
+@pytest.mark.parametrize("step", ["scorer", "aggregation"])
+@pytest.mark.parametrize("tasks", [f"{MATH},own", f"own,{MATH}"])
+def test_another_task_raises(caplog, tasks, step):
+    handler = signal.getsignal(signal.SIGTERM)
     with pytest.raises(ZeroDivisionError):
-        run(tasks, Scripted("Hm"), sums(2), **own_task(code, **yaml))
+        run(tasks, Scripted("Hm"), sums(2), **brittle_task(step))
     Path("mended").touch()
-    run(tasks, model := Scripted(), sums(2), use_cache=cache_in(caplog.text), **own_task(code, **yaml))
-    assert not model.requests
+    run(tasks, model := Scripted(), sums(2), use_cache=cache_in(caplog.text), **brittle_task(step))
+    assert not model.requests and signal.getsignal(signal.SIGTERM) is handler
+
+
+def test_another_tasks_repeats_do_not_come_back_as_copies(caplog):
+    task = brittle_task("scorer", repeats=3)
+    with pytest.raises(ZeroDivisionError):
+        run(f"{MATH},own", Scripted("Hm"), sums(2), **task)
+    Path("mended").touch()
+    results = run(f"{MATH},own", Scripted(["a", "b", "c"]), sums(2), use_cache=cache_in(caplog.text), **task)
+    assert results["samples"]["own"][0]["resps"] == [["a", "b", "c"]]
+
+
+def test_the_journal_stays_if_the_results_cannot_be_written(caplog):
+    Path("file").touch()
+    run(MATH, Scripted("Hm"), sums(2), save="file/out")
+    assert journals() == [Path(f"{cache_in(caplog.text)}_rank0.db")]
 
 
 def test_a_cache_folder_that_cannot_be_written(serve, monkeypatch, tmp_path):
@@ -150,6 +176,8 @@ def test_a_journal_moves_when_its_disk_is_full(monkeypatch, tmp_path):
     journal._database.execute("PRAGMA max_page_count = 1")
     journal.update({"second": "b" * 99_999})
     assert journal.path == str(tmp_path / "run") and set(SqliteDict("run_rank0.db")) == {"first", "second"}
+    journal.delete(world_size=1)
+    assert not journals() and not Path("run_rank0.db").exists()
 
 
 def test_another_models_cache_brings_a_warning(serve, tiny_model, caplog):

@@ -19,6 +19,7 @@ WMDP = "wmdp_generative"
         (MATH, "Is it {{answer}}?", "question"),
         (WMDP, "{{problem}}", "options"),
         (WMDP, "{{question}} {choices}", "options"),
+        (WMDP, "{{question}} {{choices[:3]}}", "options"),
         (WMDP, "{{lettered_choices}}", "question"),
     ],
 )
@@ -40,12 +41,18 @@ def test_a_constant_template_is_not_taken_for_the_question():
     [
         "{{question | upper}} {{choices | join(' or ') | upper}}",
         "{{question[:9]}} {% for c in choices %}{{c[:2]}} {% endfor %}",
+        "{{problem.strip('?()01')}}{{lettered_choices}}",
         "{{problem}} Say A for iron, B for neon, C for salt or D for wax.",
     ],
 )
 def test_any_template_that_shows_it_passes(template):
     run(WMDP, model := Scripted(), quiz(2) | {"prompt_template": template})
     assert len(model.requests) == 2
+
+
+def test_a_template_that_cannot_be_filled_is_named():
+    with pytest.raises(UsageError, match="Cannot fill"):
+        run(MATH, Scripted(), sums() | {"prompt_template": "{{problem + 1}}"})
 
 
 def test_options_that_stand_in_the_question_need_no_more():

@@ -125,6 +125,7 @@ BLAMED = {
     "budget": [
         f"{WINDOW} 4096 tokens. However, you requested 16384 output tokens and your prompt contains 20 input tokens",
         f"{WINDOW} 8192 tokens. However, you requested 16404 tokens (20 in the messages, 16384 in the completion).",
+        f"{WINDOW} 4,096 tokens. However, you requested 16,384 output tokens",
         "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
         "max_completion_tokens is too large: 16384",
         "max_tokens: 16384 > 8192, which is the maximum allowed number of output tokens",
@@ -137,10 +138,12 @@ BLAMED = {
         f"'max_tokens' is too large: 16384. {WINDOW} 32768 tokens and your request has 20000 input tokens",
         f"{WINDOW} 16384 tokens. However, your messages resulted in 20000 tokens.",
         "input length and `max_tokens` exceed context limit: 198000 + 16384 > 200000",
+        f"{WINDOW} 4096 tokens. Please shorten the prompt and try again later.",
         "prompt is too long: 210000 tokens > 200000 maximum",
     ],
     None: [
         "Too many tokens in flight",
+        "Request took too long to complete",
         "Too many tokens, please wait before trying again.",
         "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",
     ],
@@ -227,3 +230,37 @@ def test_litellm(serve, monkeypatch, concurrent):
     arguments = {"model_args": {"model": "openai/m", "num_concurrent": concurrent}, "apply_chat_template": True}
     got = scores(run(MATH, "litellm", sums(3) | {"too_long": "skip"}, **arguments), MATH)
     assert (got["reward"], got["skipped"], got["response_tokens"]) == (1, 1, 5)
+
+
+def test_a_rate_limit_is_no_long_prompt_whatever_its_status():
+    assert not ServerError(413, "Rate limit reached: request too large").blames_the_prompt()
+
+
+def test_a_list_of_allowed_fields_rejects_none_of_them():
+    error = ServerError(400, "unknown field `skip_special_tokens`, expected one of `model`, `seed`")
+    assert error.rejects_field("skip_special_tokens") and not error.rejects_field("seed")
+
+
+@one_and_several
+def test_a_filtered_prompt_is_refused(serve, concurrent):
+    server = serve(
+        lambda body: reply_with({"error": {"code": "content_filter"}}, 400) if number_in(body) else right(body)
+    )
+    assert outcomes(run(MATH, options=sums(2), **server.chat(num_concurrent=concurrent))) == ["correct", "refused"]
+
+
+@one_and_several
+def test_more_choices_than_prompts_are_never_scored(serve, concurrent):
+    twice = reply_with({"choices": [{"index": n, "message": {"content": "Hm"}} for n in range(2)]})
+    chat = serve(lambda body: twice).chat(num_concurrent=concurrent, max_retries=1)
+    with pytest.raises(UsageError, match="2 choices for 1 prompt.*0 of 2 responses"):
+        run(MATH, options=sums(2), **chat)
+    with pytest.raises(UsageError, match="rollouts"):
+        run(MATH, options=sums(2), gen_kwargs="n=2", **chat)
+
+
+def test_leaving_our_field_out_keeps_the_cache(serve):
+    server = serve(right)
+    for settings in (None, "skip_special_tokens=None"):
+        run(MATH, options=sums(1), use_cache="db", gen_kwargs=settings, **server.chat())
+    assert len(server.bodies) == 1

@@ -8,8 +8,13 @@ _PROMPT_TOO_LONG = re.compile(
     r"|`inputs` (?:tokens|must have)",
     re.I,
 )
-# "Too many tokens in flight"
-_BUSY = re.compile(r"in[ -]flight|rate[ _-]?limit|per min|overloaded|\bbusy\b|please wait|(?:again|retry) later", re.I)
+# "Too many tokens in flight", "Request took too long"
+_BUSY = re.compile(
+    r"in[ -]flight|rate[ _-]?limit|per min|overloaded|\bbusy\b|please wait|(?:again|retry) later"
+    r"|took too long|timed? ?out",
+    re.I,
+)
+_BLOCKED = re.compile(r"content_filter|content_?policy_?violation", re.I)  # Azure's and OpenAI's codes
 
 # "maximum context length is 4096 tokens", "max_model_len=4096", "`inputs` tokens + `max_new_tokens` must be <= 4096"
 _WINDOW = re.compile(
@@ -27,6 +32,7 @@ _REJECTION = re.compile(
     r"|(?:not|n't) (?:a valid|allow|permit|support|recogni[sz]|accept)",
     re.I,
 )
+_ALLOWED_FIELDS = re.compile(r"expected one of[^\"]*")  # follows the unknown one, in servers written in Rust
 _ECHOED_VALUE = r"""\\*["']\s*:\s*(?:false|\d)"""  # after a field's name, where an error quotes the whole request
 
 
@@ -36,33 +42,40 @@ class ServerError(Exception):
     def __init__(self, status: int, body: str) -> None:
         super().__init__(f"status {status}")
         self.status, self.body = status, body
-
-    def _may_be_our_fault(self) -> bool:
-        return self.status in (200, 400, 422, 500) and not _BUSY.search(self.body)
+        self._words = re.sub(r"(?<=\d),(?=\d{3}\b)", "", body)  # 4,096 as 4096
 
     def quoted(self) -> str:
         return repr(self.body[:300])
 
     def window(self) -> int | None:
-        found = _WINDOW.search(self.body)
+        found = _WINDOW.search(self._words)
         return int(found[1]) if found else None
+
+    def _is_about_the_request(self) -> bool:
+        """And not about the state of the server, which a retry may find better."""
+        if self.status not in (200, 400, 413, 422, 500):
+            return False
+        return bool(self.window()) or not _BUSY.search(self._words)
 
     def blames_the_budget(self, budget: int) -> bool:
         """Whether no prompt, however short, would be taken with this budget."""
-        if not self._may_be_our_fault():
+        if not self._is_about_the_request():
             return False
-        names_field = bool(_BUDGET.search(self.body))
+        names_field = bool(_BUDGET.search(self._words))
         if window := self.window():
-            names_number = bool(re.search(rf"\b{budget}\b", _WINDOW.sub("", self.body)))
+            names_number = bool(re.search(rf"\b{budget}\b", _WINDOW.sub("", self._words)))
             return budget >= window and (names_field or names_number)
-        return names_field and bool(_TOO_MUCH.search(self.body)) and not _PROMPT_LENGTH.search(self.body)
+        return names_field and bool(_TOO_MUCH.search(self._words)) and not _PROMPT_LENGTH.search(self._words)
 
     def blames_the_prompt(self) -> bool:
-        return self.status == 413 or (self._may_be_our_fault() and bool(_PROMPT_TOO_LONG.search(self.body)))
+        return self._is_about_the_request() and (self.status == 413 or bool(_PROMPT_TOO_LONG.search(self._words)))
+
+    def blocks_the_content(self) -> bool:
+        return self.status == 400 and bool(_BLOCKED.search(self._words))
 
     def rejects_system_role(self) -> bool:
-        return bool(_NO_SYSTEM_ROLE.search(self.body))
+        return bool(_NO_SYSTEM_ROLE.search(self._words))
 
     def rejects_field(self, name: str) -> bool:
-        is_named = re.search(rf"\b{name}\b(?!{_ECHOED_VALUE})", self.body, re.I)
-        return self._may_be_our_fault() and bool(is_named and _REJECTION.search(self.body))
+        is_named = re.search(rf"\b{name}\b(?!{_ECHOED_VALUE})", _ALLOWED_FIELDS.sub("", self._words), re.I)
+        return self._is_about_the_request() and bool(is_named and _REJECTION.search(self._words))

@@ -55,7 +55,7 @@ class Spec:
     system_prompt: str
     system_is_template: bool  # the YAML's is; a user's stays as typed, since Jinja chokes on \boxed{{x}}
     example_split: str | None
-    next_problem: str  # how the YAML's prompt starts, and so a problem that a base model makes up
+    yaml_template: str  # its doc_to_text, whatever the option prompt_template says
     config: Mapping[str, Any]  # for lm-eval, and for the results file
 
 
@@ -204,7 +204,7 @@ def build(given: Mapping[str, Any], around: Surroundings) -> Spec:
         system_prompt=system,
         system_is_template="system_prompt" not in chosen and bool(re.search("{[{%#]", system)),
         example_split=_example_split(yaml),
-        next_problem=str(yaml.get("doc_to_text") or DEFAULT_PROMPT),
+        yaml_template=str(yaml.get("doc_to_text") or DEFAULT_PROMPT),
         config=_config(yaml, kind, source, other_data),
     )
 

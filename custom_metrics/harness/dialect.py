@@ -35,7 +35,10 @@ class Dialect:
         if _SYSTEM_ROLE in self.rejected and "messages" in payload:
             payload["messages"] = without_system_role(payload["messages"])
         # `transformers serve` refuses `"stop": []`, and Anthropic `"stop_sequences": [null]`.
-        return {name: value for name, value in payload.items() if not name.startswith("stop") or value not in _NO_STOPS}
+        for name in ("stop", "stop_sequences"):
+            if payload.get(name) in _NO_STOPS:
+                payload.pop(name, None)
+        return payload
 
     def learn_from(self, error: ServerError, settings: Settings) -> None:
         """A field among the user's `settings` is never dropped."""

@@ -1,9 +1,9 @@
 """One call of `lm_eval.evaluate`, as our tasks share it. They step in between lm-eval and the model."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import partial, wraps
 from types import SimpleNamespace
 from typing import Any
 
@@ -21,6 +21,7 @@ from custom_metrics.internals import private, replaced
 from custom_metrics.messages import log
 from custom_metrics.scoring.diagnosis import Diagnosis
 from custom_metrics.scoring.responses import Response
+from custom_metrics.storage import can_write
 
 _REQUEST_TYPES = ("generate_until", "loglikelihood", "loglikelihood_rolling")
 _STEPS_OF_A_TASK = ("build_all_requests", "apply_filters", "process_results")
@@ -31,7 +32,7 @@ def text_of(result: Result) -> str:
 
 
 class Evaluation:
-    """Its life: every task of ours is `built`, the model answers, each task is `scoring`, and the run `_has_ended`."""
+    """lm-eval builds every task's requests, has the model answer them, scores each task, and aggregates."""
 
     def __init__(self, our_tasks: list[str], *, is_users_timeout: bool) -> None:
         self.tasks = frames.running_tasks()
@@ -55,7 +56,7 @@ class Evaluation:
     def awaits(self, task: str) -> bool:
         return task in self._unbuilt and self.tasks is frames.running_tasks()
 
-    def built(self, task: str, plan: Plan, metrics: list[str]) -> None:
+    def note_built(self, task: str, plan: Plan, metrics: list[str]) -> None:
         # Gathering from several processes fails unless each has every metric, even one that has no rows.
         if task in self._metric_tables:
             self._metric_tables[task]["raw_metrics"].update({(name, "none"): [] for name in metrics})
@@ -70,10 +71,16 @@ class Evaluation:
         for name, task in tasks.items():
             if name not in self._ours:
                 steps = {step: self._guarded(getattr(task, step)) for step in _STEPS_OF_A_TASK}
+                steps["aggregation"] = partial(self._guarded_aggregation, task.aggregation)
                 self._until_the_end.enter_context(replaced(task, **steps))
-        # This is the last thing that lm-eval asks of its last task, after the metrics are aggregated.
         last = list(tasks.values())[-1]
-        self._until_the_end.enter_context(replaced(last, higher_is_better=partial(self._has_ended, last)))
+
+        def higher_is_better() -> Any:
+            """The last thing that lm-eval asks of its last task, once all metrics are aggregated."""
+            self._finish()
+            return last.higher_is_better()
+
+        self._until_the_end.enter_context(replaced(last, higher_is_better=higher_is_better))
 
     # Generation
 
@@ -90,30 +97,44 @@ class Evaluation:
         return Generation(self.backend, store)
 
     def _answer(self, request_type: str, usual: Callable[..., list[Any]], instances: list[Any]) -> list[Any]:
-        with self._losing_nothing():
-            generation = self.generation = self.generation or self._begin()
-            if ours := [each.request for each in instances if isinstance(each, Draw)]:
-                generation.run(ours)
-            others = [each for each in instances if not isinstance(each, Draw)]
-            if others and isinstance(generation.store, Journal):
-                usual = partial(self._journaled, generation.store, request_type, usual)
-            answers = iter(usual(others) if others else [])
-        results = generation.results
-        return [text_of(results[each.request]) if isinstance(each, Draw) else next(answers) for each in instances]
+        ours = [each for each in instances if isinstance(each, Draw)]
+        others = [each for each in instances if not isinstance(each, Draw)]
+        with self._stopping_cleanly():
+            if self.generation is None:
+                self.generation = self._begin()
+            if ours:
+                self.generation.run([each.request for each in ours])
+            other_answers = iter(self._answer_others(self.generation.store, request_type, usual, others))
+        answers = []
+        for each in instances:
+            if isinstance(each, Draw):
+                answers.append(text_of(self.generation.results[each.request]))
+            else:
+                answers.append(next(other_answers))
+        return answers
 
-    def _journaled(
-        self, journal: Journal, request_type: str, usual: Callable[..., list[Any]], instances: list[Any]
+    def _answer_others(
+        self, store: UsersCache | Journal, request_type: str, usual: Callable[..., list[Any]], instances: list[Any]
     ) -> list[Any]:
-        """Other tasks' answers, which are saved as lm-eval's cache would save them."""
+        """Other tasks' answers go into the journal as lm-eval would put them into a cache."""
+        if not instances:
+            return []
+        if isinstance(store, UsersCache):
+            return usual(instances)
+        keys = [hash_args(request_type, each.args) for each in instances]
+        # Repeats share a key, and would all come back as copies of one sample.
+        unique = {key for key, count in Counter(keys).items() if count == 1}
+
+        def save(pairs: Iterable[tuple[str, Any]]) -> None:
+            store.update({key: answer for key, answer in pairs if key in unique and answer is not None})
 
         def add_partial(request_type: str, arguments: Any, answer: Any) -> None:
             if request_type == "generate_until":  # likelihoods are too many to save one by one
-                journal.update({hash_args(request_type, arguments): answer})
+                save([(hash_args(request_type, arguments), answer)])
 
-        keys = [hash_args(request_type, each.args) for each in instances]
         with replaced(self._lm, cache_hook=SimpleNamespace(add_partial=add_partial)):
             answers = usual(instances)
-        journal.update({key: answer for key, answer in zip(keys, answers, strict=True) if answer is not None})
+        save(zip(keys, answers, strict=True))
         return answers
 
     # Scoring
@@ -122,7 +143,7 @@ class Evaluation:
     def scoring(self, task: str, benchmark: str) -> Iterator[Diagnosis]:
         """Hands the model back, and warns once the last of our tasks is scored."""
         self._until_scoring.close()
-        with self._losing_nothing():
+        with self._stopping_cleanly():
             yield self._diagnoses[benchmark]
         self._unscored.discard(task)
         if self._unscored:
@@ -135,17 +156,35 @@ class Evaluation:
 
     # The end
 
-    def _has_ended(self, last_task: Any) -> Any:
+    def _finish(self) -> None:
         self._until_the_end.close()
-        if self.generation and isinstance(self.generation.store, Journal):
-            self.generation.store.delete(self._lm.world_size)
-        return last_task.higher_is_better()
+        if not self.generation or not isinstance(journal := self.generation.store, Journal):
+            return
+        output = frames.output_path()
+        if output and not can_write(output):
+            log.warning(f"Cannot write to {output}, so the responses are kept. {how_to_resume(journal)}")
+        else:
+            journal.delete(self._lm.world_size)
 
     def _guarded(self, step: Callable[..., Any]) -> Callable[..., Any]:
-        return self._losing_nothing()(step)
+        @wraps(step)
+        def guarded(*arguments: Any, **named: Any) -> Any:
+            with self._stopping_cleanly():
+                return step(*arguments, **named)
+
+        return guarded
+
+    def _guarded_aggregation(self, aggregation: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """lm-eval's own functions stay as they are, because it finds their standard errors by identity."""
+        guarded = dict(aggregation())
+        for name, function in guarded.items():
+            if function and getattr(function, "__module__", "") != "lm_eval.api.metrics":
+                guarded[name] = self._guarded(function)
+        return guarded
 
     @contextmanager
-    def _losing_nothing(self) -> Iterator[None]:
+    def _stopping_cleanly(self) -> Iterator[None]:
+        """On an error, hand everything back and end on the flag that resumes."""
         try:
             yield
         except BaseException as error:
@@ -153,4 +192,5 @@ class Evaluation:
             self._until_the_end.close()
             if not self.generation:
                 raise
-            end_with(error, self.generation.progress(self._request_count))
+            has_others = len(self.tasks or ()) > len(self._ours)
+            end_with(error, self.generation.progress(self._request_count, has_other_tasks=has_others))

@@ -1,5 +1,6 @@
 """lm-eval offers a task no route to the model, the other tasks or --seed, so they are read from its frames."""
 
+from pathlib import Path
 from typing import Any
 
 from custom_metrics.internals import gone, is_called_from, locals_of
@@ -36,6 +37,13 @@ def known_tasks() -> list[str]:
 def passed_metadata() -> dict[str, Any]:
     """What `simple_evaluate` got as `metadata`. It reaches no task if a `task_manager` came with it."""
     return dict(locals_of("lm_eval.evaluator", "simple_evaluate").get("metadata") or {})
+
+
+def output_path() -> Path | None:
+    """--output_path, to which the results are written once the evaluation is over."""
+    tracker = locals_of("lm_eval.evaluator", "simple_evaluate").get("evaluation_tracker")
+    path = getattr(tracker, "output_path", None)
+    return Path(path) if path else None
 
 
 def run_seed() -> str:

@@ -66,9 +66,10 @@ class Generation:
         self.store.update(resume.entries_for(responses, resume.Origin(self.backend.name(), self.backend.concessions())))
         self.results.update(finished)
 
-    def progress(self, total: int) -> str:
+    def progress(self, total: int, *, has_other_tasks: bool) -> str:
         done = sum(isinstance(result, Response) for result in self.results.values())
-        return f"{done:,} of {total:,} responses are finished. {how_to_resume(self.store)}"
+        scope = ", not counting the tasks from outside this pack" if has_other_tasks else ""
+        return f"{done:,} of {total:,} responses are finished{scope}. {how_to_resume(self.store)}"
 
     def account(self, plan: Plan) -> dict[str, Any]:
         """For the results file: how the first problem was sent."""

@@ -38,7 +38,7 @@ class Plan:
     requests: list[Request]  # a problem's draws stand together
     settings: Settings
     skipped: int  # problems of all processes whose prompts were too long
-    is_idle: bool  # lm-eval cannot do without a request, so a process with no rows repeats the first and drops it
+    is_idle: bool  # this process has no rows, so it repeats the first and drops the result
     lacks_system_role: bool  # the chat template has none, so the user's turn holds the system prompt
 
 
@@ -46,10 +46,10 @@ class _Prompted(NamedTuple):
     doc_id: int
     doc: Row
     prompts: list[Prompt]  # one or, if the draws differ, one for each
-    name: str | None  # from which its seeds derive; None for greedy decoding
+    seed_key: str | None  # None for greedy decoding
 
 
-class _Names:
+class _SeedKeys:
     """Names a problem by its question and not by its place, so that it keeps its seeds in another selection."""
 
     def __init__(self, task: str) -> None:
@@ -66,7 +66,7 @@ def task_settings(spec: Spec, user: Settings, *, is_chat: bool) -> Settings:
     settings = merged(spec.config["generation_kwargs"], user)
     if is_chat and "until" not in user:
         # These stop a base model from inventing the next problem; a chat model may restate this one.
-        openers = [stop for stop in settings["until"] if stop.strip() and spec.next_problem.startswith(stop.strip())]
+        openers = [stop for stop in settings["until"] if stop.strip() and spec.yaml_template.startswith(stop.strip())]
         settings["until"] = [stop for stop in settings["until"] if stop not in openers]
     if settings.get("do_sample") is False:  # the API back ends would drop it and sample
         settings["temperature"] = 0.0
@@ -115,8 +115,8 @@ def plan(
         raise UsageError("On this back end think_end_token removes what use_think looks for. Drop one of the two.")
     guard = Guard(spec.name, model.window, settings["max_gen_toks"], is_default=not is_users_budget)
     own: list[_Prompted] = []
-    first: list[_Prompted] = []
-    admitted, unreadable, names = 0, [], _Names(spec.name)
+    first: _Prompted | None = None
+    admitted, unreadable, seed_keys = 0, [], _SeedKeys(spec.name)
     for doc_id, doc in rows:
         problem = problem_of(doc)
         if doc_id == 0:
@@ -125,20 +125,23 @@ def plan(
             check_prompt(prompter, doc, problem)
         if not spec.kind.is_readable(problem):
             unreadable.append(f"{doc_id} ({problem.gold[0][:40]!r})")
-        name = names.of(problem) if is_sampled(settings) else None
-        row = _Prompted(doc_id, doc, _prompts(prompter, doc, problem, model), name)
+        seed_key = seed_keys.of(problem) if is_sampled(settings) else None
+        row = _Prompted(doc_id, doc, _prompts(prompter, doc, problem, model), seed_key)
         if guard.admits(row.prompts):
-            first = first or [row]
+            first = first or row
             if admitted % model.world_size == model.rank:
                 own.append(row)
             admitted += 1
     _warn_of_golds(spec.name, unreadable)
 
     settings = settings | {"max_gen_toks": guard.budget(skip=options.too_long == "skip")}
+    is_idle = not own
+    if is_idle and first:  # lm-eval cannot do without a request
+        own = [first]
     requests = []
-    for doc_id, doc, prompts, name in own or first:
+    for doc_id, doc, prompts, seed_key in own:
         for draw in range(options.rollouts):
             prompt = prompts[draw % len(prompts)]
-            seed = None if name is None else model.seeding.for_draw(settings, name, draw)
+            seed = None if seed_key is None else model.seeding.for_draw(settings, seed_key, draw)
             requests.append(Request(spec.name, doc_id, draw, doc, prompt, settings, options, model.seeding, seed))
-    return Plan(requests, settings, len(guard.too_long), is_idle=not own, lacks_system_role=prompter.has_merged_system)
+    return Plan(requests, settings, len(guard.too_long), is_idle, lacks_system_role=prompter.has_merged_system)

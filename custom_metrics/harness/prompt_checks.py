@@ -1,6 +1,7 @@
 """Refuse a template that leaves out what the model must see. The test: change that, and the prompt must change."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from custom_metrics.data.columns import Row
@@ -17,7 +18,7 @@ def _changed(value: Any, is_meant: Callable[[str], bool]) -> Any:
     if isinstance(value, list):
         return [_changed(inner, is_meant) for inner in value]
     if isinstance(value, str) and is_meant(value):
-        return f"?{value}?"
+        return f"Changed {value} too"
     if isinstance(value, int | float) and is_meant(str(value)):
         return value + 1
     return value
@@ -50,15 +51,14 @@ class _Trial:
         if not lettered_choices(self.problem):  # there are none, or the question lists them
             return True
         beside_question = self.text.replace(question, "").lower()
-        if all(choice.lower() in beside_question for choice in choices):  # the template may spell out "yes" and "no"
-            return True
+        # An option that is there needs no trial: the template may spell out "yes" and "no".
+        unseen = [choice for choice in choices if choice.lower() not in beside_question]
+        return all(self._follows(partial(self._holds, choice)) for choice in unseen)
 
-        def holds_choices(cell: str) -> bool:
-            if question in cell:  # a whole prompt in one column
-                cell = cell.replace(question, "")
-            return cell.strip() in choices or all(choice in cell for choice in choices)
-
-        return self._follows(holds_choices)
+    def _holds(self, choice: str, cell: str) -> bool:
+        """Whether the cell is this option, or lists all options beside the question."""
+        rest = cell.replace(self.problem.question, "")
+        return cell.strip() == choice or all(each in rest for each in self.problem.choices)
 
     def shows_moved_choices(self) -> bool:
         """Moving the options changes the right letter, and not a prompt that lists them its own way."""

@@ -71,9 +71,10 @@ def _as_text(turns: list[_Turn]) -> str:
 
 def _as_one_turn(turns: list[_Turn]) -> list[_Turn]:
     """The examples and the problem as one message. A prefix of the response stays apart."""
-    last = -2 if turns[-1].role == "assistant" else -1
-    merged = _Turn("user", _as_text(turns[:last]) + turns[last].content)
-    return [merged, *turns[last:][1:]]
+    if turns[-1].role == "assistant":
+        return [*_as_one_turn(turns[:-1]), turns[-1]]
+    *examples, problem = turns
+    return [_Turn("user", _as_text(examples) + problem.content)]
 
 
 @dataclass
@@ -136,7 +137,8 @@ class Prompter:
             turns += [_Turn("user", question)]
         system = self._system(doc)
         if not self.chat_template:
-            return system.rstrip("\n") + "\n\n" + _as_text(turns) if system else _as_text(turns)
+            paragraph = system.rstrip("\n") + "\n\n" if system else ""
+            return paragraph + _as_text(turns)
 
         if not self.multiturn:
             turns = _as_one_turn(turns)

@@ -1,10 +1,19 @@
-"""What a server's reply means: responses, or an error."""
+"""What a server's reply means: responses, an error, or a prompt that was cut."""
 
 import json
+import math
+import re
 from typing import Any
 
 from custom_metrics.harness.complaints import ServerError
+from custom_metrics.harness.prompts import Prompt, prompt_text
+from custom_metrics.harness.requests import TooLong
 from custom_metrics.scoring.responses import INTERRUPTED, REFUSAL, REPETITION, STOP, Response, ending, from_message
+
+SMALL_COUNT = 1_000  # tokens. No server cuts a prompt to fewer, but one that leaves out cached tokens may count fewer
+NEAR = 8  # tokens, by which a cut prompt may differ from the window
+
+_WORD_OR_NUMBER = re.compile(r"[A-Za-z]+|[0-9]+")  # each is at least one token, in the tokenizers of today's models
 
 
 def _tokens_written(usage: dict[str, Any]) -> object:
@@ -73,3 +82,20 @@ def tokens_read(reply: dict[str, Any]) -> int | None:
     if not isinstance(main, int):
         return None
     return main + sum(count for count in cached if isinstance(count, int))
+
+
+def silent_cut(prompt: Prompt, count: int) -> TooLong | None:
+    """Ollama cuts a long prompt to its window, and shows that only in its `count` of the tokens that it read."""
+    if count < SMALL_COUNT:
+        return None
+    words = len(_WORD_OR_NUMBER.findall(prompt_text(prompt)))
+    fewest_plausible = words / 2
+    if abs(count - 2 ** round(math.log2(count))) <= NEAR:  # a usual window, which needs no margin to be suspect
+        fewest_plausible = words
+    if count >= fewest_plausible:
+        return None
+    return TooLong(
+        f"it has read {count:,} tokens of about {words:,} or more, and cut the rest in silence. Give it a larger "
+        """window, as with OLLAMA_CONTEXT_LENGTH; or, if it only counts badly, pass '{"check_prompt_tokens": false}'"""
+        " as --metadata"
+    )

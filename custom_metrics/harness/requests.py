@@ -23,9 +23,9 @@ class Seeding(NamedTuple):
         seed: int | None = settings.get("seed", self.model)
         return seed
 
-    def for_draw(self, settings: Settings, problem: str, draw: int) -> int:
+    def for_draw(self, settings: Settings, seed_key: str, draw: int) -> int:
         """vLLM gives requests with one seed the same random numbers, whatever their prompts."""
-        digest = hashlib.sha256(json.dumps([self.base(settings), self.run, problem, draw]).encode()).digest()
+        digest = hashlib.sha256(json.dumps([self.base(settings), self.run, seed_key, draw]).encode()).digest()
         return int.from_bytes(digest[:4], "big") >> 1  # 31 bits, which every server takes
 
 

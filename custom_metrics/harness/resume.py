@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from custom_metrics.harness.dialect import KEEP_MARKERS
 from custom_metrics.harness.requests import Request
+from custom_metrics.harness.settings import Settings
 from custom_metrics.messages import log, some
 from custom_metrics.scoring.responses import INTERRUPTED, Response, restored
 
@@ -30,16 +32,21 @@ def _hash(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(["generate_until", *parts]).encode()).hexdigest()
 
 
+def _settings_in_key(request: Request) -> Settings:
+    """The fields that we add stay out, and so does the user's wish to go without one."""
+    return {name: value for name, value in request.settings.items() if (name, value) != (KEEP_MARKERS, None)}
+
+
 def _key(request: Request) -> str:
     """lm-eval's key, which for a sampled request must also tell one draw from another."""
     if request.seed is None:
-        return _hash(request.prompt, request.settings)
-    return _hash(request.prompt, request.settings, request.seed)
+        return _hash(request.prompt, _settings_in_key(request))
+    return _hash(request.prompt, _settings_in_key(request), request.seed)
 
 
 def _key_of_release_0_2(request: Request) -> str:
     """For a sampled request. That release gave one seed to all problems of a draw."""
-    settings, seeding = request.settings, request.seeding
+    settings, seeding = _settings_in_key(request), request.seeding
     seed = seeding.base(settings)
     run = "" if "seed" in settings else seeding.run
     if seed is not None and (request.options.rollouts > 1 or run):
@@ -61,8 +68,10 @@ def entries_for(finished: Iterable[tuple[Request, Response]], origin: Origin) ->
 
 def _entry(cache: Any, key: str, needs_details: bool) -> Recalled | None:
     text, details = cache.get(key), cache.get(key + _DETAILS, {})
+    if text is None:
+        return None
     # Without our details, an empty text may be a failed request, and any may have lost its reasoning.
-    if text is None or (not details and (needs_details or not text)):
+    if not details and (needs_details or not text):
         return None
     response = restored(text, details)
     if response.finish_reason == INTERRUPTED:  # release 0.2.0 kept some of these

@@ -32,7 +32,8 @@ def selected(task: str, docs: Docs, limit: int | None, samples: list[int] | None
     """The rows that --limit or --samples leave, each with its doc_id."""
     if samples and max(samples) >= len(docs):
         raise UsageError(f"--samples names row {max(samples)}, and {task} has {len(docs)} rows.")
-    places = samples or range(len(docs))[: int(limit) if limit else None]
+    count = min(int(limit), len(docs)) if limit else len(docs)
+    places = samples or range(count)
     for doc_id, place in enumerate(places):
         doc = docs[place]
         doc[RECORD]["row"] = docs.ids[place]

@@ -18,6 +18,9 @@ def unified(settings: Settings) -> Settings:
             if not str(settings[name]).isdecimal() or not int(settings[name]):
                 raise UsageError(f"{name} must be a whole number from 1, not {settings[name]!r}.")
             result["max_gen_toks"] = int(settings[name])
+    for name in ("n", "num_return_sequences"):
+        if settings.get(name, 1) != 1:
+            raise UsageError(f"""lm-eval keeps one response whatever {name} is. Use --metadata '{{"rollouts": N}}'.""")
     if not isinstance(until := result.get("until", []), list):
         result["until"] = [str(until)] if until else []
     return result

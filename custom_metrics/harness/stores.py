@@ -12,6 +12,10 @@ from custom_metrics.messages import log
 from custom_metrics.storage import cache_folder
 
 
+def _file(path: str, rank: int) -> Path:
+    return Path(f"{path}_rank{rank}.db")
+
+
 class UsersCache:
     """lm-eval has opened it, and saves the other tasks' responses there. It is never deleted."""
 
@@ -32,6 +36,7 @@ class Journal:
     def __init__(self, name: str, rank: int) -> None:
         self._rank = rank
         self._spare_paths = [cache_folder().absolute() / "runs" / name, Path(tempfile.gettempdir(), name)]
+        self._used_paths: list[str] = []
         self._entries: dict[str, Any] = {}
         self._database: sqlite3.Connection | None = None
         self.path: str | None = None  # as --use_cache takes it; None if no folder can be written
@@ -54,7 +59,7 @@ class Journal:
                 self._database.executemany("REPLACE INTO unnamed (key, value) VALUES (?, ?)", rows)
 
     def _open(self) -> None:
-        file = self._file(self._rank)
+        file = _file(self._used_paths[-1], self._rank)
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch(0o600)  # the temporary folder is shared
         self._database = sqlite3.connect(file, check_same_thread=False)
@@ -69,15 +74,13 @@ class Journal:
             log.warning("No folder can be written, so responses are not saved. Set FINAL_ANSWER_CACHE or --use_cache.")
             return
         self.path = str(self._spare_paths.pop(0))
+        self._used_paths.append(self.path)
         try:
             self._open()
             self._write(self._entries)
         except (OSError, sqlite3.Error) as error:
             log.warning(f"Cannot save responses as {self.path} ({error}).")
             self._move()
-
-    def _file(self, rank: int) -> Path:
-        return Path(f"{self.path}_rank{rank}.db")
 
     def close(self) -> None:
         if self._database:
@@ -88,6 +91,7 @@ class Journal:
 
     def delete(self, world_size: int) -> None:
         """The first of several processes deletes the files of all."""
-        for rank in range(self._rank, self._rank + world_size):
-            with suppress(OSError):
-                self._file(rank).unlink()
+        for path in self._used_paths:
+            for rank in range(self._rank, self._rank + world_size):
+                with suppress(OSError):
+                    _file(path, rank).unlink()

@@ -178,7 +178,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         self._instances = [Draw(request) for request in self._plan.requests]
         if self.instances is not self._instances:
             raise gone("Task._instances")
-        evaluation.built(spec.name, self._plan, list(self.aggregation()))
+        evaluation.note_built(spec.name, self._plan, list(self.aggregation()))
 
     # Scores
 

@@ -21,6 +21,13 @@ def _template(source: str) -> Any:
     return template
 
 
+def _rendered(source: str, row: Row) -> Any:
+    try:
+        return _template(source).render(row)
+    except (TypeError, ValueError, ArithmeticError) as error:  # as from {{problem + 1}}
+        raise jinja2.TemplateError(str(error)) from None
+
+
 def field(spec: Any, row: Row, *, may_be_text: bool = False) -> Any:
     """`spec` is a column, a template, a function or a constant. One word is a column, unless `may_be_text`."""
     try:
@@ -32,7 +39,7 @@ def field(spec: Any, row: Row, *, may_be_text: bool = False) -> Any:
             return row[spec if spec in row else plain_name(spec)]
         if spec.isidentifier() and not may_be_text:
             raise KeyError(spec)
-        return _template(spec).render(row)
+        return _rendered(spec, row)
     except (jinja2.TemplateError, KeyError) as error:
         name = getattr(spec, "__name__", None) or spec[:60]
         cause = f"{error} is undefined" if isinstance(error, KeyError) else error

@@ -1,21 +1,12 @@
-"""Measure prompts: against the model's window, against what a server has read, and for what an API will charge."""
+"""Measure prompts against the model's context window, before anything is generated."""
 
-import math
-import re
-from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
 from custom_metrics.harness.prompts import Prompt, prompt_text
-from custom_metrics.harness.requests import Request, TooLong
 from custom_metrics.messages import UsageError, log
 
 SPECIAL_TOKENS = 16  # at most this many are added to a text's own
-MANY_TOKENS = 2_000_000  # of prompts, which an API gets only after a notice
-SMALL_COUNT = 1_000  # tokens. No server cuts a prompt to fewer, but one that leaves out cached tokens may count fewer
-
-_WORD_OR_NUMBER = re.compile(r"[A-Za-z]+|[0-9]+")  # each is at least one token, in the tokenizers of today's models
-_TOKEN = re.compile(r"[A-Za-z]{1,7}|\d{1,3}|[^\sA-Za-z\d]{1,2}|\n")
 
 
 class Window(NamedTuple):
@@ -108,38 +99,3 @@ class Guard:
         else:
             log.info(f"{task}: using a token budget of max_gen_toks={chosen} in a window of {window:,} tokens.")
         return chosen
-
-
-def silent_cut(prompt: Prompt, tokens_read: int) -> TooLong | None:
-    """Ollama cuts a long prompt to its window, and shows that only in its count of tokens."""
-    if tokens_read < SMALL_COUNT:
-        return None
-    least = _WORD_OR_NUMBER.subn("", prompt_text(prompt))[1]
-    # A count that is a usual window, give or take a few tokens, needs no margin to be suspect.
-    is_usual_window = abs(tokens_read - 2 ** round(math.log2(tokens_read))) <= 8
-    if tokens_read >= (least if is_usual_window else least / 2):
-        return None
-    return TooLong(
-        f"it has read {tokens_read:,} tokens of about {least:,} or more, and cut the rest in silence. Give it a larger "
-        """window, as with OLLAMA_CONTEXT_LENGTH; or, if it only counts badly, pass '{"check_prompt_tokens": false}'"""
-        " as --metadata"
-    )
-
-
-def announce(requests: list[Request]) -> None:
-    """Tokens are estimated from a few prompts, because a chat API lends us no tokenizer."""
-    sizes: dict[str, list[int]] = defaultdict(list)
-    rates: dict[str, list[float]] = defaultdict(list)
-    for request in requests:
-        text = prompt_text(request.prompt)
-        sizes[request.task].append(len(text))
-        if len(rates[request.task]) < 10 and (piece := text[len(text) // 2 :][:5_000]):
-            rates[request.task].append(len(_TOKEN.findall(piece)) / len(piece))
-    tokens = {task: sum(sizes[task]) * sum(rate) / max(1, len(rate)) for task, rate in rates.items()}
-    if (total := sum(tokens.values())) > MANY_TOKENS:
-        most = max(tokens, key=tokens.__getitem__)
-        log.warning(
-            f"About to send roughly {total / 1e6:,.1f} million prompt tokens to the API in {len(requests):,} requests, "
-            f"{tokens[most] / 1e6:,.1f} million of them for {most}. To send fewer, press Ctrl-C and use --limit, or "
-            """select GraphWalks prompts with --metadata '{"max_prompt_chars": 100000}'."""
-        )

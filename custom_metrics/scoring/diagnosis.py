@@ -21,7 +21,7 @@ _NAMES = {
     Outcome.UNREADABLE: "unreadable",
     Outcome.MISSING: "not in the form asked for",
 }
-# The remedy for being cut off depends on what did it.
+# CUT_OFF is absent: its remedy depends on the cause, and is in `_cuts`.
 _REMEDIES = {
     Outcome.THINKING: f"{_RAISE}; or, if the model writes none, drop use_think",
     Outcome.REFUSED: "The model refuses: see the metric `refused`",
@@ -82,10 +82,10 @@ class Diagnosis:
     def _of_answers(self, is_chat: bool) -> str | None:
         total, cuts = self.outcomes.total(), list(self._cuts())
         lost = Counter({outcome: self.outcomes[outcome] for outcome in _NAMES if self.outcomes[outcome]})
-        if not cuts and lost.total() < THRESHOLD * total:
+        if not total or (not cuts and lost.total() < THRESHOLD * total):
             return None
         if not lost:
-            return f"Some of {total:,} responses were cut off after their answer. {'. '.join(cuts)}." if cuts else None
+            return f"Some of {total:,} responses were cut off after their answer. {'. '.join(cuts)}."
         commonest = lost.most_common(1)[0][0]
         remedies = [_REMEDIES[commonest]] if commonest in _REMEDIES else []
         remedies += cuts

@@ -1,7 +1,10 @@
 """The taps on an API back end. They see each request before it is sent, and each reply before it is cut to its text."""
 
 import asyncio
+import itertools
+from collections import defaultdict, deque
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -9,13 +12,15 @@ from typing import Any
 from custom_metrics.harness.backends.call import Call, Halt
 from custom_metrics.harness.complaints import ServerError
 from custom_metrics.harness.dialect import Dialect
+from custom_metrics.harness.prompts import Prompt
 from custom_metrics.harness.replies import check_for_error, responses_in, tokens_read
-from custom_metrics.harness.requests import TooLong
+from custom_metrics.harness.requests import Request, Result, TooLong
 from custom_metrics.harness.settings import Settings
 from custom_metrics.internals import private
-from custom_metrics.scoring.responses import Response
+from custom_metrics.scoring.responses import REFUSAL, Response
 
 _STANDARD_PARSERS = ("LocalCompletionsAPI", "LocalChatCompletion", "AnthropicChat")
+_prompt_count: ContextVar[int] = ContextVar("prompt_count")  # of the request at hand, also among concurrent ones
 
 
 def has_standard_parser(lm: Any) -> bool:
@@ -42,6 +47,25 @@ def server_error(error: Exception) -> ServerError | None:
     return None if reply is None else ServerError(reply.status_code, reply.text)
 
 
+class _Seeds:
+    """lm-eval sends requests at the same time only if their settings are equal, so their seeds are added later."""
+
+    def __init__(self, requests: list[Request]) -> None:
+        self._by_prompt: dict[str, deque[int | None]] = defaultdict(deque)
+        for request in requests:
+            self._by_prompt[str(request.prompt)].append(request.seed)
+        self._in_order = itertools.cycle(request.seed for request in requests)  # for a subclass that rewords prompts
+        self._by_sender: dict[object, int | None] = {}
+
+    def take(self, prompt: Prompt) -> int | None:
+        """Each request is an asyncio task, and so keeps its seed when it is tried again."""
+        sender = asyncio.current_task()
+        if sender not in self._by_sender:
+            seeds = self._by_prompt[str(prompt)]
+            self._by_sender[sender] = seeds.popleft() if seeds else next(self._in_order)
+        return self._by_sender[sender]
+
+
 class ApiTaps:
     """The public methods stand in for the model's own, during one call."""
 
@@ -50,6 +74,7 @@ class ApiTaps:
         self._is_batched, self._has_standard_parser = call.requests[0].seeding.is_batched, has_standard_parser(lm)
         self._own_payload, self._own_parser = private(lm, "_create_payload"), private(lm, "parse_generations")
         self._send, self._send_concurrently = private(lm, "model_call"), private(lm, "amodel_call")
+        self._seeds = _Seeds(call.requests) if call.requests[0].sends_seed else None
 
     def create_payload(self, *given: Any, **named: Any) -> Settings:
         return self._dialect.adapted(self._own_payload(*given, **named))
@@ -61,57 +86,75 @@ class ApiTaps:
         if not self._has_standard_parser:
             return _Texts(self._own_parser(outputs=outputs))
         responses = [self._divided(response) for response in responses_in(outputs)]
+        if len(responses) != _prompt_count.get():  # they would be scored against the wrong problems
+            raise ServerError(200, f"{len(responses)} choices for {_prompt_count.get()} prompt(s)")
         for response in responses:
             self._call.note(response, tokens_read=None if self._is_batched else tokens_read(outputs))
         return _Texts(response.text for response in responses)
 
     def model_call(self, messages: Any, **how: Any) -> _Texts:
+        _prompt_count.set(len(messages))
         while True:
-            rejected = self._dialect.rejected
+            rejected_before = self._dialect.rejected
             try:
                 return self.parse_generations(self._send(messages, **how))
             except Exception as error:
-                if not self._has_adapted(error, rejected):
-                    self._call.note(self._too_long(error))
-                    return _Texts([""])
+                self._learn_from(error)
+                if self._dialect.rejected != rejected_before:
+                    continue  # the request is now another, so this is no retry
+                result = self._result_in(error)
+                if result is None:
+                    raise  # lm-eval tries again
+                self._call.note(result)
+                return _Texts([""])
 
     async def amodel_call(self, session: Any, sem: asyncio.Semaphore, **how: Any) -> Any:
+        _prompt_count.set(len(how["messages"]))
         # The first failure ends the run. This loop, which is lm-eval's own, would print a traceback for every other.
         asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
-        if self._call.requests[0].sends_seed:
+        if self._seeds:
             [(prompt, settings)] = how["cache_keys"]
-            settings = settings | {"seed": self._call.seed_for(asyncio.current_task(), prompt)}
+            settings = settings | {"seed": self._seeds.take(prompt)}
             how |= {"gen_kwargs": settings, "cache_keys": [(prompt, settings)]}
-        session = SimpleNamespace(post=partial(session.post, raise_for_status=_raise_with_body))
-        # lm-eval would write every request before it waits for its turn, and so before the server rejects a field.
+        telling_session = SimpleNamespace(post=partial(session.post, raise_for_status=_raise_with_body))
+        # lm-eval writes a request before it waits for its turn, and so before the server has rejected a field.
+        # We wait first, and give it a semaphore that never makes it wait.
         async with sem:
+            always_free = asyncio.Semaphore()
             while True:
-                rejected = self._dialect.rejected
+                rejected_before = self._dialect.rejected
                 try:
-                    return await self._send_concurrently(session, asyncio.Semaphore(), **how)
+                    return await self._send_concurrently(telling_session, always_free, **how)
                 except Exception as error:
-                    if not self._has_adapted(error, rejected):
-                        self._call.note(self._too_long(error))
-                        self._call.add_partial("generate_until", how["cache_keys"][0], "")
-                        return [""]
+                    self._learn_from(error)
+                    if self._dialect.rejected != rejected_before:
+                        continue
+                    result = self._result_in(error)
+                    if result is None:
+                        raise
+                    self._call.note(result)
+                    self._call.add_partial("generate_until", how["cache_keys"][0], "")
+                    return [""]
 
-    def _has_adapted(self, error: Exception, rejected_before: frozenset[str]) -> bool:
-        """Whether the request would now be another, so that sending it again is no retry."""
+    def _learn_from(self, error: Exception) -> None:
         if failure := server_error(error):
             self._dialect.learn_from(failure, self._call.settings)
-        return self._dialect.rejected != rejected_before
 
-    def _too_long(self, error: Exception) -> TooLong:
-        """Any other error is raised again, so that lm-eval retries."""
+    def _result_in(self, error: Exception) -> Result | None:
+        """The server's last word on this prompt, or None for an error that a retry may mend."""
         failure, budget = server_error(error), self._call.settings["max_gen_toks"]
-        if failure and failure.blames_the_budget(budget):
+        if not failure:
+            return None
+        if failure.blocks_the_content() and not self._is_batched:
+            return Response("", finish_reason=REFUSAL, tokens=0)
+        if failure.blames_the_budget(budget):
             window = failure.window()
             raise Halt(
                 f"The server refuses the token budget of max_gen_toks={budget} ({failure.quoted()}). "
                 f"Lower it with --gen_kwargs max_gen_toks={window // 2 if window else 'N'}, or raise its limit."
             )
-        if not failure or not failure.blames_the_prompt():
-            raise error
+        if not failure.blames_the_prompt():
+            return None
         if self._is_batched:
             raise Halt("One prompt of a batch is too long. Use --batch_size 1, with num_concurrent for speed.")
         return TooLong(failure.quoted())

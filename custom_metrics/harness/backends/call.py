@@ -8,9 +8,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from custom_metrics.harness.prompts import Prompt
+from custom_metrics.harness.replies import silent_cut
 from custom_metrics.harness.requests import Request, Result, TooLong
-from custom_metrics.harness.window import silent_cut
 from custom_metrics.scoring.responses import INTERRUPTED, Response, plain
 
 Deliver = Callable[[list[tuple[Request, Result]]], None]
@@ -36,24 +35,6 @@ class Call:
         self._noted: deque[tuple[Result, int | None]] = deque()
         self.results: dict[Request, Result] = {}
         self._texts: set[str] = set()
-        self._seeds: dict[object, int | None] = {}  # by sender
-
-    @cached_property
-    def _unsent(self) -> dict[str, deque[Request]]:
-        unsent: dict[str, deque[Request]] = defaultdict(deque)
-        for request in self.requests:
-            unsent[str(request.prompt)].append(request)
-        return unsent
-
-    def seed_for(self, sender: object, prompt: Prompt) -> int | None:
-        """That of the next request with this prompt. A sender that tries again gets the same one."""
-        if sender not in self._seeds:
-            if queue := self._unsent[str(prompt)]:
-                request = queue.popleft()
-            else:  # a subclass has reworded the prompts
-                request = self.requests[len(self._seeds) % len(self.requests)]
-            self._seeds[sender] = request.seed
-        return self._seeds[sender]
 
     @cached_property
     def _waiting(self) -> dict[tuple[str, Any], deque[Request]]:
@@ -86,13 +67,15 @@ class Call:
         if interrupted := sum(map(_is_interrupted, self.results.values())):  # only now, so that the others are kept
             raise Halt(f"The engine interrupted {interrupted:,} request(s), and nothing was scored.")
         all_reported = all(request in self.results for request in self.requests)
-        late: list[tuple[Request, Result]] = []
+        corrections: list[tuple[Request, Result]] = []
         for request, text in zip(self.requests, texts, strict=True):
             reported, returned = self.results.get(request), plain(text)
-            if isinstance(reported, TooLong):
+            if reported is None:
+                corrections.append((request, returned))
+            elif isinstance(reported, TooLong) or reported.text == returned.text:
                 continue
-            if not all_reported:
-                late.append((request, returned))
-            elif isinstance(reported, Response) and returned.text not in self._texts:
-                late.append((request, reported._replace(text=returned.text)))
-        self._deliver(late)
+            elif not all_reported:  # the report may have been for another draw on this prompt
+                corrections.append((request, returned))
+            elif returned.text not in self._texts:
+                corrections.append((request, reported._replace(text=returned.text)))
+        self._deliver(corrections)

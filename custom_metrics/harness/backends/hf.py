@@ -27,7 +27,7 @@ class HuggingFace(Backend):
         return name_from(weights, *(getattr(self.lm, part, None) for part in ("revision", "peft", "delta")))
 
     def window(self) -> Window:
-        private(self.lm, "max_length")
+        private(self.lm, "max_length")  # stops the run if it has gone, or prompts would go unchecked
         return super().window()
 
     def as_sent(self, task: str, settings: Settings, user: Settings) -> Settings:

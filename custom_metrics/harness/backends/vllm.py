@@ -19,7 +19,7 @@ class Vllm(Backend):
         return name_from(arguments.get("model"), arguments.get("revision"), getattr(adapter, "lora_path", None))
 
     def window(self) -> Window:
-        private(self.lm, "max_length")
+        private(self.lm, "max_length")  # stops the run if it has gone, or prompts would go unchecked
         return super().window()
 
     def seed(self) -> int:
