@@ -2,7 +2,7 @@
 
 import random
 
-from custom_metrics.cli.stats import paired_interval
+from custom_metrics.runs.stats import paired_interval
 
 
 def one_draw(win, loss):

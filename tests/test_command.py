@@ -16,10 +16,10 @@ from helpers import MATH, ROOT, Scripted, command, command_json, quiz, read_json
 from lm_eval.loggers import EvaluationTracker
 from lm_eval.tasks import TaskManager
 
-from custom_metrics.cli import stats
 from custom_metrics.cli.rescore import rescore
-from custom_metrics.cli.rescorer import Rescorer
-from custom_metrics.cli.runs import find_runs
+from custom_metrics.runs import stats
+from custom_metrics.runs.finding import find_runs
+from custom_metrics.runs.rescorer import Rescorer
 
 
 def adder(right):

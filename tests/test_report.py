@@ -11,8 +11,8 @@ from helpers import MATH, Scripted, command, completion, number_in, run, sums, w
 from playwright.sync_api import Error, expect, sync_playwright
 
 from custom_metrics.cli.report import report, texts, typeset
-from custom_metrics.cli.rescorer import Rescorer
-from custom_metrics.cli.runs import find_runs
+from custom_metrics.runs.finding import find_runs
+from custom_metrics.runs.rescorer import Rescorer
 
 
 @pytest.fixture

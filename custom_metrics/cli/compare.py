@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from custom_metrics.cli.breakdown import Breakdown, labelled
-from custom_metrics.cli.measures import Difference, check_metric, difference
-from custom_metrics.cli.output import formatted, note, one_line, print_json
-from custom_metrics.cli.rescorer import Rescorer
-from custom_metrics.cli.results import Benchmark, Results, collect, differences
-from custom_metrics.cli.runs import Run
+from custom_metrics.cli.output import formatted, note, print_json
 from custom_metrics.messages import UsageError
+from custom_metrics.runs.breakdown import Breakdown, labelled
+from custom_metrics.runs.finding import Run
+from custom_metrics.runs.measures import Difference, check_metric, difference
+from custom_metrics.runs.pairing import Benchmark, collect, differences
+from custom_metrics.runs.rescorer import Rescorer
+from custom_metrics.runs.results import Results
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER
 from custom_metrics.storage import whole_or_not_at_all
+from custom_metrics.text import one_line
 
 
 def _summary(metric: str, found: Difference) -> dict[str, Any]:

@@ -11,21 +11,22 @@ from pathlib import Path
 from typing import Any
 
 from custom_metrics import options
-from custom_metrics.cli.breakdown import DEFAULT_EDGES, Breakdown
 from custom_metrics.cli.compare import compare
 from custom_metrics.cli.generate import generate
 from custom_metrics.cli.listing import list_tasks
-from custom_metrics.cli.output import STYLES, one_line, print_json
+from custom_metrics.cli.output import STYLES, print_json, with_progress
 from custom_metrics.cli.report import report
 from custom_metrics.cli.rescore import rescore
-from custom_metrics.cli.rescorer import RESCORABLE, Rescorer
-from custom_metrics.cli.runs import find_runs
 from custom_metrics.cli.table import table
 from custom_metrics.data import graphs
 from custom_metrics.kinds import EVERY_OPTION, KINDS
 from custom_metrics.kinds.synthetic import SyntheticOptions
 from custom_metrics.messages import UsageError
+from custom_metrics.runs.breakdown import DEFAULT_EDGES, Breakdown
+from custom_metrics.runs.finding import find_runs
+from custom_metrics.runs.rescorer import RESCORABLE, Rescorer
 from custom_metrics.storage import TASKS
+from custom_metrics.text import one_line
 from custom_metrics.version import __version__
 
 EXIT_CODES = """exit codes:
@@ -168,7 +169,7 @@ def _run(args: argparse.Namespace) -> int:
         written = {"output": str(args.output), "problems": args.count}
     else:
         runs = find_runs(args.paths, args.output)
-        rescorer = Rescorer(args.metadata, args.kind, args.response_column, runs)
+        rescorer = Rescorer(args.metadata, args.kind, args.response_column, runs, with_progress)
         if args.command == "rescore":
             rescore(runs, rescorer, args.output, list_changes=args.changes, as_json=args.json)
         elif args.command == "compare":

@@ -4,17 +4,14 @@ import csv
 import io
 import json
 import re
+import sys
 from collections.abc import Sequence
 from typing import Any
 
-from custom_metrics.text import shorten
+from custom_metrics.runs.rescorer import Stream
+from custom_metrics.text import one_line
 
 STYLES = {"text": "simple", "markdown": "github", "latex": "latex_booktabs", "csv": ""}
-
-
-def one_line(text: object, limit: int = 400) -> str:
-    """Model text and file names may hold escape codes that a terminal would obey."""
-    return "".join(char if char.isprintable() else " " for char in shorten(str(text), limit))
 
 
 def _escaped(text: str, style: str) -> str:
@@ -52,3 +49,13 @@ def note(text: str, style: str = "text") -> str:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
+
+
+def with_progress(name: str, scored: Stream) -> Stream:
+    from tqdm import tqdm
+
+    pause = 0.2 if sys.stderr.isatty() else 5
+    with tqdm(desc=one_line(name, 40), unit=" responses", delay=2, mininterval=pause, leave=False) as progress:
+        for entry, result in scored:
+            progress.update(len(result.readings))
+            yield entry, result

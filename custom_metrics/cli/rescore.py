@@ -8,16 +8,16 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from custom_metrics.cli import stats
-from custom_metrics.cli.entries import Entry
-from custom_metrics.cli.output import formatted, one_line, print_json
-from custom_metrics.cli.rescorer import Rescorer
-from custom_metrics.cli.runs import Run
+from custom_metrics.cli.output import formatted, print_json
 from custom_metrics.messages import log
+from custom_metrics.runs import stats
+from custom_metrics.runs.entries import Entry
+from custom_metrics.runs.finding import Run
+from custom_metrics.runs.rescorer import Rescorer
 from custom_metrics.scoring.metrics import NOT_MEANS
 from custom_metrics.scoring.scorer import Scored
 from custom_metrics.storage import whole_or_not_at_all
-from custom_metrics.text import shorten
+from custom_metrics.text import one_line, shorten
 
 
 class Tally:

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from custom_metrics.cli.breakdown import Breakdown, labelled
-from custom_metrics.cli.measures import COUNTS, check_metric, measure
 from custom_metrics.cli.output import formatted, note, print_json
-from custom_metrics.cli.rescorer import Rescorer
-from custom_metrics.cli.results import Benchmark, collect, differences
-from custom_metrics.cli.runs import Run
 from custom_metrics.messages import UsageError
+from custom_metrics.runs.breakdown import Breakdown, labelled
+from custom_metrics.runs.finding import Run
+from custom_metrics.runs.measures import COUNTS, check_metric, measure
+from custom_metrics.runs.pairing import Benchmark, collect, differences
+from custom_metrics.runs.rescorer import Rescorer
 
 
 def _cells(benchmark: Benchmark, runs: list[Run], metric: str) -> Iterator[dict[str, Any]]:

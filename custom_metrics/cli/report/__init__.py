@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from custom_metrics.cli.breakdown import Breakdown
 from custom_metrics.cli.report.summary import COLUMNS, EDGES, OUTCOME_NAMES, summary
 from custom_metrics.cli.report.texts import SEPARATORS, Texts, inert
-from custom_metrics.cli.rescorer import Rescorer
-from custom_metrics.cli.results import collect
-from custom_metrics.cli.runs import Run
+from custom_metrics.runs.breakdown import Breakdown
+from custom_metrics.runs.finding import Run
+from custom_metrics.runs.pairing import collect
+from custom_metrics.runs.rescorer import Rescorer
 from custom_metrics.storage import whole_or_not_at_all
 from custom_metrics.version import __version__
 

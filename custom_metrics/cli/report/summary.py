@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from custom_metrics.cli.measures import difference, measure
-from custom_metrics.cli.results import Benchmark, Result, Results
-from custom_metrics.cli.runs import Run
 from custom_metrics.cli.table import notes_on
 from custom_metrics.outcome import Outcome
+from custom_metrics.runs.finding import Run
+from custom_metrics.runs.measures import difference, measure
+from custom_metrics.runs.pairing import Benchmark
+from custom_metrics.runs.results import Result, Results
 
 COLUMNS = ("subject", "level", "domain", "problem_type", "length")
 EDGES = (4_000, 16_000, 64_000, 300_000)

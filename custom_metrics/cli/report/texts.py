@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from custom_metrics.cli.entries import Entry
 from custom_metrics.cli.report.summary import OUTCOME_NAMES, OUTCOMES, Row
 from custom_metrics.cli.report.typeset import Typesetter
-from custom_metrics.cli.results import Benchmark
-from custom_metrics.cli.runs import Run
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds.letters import lettered_choices
+from custom_metrics.runs.entries import Entry
+from custom_metrics.runs.finding import Run
+from custom_metrics.runs.pairing import Benchmark
 from custom_metrics.scoring.scorer import Scored, parts_of
 from custom_metrics.storage import Spool
 from custom_metrics.text import shorten

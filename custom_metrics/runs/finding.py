@@ -8,8 +8,8 @@ from os.path import commonprefix
 from pathlib import Path
 from typing import NamedTuple
 
-from custom_metrics.cli.entries import LOG_NAME
 from custom_metrics.messages import UsageError
+from custom_metrics.runs.entries import LOG_NAME
 
 _STEP = re.compile(r"(?i)(?<![a-z])((?:step|checkpoint|ckpt|iter(?:ation)?|epoch)s?[-_= ]?)(\d+(?:\.\d+)?)(k\b)?")
 

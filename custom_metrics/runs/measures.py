@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from custom_metrics.cli import stats
-from custom_metrics.cli.results import Benchmark, Result
-from custom_metrics.cli.stats import Estimate
 from custom_metrics.messages import UsageError
+from custom_metrics.runs import stats
+from custom_metrics.runs.pairing import Benchmark
+from custom_metrics.runs.results import Result
+from custom_metrics.runs.stats import Estimate
 
 COUNTS = ("response_chars", "response_tokens")  # every other metric that we measure is a share
 _RATIO = "accuracy_answered"

@@ -1,21 +1,19 @@
 """Score saved runs again, as a stream."""
 
 import itertools
-import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from custom_metrics import options as task_options
-from custom_metrics.cli.entries import LOG_NAME, Entry, OtherTask, log_entries
-from custom_metrics.cli.output import one_line
-from custom_metrics.cli.plain import COLUMN_OPTIONS, Layout, plain_entries
-from custom_metrics.cli.runs import Run
 from custom_metrics.data.files import read_rows
 from custom_metrics.kinds import EVERY_OPTION, Kind
 from custom_metrics.kinds.judged import JudgeOptions, is_judged
 from custom_metrics.messages import UsageError, log
+from custom_metrics.runs.entries import LOG_NAME, Entry, OtherTask, log_entries
+from custom_metrics.runs.finding import Run
+from custom_metrics.runs.plain import COLUMN_OPTIONS, Layout, plain_entries
 from custom_metrics.scoring.diagnosis import Diagnosis
 from custom_metrics.scoring.judge import FAILED, Judge
 from custom_metrics.scoring.scorer import Scored, score
@@ -23,6 +21,8 @@ from custom_metrics.scoring.scorer import Scored, score
 RESCORABLE = ", ".join([*(name for name, about in EVERY_OPTION.items() if about.rescorable), *COLUMN_OPTIONS])
 # A batch keeps a judge's requests side by side, and memory flat.
 BATCH_PROBLEMS, BATCH_CHARS = 256, 2_000_000
+
+Stream = Iterator[tuple[Entry, Scored]]
 
 
 class Rescorer:
@@ -32,14 +32,16 @@ class Rescorer:
         kind: str | None = None,
         response_column: str | None = None,
         runs: Sequence[Run] = (),
+        watch: Callable[[str, Stream], Stream] | None = None,
     ) -> None:
+        """`runs` are all that will be scored. `watch` sees each run's name and problems go by."""
         for key, value in metadata.items():  # no model's arguments are mixed in here
             if key in EVERY_OPTION:
                 task_options.check(key, value, EVERY_OPTION[key])
             elif not isinstance(value, dict):
                 raise UsageError(f"Unknown option {key!r}. A saved run can change: {RESCORABLE}.")
         self.metadata, self.layout = metadata, Layout(kind, response_column, metadata)
-        self.judge_failed = False
+        self.judge_failed, self._watch = False, watch
         self._tasks = {named["task"] for run in runs for file in run.files if (named := LOG_NAME.fullmatch(file.name))}
         self._kinds: dict[tuple[Kind, str], tuple[Kind, Judge | None]] = {}
         self._judges: dict[JudgeOptions, Judge] = {}
@@ -69,12 +71,12 @@ class Rescorer:
         is_log = first and {"doc", "resps"} <= first[0][1].keys()
         return log_entries(rows, path) if is_log else plain_entries(rows, path, self.layout)
 
-    def _score(self, batch: list[Entry], judge: Judge | None) -> Iterator[tuple[Entry, Scored]]:
+    def _score(self, batch: list[Entry], judge: Judge | None) -> Stream:
         results = score([entry.attempt for entry in batch], judge)
         self.judge_failed |= bool(judge) and any(FAILED in result.rulings for result in results)
         return zip(batch, results, strict=True)
 
-    def _file(self, file: Path) -> Iterator[tuple[Entry, Scored]]:
+    def _file(self, file: Path) -> Stream:
         batch: list[Entry] = []
         chars, judge = 0, None
         for entry in self._entries(file):
@@ -88,23 +90,22 @@ class Rescorer:
             chars += len(entry.attempt.problem.question) + sum(each.chars for each in entry.attempt.responses)
         yield from self._score(batch, judge)
 
-    def scored(self, run: Run) -> Iterator[tuple[Entry, Scored]]:
-        from tqdm import tqdm
-
-        passed_over, pause = 0, 0.2 if sys.stderr.isatty() else 5
+    def _run(self, run: Run) -> Stream:
+        passed_over = 0
         diagnoses: dict[str, Diagnosis] = defaultdict(Diagnosis)
-        with tqdm(desc=one_line(run.name, 40), unit=" responses", delay=2, mininterval=pause, leave=False) as progress:
-            for file in run.files:
-                try:
-                    for entry, result in self._file(file):
-                        progress.update(len(result.readings))
-                        diagnoses[entry.benchmark].add(entry.attempt, result)
-                        yield entry, result
-                except OtherTask:
-                    passed_over += 1
-                    if passed_over == len(run.files):
-                        raise
-                    log.warning(f"Passing over {file.name}: not a task that final-answer scores.")
+        for file in run.files:
+            try:
+                for entry, result in self._file(file):
+                    diagnoses[entry.benchmark].add(entry.attempt, result)
+                    yield entry, result
+            except OtherTask:
+                passed_over += 1
+                if passed_over == len(run.files):
+                    raise
+                log.warning(f"Passing over {file.name}: not a task that final-answer scores.")
         for name, diagnosis in diagnoses.items():
             if warning := diagnosis.hidden_opener():
                 log.warning(f"{run.name}, {name}: {warning}")
+
+    def scored(self, run: Run) -> Stream:
+        return self._watch(run.name, self._run(run)) if self._watch else self._run(run)

@@ -4,11 +4,11 @@ import bisect
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from custom_metrics.cli.entries import Entry, cell_in
-from custom_metrics.cli.runs import naturally
 from custom_metrics.data.cells import text_in
 from custom_metrics.data.docs import RECORD
 from custom_metrics.messages import UsageError, some
+from custom_metrics.runs.entries import Entry, cell_in
+from custom_metrics.runs.finding import naturally
 from custom_metrics.text import shorten
 
 # Characters. GraphWalks' longest prompts have 1.75 million for a million tokens, so this lies between 128k and 256k.

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from custom_metrics.cli.entries import ID_COLUMNS, Entry, cell_in, digest
 from custom_metrics.data import columns
 from custom_metrics.data.cells import is_chat, last_message, text_in
 from custom_metrics.data.columns import Placed, Row, first_of
 from custom_metrics.data.problems import Columns, Problem, read_problems
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError, some
+from custom_metrics.runs.entries import ID_COLUMNS, Entry, cell_in, digest
 from custom_metrics.scoring.responses import LENGTH, STOP, Response, from_message, plain
 from custom_metrics.scoring.scorer import Attempt
 from custom_metrics.storage import Spool
