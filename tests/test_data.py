@@ -86,8 +86,7 @@ def test_a_possible_decimal_comma_stays_as_typed_with_a_warning(caplog):
 
 @pytest.mark.parametrize("name", ["clean.jsonl", "array.json"])
 def test_input_past_the_limit_is_refused(monkeypatch, name):
-    monkeypatch.setattr(files, "MAX_PIECE", 40)
-    monkeypatch.setattr(files, "MAX_JSONL_LINE", 20)
+    monkeypatch.setattr(files, "MAX_PIECE", 20)
     with pytest.raises(UsageError, match="past the limit"):
         load(name, SAVED[name])
 
@@ -262,9 +261,11 @@ def test_quotes_in_an_unquoted_tsv_are_text(caplog):
 
 
 @pytest.mark.parametrize("gold", [r"\frac{1}{2}", r"\boxed{1}", r"2\times3", r"x\neq1", r"\rho"])
-def test_a_gold_that_lost_its_backslash_is_refused(gold):
+def test_a_gold_that_lost_its_backslash_costs_its_row(gold, caplog):
     with pytest.raises(UsageError, match="line 1: the gold answer holds the control character"):
         load("a.jsonl", b'{"problem": "?", "answer": "%s"}' % gold.encode())
+    assert len(load("a.jsonl", b'{"problem": "?", "answer": "%s"}\n{"problem": "!", "answer": 1}' % gold.encode())) == 1
+    assert "left out 1 row(s), line 1, because" in caplog.text
 
 
 def test_golds_that_are_also_option_texts(caplog):
@@ -340,3 +341,11 @@ def test_a_csv_with_loader_arguments_stays_text():
     Path("a.csv").write_text("problem;answer\nq;007\nr;1.10\n")
     include = own_task(kind="math", dataset_path="csv", dataset_kwargs={"data_files": "a.csv", "sep": ";"})
     assert [record["gold"] for record in records(run("own", Scripted(), **include), "own")] == [["007"], ["1.10"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "form"), [("a.json", '[\n{"problem": "%s", "answer": 1}]'), ("a.csv", "problem,answer\n%s,1")]
+)
+def test_a_file_line_and_cell_of_77_megabytes(name, form):
+    [problem] = load(name, (form % ("x" * 77_000_000)).encode())
+    assert len(problem.question) == 77_000_000

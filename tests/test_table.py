@@ -184,3 +184,33 @@ def test_a_voting_filter_is_refused_by_name():
     assert "maj@64" in command("rescore", logged(*arguments, ["maj@64"]), code=1).stderr
     [row] = command_json("rescore", logged(*arguments, ["score-first", "maj@64"]))["results"]
     assert row["task"].endswith("(score-first)") and row["new"] == 0
+
+
+def test_a_level_called_unknown_beside_an_absent_one():
+    data = answers("a.jsonl", 4, level=lambda n: [1, "unknown", None][n % 3])
+    assert [(cell["by"]["level"], cell["n"]) for cell in cells(data, "--by", "level")] == [
+        ("1", 4), ("unknown", 3), ("unknown (absent)", 3)
+    ]  # fmt: skip
+    assert command("table", data, "--by", "level").stdout.count("n=3") == 2
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [("is_truncated", ["True", "FALSE"]), ("Is Truncated", ["1", "0"]), ("FINISH_REASON", ["LENGTH", "stop"])],
+)
+def test_how_a_response_ended_in_a_csv(column, values):
+    Path("a.csv").write_text(f"gold,response,{column}\n" + "".join(f"1,Hm,{value}\n" for value in values))
+    assert cells("a.csv", "--metric", "truncated")[0]["value"] == 0.5
+
+
+def test_a_list_of_endings_beside_a_list_of_responses():
+    data = write_jsonl("a.jsonl", [{"gold": 1, "response": ["a", "b"], "finish_reason": ["length", "stop"]}])
+    assert cells(data, "--metric", "truncated")[0]["value"] == 0.5
+
+
+def test_json_that_fits_two_readings_says_so():
+    row = '{"answer": ["4", "four"], "response": ["a", "b"]}'
+    for text, problems in ((row, 2), (f"[{row}]", 1)):
+        Path("a.json").write_text(text)
+        assert cells("a.json")[0]["n"] == problems
+        assert ("two ways" in command("table", "a.json").stderr) == (problems == 2)

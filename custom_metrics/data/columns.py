@@ -17,6 +17,7 @@ GOLD = (
 )
 CHOICES = ("choices", "options")
 RESPONSE = ("response", "model_response", "completion", "output", "model_output", "generation", "prediction")
+DETAILS = frozenset(["finish_reason", "is_truncated", "token_usage", "completion_tokens"])  # of a response
 KNOWN = frozenset([*QUESTION, *GOLD, *CHOICES, *RESPONSE, "problem_type", "subject", "level", "question_id"])
 
 
@@ -24,7 +25,7 @@ KNOWN = frozenset([*QUESTION, *GOLD, *CHOICES, *RESPONSE, "problem_type", "subje
 def plain_name(name: str) -> str:
     """`Gold Answer` and `goldAnswer` are `gold_answer`. Names that we do not know stay."""
     plain = re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", name.strip()).lower()
-    return plain if plain in KNOWN else name.strip()
+    return plain if plain in KNOWN or plain in DETAILS else name.strip()
 
 
 def with_plain_names(row: Row) -> Row:

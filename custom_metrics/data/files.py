@@ -12,8 +12,7 @@ from typing import Any
 from custom_metrics.data.columns import GOLD, KNOWN, QUESTION, Placed, plain_name, refuse_twins
 from custom_metrics.messages import UsageError, log
 
-# In characters. Parsed JSON takes up to ten times the memory of its text; a samples log has long lines.
-MAX_JSONL_LINE, MAX_PIECE, MAX_CELL = 256 * 2**20, 64 * 2**20, 16 * 2**20
+MAX_PIECE = 256 * 2**20  # of a line or a cell in characters, and of a JSON file that is not JSONL in bytes
 MAX_TITLE_LINES = 30
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
 
@@ -45,7 +44,8 @@ def read_rows(path: Path, *, may_be_cut: bool = False) -> Iterator[Placed]:
         for place, row in _values(path, may_be_cut):
             if not isinstance(row, dict):
                 raise UsageError(f"{path}, {place}, is no object with named fields. {_FORMATS}.")
-            if names != (names := tuple(row)):
+            if tuple(row) != names:
+                names = tuple(row)
                 refuse_twins(names, f"{path}, {place},")
             yield place, row
     except OSError as error:
@@ -84,14 +84,13 @@ def numbered(rows: Iterable[Any]) -> Values:
 
 
 def _lines(path: Path, *, lenient: bool = False, may_be_cut: bool = False) -> Iterator[str]:
-    limit = MAX_JSONL_LINE if path.suffix.lower() in (".jsonl", ".ndjson") else MAX_PIECE
     with path.open("rb") as start:
         encoding = json.detect_encoding(start.read(4))  # UTF-8, 16 or 32. Older code pages can only be guessed.
     with path.open(encoding=encoding, errors="final_answer") as file:
-        for number, line in enumerate(iter(lambda: file.readline(limit), ""), 1):
-            if len(line) == limit:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_PIECE + 2), ""), 1):
+            if len(line) > MAX_PIECE + 1:  # with its line break
                 raise UsageError(
-                    f"{path}, line {number}, is past the limit of {limit:,} characters. Save it as JSONL, a row a line."
+                    f"{path}, line {number}, is past the limit of {MAX_PIECE:,} characters. Save it with a row a line."
                 )
             if _DAMAGE in line and not lenient and (line.endswith("\n") or not may_be_cut):
                 raise UsageError(f"{path}, line {number}, is not UTF-8 or UTF-16, or is damaged. Save it as UTF-8.")
@@ -152,7 +151,15 @@ def _rows_inside(value: Any, path: Path) -> list[Any] | None:
     if not all(isinstance(cell, list) and cell and not isinstance(cell[0], dict) for cell in telling):
         return None
     if any(not isinstance(cell, list) or len(cell) != len(telling[0]) for cell in known.values()):
-        raise UsageError(f"{path} holds columns of different lengths: {', '.join(known)}. Give each a cell a row.")
+        raise UsageError(
+            f"{path} holds columns of different lengths: {', '.join(known)}. Give each a cell a row; or, if this is "
+            "one row, put [ ] round it."
+        )
+    if not questions and len(first) > 1 and len(known) == len(value):
+        log.warning(
+            f"{path} can be read in two ways. It is read as columns, with {len(first):,} problems. If it is one "
+            "problem with several accepted answers and responses, put [ ] round it."
+        )
     lists_of = {name: cell for name, cell in value.items() if isinstance(cell, list) and len(cell) == len(first)}
     return [dict(zip(lists_of, cells, strict=True)) for cells in zip(*lists_of.values(), strict=True)]
 
@@ -174,7 +181,7 @@ def _records(path: Path, skipped: int, separator: str) -> Iterator[tuple[int, li
     def body() -> Iterator[str]:
         return itertools.islice(_lines(path), skipped, None)
 
-    csv.field_size_limit(MAX_CELL)
+    csv.field_size_limit(MAX_PIECE)
     if separator == "\t" and len({line.count("\t") for line in body() if line.strip()}) == 1:
         # Each line is a whole row, so a quote is text unless it wraps its cell.
         for number, line in enumerate(body(), skipped + 1):

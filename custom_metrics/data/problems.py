@@ -16,6 +16,10 @@ _LOST_IN_GOLD = re.compile(r"[\x07\x08\x0b\x0c]|[\t\r][a-z]{2}|\to\b|\n(?:eq?|u|
 _DOUBLE_IT = r"as when JSON reads \frac with one backslash. Write \\frac"
 
 
+class DamagedGold(UsageError):
+    """A gold answer that has lost a backslash. In a file, only its own row is lost."""
+
+
 class Problem(NamedTuple):
     question: str
     gold: list[str]  # the accepted maths answers, the one right letter, or the nodes
@@ -37,7 +41,7 @@ class RowReader(Protocol):
 def refuse_control_characters(cell: Any, *, is_prose: bool = False) -> None:
     for text in cell if isinstance(cell, list | tuple) else [cell]:
         if isinstance(text, str) and (found := (_LOST_BACKSLASH if is_prose else _LOST_IN_GOLD).search(text)):
-            raise UsageError(f"the gold answer holds the control character {found[0][0]!r}, {_DOUBLE_IT}")
+            raise DamagedGold(f"the gold answer holds the control character {found[0][0]!r}, {_DOUBLE_IT}")
 
 
 class Columns:
@@ -72,9 +76,10 @@ class Columns:
 def read_problems(
     kind: RowReader, rows: Iterable[Placed], source: str, *, needs_question: bool = True
 ) -> Iterator[tuple[Row, Problem]]:
-    """The usable rows. Those without a gold answer are named in one warning."""
+    """The usable rows. Those without a usable gold answer are named in a warning."""
     options, picker = kind.options, Columns(source)
     usable, left_out, has_gold = 0, [], False
+    damaged, damage = [], ""
     doubts: set[str | None] = set()
     row: Row = {}
     for place, row in rows:
@@ -84,6 +89,10 @@ def read_problems(
         question, has_gold = question_in(row[asked]) if asked else "", has_gold or bool(column)
         try:
             problem = kind.problem(row, column, question) if column and text_in(row[column]) else None
+        except DamagedGold as error:
+            damaged.append(place)
+            damage = str(error)
+            continue
         except UsageError as error:
             raise UsageError(f"{source}, {place}: {error}.") from None
         if not problem or not column:
@@ -99,6 +108,10 @@ def read_problems(
             picker.check_text(place, question)
             doubts.add(kind.doubt(row[column], problem))
             yield row, problem
+    if damaged and not usable:
+        raise UsageError(f"{source}, {damaged[-1]}: {damage}.")
+    if damaged:
+        log.warning(f"{source}: left out {len(damaged):,} row(s), {some(damaged)}, because {damage}.")
     if left_out and not has_gold:
         raise UsageError(
             f"{source} has no column with the gold answer. Name it {options.gold_column or ', '.join(columns.GOLD)}, "

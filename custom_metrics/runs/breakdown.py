@@ -34,8 +34,13 @@ class Breakdown:
 
     def _length(self, chars: int) -> Part:
         at, edges = bisect.bisect_left(self.edges, chars), [f"{edge:,}" for edge in self.edges]
-        span = f"up to {edges[0]}" if not at else f"over {edges[-1]}" if at == len(edges) else None
-        return Part((f"{at:020}",), f"{span or f'{self.edges[at - 1] + 1:,} to {edges[at]}'} chars")
+        if at == 0:
+            span = f"up to {edges[0]}"
+        elif at == len(edges):
+            span = f"over {edges[-1]}"
+        else:
+            span = f"{self.edges[at - 1] + 1:,} to {edges[at]}"
+        return Part((f"{at:020}",), f"{span} chars")
 
     def _part(self, column: str, entry: Entry) -> Part | None:
         if column.lower() == "length":
@@ -62,8 +67,18 @@ class Breakdown:
             raise UsageError(f"No task has a column {min(self._missing)!r}. Choose one of: length, {some(names, 30)}.")
 
 
+def _name_of_gap(column: Sequence[Part | None]) -> str:
+    labels = {part.label for part in column if part}
+    if not labels:
+        return "all"
+    name = "unknown"
+    while name in labels:  # the data's own word must stay apart
+        name += " (absent)"
+    return name
+
+
 def labelled(cells: Iterable[Cell]) -> dict[Cell, list[str]]:
     """One task's cells in order. A column that the task lacks divides nothing; a gap in one is unknown."""
     ordered = sorted(set(cells), key=lambda cell: [(not part, part and part.order) for part in cell])
-    gaps = ["unknown" if any(parts) else "all" for parts in zip(*ordered, strict=True)]
+    gaps = [_name_of_gap(parts) for parts in zip(*ordered, strict=True)]
     return {cell: [part.label if part else gap for part, gap in zip(cell, gaps, strict=True)] for cell in ordered}

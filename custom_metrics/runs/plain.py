@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from custom_metrics.data import columns
-from custom_metrics.data.cells import is_chat, last_message, text_in
+from custom_metrics.data.cells import is_chat, last_message, literal_in, text_in
 from custom_metrics.data.columns import Placed, Row, first_of
 from custom_metrics.data.problems import Columns, Problem, read_problems
 from custom_metrics.kinds import KINDS, Kind
@@ -20,8 +20,7 @@ from custom_metrics.storage import Spool
 
 COLUMN_OPTIONS = ("question_column", "gold_column", "gold_as")
 
-_DETAILS = frozenset(["finish_reason", "is_truncated", "token_usage", "completion_tokens"])
-_OLD_SCORES = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_YES_OR_NO = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
 class Layout(NamedTuple):
@@ -39,32 +38,61 @@ def _kind(head: list[Row], layout: Layout) -> Kind:
     return kind.of({name: layout.options.get(name) for name in COLUMN_OPTIONS})
 
 
+def _share(cell: Any) -> float | None:
+    """A number from 0 to 1, or a yes or no, however a spreadsheet has saved it."""
+    text = text_in(cell).lower().replace(",", ".")
+    return float(text) if re.fullmatch(r"0(?:\.\d+)?|1(?:\.0+)?", text) else _YES_OR_NO.get(text)
+
+
+def _ending(row: Row) -> str | None:
+    if reason := text_in(row.get("finish_reason")):
+        return reason
+    is_truncated = _share(row.get("is_truncated"))
+    if is_truncated is None:
+        return None
+    return LENGTH if is_truncated else STOP
+
+
+def _tokens(row: Row) -> int | None:
+    usage = row.get("token_usage")
+    if isinstance(usage, str):  # in a CSV
+        usage = literal_in(usage)
+    tokens = usage.get("output_tokens") if isinstance(usage, dict) else row.get("completion_tokens")
+    found = re.fullmatch(r"(\d{1,15})(?:\.0)?", text_in(tokens))
+    return int(found[1]) if found else None
+
+
 def _response(cell: Any, row: Row) -> Response:
-    if isinstance(cell, str) and _DETAILS.isdisjoint(row):
+    if isinstance(cell, str) and columns.DETAILS.isdisjoint(row):
         return plain(cell)
     message = last_message(cell, "assistant") if is_chat(cell) else cell
     if not isinstance(message, dict) or not {"role", "content"} & message.keys():
         message = {"content": cell}
-    ended = message.get("finish_reason") or row.get("finish_reason")
-    if not ended and isinstance(row.get("is_truncated"), bool):
-        ended = LENGTH if row["is_truncated"] else STOP
-    usage = row.get("token_usage")
-    tokens = usage.get("output_tokens") if isinstance(usage, dict) else row.get("completion_tokens")
-    return from_message(
-        message, ended, int(found[1]) if (found := re.fullmatch(r"(\d+)(?:\.0)?", str(tokens))) else None
-    )
+    return from_message(message, message.get("finish_reason") or _ending(row), _tokens(row))
+
+
+def _details_of(draw: int, draws: int, row: Row) -> Row:
+    """Beside a list of responses, a column of details must be a list too."""
+    details = {}
+    for name in columns.DETAILS & row.keys():
+        if isinstance(row[name], list) and len(row[name]) == draws:
+            details[name] = row[name][draw]
+        elif draws == 1:
+            details[name] = row[name]
+    return details
 
 
 def _responses(cell: Any, row: Row) -> list[Response]:
     """A list is several draws, unless it is one chat or one message's typed parts."""
     is_one = not isinstance(cell, list) or is_chat(cell) or all(isinstance(p, dict) and "type" in p for p in cell)
-    return [_response(cell, row)] if is_one else [_response(each, row if len(cell) == 1 else {}) for each in cell]
+    if is_one:
+        return [_response(cell, row)]
+    return [_response(each, _details_of(draw, len(cell), row)) for draw, each in enumerate(cell)]
 
 
 def _old_score(row: Row) -> float | None:
     saved = (value for name, value in row.items() if name.lower() in ("correct", "is_correct", "score", "reward"))
-    text = str(next(saved, "")).strip().lower().replace(",", ".")
-    return float(text) if re.fullmatch(r"0(?:\.\d+)?|1(?:\.0+)?", text) else _OLD_SCORES.get(text)
+    return _share(next(saved, ""))
 
 
 def _finished(rows: Iterator[Placed], path: Path) -> Iterator[Placed]:

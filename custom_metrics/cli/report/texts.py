@@ -59,7 +59,8 @@ class Texts:
             gold = " or ".join(shown.gold) if kind.name == "math" else kind.target(shown)
             asked = {"gold": shorten(gold, MAX_QUESTION)} | ({} if hidden else {"question": _asked(shown)} | texts)
             draws.append(asked | {name: value for name, value in facts.items() if value is not None})
-            letters += [(shown.gold[0], reading.answer or "none")] * kind.has_choices
+            if kind.has_choices:
+                letters.append((shown.gold[0], reading.answer or "none"))
         name = f"{entry.task} " * bool(entry.group) + f"#{shorten(entry.id.lstrip('#'), MAX_START)}"
         start = "" if hidden else " ".join(problem.question[: 2 * MAX_START].split())[:MAX_START]
         outcomes = [_CODES[reading.outcome] for reading in scored.readings]
