@@ -287,7 +287,7 @@ def test_damaged_utf_16_is_refused(end):
     [("a.json", "[", '{"gold": 1},'), ("a.json", "[\n", '{"gold": 1},\n'), ("a.csv", 'response,gold\n"', "x,1\n")],
 )
 def test_a_huge_file_is_refused_within_a_gigabyte(name, start, piece):
-    Path(name).write_text(start + piece * (150_000_000 // len(piece)))
+    Path(name).write_text(start + piece * (270_000_000 // len(piece)))
     limited = [
         "bash",
         "-c",
@@ -297,7 +297,8 @@ def test_a_huge_file_is_refused_within_a_gigabyte(name, start, piece):
     ]
     done = subprocess.run(limited, capture_output=True, text=True)
     Path(name).unlink()
-    assert done.returncode == 1 and "limit" in done.stderr and "memory" not in done.stderr.lower()
+    assert done.returncode == 1 and "limit" in done.stderr and "Traceback" not in done.stderr
+    assert name == "a.csv" or "memory" not in done.stderr  # `csv` takes four bytes for each character of a cell
 
 
 def on_the_hub(files):

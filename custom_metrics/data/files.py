@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from custom_metrics.data.columns import GOLD, KNOWN, QUESTION, Placed, plain_name, refuse_twins
 from custom_metrics.messages import UsageError, log
@@ -59,11 +59,16 @@ def _values(path: Path, may_be_cut: bool) -> Values:
     if suffix in (".xlsx", ".xls", ".ods", ".zip", ".gz"):
         raise UsageError(f"{path} is a spreadsheet or an archive. {_FORMATS}.")
     if suffix not in SUFFIXES:  # a pipe's copy, or a URL without a file name
-        first = next(filter(str.strip, _lines(path, lenient=True)), "").lstrip()
-        suffix = ".parquet" if first.startswith("PAR1") else ".json" if first[:1] in "{[" else ".csv"
+        suffix = _guessed_suffix(_start(path))
     if suffix == ".parquet":
         return _parquet(path)
     return _table(path) if suffix in (".csv", ".tsv") else _json(path, may_be_cut)
+
+
+def _guessed_suffix(start: str) -> str:
+    if start.startswith("PAR1"):
+        return ".parquet"
+    return ".json" if start.startswith(("{", "[")) else ".csv"
 
 
 def _parquet(path: Path) -> Values:
@@ -83,16 +88,25 @@ def numbered(rows: Iterable[Any]) -> Values:
     return ((f"row {number}", row) for number, row in enumerate(rows, 1))
 
 
-def _lines(path: Path, *, lenient: bool = False, may_be_cut: bool = False) -> Iterator[str]:
+def _opened(path: Path) -> TextIO:
     with path.open("rb") as start:
         encoding = json.detect_encoding(start.read(4))  # UTF-8, 16 or 32. Older code pages can only be guessed.
-    with path.open(encoding=encoding, errors="final_answer") as file:
+    return path.open(encoding=encoding, errors="final_answer")
+
+
+def _start(path: Path) -> str:
+    with _opened(path) as file:
+        return file.read(10_000).lstrip("\ufeff").lstrip()
+
+
+def _lines(path: Path, *, may_be_cut: bool = False) -> Iterator[str]:
+    with _opened(path) as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_PIECE + 2), ""), 1):
             if len(line) > MAX_PIECE + 1:  # with its line break
                 raise UsageError(
                     f"{path}, line {number}, is past the limit of {MAX_PIECE:,} characters. Save it with a row a line."
                 )
-            if _DAMAGE in line and not lenient and (line.endswith("\n") or not may_be_cut):
+            if _DAMAGE in line and (line.endswith("\n") or not may_be_cut):
                 raise UsageError(f"{path}, line {number}, is not UTF-8 or UTF-16, or is damaged. Save it as UTF-8.")
             yield line.lstrip("\ufeff")
 
@@ -109,6 +123,10 @@ def _parsed(text: str, path: Path, line: int) -> Any:
 
 def _json(path: Path, may_be_cut: bool) -> Values:
     """A value on each line or, if the first line is none, one value in all."""
+    is_large = path.stat().st_size > MAX_PIECE
+    too_large = UsageError(f"{path} is past the limit of {MAX_PIECE:,} bytes for JSON. Save it as JSONL.")
+    if is_large and _start(path).startswith("["):  # before its one line is read
+        raise too_large
     is_first = True
     for number, line in enumerate(_lines(path, may_be_cut=may_be_cut), 1):
         if not line.strip():
@@ -127,8 +145,8 @@ def _json(path: Path, may_be_cut: bool) -> Values:
         is_first = False
     else:
         return
-    if path.stat().st_size > MAX_PIECE:
-        raise UsageError(f"{path} is past the limit of {MAX_PIECE:,} bytes for JSON. Save it as JSONL.")
+    if is_large:
+        raise too_large
     value = _parsed("".join(_lines(path)), path, 1)
     rows = _rows_inside(value, path)
     yield from numbered([value] if rows is None else rows)
