@@ -25,7 +25,7 @@ from custom_metrics.scoring.scorer import parts_of, read
 
 __all__ = ["compute_score", "configured", "reward", "trl_reward"]
 
-_OPTIONS = ("use_think", "reasoning_markers", "require_box", "scoring", "gold_as")
+_OPTIONS = ("use_think", "reasoning_markers", "require_box", "rounded_golds", "scoring", "gold_as")
 _SETTINGS = ("kind", "gold_column", *_OPTIONS)
 _QUESTION = ("problem", "question", "raw_problem", "prompt")  # verl's AIME file has the third
 

@@ -26,6 +26,7 @@ def _texts_in(cell: str) -> list[str] | str:
 @dataclass(frozen=True)
 class MathOptions(SplitOptions):
     require_box: bool = option(True, FLAG, "when false, also read a stated or concluded answer", rescorable=True)
+    rounded_golds: bool = option(False, FLAG, "an answer that rounds to a decimal gold is right", rescorable=True)
 
 
 class Math(Kind):
@@ -61,7 +62,10 @@ class Math(Kind):
         return solution if extract_boxed(solution) else rf"The answer is $\boxed{{{problem.gold[0]}}}$."
 
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
-        return read_math(text, problem.gold, problem.question, require_box=self.options.require_box, cut_off=cut_off)
+        require_box, rounded_golds = self.options.require_box, self.options.rounded_golds
+        return read_math(
+            text, problem.gold, problem.question, require_box=require_box, cut_off=cut_off, rounded_golds=rounded_golds
+        )
 
     def ballots(self, readings: Mapping[int, Reading], problem: Problem) -> list[Hashable]:
         """The right answers vote together, whatever their form."""

@@ -121,8 +121,10 @@ def _sides(value: Value) -> Counter[object] | None:
 
 
 class FormCheck:
-    def __init__(self, parser: Parser) -> None:
+    def __init__(self, parser: Parser, same: Callable[[Value, Value], bool] | None = None) -> None:
+        """`same` tells whether a value would pass for the gold's, if that takes less than equality."""
         self.parser, self.demands, self.budget = parser, parser.demands, parser.budget
+        self._same = same or Comparison(self.demands, self.budget).same
 
     @cached_property
     def _formulas(self) -> list[Tokens]:
@@ -151,11 +153,10 @@ class FormCheck:
         is_open = _sides(given) and not is_solved and _sides(given) != _sides(wanted)
         if not is_scaled and not (is_open and isinstance(wanted, Named | Relation | Region | Ordered)):
             return None
-        same = Comparison(self.demands, self.budget).same
         for shown in self._shown(whole=True):
             if is_scaled and shown == given:
                 return COPY
-            if is_open and _sides(shown) and _sides(shown) != _sides(wanted) and same(shown, wanted):
+            if is_open and _sides(shown) and _sides(shown) != _sides(wanted) and self._same(shown, wanted):
                 if _sides(shown) == _sides(given):
                     return COPY
                 if _solved_for(wanted) is not None and _solved_for(shown) != _solved_for(wanted):
@@ -168,14 +169,13 @@ class FormCheck:
             return "not factored"  # 360 for 2^3 · 3^2 · 5
         if style not in (None, "unreduced") and Form.CONVERTED not in self.demands.forms:
             return None  # a finished number that the problem happens to hold
-        same = Comparison(self.demands, self.budget).same
-        if not (gold := golds[0] if len(golds) == 1 else next((g for g in golds if same(answer, g)), None)):
+        if not (gold := golds[0] if len(golds) == 1 else next((g for g in golds if self._same(answer, g)), None)):
             return None
         if fault := self._asked_form(answer.expr, gold.expr):
             return fault
         for shown in (each for value in self._shown(whole=False) for each in scalars_in(value)):
             is_other = _bare(shown.text) != _bare(gold.text) or (shown.unit == "%") != (gold.unit == "%")
-            if is_other and variables(shown.expr) >= variables(gold.expr) and same(shown, gold):
+            if is_other and variables(shown.expr) >= variables(gold.expr) and self._same(shown, gold):
                 check = self._number if _style(gold) else self._expression
                 if fault := check(answer, gold, shown):
                     return fault
