@@ -12,6 +12,7 @@ from custom_metrics.readers.reasoning import MARKERS, Markers
 from custom_metrics.storage import TASKS
 
 TAG = "final_answer"
+MATH_TAG = "final_answer_math"
 
 
 class Rule(NamedTuple):
@@ -100,6 +101,12 @@ def resembling(key: str, names: Sequence[str], cutoff: float = 0.75) -> str | No
     return next(iter(difflib.get_close_matches(key.lower().replace("-", "_"), names, n=1, cutoff=cutoff)), None)
 
 
+def scopes_of(kind: str, group: str | None, task: str) -> list[str]:
+    """The names under which options reach a task, from the widest to the narrowest."""
+    tag = MATH_TAG if kind == "math" else None
+    return [name for name in (tag, group, task) if name]
+
+
 def chosen(
     known: Mapping[str, About], every: Mapping[str, About], metadata: Mapping[str, Any], scopes: Sequence[str]
 ) -> dict[str, Any]:
@@ -128,7 +135,7 @@ _NOT_OURS = frozenset(["do_sample", "base_url", "data_dir", "num_concurrent", "c
 
 
 def pack_names() -> list[str]:
-    return [TAG, *(path.stem for path in TASKS.glob("*/[!_]*.yaml"))]
+    return [TAG, MATH_TAG, *(path.stem for path in TASKS.glob("*/[!_]*.yaml"))]
 
 
 def near_misses(

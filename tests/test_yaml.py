@@ -110,7 +110,6 @@ REFUSED = [
     ("filter_list", []),
     ("metric_list", [{"metric": "exact_match"}]),
     ("output_type", "multiple_choice"),
-    ("repeats", 2),
     ("doc_to_choice", ["a", "b"]),
     ("fewshot_config", {"sampler": "balanced"}),
     ("doc_to_txet", "x"),
@@ -120,6 +119,7 @@ OTHERS = {
     "task_alias": "Mine",
     "tag": "mine",
     "unsafe_code": True,
+    "repeats": 1,  # more in test_math_sets.py
     "generation_kwargs": {"until": "END", "max_tokens": 9},
     "should_decontaminate": True,
     "doc_to_decontamination_query": "Problem",

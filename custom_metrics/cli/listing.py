@@ -19,10 +19,24 @@ def _load(path: Path) -> dict[str, Any]:
     return (_load(path.parent / config["include"]) if "include" in config else {}) | config
 
 
+def _tags(config: dict[str, Any]) -> list[str]:
+    tags = config.get("tag", [])
+    return [tags] if isinstance(tags, str) else list(tags)
+
+
+def _configs() -> list[dict[str, Any]]:
+    return [_load(path) for path in sorted(TASKS.glob("*/[!_]*.yaml"))]
+
+
+def tasks_under(tag: str) -> list[str]:
+    return [config["task"] for config in _configs() if tag in _tags(config)]
+
+
 def _describe(config: dict[str, Any]) -> dict[str, Any]:
     members = [_load(TASKS / member) for member in config.get("members", [])]
     own: dict[str, Any] = members[0] | {"dataset_name": None} if members else config
-    kind, data, split = KINDS[own["kind"]].of({}), own.get("dataset_path"), own.get("test_split")
+    kind = KINDS[own["kind"]].of({"rollouts": own.get("repeats")} | own["metadata"])
+    data, split = own.get("dataset_path"), own.get("test_split")
     said = {
         "system_prompt": own.get("description", ""),
         "prompt_template": own["doc_to_text"],
@@ -32,7 +46,8 @@ def _describe(config: dict[str, Any]) -> dict[str, Any]:
     said |= {"dataset_split": split, "split": split}
     return {
         "task": config["task"],
-        "tag": config.get("tag"),
+        "tag": _tags(config)[0] if _tags(config) else None,
+        "tags": _tags(config),
         "members": [member["task"] for member in members],
         "metrics": metric_names(kind),
         "options": {name: said.get(name, default) for name, default in kind.options.as_dict().items()},
@@ -40,12 +55,12 @@ def _describe(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def list_tasks(*, as_json: bool) -> None:
-    tasks = [_describe(_load(path)) for path in sorted(TASKS.glob("*/[!_]*.yaml"))]
+    tasks = [_describe(config) for config in _configs()]
     if as_json:
         print_json({"path": str(TASKS), "tasks": tasks})
         return
     for task in tasks:
-        print(task["task"], *([f"(tag {task['tag']})"] if task["tag"] else []))
+        print(task["task"], *(f"(tag {tag})" for tag in task["tags"]))
         print("  metrics:", ", ".join(task["metrics"]))
         print(
             "  options:",

@@ -15,6 +15,7 @@ from custom_metrics.text import encodable
 
 RECORD = "final_answer"  # the key in each doc under which we write
 
+_DISPLACED = "displaced"
 _OWN = "final_answer_own"  # the row as it came, while the YAML's view of it is read
 
 
@@ -66,10 +67,23 @@ def _usual_question(row: Row) -> str:
 def make_doc(row: Row, problem: Problem) -> Row:
     """The row as it came, with what we found in it."""
     doc: Row = _loggable(row)
-    doc[RECORD] = {"gold": problem.gold, "choices": problem.choices}
+    record = {"gold": problem.gold, "choices": problem.choices}
+    if RECORD in doc:  # OlympiadBench has a column of that name
+        record[_DISPLACED] = doc[RECORD]
+    doc[RECORD] = record
     if problem.question != _usual_question(doc):  # otherwise a long prompt would be logged once more
         doc[RECORD]["question"] = problem.question
     return doc
+
+
+def own_columns(doc: Row) -> Row:
+    """Without our record, and with the column that it displaced."""
+    record = doc.get(RECORD)
+    if not isinstance(record, dict) or "gold" not in record:  # a row that is no doc yet
+        return doc
+    if _DISPLACED in record:
+        return doc | {RECORD: record[_DISPLACED]}
+    return {name: cell for name, cell in doc.items() if name != RECORD}
 
 
 def problem_of(doc: Row) -> Problem:

@@ -22,7 +22,7 @@ from custom_metrics.version import __version__
 DEFAULT_PROMPT = "{{problem}}{{lettered_choices}}"
 OWN_KEYS = "final_answer_task"  # in the results file's metadata: the keys below, which lm-eval's config cannot hold
 
-_OUR_KEYS = ("kind", "sample_file", "sha256", "member_of")
+_OUR_KEYS = ("kind", "sample_file", "sha256", "member_of", "repeats")  # lm-eval would score only the first repeat
 _DATA_MARK = re.compile(r" \((?:sample|data): .*\)$")  # which an alias from a results file already has
 _OWN_SCORING = "this class does its own scoring"
 _REFUSED = {
@@ -41,6 +41,7 @@ class Surroundings(NamedTuple):
     fewshot_keys: Collection[str]  # that its `fewshot_config` may have
     requested_tasks: Collection[str] = ()
     known_tasks: Collection[str] = ()  # all that could be requested
+    user_settings: Mapping[str, Any] = {}  # --gen_kwargs
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,7 @@ def _check(name: str, yaml: Mapping[str, Any], around: Surroundings) -> None:
     for key in yaml:
         if key in _REFUSED or key not in ("class", *_OUR_KEYS, *around.task_keys):
             raise refuse(key, _REFUSED.get(key, "neither lm-eval nor this class knows it"))
-    if yaml.get("repeats", 1) != 1:
-        raise refuse("repeats", "it keeps only one response. The option `rollouts` scores them all")
+    task_options.check("repeats", yaml.get("repeats"), EVERY_OPTION["rollouts"])
     if yaml.get("output_type", "generate_until") != "generate_until":
         raise refuse("output_type", "this class reads generated text")
     if "doc_to_choice" in yaml and not KINDS[yaml["kind"]].has_choices:
@@ -126,7 +126,7 @@ def _metric_list(name: str, kind: Kind, given: list[Any] | None) -> list[dict[st
 
 def _chosen_options(yaml: Mapping[str, Any], around: Surroundings) -> dict[str, Any]:
     name, group, metadata = yaml["task"], yaml.get("member_of"), yaml["metadata"]
-    scopes = [group, name] if group else [name]
+    scopes = task_options.scopes_of(yaml["kind"], group, name)
     known = KINDS[yaml["kind"]].options_type.about()
     chosen = task_options.chosen(known, EVERY_OPTION, metadata, scopes)
     other_tasks = {*around.requested_tasks, *around.known_tasks}
@@ -137,7 +137,19 @@ def _chosen_options(yaml: Mapping[str, Any], around: Surroundings) -> dict[str, 
     domain = yaml.get("dataset_name")
     if domain in WMDP_CONFIGS and group and chosen.get("dataset_config", domain) != domain:
         raise UsageError(f"{name} is not {chosen['dataset_config']}. Use dataset_config with wmdp_generative.")
-    return chosen
+    return _default_rollouts(yaml, around.user_settings) | chosen
+
+
+def _default_rollouts(yaml: Mapping[str, Any], user: Mapping[str, Any]) -> dict[str, int]:
+    """The YAML's `repeats`, unless the user has turned its sampling off."""
+    own = _own_settings(yaml)
+    if settings.is_sampled(own) and not settings.is_sampled(settings.merged(own, dict(user))):
+        return {}
+    return {"rollouts": yaml.get("repeats", 1)}
+
+
+def _own_settings(yaml: Mapping[str, Any]) -> settings.Settings:
+    return settings.DEFAULTS | settings.unified(yaml.get("generation_kwargs", {}))
 
 
 def data_mark(is_sample: bool, other_data: str | None) -> str:
@@ -158,9 +170,11 @@ def _config(yaml: Mapping[str, Any], kind: Kind, source: Source, other_data: str
     config[split_key] = source.split
     config["description"] = options.system_prompt
     config["doc_to_text"] = options.prompt_template or yaml.get("doc_to_text") or DEFAULT_PROMPT
-    config["generation_kwargs"] = settings.DEFAULTS | settings.unified(yaml.get("generation_kwargs", {}))
+    config["generation_kwargs"] = _own_settings(yaml)
     config["metric_list"] = _metric_list(name, kind, yaml.get("metric_list"))
     own = {key: yaml[key] for key in _OUR_KEYS if key in yaml} | {"sha256": source.sha256}
+    if "repeats" in own:
+        own["repeats"] = options.rollouts
     config["metadata"] = yaml["metadata"] | {"final_answer_version": __version__, OWN_KEYS: own}
     if mark := data_mark(options.sample, other_data):
         config["task_alias"] = _DATA_MARK.sub("", yaml.get("task_alias", name)) + mark
@@ -180,7 +194,10 @@ def _example_split(yaml: Mapping[str, Any]) -> str | None:
 
 def build(given: Mapping[str, Any], around: Surroundings) -> Spec:
     metadata = given.get("metadata") or {}
-    yaml = {key: value for key, value in (metadata.get(OWN_KEYS, {}) | given).items() if value is not None}
+    saved = metadata.get(OWN_KEYS, {})  # where a results file's config is run again
+    yaml = {key: value for key, value in (saved | given).items() if value is not None}
+    if "repeats" in saved and yaml["repeats"] == 1:  # which lm-eval has written there
+        yaml["repeats"] = saved["repeats"]
     yaml["metadata"] = metadata
     _check(yaml["task"], yaml, around)
 

@@ -39,6 +39,11 @@ def passed_metadata() -> dict[str, Any]:
     return dict(locals_of("lm_eval.evaluator", "simple_evaluate").get("metadata") or {})
 
 
+def user_settings() -> dict[str, Any]:
+    """--gen_kwargs. lm-eval gives them to a task only after its metrics are fixed, and those depend on them."""
+    return dict(locals_of("lm_eval.evaluator", "simple_evaluate").get("gen_kwargs") or {})
+
+
 def output_path() -> Path | None:
     """--output_path, to which the results are written once the evaluation is over."""
     tracker = locals_of("lm_eval.evaluator", "simple_evaluate").get("evaluation_tracker")

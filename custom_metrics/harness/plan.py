@@ -78,8 +78,9 @@ def _check_draws_differ(spec: Spec, settings: Settings, problem: Problem) -> Non
     prompts_differ = spec.kind.for_draw(problem, 1) is not problem and rollouts <= len(problem.choices)
     if rollouts > 1 and not is_sampled(settings) and not prompts_differ:
         raise UsageError(
-            f"rollouts={rollouts} with greedy decoding would draw one response {rollouts} times. "
-            "Set a temperature, as in --gen_kwargs temperature=0.7, without do_sample=false or top_k=1."
+            f"rollouts={rollouts} (or the YAML's `repeats`) with greedy decoding would draw one response "
+            f"{rollouts} times. Set a temperature, as in --gen_kwargs temperature=0.7, and drop do_sample=false "
+            "or top_k=1."
         )
 
 

@@ -35,7 +35,13 @@ def _keys(config_class: Any) -> list[str]:
 class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     @plainly()
     def __init__(self, config: dict[str, Any]) -> None:
-        around = Surroundings(_keys(TaskConfig), _keys(FewshotConfig), frames.requested_tasks(), frames.known_tasks())
+        around = Surroundings(
+            _keys(TaskConfig),
+            _keys(FewshotConfig),
+            frames.requested_tasks(),
+            frames.known_tasks(),
+            frames.user_settings(),
+        )
         self.spec = build(config, around)
         warn_of_lost_metadata(self.spec, frames.passed_metadata())
         self._user_settings: settings.Settings = {}

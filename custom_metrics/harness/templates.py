@@ -6,6 +6,7 @@ from typing import Any
 import jinja2
 
 from custom_metrics.data.columns import Row, plain_name
+from custom_metrics.data.docs import own_columns
 from custom_metrics.messages import UsageError, some
 
 # As lm-eval's, except that a null cell is blank.
@@ -30,6 +31,7 @@ def _rendered(source: str, row: Row) -> Any:
 
 def field(spec: Any, row: Row, *, may_be_text: bool = False) -> Any:
     """`spec` is a column, a template, a function or a constant. One word is a column, unless `may_be_text`."""
+    row = own_columns(row)
     try:
         if callable(spec):
             return spec(row)

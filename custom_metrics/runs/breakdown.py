@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from custom_metrics.data.cells import text_in
-from custom_metrics.data.docs import RECORD
 from custom_metrics.messages import UsageError, some
 from custom_metrics.runs.entries import Entry, cell_in
 from custom_metrics.runs.finding import naturally
@@ -63,7 +62,7 @@ class Breakdown:
 
     def check(self) -> None:
         if self._missing:
-            names = [name for name in self._seen if name != RECORD]
+            names = list(self._seen)
             raise UsageError(f"No task has a column {min(self._missing)!r}. Choose one of: length, {some(names, 30)}.")
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from custom_metrics.data.cells import question_in
 from custom_metrics.data.columns import GOLD, QUESTION, Placed, Row, first_of, with_plain_names
-from custom_metrics.data.docs import RECORD
+from custom_metrics.data.docs import RECORD, own_columns
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError, log
 from custom_metrics.readers.boxed import extract_boxed, is_only_an_answer
@@ -90,7 +90,15 @@ def _ours(row: Row, kind: Kind) -> Entry:
     old = [_saved_score(reading["reward"]) for reading in saved["readings"]]
     own_id = saved.get("row") if (named := cell_in(doc, *ID_COLUMNS)) is None else named
     return Entry(
-        saved["task"], saved["group"], str(row["doc_id"]), str(own_id), attempt, old, doc, facts, saved.get("data")
+        saved["task"],
+        saved["group"],
+        str(row["doc_id"]),
+        str(own_id),
+        attempt,
+        old,
+        own_columns(doc),
+        facts,
+        saved.get("data"),
     )
 
 
@@ -122,14 +130,21 @@ def _built_in(row: Row, path: Path) -> Entry:
     return Entry(task, group, number, number, Attempt(kind, problem, [Response(text)]), old, doc, facts)
 
 
+def _record_of(doc: Row) -> Row | None:
+    """None for another task's doc, which may have a column of the same name."""
+    saved = doc.get(RECORD)
+    return saved if isinstance(saved, dict) and not saved.keys().isdisjoint(["format", "readings"]) else None
+
+
 def log_entries(rows: Iterator[Placed], path: Path) -> Iterator[Entry]:
     known, kind, count = None, None, 0
     voting: dict[str, None] = {}
     for place, row in rows:
         try:
-            if saved := row["doc"].get(RECORD):
-                if known != (known := (saved["format"], saved["kind"], saved["options"])) or not kind:
-                    kind = record.kind_in(saved)
+            if saved := _record_of(row["doc"]):
+                described = saved["format"], saved["kind"], saved["options"]
+                if not kind or described != known:
+                    kind, known = record.kind_in(saved), described
                 entry = _ours(row, kind)
             else:
                 entry = _built_in(row, path)

@@ -48,7 +48,8 @@ class Rescorer:
 
     def _kind(self, entry: Entry) -> tuple[Kind, Judge | None]:
         """The saved options under the user's. A saved judge's rulings stand, and it is not called unasked."""
-        kind, scopes = entry.attempt.kind, [entry.group, entry.task] if entry.group else [entry.task]
+        kind = entry.attempt.kind
+        scopes = task_options.scopes_of(kind.name, entry.group, entry.task)
         known, saved = kind.options.about(), kind.options.as_dict()
         chosen = task_options.chosen(known, EVERY_OPTION, self.metadata, scopes)
         for near_miss in task_options.near_misses(known, EVERY_OPTION, self.metadata, scopes, self._tasks):

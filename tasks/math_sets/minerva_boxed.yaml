@@ -1,0 +1,7 @@
+include: _set.yaml
+task: minerva_boxed
+dataset_path: math-ai/minervamath
+sample_file: math_sets/sample_minerva.jsonl
+metadata:
+  version: 1
+  rounded_golds: true
