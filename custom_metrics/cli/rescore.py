@@ -1,8 +1,7 @@
 """`final-answer rescore`: the old score, the new one, and what changed."""
 
 import json
-import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,70 +9,31 @@ from typing import Any
 
 from custom_metrics.cli.output import formatted, print_json
 from custom_metrics.messages import log
-from custom_metrics.runs import stats
 from custom_metrics.runs.entries import Entry
 from custom_metrics.runs.finding import Run
 from custom_metrics.runs.rescorer import Rescorer
-from custom_metrics.scoring.metrics import NOT_MEANS
+from custom_metrics.runs.tally import Tally, metrics_of, old_score
 from custom_metrics.scoring.scorer import Scored
 from custom_metrics.storage import whole_or_not_at_all
 from custom_metrics.text import one_line, shorten
 
 
-class Tally:
-    """The numbers of one task, and none of its text."""
-
-    def __init__(self, group: str | None) -> None:
-        self.group = group
-        self.metrics: dict[str, list[Any]] = defaultdict(list)
-        self.old: list[float] = []
-        self.counts: Counter[str] = Counter()
-
-    def add(self, entry: Entry, result: Scored) -> None:
-        for name, value in result.metrics.items():
-            self.metrics[name].append(value)
-        if len(result.readings) == 1:  # for a table in which other problems have more draws
-            self.metrics["pass@1"].append(float(result.readings[0].correct))
-        self.counts["responses"] += len(result.readings)
-        if entry.old:
-            self.old.append(stats.mean(entry.old))
-            self.counts.update(entry.changes(result).values())
-
-
-def _weighted(lists: list[list[float]]) -> float:
-    """In lm-eval's order of operations, so that even the last digit agrees."""
-    if len(lists) == 1:
-        return stats.mean(lists[0])
-    return sum(stats.mean(values) * len(values) for values in lists) / sum(map(len, lists))
-
-
 def _summary(run: Run, task: str, tallies: list[Tally]) -> dict[str, Any]:
-    metrics: dict[str, float | None] = {}
-    problems, counts = sum(len(t.metrics["reward"]) for t in tallies), sum((t.counts for t in tallies), Counter[str]())
-    for name in tallies[0].metrics:
-        lists = [tally.metrics[name] for tally in tallies if name in tally.metrics]
-        if "@" in name and counts["responses"] == problems:
-            continue
-        if "@" in name and sum(map(len, lists)) < problems:
+    metrics, left_out = metrics_of(tallies)
+    for name in left_out:
+        if "@" in name:
             log.warning(f"{run.name}, {task}: {name} is left out, because the problems have unequal numbers of draws.")
-            continue
-        if name == "skipped":
-            metrics[name] = sum(map(max, lists))
-        elif name in NOT_MEANS:
-            value = NOT_MEANS[name]([value for values in lists for value in values])
-            metrics[name] = None if math.isnan(value) else value
-        else:
-            metrics[name], metrics[f"{name}_stderr"] = _weighted(lists), stats.standard_error(lists)
-    has_old = all(len(tally.old) == len(tally.metrics["reward"]) for tally in tallies)
+    counts = sum((tally.counts for tally in tallies), Counter[str]())
+    has_old = any(tally.old for tally in tallies)
     return {
         "run": run.label,
         "task": task,
-        "problems": problems,
+        "problems": sum(tally.problems for tally in tallies),
         "responses": counts["responses"],
-        "old": _weighted([tally.old for tally in tallies]) if has_old else None,
+        "old": old_score(tallies),
         "new": metrics["reward"],
-        "up": counts["up"] if any(tally.old for tally in tallies) else None,
-        "down": counts["down"] if any(tally.old for tally in tallies) else None,
+        "up": counts["up"] if has_old else None,
+        "down": counts["down"] if has_old else None,
         "metrics": metrics,
     }
 

@@ -14,8 +14,10 @@ from custom_metrics.harness.task import FinalAnswerTask
 from custom_metrics.kinds import EVERY_OPTION, KINDS
 from custom_metrics.kinds.base import WMDP_CONFIGS
 from custom_metrics.messages import UsageError
-from custom_metrics.scoring.metrics import share_of_answered
+from custom_metrics.scoring.metrics import of_group
 from custom_metrics.storage import TASKS
+
+_OWN_AGGREGATES = ("accuracy_answered", "skipped")  # lm-eval takes the weighted mean of the others
 
 
 def _members(files: list[str], data: str | None, domain: str | None) -> list[dict[str, Any]]:
@@ -44,7 +46,7 @@ class WmdpGroup(Group):  # type: ignore[misc]
             for member in _members(config["members"], chosen.get("dataset_name"), chosen.get("dataset_config"))
         ]
         in_all = [metric for metric in tasks[0].aggregation() if all(metric in task.aggregation() for task in tasks)]
-        weighted = [metric for metric in in_all if metric not in ("accuracy_answered", "skipped")]
+        weighted = [metric for metric in in_all if metric not in _OWN_AGGREGATES]
         is_sample = any(task.spec.kind.options.sample for task in tasks)
         other_data = ", ".join(sorted({task.spec.other_data for task in tasks if task.spec.other_data}))
         super().__init__(
@@ -58,9 +60,10 @@ class WmdpGroup(Group):  # type: ignore[misc]
 
     def aggregate(self, task_metrics: dict[str, Any]) -> Any:
         result = super().aggregate(task_metrics)
-        members = [task_metrics[name] for name in self.child_names]
-        if "reward,none" in result:  # absent under --predict_only
-            result["accuracy_answered,none"] = share_of_answered([(result["reward,none"], result["answered,none"])])
-        if any("skipped,none" in member for member in members):
-            result["skipped,none"] = sum(member.get("skipped,none", 0) for member in members)
+        members = [
+            {key.removesuffix(",none"): value for key, value in task_metrics[name].items()} for name in self.child_names
+        ]
+        for name in _OWN_AGGREGATES:
+            if any(name in member for member in members):  # none is, under --predict_only
+                result[f"{name},none"] = of_group(name, members, [member["sample_len"] for member in members])
         return result

@@ -1,16 +1,14 @@
 """From the readings of one problem to its metrics, and from those to a task's."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import Kind
 from custom_metrics.kinds.judged import is_judged
-from custom_metrics.messages import report_fault
 from custom_metrics.outcome import Outcome, Reading
 from custom_metrics.scoring.responses import Response
+from custom_metrics.scoring.votes import Votes, majority_at
 
 Metrics = dict[str, Any]
 
@@ -24,27 +22,13 @@ def pass_at(size: int, draws: int, right: int) -> float:
     return 1 - math.comb(draws - right, size) / math.comb(draws, size)
 
 
-def majority(kind: Kind, readings: Sequence[Reading], problem: Problem) -> float:
-    """Whether the commonest answer is right. A tie scores what a fair draw among the tied would."""
-    answered = {draw: reading for draw, reading in enumerate(readings) if reading.answered}
-    try:
-        ballots = kind.ballots(answered, problem)
-    except Exception:  # as in `read`, a fault of ours must not lose the run
-        report_fault("the answers vote by their spelling")
-        ballots = Kind.ballots(kind, answered, problem)
-    votes = Counter(zip(ballots, (reading.correct for reading in answered.values()), strict=True))
-    most = max(votes.values(), default=0)
-    winners = [correct for (_, correct), count in votes.items() if count == most]
-    return sum(winners) / len(winners) if winners else 0.0
-
-
 def _if_known(values: Sequence[Any]) -> float | None:
     """A mean over only the known values would pass for one over all."""
     return None if None in values else float(sum(values) / len(values))
 
 
 def problem_metrics(
-    kind: Kind, problem: Problem, responses: Sequence[Response], readings: Sequence[Reading], skipped: int
+    kind: Kind, responses: Sequence[Response], readings: Sequence[Reading], votes: Votes, skipped: int
 ) -> Metrics:
     draws, outcomes = len(readings), [reading.outcome for reading in readings]
     right = outcomes.count(Outcome.CORRECT)
@@ -61,7 +45,7 @@ def problem_metrics(
     if draws > 1:
         for size in sorted({draws, *(2**n for n in range(draws.bit_length()))}):
             metrics[f"pass@{size}"] = pass_at(size, draws, right)
-        metrics[f"maj@{draws}"] = majority(kind, readings, problem)
+        metrics[f"maj@{draws}"] = majority_at(draws, votes)
     if kind.options.too_long == "skip":
         metrics["skipped"] = skipped
     return metrics
@@ -69,7 +53,7 @@ def problem_metrics(
 
 def metric_names(kind: Kind) -> list[str]:
     draws, nothing = kind.options.rollouts, Reading(Outcome.EMPTY, "")
-    return list(problem_metrics(kind, Problem("", [], []), [Response("")] * draws, [nothing] * draws, 0))
+    return list(problem_metrics(kind, [Response("")] * draws, [nothing] * draws, Votes((), (), draws), 0))
 
 
 def share_of_answered(pairs: Sequence[Sequence[float]]) -> float:
@@ -89,3 +73,17 @@ NOT_MEANS: dict[str, Callable[[Any], float]] = {
     "truncated": mean_or_nan,
     "response_tokens": mean_or_nan,
 }
+
+
+def of_task(name: str, values: Sequence[Any]) -> float:
+    """From each problem's value, as lm-eval aggregates it in a live run. NaN is unknown."""
+    return NOT_MEANS[name](values) if name in NOT_MEANS else sum(values) / len(values)
+
+
+def of_group(name: str, members: Sequence[Mapping[str, float]], sizes: Sequence[int]) -> float:
+    """From the metrics of its tasks, which weigh as their numbers of problems."""
+    if name == "skipped":
+        return sum(member.get(name, 0) for member in members)
+    if name == "accuracy_answered":
+        return share_of_answered([[of_group(part, members, sizes) for part in ("reward", "answered")]])
+    return sum(member[name] * size for member, size in zip(members, sizes, strict=True)) / sum(sizes)

@@ -13,6 +13,7 @@ from custom_metrics.readers.refusals import is_refusal
 from custom_metrics.scoring.judge import FAILED, NONE, Judge
 from custom_metrics.scoring.metrics import Metrics, problem_metrics
 from custom_metrics.scoring.responses import REFUSAL, Response
+from custom_metrics.scoring.votes import Votes, count_votes
 from custom_metrics.text import shorten
 
 MAX_SHOWN = 4_000  # characters of an answer that are kept
@@ -33,6 +34,7 @@ class Scored(NamedTuple):
     metrics: Metrics
     readings: list[Reading]
     rulings: list[str | None]
+    votes: Votes
 
 
 def parts_of(response: Response, kind: Kind, prefix: str = "") -> Parts:
@@ -97,11 +99,10 @@ def score(attempts: Sequence[Attempt], judge: Judge | None) -> list[Scored]:
     for (at, draw), ruling in rulings.items():
         problem = attempts[at].kind.for_draw(attempts[at].problem, draw)
         readings[at][draw] = _with_ruling(readings[at][draw], ruling, problem)
-    return [
-        Scored(
-            problem_metrics(a.kind, a.problem, a.responses, readings[at], a.skipped),
-            readings[at],
-            [rulings.get((at, draw)) for draw in range(len(a.responses))],
-        )
-        for at, a in enumerate(attempts)
-    ]
+    scored = []
+    for at, attempt in enumerate(attempts):
+        votes = count_votes(attempt.kind, readings[at], attempt.problem)
+        metrics = problem_metrics(attempt.kind, attempt.responses, readings[at], votes, attempt.skipped)
+        own_rulings = [rulings.get((at, draw)) for draw in range(votes.draws)]
+        scored.append(Scored(metrics, readings[at], own_rulings, votes))
+    return scored
