@@ -1,36 +1,120 @@
-"""How often the paired interval of `final-answer compare` holds the true difference."""
+"""How often the intervals hold the truth, name a false winner, and find a true gain."""
 
-import random
+import itertools
 
-from custom_metrics.runs.stats import paired_interval
+import numpy as np
 
+from custom_metrics.runs import stats
 
-def one_draw(win, loss):
-    return lambda rng: rng.choices((1, -1, 0), (win, loss, 1 - win - loss))[0], win - loss
+TRIALS = 4_000
+SIZES = [(10, 1), (10, 64), (30, 1), (30, 8), (30, 32), (100, 8), (500, 1), (500, 64)]  # problems and draws
 
-
-def eight_draws(rng):
-    """Problems vary in difficulty, and B's chance is the square root of A's."""
-    chance = rng.random() ** 2
-    return sum((rng.random() < chance**0.5) - (rng.random() < chance) for _ in range(8)) / 8
-
-
-SCENARIOS = {
-    "equal models": one_draw(0.15, 0.15),
-    "nearly the same model": one_draw(0.03, 0.01),
-    "only wins": one_draw(0.1, 0),
-    "a clear gain": one_draw(0.4, 0.1),
-    "8 rollouts": (eight_draws, 1 / 2 - 1 / 3),
+# Each problem's chance of being solved is drawn from a beta distribution.
+SCORES = {
+    "near 40%, most problems easy or hard": (0.4, 0.6),
+    "near 50%, all problems alike": (20, 20),
+    "near 5%": (0.1, 1.9),
+    "near 1%": (0.02, 2),
+    "near 95%": (1.9, 0.1),
+    "near 5%, each problem always or never solved": (0.005, 0.095),
 }
 
 
-def coverage(scenario, problems, trials):
-    (difference, truth), rng = scenario, random.Random(0)
-    intervals = (paired_interval([difference(rng) for _ in range(problems)]) for _ in range(trials))
-    return sum(interval.low <= truth <= interval.high for interval in intervals) / trials
+def same(*shape):
+    return lambda rng, size: [rng.beta(*shape, size)] * 2
+
+
+def other_strengths(rng, size):
+    return rng.beta(0.4, 0.6, size), rng.beta(0.4, 0.6, size)
+
+
+def even_gain(points):
+    """Every problem closes the same share of its gap to 1."""
+
+    def chances(rng, size):
+        before = rng.beta(0.5, 0.9, size)
+        return before, before + points / 100 * (1.4 / 0.9) * (1 - before)
+
+    return chances
+
+
+def jumps(rng, size):
+    before, is_jump = rng.beta(0.4, 0.6, size), rng.random(size) < 0.05
+    return np.where(is_jump, 0, before), np.where(is_jump, 1, before)
+
+
+EQUAL = {
+    "the same model": same(0.4, 0.6),
+    "the same model, near 5%": same(0.1, 1.9),
+    "the same model, near 95%": same(1.9, 0.1),
+    "equal models, good at other problems": other_strengths,
+}
+GAINS = {
+    "7 points, spread over all problems": (even_gain(7), 0.07),
+    "one problem in twenty goes from never to always": (jumps, 0.05),
+}
+
+
+def holds(interval, truth):
+    return interval.low <= truth <= interval.high
+
+
+def score_coverage(shape, problems, draws, trials=TRIALS):
+    rng = np.random.default_rng(0)
+    scores = rng.binomial(draws, rng.beta(*shape, (trials, problems))) / draws
+    return np.mean([holds(stats.score_interval(row, draws), shape[0] / sum(shape)) for row in scores.tolist()])
+
+
+def paired(chances, problems, draws, trials=TRIALS):
+    rng = np.random.default_rng(0)
+    before, after = chances(rng, (trials, problems))
+    gains = (rng.binomial(draws, after) - rng.binomial(draws, before)) / draws
+    return [stats.paired_interval(row, draws) for row in gains.tolist()]
+
+
+def told_apart(intervals):
+    return np.mean([not holds(interval, 0) for interval in intervals])
+
+
+def pooled(seeds, spread, gain, trials=TRIALS // 2, problems=300, draws=8):
+    """Each seed moves all its chances by one normal amount. A side with one run is fixed."""
+    rng = np.random.default_rng(0)
+    for _ in range(trials):
+        chances, sides = 0.15 + 0.6 * rng.beta(0.7, 0.7, (problems, 1)), []
+        for count, shift in zip(seeds, (0, gain), strict=True):
+            luck = rng.normal(0, spread, count) if count > 1 else np.zeros(1)
+            sides.append(rng.binomial(draws, np.clip(chances + shift + luck, 0, 1)) / draws)
+        gains = sides[1].mean(1) - sides[0].mean(1)
+        over_problems = stats.paired_interval(gains.tolist(), draws * 2 / sum(1 / count for count in seeds))
+        yield stats.over_seeds_too(over_problems, [stats.seed_spread([side.tolist()]) for side in sides])
+
+
+def show(title, columns, rows):
+    print(f"| {title} | {' | '.join(columns)} |\n{'|---' * (1 + len(columns))}|")
+    for name, shares in rows.items():
+        print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |")
+    print()
+
+
+def main():
+    sizes = [f"{problems} × {draws}" for problems, draws in SIZES]
+    rows = {name: [score_coverage(shape, *size) for size in SIZES] for name, shape in SCORES.items()}
+    show("coverage of a score", sizes, rows)
+    rows = {name: [told_apart(paired(chances, *size)) for size in SIZES] for name, chances in EQUAL.items()}
+    show("false winners", sizes, rows)
+    rows = {}
+    for name, (chances, truth) in GAINS.items():
+        intervals = [paired(chances, *size) for size in SIZES]
+        rows[f"{name}: found"] = map(told_apart, intervals)
+        rows[f"{name}: coverage"] = [np.mean([holds(each, truth) for each in own]) for own in intervals]
+    show("a true gain", sizes, rows)
+    rows = {}
+    for seeds, spread in itertools.product([(3, 3), (1, 3)], [0, 0.02, 0.05]):
+        name = f"{seeds[0]} against {seeds[1]}, which vary by {100 * spread:.0f} points"
+        null, gained = (list(pooled(seeds, spread, gain)) for gain in (0, 0.09))
+        rows[name] = [told_apart(null), told_apart(gained), np.mean([holds(each, 0.09) for each in gained])]
+    show("seeds", ["false winners", "9 points found", "coverage"], rows)
 
 
 if __name__ == "__main__":
-    print("| scenario | 10 problems | 500 problems |\n|---|---|---|")
-    for name, scenario in SCENARIOS.items():
-        print(f"| {name} | {coverage(scenario, 10, 4_000):.1%} | {coverage(scenario, 500, 4_000):.1%} |")
+    main()

@@ -10,7 +10,7 @@ from custom_metrics.readers.nodes import node_f1, parse_nodes
 from custom_metrics.version import __version__ as __version__
 
 __all__ = ["Verdict", "extract_boxed", "grade_math", "node_f1", "parse_letter", "parse_nodes"]
-__all__ += ["letter_match", "math_match", "nodes_f1"]
+__all__ += ["letter_match", "load_runs", "math_match", "nodes_f1"]
 
 # The wheel has the task YAML inside the package, and a clone beside it. Either way it is `custom_metrics.tasks`.
 if not os.path.isfile(os.path.join(__path__[0], "tasks", "_base.yaml")):
@@ -19,10 +19,12 @@ if not os.path.isfile(os.path.join(__path__[0], "tasks", "_base.yaml")):
 if TYPE_CHECKING:
     from custom_metrics.metrics import letter_match, math_match, nodes_f1
     from custom_metrics.readers.letters import parse_letter
+    from custom_metrics.runs.frame import load_runs
 else:
+    _LAZY = {"parse_letter": ".readers.letters", "load_runs": ".runs.frame"}
 
     def __getattr__(name: str) -> object:
-        """The letter reader's patterns take as long to load as all the rest, so they wait until asked for."""
+        """These take as long to load as all the rest, so they wait until asked for."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(".readers.letters" if name == "parse_letter" else ".metrics", __name__), name)
+        return getattr(import_module(_LAZY.get(name, ".metrics"), __name__), name)

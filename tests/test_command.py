@@ -238,15 +238,6 @@ def test_compare_sets_a_series_against_its_first():
     assert len(command_json("compare", "one")["comparisons"]) == 2
 
 
-@pytest.mark.parametrize("problems", [10, 500])
-def test_the_paired_interval_covers(problems):
-    from benchmarks.coverage import SCENARIOS, coverage
-
-    shares = [coverage(scenario, problems, trials=400) for scenario in SCENARIOS.values()]
-    assert min(shares) >= 0.925  # 95%, less the noise of 400 trials
-    assert problems == 10 or min(shares) <= 0.97  # and not by being wide
-
-
 def test_intervals_against_known_values():
     assert [stats.student(df) for df in (2, 11)] == pytest.approx([4.303, 2.201], abs=1e-3)
     wide = stats.score_interval([0, 1] * 5_000)

@@ -11,6 +11,7 @@ from helpers import MATH, Scripted, command, completion, number_in, run, sums, w
 from playwright.sync_api import Error, expect, sync_playwright
 
 from custom_metrics.cli.report import report, texts, typeset
+from custom_metrics.runs.collection import Selection
 from custom_metrics.runs.finding import find_runs
 from custom_metrics.runs.rescorer import Rescorer
 
@@ -170,7 +171,7 @@ def test_a_full_page_keeps_the_differences_and_says_what_it_left_out(open_report
         run(MATH, Scripted(reply), sums(), save=name)
     for module, limit in ((texts, "CHUNK"), (texts, "MAX_PAGE"), (typeset, "FOR_RESPONSES")):
         monkeypatch.setattr(module, limit, 1)
-    report(find_runs([Path("a"), Path("b")], None), Rescorer({}), Path("report.html"), include_wmdp=False)
+    report(find_runs([Path("a"), Path("b")], None), Rescorer({}), Selection(), Path("report.html"), include_wmdp=False)
     page = open_report()
     expect(page.locator("#overview .note")).to_contain_text(["The text of 4 problems is left out", "Typesetting"])
     assert "4 plus 4" in json.dumps(page.locator("#chunk0").text_content())

@@ -26,7 +26,7 @@ def test_runs_against_tasks_in_every_format():
     for step, reply in ((1000, r"\boxed{0}"), (2000, "no")):
         run(MATH, Scripted(reply), sums(4), save=f"runs/step-{step}")
     assert "step-1000  0.250 (0.000 to 0.780) n=4" in command("table", "runs").stdout
-    assert "| step-2000 | 0.000 (0.000 to 0.612) n=4 |" in command("table", "runs", "--format", "markdown").stdout
+    assert "| step-2000 | 0.0 (0.0–61.2) " in command("table", "runs", "--format", "markdown").stdout
     latex = command("table", "runs", "--format", "latex").stdout
     assert r"\toprule" in latex and r"hendrycks\_math\_boxed" in latex and "\n% Note" in latex
     rows = list(csv.DictReader(command("table", "runs", "--format", "csv").stdout.splitlines()))

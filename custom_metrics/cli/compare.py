@@ -8,22 +8,34 @@ from typing import Any
 from custom_metrics.cli.output import formatted, note, print_json
 from custom_metrics.messages import UsageError
 from custom_metrics.runs.breakdown import Breakdown, labelled
-from custom_metrics.runs.finding import Run
+from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.measures import Difference, check_metric, difference
-from custom_metrics.runs.pairing import Benchmark, collect, differences
-from custom_metrics.runs.rescorer import Rescorer
+from custom_metrics.runs.notes import differences
 from custom_metrics.runs.results import Results
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER
 from custom_metrics.storage import whole_or_not_at_all
 from custom_metrics.text import one_line
 
 
+def _verdict(metric: str, found: Difference, a: Results, b: Results) -> str:
+    gain, better = found.estimate.mean, HIGHER_IS_BETTER.get(metric, True)
+    if not found.is_real:
+        verdict = f"These {found.estimate.n:,} problem(s) cannot tell the runs apart: the 95% interval includes 0."
+    elif better is None:
+        verdict = f"B is {'higher' if gain > 0 else 'lower'} than A: the 95% interval excludes 0."
+    else:
+        verdict = f"B is {'better' if (gain > 0) == better else 'worse'} than A: the 95% interval excludes 0."
+    seeds = [max(1, len(side.seeds)) for side in (a, b)]
+    if seeds == [1, 1]:
+        return f"{verdict} This holds for these two checkpoints; another training seed may differ."
+    return f"{verdict} It covers problems and training seeds: {seeds[0]} of A and {seeds[1]} of B."
+
+
 def _summary(metric: str, found: Difference) -> dict[str, Any]:
     gain, low, high, count = found.estimate
-    better = HIGHER_IS_BETTER.get(metric, True)
-    word = ("lower", "higher")[gain > 0] if better is None else ("worse", "better")[(gain > 0) == better]
-    wins, losses = (found.losses, found.wins) if better is False else (found.wins, found.losses)
-    verdict = f"These {count:,} problem(s) cannot tell the runs apart: the 95% interval includes 0."
+    wins, losses = found.wins, found.losses
+    if HIGHER_IS_BETTER.get(metric) is False:
+        wins, losses = losses, wins
     return {
         "problems": count,
         "score_a": found.a,
@@ -35,15 +47,13 @@ def _summary(metric: str, found: Difference) -> dict[str, Any]:
         "losses": losses,
         "ties": count - wins - losses,
         "told_apart": found.is_real,
-        "verdict": f"B is {word} than A: the 95% interval excludes 0." if found.is_real else verdict,
     }
 
 
 def _comparisons(a: Results, b: Results, metric: str, by: Breakdown) -> Iterator[dict[str, Any]]:
-    cells, other = defaultdict(list), b.by_number()
-    for number, problem in a.by_number().items():
-        if number in other:
-            cells[problem.cell].append((problem, other[number]))
+    cells = defaultdict(list)
+    for pair in a.paired_with(b):
+        cells[pair[0].cell].append(pair)
     notes = [*differences(a, b, ("A", "B"))]
     notes += [f"{name} {caveat}." for name, side in (("A", a), ("B", b)) for caveat in side.caveats()]
     if a.changed or b.changed:
@@ -51,27 +61,29 @@ def _comparisons(a: Results, b: Results, metric: str, by: Breakdown) -> Iterator
     task = " / ".join(dict.fromkeys([a.task, b.task]))
     for cell, labels in labelled(cells).items():
         if found := difference(metric, cells[cell]):
+            words = {"verdict": _verdict(metric, found, a, b), "notes": list(notes)}
             part = {"metric": metric, "by": dict(zip(by.columns, labels, strict=True))}
-            yield {"task": task} | _summary(metric, found) | {"notes": list(notes)} | part
+            yield {"task": task} | _summary(metric, found) | words | part
 
 
-def _against(
-    benchmarks: list[Benchmark], runs: list[Run], run: int, metric: str, by: Breakdown
-) -> list[dict[str, Any]]:
+def _against(collection: Collection, run: int, metric: str, by: Breakdown) -> list[dict[str, Any]]:
+    first, other = collection.runs[0], collection.runs[run]
     rows: list[dict[str, Any]] = []
     unpaired = []
-    for benchmark in benchmarks:
+    for benchmark in collection.benchmarks:
         a, b = benchmark.runs.get(0), benchmark.runs.get(run)
         found = list(_comparisons(a, b, metric, by)) if a and b else []
-        rows += [{"a": runs[0].label, "b": runs[run].label} | row for row in found]
-        unpaired += [f"{side.task} in {name}" for name, side in (("A", a), ("B", b)) if side and not found]
+        rows += [{"a": first.label, "b": other.label} | row for row in found]
+        if not found:
+            unpaired += [f"{side.task} in {name}" for name, side in (("A", a), ("B", b)) if side]
     if not rows:
         raise UsageError(
-            f"{runs[0].label} and {runs[run].label} share no problem whose {metric} is known. Compare runs on the same "
+            f"{first.label} and {other.label} share no problem whose {metric} is known. Compare runs on the same "
             "data; a plain table needs a column `question` or `id`."
         )
     if unpaired:
         rows[-1]["notes"].append(f"Not compared, for lack of shared problems with {metric}: {', '.join(unpaired)}.")
+    rows[-1]["notes"] += [*first.notes, *other.notes]
     return rows
 
 
@@ -80,7 +92,9 @@ def _place(row: dict[str, Any]) -> list[str]:
 
 
 def _print(row: dict[str, Any], notes: list[str]) -> None:
-    title = ", ".join([row["task"], *_place(row), *[row["metric"]] * (row["metric"] != "reward")])
+    title = ", ".join([row["task"], *_place(row)])
+    if row["metric"] != "reward":
+        title += f", {row['metric']}"
     span = "unknown" if row["low"] is None else f"{row['low']:+.4f} to {row['high']:+.4f}"
     print(f"{one_line(title)}, {row['problems']:,} paired problems")
     print(f"  A  {row['score_a']:.4f}  {one_line(row['a'])}\n  B  {row['score_b']:.4f}  {one_line(row['b'])}")
@@ -89,16 +103,11 @@ def _print(row: dict[str, Any], notes: list[str]) -> None:
     print(*(f"  {note(said)}\n" for said in notes), sep="")
 
 
-def compare(
-    runs: list[Run], rescorer: Rescorer, metric: str, by: Breakdown, output: Path | None, *, as_json: bool
-) -> None:
-    if len(runs) < 2:
-        raise UsageError(f"Found one run, {runs[0].label}. Name at least two.")
-    if metric == "skipped":
-        raise UsageError("A skipped prompt leaves no row to pair. Use `final-answer table --metric skipped`.")
-    benchmarks = collect(runs, rescorer, by)
-    check_metric(metric, benchmarks)
-    rows = [row for run in range(1, len(runs)) for row in _against(benchmarks, runs, run, metric, by)]
+def compare(collection: Collection, metric: str, by: Breakdown, output: Path | None, *, as_json: bool) -> None:
+    if len(collection.runs) < 2:
+        raise UsageError(f"Found one run, {collection.runs[0].label}. Name at least two.")
+    check_metric(metric, collection.benchmarks)
+    rows = [row for run in range(1, len(collection.runs)) for row in _against(collection, run, metric, by)]
     if output:
         flat = [list((row | {"notes": " ".join(row["notes"]), "by": ", ".join(_place(row))}).values()) for row in rows]
         with whole_or_not_at_all(output) as draft:

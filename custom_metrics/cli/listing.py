@@ -29,6 +29,7 @@ def _configs() -> list[dict[str, Any]]:
 
 
 def tasks_under(tag: str) -> list[str]:
+    """Empty unless it is one of the pack's tags."""
     return [config["task"] for config in _configs() if tag in _tags(config)]
 
 

@@ -13,8 +13,8 @@ from typing import Any
 from custom_metrics import options
 from custom_metrics.cli.compare import compare
 from custom_metrics.cli.generate import generate
-from custom_metrics.cli.listing import list_tasks
-from custom_metrics.cli.output import STYLES, print_json, with_progress
+from custom_metrics.cli.listing import list_tasks, tasks_under
+from custom_metrics.cli.output import print_json, with_progress
 from custom_metrics.cli.report import report
 from custom_metrics.cli.rescore import rescore
 from custom_metrics.cli.table import table
@@ -23,6 +23,7 @@ from custom_metrics.kinds import EVERY_OPTION, KINDS
 from custom_metrics.kinds.synthetic import SyntheticOptions
 from custom_metrics.messages import UsageError
 from custom_metrics.runs.breakdown import DEFAULT_EDGES, Breakdown
+from custom_metrics.runs.collection import Selection, collect
 from custom_metrics.runs.finding import find_runs
 from custom_metrics.runs.rescorer import RESCORABLE, Rescorer
 from custom_metrics.storage import TASKS
@@ -37,7 +38,12 @@ EXIT_CODES = """exit codes:
 COMMANDS = {
     "table": (
         "set runs against tasks, with n and a 95 percent interval",
-        ["checkpoints/", "base/ tuned/ --metric pass@8 --by level --format latex", "results/ --by problem_type,length"],
+        [
+            "checkpoints/",
+            "runs/ --pool-seeds --average --format latex",
+            "base/ tuned/ --metric pass@8 --by level",
+            "results/ --by problem_type,length",
+        ],
     ),
     "rescore": (
         "score saved responses again",
@@ -108,6 +114,10 @@ def _parser() -> argparse.ArgumentParser:
         add("--metadata", type=_object, default={}, metavar="JSON", help=f"other options: {RESCORABLE}")
         add("--kind", choices=sorted(KINDS), help="what a plain table holds (default: by its columns)")
         add("--response-column", metavar="NAME", help="where a plain table has the response")
+    for name in ("table", "compare", "report"):
+        add = sub[name].add_argument
+        add("--pool-seeds", action="store_true", help="treat tuned/seed-0, tuned/seed-1 and so on as one run")
+        add("--tasks", type=_names, action="extend", default=[], metavar="A,B", help="only these tasks, in this order")
     for name in ("table", "compare"):
         add = sub[name].add_argument
         add("--metric", default="reward", metavar="NAME", help="such as pass@8 or truncated (default: %(default)s)")
@@ -126,7 +136,13 @@ def _parser() -> argparse.ArgumentParser:
             metavar="N,N",
             help=f"of length, in characters (default: {DEFAULT_EDGES[0]})",
         )
-    sub["table"].add_argument("--format", choices=STYLES, default="text", help="default: %(default)s")
+    sub["table"].add_argument(
+        "--format",
+        choices=["text", "markdown", "latex", "csv"],
+        default="text",
+        help="markdown and latex are laid out for a paper (default: %(default)s)",
+    )
+    sub["table"].add_argument("--average", action="store_true", help="add the mean over tasks, for runs that have all")
     sub["table"].set_defaults(output=None)
     sub["rescore"].add_argument("--changes", action="store_true", help="list the verdicts that changed")
     sub["rescore"].add_argument("-o", "--output", type=Path, metavar="FILE", help="write every verdict as JSONL")
@@ -152,38 +168,66 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _run(args: argparse.Namespace) -> int:
-    if args.command == "tasks":
-        if args.path and not args.json:
-            print(TASKS)
-        else:
-            list_tasks(as_json=args.json)
-        return 0
-    written, judge_failed = None, False
-    if args.command == "generate":
-        if args.count < 1:
-            raise UsageError(f"--count must be 1 or more, not {args.count}.")
-        for name, value in {"graph_seed": args.seed, "graph_chars": args.chars, "graph_depth": args.depth}.items():
-            options.check(f"--{name.removeprefix('graph_')}", value, EVERY_OPTION[name])
-        generate(graphs.Graphs(args.seed, args.chars, args.depth, args.problem_type), args.count, args.output)
-        written = {"output": str(args.output), "problems": args.count}
+def _selection(args: argparse.Namespace) -> Selection:
+    tasks = [task for name in args.tasks for task in tasks_under(name) or [name]]
+    return Selection(tasks, args.pool_seeds)
+
+
+def _check_flags(args: argparse.Namespace) -> None:
+    """Of `table` and `compare`, before the runs are read."""
+    with_average = args.command == "table" and args.average
+    if args.metric == "skipped" and args.command == "compare":
+        raise UsageError("A skipped prompt leaves no row to pair. Use `final-answer table --metric skipped`.")
+    if args.metric == "skipped" and (args.by or with_average):
+        raise UsageError("A skipped prompt leaves no row to break down or average. Drop --by and --average.")
+    if args.by and with_average:
+        raise UsageError("--average is the mean over whole tasks. Drop it, or --by.")
+
+
+def _tell_written(args: argparse.Namespace, facts: dict[str, Any]) -> None:
+    if args.json:
+        print_json({"output": str(args.output)} | facts)
     else:
-        runs = find_runs(args.paths, args.output)
-        rescorer = Rescorer(args.metadata, args.kind, args.response_column, runs, with_progress)
-        if args.command == "rescore":
-            rescore(runs, rescorer, args.output, list_changes=args.changes, as_json=args.json)
-        elif args.command == "compare":
-            compare(runs, rescorer, args.metric, _breakdown(args), args.output, as_json=args.json)
-        elif args.command == "table":
-            table(runs, rescorer, args.metric, _breakdown(args), "json" if args.json else args.format)
-        else:
-            written = report(runs, rescorer, args.output, include_wmdp=args.include_wmdp)
-        judge_failed = rescorer.judge_failed
-    if written and args.json:
-        print_json(written)
-    elif written:
         print(f"Wrote {one_line(args.output)}")
-    return 3 if judge_failed else 0
+
+
+def _generate(args: argparse.Namespace) -> None:
+    if args.count < 1:
+        raise UsageError(f"--count must be 1 or more, not {args.count}.")
+    for name, value in {"graph_seed": args.seed, "graph_chars": args.chars, "graph_depth": args.depth}.items():
+        options.check(f"--{name.removeprefix('graph_')}", value, EVERY_OPTION[name])
+    generate(graphs.Graphs(args.seed, args.chars, args.depth, args.problem_type), args.count, args.output)
+    _tell_written(args, {"problems": args.count})
+
+
+def _on_saved_runs(args: argparse.Namespace) -> int:
+    runs = find_runs(args.paths, args.output)
+    rescorer = Rescorer(args.metadata, args.kind, args.response_column, runs, with_progress)
+    if args.command == "rescore":
+        rescore(runs, rescorer, args.output, list_changes=args.changes, as_json=args.json)
+    elif args.command == "report":
+        _tell_written(args, report(runs, rescorer, _selection(args), args.output, include_wmdp=args.include_wmdp))
+    else:
+        _check_flags(args)
+        by = _breakdown(args)
+        collection = collect(runs, rescorer, by, _selection(args))
+        if args.command == "compare":
+            compare(collection, args.metric, by, args.output, as_json=args.json)
+        else:
+            table(collection, args.metric, by, "json" if args.json else args.format, with_average=args.average)
+    return 3 if rescorer.judge_failed else 0
+
+
+def _run(args: argparse.Namespace) -> int:
+    if args.command == "generate":
+        _generate(args)
+    elif args.command != "tasks":
+        return _on_saved_runs(args)
+    elif args.path and not args.json:
+        print(TASKS)
+    else:
+        list_tasks(as_json=args.json)
+    return 0
 
 
 def main() -> int:

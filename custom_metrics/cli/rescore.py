@@ -84,6 +84,9 @@ def rescore(runs: list[Run], rescorer: Rescorer, output: Path | None, *, list_ch
             for group in dict.fromkeys(filter(None, (tally.group for tally in tallies.values()))):
                 if len(members := [tally for tally in tallies.values() if tally.group == group]) > 1:
                     summaries.append(_summary(run, group, members))
+            for said in run.notes:
+                log.warning(said)
+        rescorer.check_any_scored()
     if any(s["task"] == "math" and s["metrics"]["answered"] < 0.5 for s in summaries) and not rescorer.metadata:
         log.warning("""Most responses have no box. --metadata '{"require_box": false}' also reads "the answer is".""")
     if as_json:

@@ -159,7 +159,8 @@ def _rows_inside(value: Any, path: Path) -> list[Any] | None:
     known = {plain: cell for name, cell in value.items() if (plain := plain_name(name)) in KNOWN}
     if not known:
         lists = [cell for cell in value.values() if cell and isinstance(cell, list) and isinstance(cell[0], dict)]
-        return lists[0] if len(lists) == 1 and "doc" not in value else None
+        is_saved_run = "doc" in value or "traces" in value  # a row of lm-eval's log, or of verifiers'
+        return lists[0] if len(lists) == 1 and not is_saved_run else None
     first = next(iter(known.values()))
     if all(isinstance(cell, dict) and cell and cell.keys() == first.keys() for cell in value.values()):
         return [{name: column[key] for name, column in value.items()} for key in first]

@@ -96,7 +96,15 @@ class Kind(ABC):
         """What a few-shot example answers, in the form that we ask for."""
         return f"Final Answer: {self.target(problem)}"
 
+    def shown_gold(self, problem: Problem) -> str:
+        return self.target(problem)
+
     # Responses
+
+    @property
+    def headline(self) -> str:
+        """What `reward` measures, for a reader."""
+        return "accuracy"
 
     @abstractmethod
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:

@@ -57,6 +57,9 @@ class Math(Kind):
     def claim(cls, rows: Sequence[Row], golds: Sequence[str]) -> int:
         return 1
 
+    def shown_gold(self, problem: Problem) -> str:
+        return " or ".join(problem.gold)
+
     def example(self, row: Row, problem: Problem) -> str:
         solution = str(row.get("solution") or "")
         return solution if extract_boxed(solution) else rf"The answer is $\boxed{{{problem.gold[0]}}}$."

@@ -72,6 +72,10 @@ class Nodes(Kind):
     def target(self, problem: Problem) -> str:
         return f"[{', '.join(problem.gold)}]"
 
+    @property
+    def headline(self) -> str:
+        return "F1" if self.options.scoring == "f1" else "exact match"
+
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
         nodes, gold = stated_nodes(text, problem.question, cut_off=cut_off), frozenset(problem.gold)
         scores = {"exact": float(nodes == gold), "f1": node_f1(nodes, gold), "official": node_f1(_official(text), gold)}

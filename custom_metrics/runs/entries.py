@@ -54,6 +54,7 @@ class Entry(NamedTuple):
     doc: Row
     facts: dict[str, Any]  # how the responses came about, as far as the file says
     other_data: str | None = None  # what the task ran on in the place of its own
+    failed: int = 0  # requests in its file that gave no response
 
     @property
     def benchmark(self) -> str:

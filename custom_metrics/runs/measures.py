@@ -1,36 +1,80 @@
-"""A metric over some problems, and its paired difference between two runs."""
+"""A metric over the problems of one task or several, and its paired difference between two runs."""
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from custom_metrics.messages import UsageError
 from custom_metrics.runs import stats
 from custom_metrics.runs.pairing import Benchmark
 from custom_metrics.runs.results import Result
-from custom_metrics.runs.stats import Estimate
+from custom_metrics.runs.stats import Estimate, Table
+from custom_metrics.scoring.metrics import of_task
 
 COUNTS = ("response_chars", "response_tokens")  # every other metric that we measure is a share
-_RATIO = "accuracy_answered"
+_RATIO = "accuracy_answered"  # a problem's value is a pair: its right responses, and its answered ones
+
+Pairs = Sequence[tuple[Result, Result]]  # each problem in two runs
 
 
 def check_metric(metric: str, benchmarks: list[Benchmark]) -> None:
-    problems = [problem for each in benchmarks for results in each.runs.values() for problem in results.problems]
-    if not any(metric in problem.metrics or problem.value(metric) is not None for problem in problems):
-        names = dict.fromkeys(name for problem in problems for name in problem.metrics)
-        raise UsageError(f"No run has the metric {metric!r}. Choose one of: {', '.join(names)}.")
+    names: dict[str, None] = {}
+    for benchmark in benchmarks:
+        for results in benchmark.runs.values():
+            for problem in results.problems:
+                trial = problem.trials[0]
+                if metric in trial.metrics or trial.value(metric) is not None:
+                    return
+                names |= dict.fromkeys(trial.metrics)
+    raise UsageError(f"No run has the metric {metric!r}. Choose one of: {', '.join(names)}.")
+
+
+def _values(metric: str, problems: Sequence[Result]) -> list[list[Any]] | None:
+    """By problem and seed. None unless all are known."""
+    table = [[trial.value(metric) for trial in problem.trials] for problem in problems]
+    return None if not table or any(None in row for row in table) else table
+
+
+def _draws(metric: str, problems: Sequence[Result]) -> float:
+    """Of how many values a problem's is the mean, harmonically. pass@8 of 32 draws counts as four."""
+    size = metric.partition("@")[2]
+    used = int(size) if size else 1
+    return 1 / stats.mean([used / problem.draws for problem in problems])
+
+
+def _pulls(pairs: list[list[Any]]) -> Table:
+    """Each problem's pull on a ratio of sums. The mean of the pulls is the ratio."""
+    rows = [row for row in pairs if any(answered for _, answered in row)]
+    flat = [pair for row in rows for pair in row]
+    if not flat:
+        return []
+    ratio, bottom = of_task(_RATIO, flat), stats.mean([answered for _, answered in flat])
+    return [[ratio + (right - ratio * answered) / bottom for right, answered in row] for row in rows]
+
+
+def _means(table: Table) -> list[float]:
+    return [stats.mean(row) for row in table]
+
+
+def average(metric: str, tasks: Sequence[Sequence[Result]]) -> Estimate | None:
+    """The mean over tasks, which have the same seeds. None unless the metric is known for every problem."""
+    tables, estimates = [], []
+    for problems in tasks:
+        values = _values(metric, problems)
+        table = _pulls(values) if values and metric == _RATIO else values
+        if not table:
+            return None
+        tables.append(table)
+        if metric in COUNTS:
+            estimates.append(stats.plain_interval(_means(table)))
+        else:
+            estimates.append(stats.score_interval(_means(table), _draws(metric, problems)))
+    estimate = stats.over_seeds_too(stats.averaged(estimates), [stats.seed_spread(tables)])
+    return stats.clipped(estimate, 0.0, math.inf if metric in COUNTS else 1.0)
 
 
 def measure(metric: str, problems: Sequence[Result]) -> Estimate | None:
-    """None unless it is known for every problem."""
-    values = [problem.value(metric) for problem in problems]
-    if not values or None in values:
-        return None
-    if metric == _RATIO:
-        return stats.ratio_interval(values)
-    if metric not in COUNTS:
-        return stats.score_interval(values)
-    estimate = stats.plain_interval(values)
-    return estimate._replace(low=estimate.low and max(0.0, estimate.low))
+    return average(metric, [problems])
 
 
 class Difference(NamedTuple):
@@ -46,15 +90,45 @@ class Difference(NamedTuple):
         return low is not None and high is not None and (low > 0 or high < 0)
 
 
-def difference(metric: str, pairs: Sequence[tuple[Result, Result]]) -> Difference | None:
-    values = [(a.value(metric), b.value(metric)) for a, b in pairs]
-    if any(None in pair for pair in values):
+def _sides(metric: str, pairs: Pairs) -> tuple[Table, Table] | None:
+    first, second = _values(metric, [a for a, _ in pairs]), _values(metric, [b for _, b in pairs])
+    if not first or not second:
         return None
-    if metric == _RATIO:  # on the problems that both runs answered
-        values = [(a[0] / a[1], b[0] / b[1]) for a, b in values if a[1] and b[1]]
-    if not values:
+    if metric != _RATIO:
+        return first, second
+    # On the problems that both runs answered, under every seed.
+    kept = [at for at in range(len(pairs)) if all(answered for _, answered in first[at] + second[at])]
+    if not kept:
         return None
-    gains = [round(b - a, 12) for a, b in values]
-    estimate = stats.plain_interval(gains) if metric in COUNTS else stats.paired_interval(gains)
-    first, second = map(stats.mean, zip(*values, strict=True))
-    return Difference(first, second, estimate, sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains))
+
+    def ratios(side: list[list[Any]]) -> Table:
+        return [[right / answered for right, answered in side[at]] for at in kept]
+
+    return ratios(first), ratios(second)
+
+
+def average_difference(metric: str, tasks: Sequence[Pairs]) -> Difference | None:
+    firsts, seconds, estimates, all_gains = [], [], [], []
+    for pairs in tasks:
+        sides = _sides(metric, pairs)
+        if not sides:
+            return None
+        firsts.append(sides[0])
+        seconds.append(sides[1])
+        gains = [round(b - a, 12) for a, b in zip(_means(sides[0]), _means(sides[1]), strict=True)]
+        all_gains += gains
+        if metric in COUNTS:
+            estimates.append(stats.plain_interval(gains))
+        else:
+            estimates.append(stats.paired_interval(gains, _draws(metric, [each for pair in pairs for each in pair])))
+    spreads = [stats.seed_spread(firsts), stats.seed_spread(seconds)]
+    estimate = stats.over_seeds_too(stats.averaged(estimates), spreads)
+    if metric not in COUNTS:
+        estimate = stats.clipped(estimate, -1.0, 1.0)
+    score_a, score_b = (stats.mean([stats.mean(_means(table)) for table in side]) for side in (firsts, seconds))
+    wins, losses = sum(gain > 0 for gain in all_gains), sum(gain < 0 for gain in all_gains)
+    return Difference(score_a, score_b, estimate, wins, losses)
+
+
+def difference(metric: str, pairs: Pairs) -> Difference | None:
+    return average_difference(metric, [pairs])

@@ -14,6 +14,7 @@ from custom_metrics.messages import UsageError, log
 from custom_metrics.runs.entries import LOG_NAME, Entry, OtherTask, log_entries
 from custom_metrics.runs.finding import Run
 from custom_metrics.runs.plain import COLUMN_OPTIONS, Layout, plain_entries
+from custom_metrics.runs.traces import trace_entries
 from custom_metrics.scoring.diagnosis import Diagnosis
 from custom_metrics.scoring.judge import FAILED, Judge
 from custom_metrics.scoring.scorer import Scored, score
@@ -43,6 +44,9 @@ class Rescorer:
         self.metadata, self.layout = metadata, Layout(kind, response_column, metadata)
         self.judge_failed, self._watch = False, watch
         self._tasks = {named["task"] for run in runs for file in run.files if (named := LOG_NAME.fullmatch(file.name))}
+        self.passed_over: dict[str, list[str]] = defaultdict(list)  # other tasks, by the run's name
+        self._has_scored = False
+        self._refusal: OtherTask | None = None
         self._kinds: dict[tuple[Kind, str], tuple[Kind, Judge | None]] = {}
         self._judges: dict[JudgeOptions, Judge] = {}
 
@@ -69,8 +73,12 @@ class Rescorer:
         rows = read_rows(path, may_be_cut=True)
         first = list(itertools.islice(rows, 1))
         rows = itertools.chain(first, rows)
-        is_log = first and {"doc", "resps"} <= first[0][1].keys()
-        return log_entries(rows, path) if is_log else plain_entries(rows, path, self.layout)
+        names = first[0][1].keys() if first else set()
+        if {"doc", "resps"} <= names:
+            return log_entries(rows, path)
+        if {"task", "traces"} <= names:
+            return trace_entries(rows, path, self.layout)
+        return plain_entries(rows, path, self.layout)
 
     def _score(self, batch: list[Entry], judge: Judge | None) -> Stream:
         results = score([entry.attempt for entry in batch], judge)
@@ -92,16 +100,18 @@ class Rescorer:
         yield from self._score(batch, judge)
 
     def _run(self, run: Run) -> Stream:
-        passed_over = 0
         diagnoses: dict[str, Diagnosis] = defaultdict(Diagnosis)
         for file in run.files:
             try:
                 for entry, result in self._file(file):
                     diagnoses[entry.benchmark].add(entry.attempt, result)
+                    self._has_scored = True
                     yield entry, result
-            except OtherTask:
-                passed_over += 1
-                if passed_over == len(run.files):
+            except OtherTask as refusal:
+                named = LOG_NAME.fullmatch(file.name)
+                self.passed_over[run.name].append(named["task"] if named else file.name)
+                self._refusal = refusal
+                if file == Path(run.label):  # the user has named this very file
                     raise
                 log.warning(f"Passing over {file.name}: not a task that final-answer scores.")
         for name, diagnosis in diagnoses.items():
@@ -110,3 +120,7 @@ class Rescorer:
 
     def scored(self, run: Run) -> Stream:
         return self._watch(run.name, self._run(run)) if self._watch else self._run(run)
+
+    def check_any_scored(self) -> None:
+        if self._refusal and not self._has_scored:
+            raise self._refusal

@@ -10,7 +10,9 @@ from custom_metrics.outcome import Outcome
 from custom_metrics.runs.breakdown import Cell
 from custom_metrics.runs.entries import Entry, digest
 from custom_metrics.scoring.metrics import Metrics, pass_at
+from custom_metrics.scoring.responses import INTERRUPTED
 from custom_metrics.scoring.scorer import Scored
+from custom_metrics.scoring.votes import Votes, majority_at
 from custom_metrics.text import one_line
 
 
@@ -20,26 +22,41 @@ class Identity(NamedTuple):
     own_id: str | None
 
 
-class Result(NamedTuple):
-    identity: Identity
-    prompt: str | None
-    cell: Cell
+class Trial(NamedTuple):
+    """One run's responses to one problem."""
+
     metrics: Metrics
     right: int
-    draws: int
+    votes: Votes
+    extra: Any = None  # whatever else the caller of `collect` wants to keep
 
     def value(self, metric: str) -> Any:
         """None is unknown."""
         name, _, size = metric.partition("@")
-        if name == "pass" and size.isdecimal() and 0 < int(size) <= self.draws:
-            return pass_at(int(size), self.draws, self.right)
+        if size.isdecimal() and 0 < int(size) <= self.votes.draws:
+            if name == "pass":
+                return pass_at(int(size), self.votes.draws, self.right)
+            if name == "maj":
+                return majority_at(int(size), self.votes)
         return self.metrics.get(metric)
+
+
+class Result(NamedTuple):
+    identity: Identity
+    prompt: str | None
+    cell: Cell
+    trials: tuple[Trial, ...]  # one or, where seeds are pooled, one for each
+
+    @property
+    def draws(self) -> int:
+        return sum(trial.votes.draws for trial in self.trials)
 
 
 def _identity(entry: Entry) -> Identity:
     question, gold, choices = entry.attempt.problem
     content = digest([" ".join(question.split()), sorted(choices)]) if question else None
-    return Identity(content, digest(choices[ascii_uppercase.index(gold[0])] or gold if choices else gold), entry.own_id)
+    right_choice = choices[ascii_uppercase.index(gold[0])] if choices else None  # its letter changes with the order
+    return Identity(content, digest(right_choice or gold), entry.own_id)
 
 
 def _setting(value: Any) -> str:
@@ -55,33 +72,61 @@ class Results:
     task: str
     problems: list[Result] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)  # of its problems, which the same problem has in every run
+    seeds: tuple[str, ...] = ()  # the names of the runs that are pooled in it
+    metric: str = ""  # what its `reward` measures, in a word
     settings: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     skipped: dict[str, int] = field(default_factory=dict)  # by task
-    changed: int = 0
+    changed: int = 0  # saved verdicts that are not today's
+    failed: int = 0  # requests that the file records, and we leave out
+    interrupted: int = 0  # responses that an earlier release has scored
     unreadable_golds: int = 0  # problems on which one cost a response its credit
     is_sample: bool = False
     other_data: set[str] = field(default_factory=set)
+    remarks: list[str] = field(default_factory=list)  # from pooling
     _last: Any = None
 
-    def add(self, entry: Entry, scored: Scored, cell: Cell) -> None:
-        right, options = sum(reading.correct for reading in scored.readings), entry.attempt.kind.options
-        facts = dict(entry.facts)
-        prompt = facts.pop("prompt", None)
-        self.problems.append(Result(_identity(entry), prompt, cell, scored.metrics, right, len(scored.readings)))
-        self.changed += len(entry.changes(scored))
-        self.unreadable_golds += any(reading.outcome is Outcome.UNREADABLE_GOLD for reading in scored.readings)
+    def add(self, entry: Entry, scored: Scored, cell: Cell, extra: Any) -> None:
+        options, facts = entry.attempt.kind.options, dict(entry.facts)
+        trial = Trial(scored.metrics, sum(reading.correct for reading in scored.readings), scored.votes, extra)
+        self.problems.append(Result(_identity(entry), facts.pop("prompt", None), cell, (trial,)))
+        self.metric = entry.attempt.kind.headline
         self.skipped[entry.task] = entry.attempt.skipped
+        self.changed += len(entry.changes(scored))
+        self.failed = entry.failed
+        self.interrupted += sum(response.finish_reason == INTERRUPTED for response in entry.attempt.responses)
+        self.unreadable_golds += any(reading.outcome is Outcome.UNREADABLE_GOLD for reading in scored.readings)
         self.is_sample |= options.sample
         if entry.other_data:
             self.other_data.add(one_line(str(entry.other_data), 200))
-        if self._last != (options, facts):
+        if facts and self._last != (options, facts):
             self._last = options, facts
-            said = {f"option {name}": value for name, value in options.as_dict().items()} if facts else {}
+            said = {f"option {name}": value for name, value in options.as_dict().items()}
             for name, value in (said | facts).items():
                 self.settings[name].add(_setting(value))
 
+    def absorb(self, seed: "Results") -> None:
+        """All that is known of one of its seeds, except the problems."""
+        for name, values in seed.settings.items():
+            self.settings[name] |= values
+        for task, count in seed.skipped.items():
+            self.skipped[task] = max(count, self.skipped.get(task, 0))
+        self.changed += seed.changed
+        self.failed += seed.failed
+        self.interrupted += seed.interrupted
+        self.unreadable_golds = max(self.unreadable_golds, seed.unreadable_golds)
+        self.is_sample |= seed.is_sample
+        self.other_data |= seed.other_data
+
     def by_number(self) -> dict[int, Result]:
         return dict(zip(self.numbers, self.problems, strict=True))
+
+    def paired_with(self, other: "Results") -> list[tuple[Result, Result]]:
+        others = other.by_number()
+        return [(own, others[number]) for number, own in self.by_number().items() if number in others]
+
+    def rollouts(self) -> list[int]:
+        """The numbers of draws that a problem has under one seed, in order."""
+        return sorted({trial.votes.draws for problem in self.problems for trial in problem.trials})
 
     def caveats(self) -> Iterator[str]:
         if self.is_sample:
@@ -90,7 +135,12 @@ class Results:
             yield f"ran on the data in {' and '.join(sorted(self.other_data))}"
         if skipped := sum(self.skipped.values()):
             yield f"skipped {skipped:,} prompts as too long"
+        if self.failed:
+            yield f"has {self.failed:,} failed request(s), which are left out"
+        if self.interrupted:
+            yield f"has {self.interrupted:,} interrupted response(s), which count as cut off: run it again"
         if self.unreadable_golds:
             yield f"earned no credit on {self.unreadable_golds:,} problem(s) whose gold answer we cannot read"
-        if len(draws := {problem.draws for problem in self.problems}) > 1:
-            yield f"has from {min(draws)} to {max(draws)} draws a problem, and every problem weighs the same"
+        if len(draws := self.rollouts()) > 1:
+            yield f"has from {draws[0]} to {draws[-1]} draws a problem, and every problem weighs the same"
+        yield from self.remarks

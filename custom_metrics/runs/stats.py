@@ -1,9 +1,12 @@
-"""Standard errors and 95% intervals. The problem is always the unit."""
+"""Standard errors and 95% intervals. The problem is the unit, and so is a training seed."""
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
+
+Table = Sequence[Sequence[float]]  # a row for each problem, with a value for each seed
+
+_NORMAL = 1.96  # its 97.5% point
 
 
 class Estimate(NamedTuple):
@@ -30,34 +33,40 @@ def standard_error(groups: Sequence[Sequence[float]]) -> float | None:
     return math.sqrt(sum(map(_squares, groups)) / (total - len(groups)) / total)
 
 
-@cache
-def student(df: int) -> float:
+def student(df: float) -> float:
     """Student's 97.5% point."""
     from scipy.special import stdtrit
 
     return float(stdtrit(df, 0.975))
 
 
-def _padded(values: Sequence[float], padding: Sequence[float]) -> Estimate:
-    """A t interval after adding made-up extremes.
+def _padded(values: Sequence[float], extremes: Sequence[float], weight: float) -> Estimate:
+    """A t interval after adding made-up problems with extreme values, each of which counts as `weight` of a problem.
 
     Without them, ten problems that all tie would give an interval of no width.
     """
-    padded = [*values, *padding]
-    centre, half = mean(padded), student(len(padded) - 1) * math.sqrt(_squares(padded)) / len(padded)
+    size = len(values) + weight * len(extremes)
+    centre = (sum(values) + weight * sum(extremes)) / size
+    squares = sum((value - centre) ** 2 for value in values) + weight * sum((each - centre) ** 2 for each in extremes)
+    half = student(size - 1) * math.sqrt(squares / size / (size - 1 + weight))
     observed = mean(values)
-    low, high = max(min(padding), centre - half), min(max(padding), centre + half)
+    low, high = max(min(extremes), centre - half), min(max(extremes), centre + half)
     return Estimate(observed, min(low, observed), max(high, observed), len(values))
 
 
-def score_interval(scores: Sequence[float]) -> Estimate:
-    """Adds two problems right and two wrong, after Agresti and Coull."""
-    return _padded(scores, (0, 0, 1, 1))
+def score_interval(scores: Sequence[float], draws: float = 1) -> Estimate:
+    """Adds two problems right and two wrong, after Agresti and Coull. Beside means of many draws they weigh less."""
+    return _padded(scores, (0, 0, 1, 1), weight=1 / math.sqrt(draws))
 
 
-def paired_interval(differences: Sequence[float]) -> Estimate:
-    """Adds one win and one loss, after Bonett and Price."""
-    return _padded(differences, (-1, 1))
+def paired_interval(differences: Sequence[float], draws: float = 1) -> Estimate:
+    """Adds one win and one loss, after Bonett and Price. They weigh as much as a typical win or loss that was seen.
+
+    So they count in full if problems jump from never solved to always, however many draws there are.
+    """
+    squares = sum(each**2 for each in differences)
+    typical_square = sum(each**4 for each in differences) / squares if squares else 0
+    return _padded(differences, (-1, 1), weight=max(1 / draws, typical_square))
 
 
 def plain_interval(values: Sequence[float]) -> Estimate:
@@ -69,9 +78,62 @@ def plain_interval(values: Sequence[float]) -> Estimate:
     return Estimate(centre, centre - half, centre + half, len(values))
 
 
-def ratio_interval(pairs: Sequence[Sequence[float]]) -> Estimate | None:
-    """For a ratio of sums, from each problem's pull on it. None if every bottom is 0."""
-    if not (pairs := [pair for pair in pairs if pair[1]]):
-        return None
-    top, bottom = map(mean, zip(*pairs, strict=True))
-    return score_interval([(top + above - top / bottom * below) / bottom for above, below in pairs])
+def averaged(estimates: Sequence[Estimate]) -> Estimate:
+    """The mean over tasks. Their problems are independent, so the distances to each limit add as squares."""
+    if len(estimates) == 1:
+        return estimates[0]
+    centre, problems = mean([each.mean for each in estimates]), sum(each.n for each in estimates)
+    below, above = [], []
+    for value, low, high, _ in estimates:
+        if low is None or high is None:
+            return Estimate(centre, None, None, problems)
+        below.append(value - low)
+        above.append(high - value)
+    tasks = len(estimates)
+    return Estimate(centre, centre - math.hypot(*below) / tasks, centre + math.hypot(*above) / tasks, problems)
+
+
+class SeedSpread(NamedTuple):
+    """Variances of one side's mean over its training seeds."""
+
+    between: float  # as the seeds' own scores show it
+    noise: float  # the part of that which an interval over problems already holds
+    seeds: int
+
+
+def _noise(table: Table) -> float:
+    """From what is left of each score when its problem's and its seed's means are taken out."""
+    problems, seeds = len(table), len(table[0])
+    if problems == 1:
+        return 0.0
+    by_seed = zip(*([value - mean(row) for value in row] for row in table), strict=True)
+    return sum(map(_squares, by_seed)) / ((problems - 1) * (seeds - 1)) / (problems * seeds)
+
+
+def seed_spread(tasks: Sequence[Table]) -> SeedSpread:
+    """Of the mean over these tasks, which have the same seeds."""
+    seeds = len(tasks[0][0])
+    if seeds == 1:  # such a run is taken as fixed
+        return SeedSpread(0.0, 0.0, 1)
+    scores = [mean([mean([row[seed] for row in table]) for table in tasks]) for seed in range(seeds)]
+    return SeedSpread(_squares(scores) / (seeds - 1) / seeds, sum(map(_noise, tasks)) / len(tasks) ** 2, seeds)
+
+
+def over_seeds_too(estimate: Estimate, sides: Sequence[SeedSpread]) -> Estimate:
+    """Widens an interval over problems. The seeds' part has its own t, with Welch's degrees of freedom."""
+    centre, low, high, problems = estimate
+    varying = [side for side in sides if side.between > 1e-24]
+    if not varying or low is None or high is None:
+        return estimate
+    between, noise = sum(side.between for side in varying), sum(side.noise for side in varying)
+    freedom = between**2 / sum(side.between**2 / (side.seeds - 1) for side in varying)
+    extra = math.sqrt(max(0.0, student(freedom) ** 2 * between - _NORMAL**2 * noise))
+    return Estimate(
+        centre, centre - math.hypot(centre - low, extra), centre + math.hypot(high - centre, extra), problems
+    )
+
+
+def clipped(estimate: Estimate, least: float, most: float) -> Estimate:
+    if estimate.low is None or estimate.high is None:
+        return estimate
+    return estimate._replace(low=max(least, estimate.low), high=min(most, estimate.high))

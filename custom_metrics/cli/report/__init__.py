@@ -7,8 +7,8 @@ from typing import Any
 from custom_metrics.cli.report.summary import COLUMNS, EDGES, OUTCOME_NAMES, summary
 from custom_metrics.cli.report.texts import SEPARATORS, Texts, inert
 from custom_metrics.runs.breakdown import Breakdown
+from custom_metrics.runs.collection import Selection, collect
 from custom_metrics.runs.finding import Run
-from custom_metrics.runs.pairing import collect
 from custom_metrics.runs.rescorer import Rescorer
 from custom_metrics.storage import whole_or_not_at_all
 from custom_metrics.version import __version__
@@ -18,9 +18,11 @@ def _own(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
-def report(runs: list[Run], rescorer: Rescorer, output: Path, *, include_wmdp: bool) -> dict[str, Any]:
-    texts = Texts(runs, include_wmdp=include_wmdp)
-    benchmarks = collect(runs, rescorer, Breakdown(COLUMNS, EDGES, insist=False), texts.add)
+def report(
+    runs: list[Run], rescorer: Rescorer, selection: Selection, output: Path, *, include_wmdp: bool
+) -> dict[str, Any]:
+    texts = Texts(include_wmdp=include_wmdp)
+    runs, benchmarks, notes = collect(runs, rescorer, Breakdown(COLUMNS, EDGES, insist=False), selection, texts.add)
     rows = [texts.rows(benchmark) for benchmark in benchmarks]
     top, _, bottom = _own("page.html").replace("/* page.css */", _own("page.css")).partition("<!-- data -->")
     with whole_or_not_at_all(output) as draft, draft.open("w", encoding="utf-8", errors="replace") as page:
@@ -32,11 +34,11 @@ def report(runs: list[Run], rescorer: Rescorer, output: Path, *, include_wmdp: b
             "outcomes": OUTCOME_NAMES,
             "columns": COLUMNS,
             "benchmarks": [summary(each, runs, own) for each, own in zip(benchmarks, rows, strict=True)],
-            "leftOut": list(texts.left_out()),
+            "leftOut": [*notes, *texts.left_out()],
         }
         page.write(
             f'<script id="data" type="application/json">{inert(json.dumps(data, separators=SEPARATORS))}</script>'
         )
         page.write(bottom.replace("/* scripts */", "".join(map(_own, ("page.js", "overview.js", "problems.js")))))
     responses = sum(problem.draws for each in benchmarks for run in each.runs.values() for problem in run.problems)
-    return {"output": str(output), "runs": len(runs), "responses": responses}
+    return {"runs": len(runs), "responses": responses}

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from custom_metrics.cli.table import notes_on
 from custom_metrics.outcome import Outcome
 from custom_metrics.runs.finding import Run
 from custom_metrics.runs.measures import difference, measure
+from custom_metrics.runs.notes import notes_on
 from custom_metrics.runs.pairing import Benchmark
 from custom_metrics.runs.results import Result, Results
 
@@ -41,13 +41,12 @@ class Row:
     rewards: dict[int, float] = field(default_factory=dict)
     outcomes: dict[int, list[int]] = field(default_factory=dict)
     letters: dict[int, list[tuple[str, str]]] = field(default_factory=dict)  # the right one, and the chosen
-    spooled: dict[int, int] = field(default_factory=dict)
+    spooled: dict[int, list[int]] = field(default_factory=dict)
     place: tuple[int, int] | None = None  # of its text in the page: the chunk, and within it
 
 
 def _paired(a: Results, b: Results) -> dict[str, Any] | None:
-    other = b.by_number()
-    found = difference("reward", [(own, other[number]) for number, own in a.by_number().items() if number in other])
+    found = difference("reward", a.paired_with(b))
     return found and {"estimate": found.estimate, "real": found.is_real, "wins": found.wins, "losses": found.losses}
 
 
@@ -67,7 +66,9 @@ def _breakdowns(benchmark: Benchmark) -> Iterator[dict[str, Any]]:
 
 
 def _pass_at(benchmark: Benchmark) -> Iterator[dict[str, Any]]:
-    names = dict.fromkeys(name for run in benchmark.runs.values() for name in run.problems[0].metrics if "@" in name)
+    names = dict.fromkeys(
+        name for run in benchmark.runs.values() for name in run.problems[0].trials[0].metrics if "@" in name
+    )
     rows = [[name, {run: measure(name, own.problems) for run, own in benchmark.runs.items()}] for name in names]
     if rows:
         yield {"title": "With several draws", "rows": rows}

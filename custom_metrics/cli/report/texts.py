@@ -4,7 +4,6 @@ import base64
 import gzip
 import itertools
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -38,15 +37,14 @@ def _asked(problem: Problem) -> str:
 
 
 class Texts:
-    def __init__(self, runs: list[Run], *, include_wmdp: bool) -> None:
-        self.runs, self.include_wmdp = runs, include_wmdp
+    def __init__(self, *, include_wmdp: bool) -> None:
+        self.include_wmdp = include_wmdp
         self.spool, self.typesetter = Spool(), Typesetter()
-        self._seen: dict[tuple[int, str], list[tuple[Any, ...]]] = defaultdict(list)
         self._hidden = self._shortened = self._dropped = 0
 
-    def add(self, run: int, entry: Entry, scored: Scored) -> None:
+    def add(self, run: Run, entry: Entry, scored: Scored) -> tuple[Any, ...]:
         kind, problem = entry.attempt.kind, entry.attempt.problem
-        source = getattr(kind.options, "dataset_name", "") if entry.facts else self.runs[run].files[0].name
+        source = getattr(kind.options, "dataset_name", "") if entry.facts else run.files[0].name
         hidden = not self.include_wmdp and "wmdp" in f"{kind.name} {entry.task} {source}".lower()
         draws, letters = [], []
         for draw, (response, reading) in enumerate(zip(entry.attempt.responses, scored.readings, strict=True)):
@@ -64,19 +62,18 @@ class Texts:
         name = f"{entry.task} " * bool(entry.group) + f"#{shorten(entry.id.lstrip('#'), MAX_START)}"
         start = "" if hidden else " ".join(problem.question[: 2 * MAX_START].split())[:MAX_START]
         outcomes = [_CODES[reading.outcome] for reading in scored.readings]
-        self._seen[run, entry.benchmark].append((name, start, outcomes, letters, self.spool.add((kind.name, draws))))
+        return name, start, outcomes, letters, self.spool.add((kind.name, draws))
 
     def rows(self, benchmark: Benchmark) -> list[Row]:
         rows: dict[int, Row] = {}
         for run, results in benchmark.runs.items():
-            seen = self._seen.pop((run, results.task))
-            for number, problem, (name, start, outcomes, letters, spooled) in zip(
-                results.numbers, results.problems, seen, strict=True
-            ):
-                row = rows.setdefault(number, Row(name, start, [part and part.label for part in problem.cell]))
-                row.rewards[run], row.outcomes[run], row.spooled[run] = problem.metrics["reward"], outcomes, spooled
-                if letters:
-                    row.letters[run] = letters
+            for number, problem in results.by_number().items():
+                names, starts, outcomes, letters, spooled = zip(*(trial.extra for trial in problem.trials), strict=True)
+                row = rows.setdefault(number, Row(names[0], starts[0], [part and part.label for part in problem.cell]))
+                row.rewards[run] = sum(trial.metrics["reward"] for trial in problem.trials) / len(problem.trials)
+                row.outcomes[run], row.spooled[run] = sum(outcomes, []), list(spooled)
+                if letters[0]:
+                    row.letters[run] = sum(letters, [])
         return list(rows.values())
 
     def _problem(self, row: Row) -> str:
@@ -84,7 +81,7 @@ class Texts:
         typeset, runs = self.typesetter, {}
         first: dict[str, Any] = {}
         for run, spooled in row.spooled.items():
-            kind, runs[run] = self.spool[spooled]
+            kind, runs[run] = self.spool[spooled[0]][0], [draw for number in spooled for draw in self.spool[number][1]]
             for draw in runs[run]:
                 for name in draw.keys() & {"question", "gold"}:
                     if name in first and first[name] == draw[name]:

@@ -1,0 +1,144 @@
+"""A table as papers print it, in LaTeX or Markdown: percent, the best in bold, and avg@k stated."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from custom_metrics.runs.grid import AVERAGE, Figure, Grid, Part
+from custom_metrics.runs.measures import COUNTS
+from custom_metrics.scoring.metrics import HIGHER_IS_BETTER
+from custom_metrics.text import one_line
+
+Rows = list[list[str]]  # the header first
+
+_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "^": r"\^{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+class Style(NamedTuple):
+    escaped: Callable[[str], str]
+    bold: str  # these three are formats
+    interval: str
+    small: str
+    note: Callable[[str], str]
+    layout: Callable[[Rows, int], str]  # takes the number of columns that hold names
+
+
+def _for_latex(text: str) -> str:
+    escaped = "".join(_LATEX.get(char, char) for char in one_line(text))
+    return "{}" + escaped if escaped.lstrip().startswith(("[", "*")) else escaped  # or the \\ before it would take it
+
+
+def _for_markdown(text: str) -> str:
+    return re.sub(r"[\\|*`<>\[\]&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text, 2_000))
+
+
+def _latex_note(text: str) -> str:
+    return f"% Note: {one_line(text, 2_000)}"
+
+
+def _markdown_note(text: str) -> str:
+    return f"\nNote: {_for_markdown(text)}"
+
+
+def _padded(rows: Rows) -> Rows:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [[cell.ljust(width) for cell, width in zip(row, widths, strict=True)] for row in rows]
+
+
+def _latex_table(rows: Rows, names: int) -> str:
+    header, *body = (" & ".join(row) + r" \\" for row in _padded(rows))
+    columns = "l" * names + "c" * (len(rows[0]) - names)
+    return "\n".join(
+        [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+    )
+
+
+def _markdown_table(rows: Rows, names: int) -> str:
+    header, *body = _padded(rows)
+    rule = ["-" * len(cell) if at < names else "-" * (len(cell) - 1) + ":" for at, cell in enumerate(header)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
+
+
+STYLES = {
+    "latex": Style(_for_latex, r"\textbf{%s}", "%s--%s", r"{\scriptsize %s}", _latex_note, _latex_table),
+    "markdown": Style(_for_markdown, "**%s**", "%s–%s", "%s", _markdown_note, _markdown_table),
+}
+
+
+def _number(value: float, metric: str) -> str:
+    return f"{value:.0f}" if metric in (*COUNTS, "skipped") else f"{100 * value:.1f}"
+
+
+def _averaged_over(figure: Figure, metric: str) -> str:
+    """Such as "avg@32"; empty for one draw, and for a metric that names its own k."""
+    if "@" in metric or max(figure.rollouts, default=1) == 1:
+        return ""
+    fewest, most = figure.rollouts[0], figure.rollouts[-1]
+    return f"avg@{most}" if fewest == most else f"avg@{fewest} to {most}"
+
+
+def _best(part: Part, metric: str) -> str | None:
+    """As it is printed, so that figures that look alike are treated alike."""
+    values = [figure.value for figure in part.figures.values() if figure.value is not None]
+    is_higher_better = HIGHER_IS_BETTER.get(metric, True)
+    if len(values) < 2 or is_higher_better is None:
+        return None
+    return _number(max(values) if is_higher_better else min(values), metric)
+
+
+def _title_and_cells(grid: Grid, part: Part, style: Style) -> tuple[str, list[str]]:
+    """avg@k stands in the title if all runs agree in it, and otherwise in the cells."""
+    metric, best = grid.metric, _best(part, grid.metric)
+    marks = {_averaged_over(figure, metric) for figure in part.figures.values()}
+    cells = []
+    for run in range(len(grid.runs)):
+        figure = part.figures.get(run)
+        if not figure or figure.value is None:
+            cells.append("unknown" if figure else "-")
+            continue
+        number, details = _number(figure.value, metric), []
+        if figure.low is not None and figure.high is not None:
+            details.append(style.interval % (_number(figure.low, metric), _number(figure.high, metric)))
+        if len(marks) > 1:
+            details.append(_averaged_over(figure, metric) or "avg@1")
+        cell = style.bold % number if number == best else number
+        cells.append(f"{cell} " + style.small % f"({', '.join(details)})" if details else cell)
+    mark = marks.pop() if len(marks) == 1 else ""
+    return style.escaped(f"{part.task} ({mark})" if mark else part.task), cells
+
+
+def _legend(grid: Grid) -> str:
+    unit = "" if grid.metric in (*COUNTS, "skipped") else " in percent"
+    legend = f"Cells give {grid.metric}{unit}, with its 95% interval."
+    if any(_best(part, grid.metric) for part in grid.parts):
+        legend += " The best is in bold, whether or not its lead is significant."
+    if any(_averaged_over(figure, grid.metric) for part in grid.parts for figure in part.figures.values()):
+        legend += " avg@k is the mean over k rollouts."
+    sizes = []
+    for part in grid.parts:
+        counts = " or ".join(f"{n:,}" for n in sorted({figure.n for figure in part.figures.values()}))
+        if part.task != AVERAGE:
+            sizes.append(" ".join([part.task, *part.labels]) + f": {counts}")
+    return f"{legend} Problems in {'; '.join(sizes)}."
+
+
+def table(grid: Grid, notes: list[str], style: Style) -> str:
+    """A row a run. With a breakdown, which has many more parts than runs, a row a part."""
+    runs = list(map(style.escaped, grid.runs))
+    titles, cells = zip(*(_title_and_cells(grid, part, style) for part in grid.parts), strict=True)
+    if grid.columns:
+        rows = [["task", *map(style.escaped, grid.columns), *runs]]
+        for part, title, own in zip(grid.parts, titles, cells, strict=True):
+            rows.append([title, *map(style.escaped, part.labels), *own])
+    else:
+        rows = [["run", *titles], *map(list, zip(runs, *cells, strict=True))]
+    return "\n".join(
+        [style.layout(rows, 1 + len(grid.columns)), *(style.note(said) for said in (_legend(grid), *notes))]
+    )

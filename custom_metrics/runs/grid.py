@@ -1,0 +1,74 @@
+"""The figures of a table: one for each run and task, or each part of a task."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from custom_metrics.runs.breakdown import Cell, labelled
+from custom_metrics.runs.collection import Collection
+from custom_metrics.runs.measures import average, check_metric, measure
+from custom_metrics.runs.pairing import Benchmark
+from custom_metrics.runs.results import Result
+from custom_metrics.runs.stats import Estimate
+
+AVERAGE = "average"
+
+
+class Figure(NamedTuple):
+    """None is unknown."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int  # problems
+    rollouts: Sequence[int] = ()  # the numbers of draws that a problem has
+
+
+class Part(NamedTuple):
+    task: str
+    labels: list[str]  # one for each column of the breakdown
+    figures: dict[int, Figure]  # by run
+
+
+class Grid(NamedTuple):
+    metric: str
+    runs: list[str]
+    columns: Sequence[str]  # of the breakdown
+    parts: list[Part]
+
+
+def _figure(estimate: Estimate | None, problems: int, rollouts: Sequence[int] = ()) -> Figure:
+    return Figure(*estimate, rollouts) if estimate else Figure(None, None, None, problems, rollouts)
+
+
+def _parts(benchmark: Benchmark, metric: str) -> Iterator[Part]:
+    problems: dict[Cell, dict[int, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    for run, results in benchmark.runs.items():
+        for problem in results.problems:
+            problems[problem.cell][run].append(problem)
+    rollouts = {run: results.rollouts() for run, results in benchmark.runs.items()}
+    for cell, labels in labelled(problems).items():
+        figures = {}
+        for run, own in problems[cell].items():
+            if metric == "skipped":
+                figures[run] = Figure(sum(benchmark.runs[run].skipped.values()), None, None, len(own))
+            else:
+                figures[run] = _figure(measure(metric, own), len(own), rollouts[run])
+        yield Part(benchmark.name, labels, figures)
+
+
+def _average(collection: Collection, metric: str) -> Part:
+    figures = {}
+    for run in range(len(collection.runs)):
+        if complete := collection.complete(run):
+            tasks = [results.problems for results in complete]
+            figures[run] = _figure(average(metric, tasks), sum(map(len, tasks)))
+    return Part(AVERAGE, [], figures)
+
+
+def grid_of(collection: Collection, metric: str, columns: Sequence[str], *, with_average: bool) -> Grid:
+    check_metric(metric, collection.benchmarks)
+    parts = [part for benchmark in collection.benchmarks for part in _parts(benchmark, metric)]
+    if with_average:
+        parts.append(_average(collection, metric))
+    return Grid(metric, [run.name for run in collection.runs], columns, parts)

@@ -1,0 +1,134 @@
+"""From a base model and several seeds to a paper's table."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import MATH, Scripted, command, command_json, number_in, run, sums, write_jsonl
+
+AIME, GSM = "aime24_boxed", "gsm8k_boxed"
+
+
+def knows(count):
+    return Scripted(lambda prompt: rf"\boxed{{{2 * number_in(prompt) if number_in(prompt) < count else -1}}}")
+
+
+def save(folder, known, tasks=f"{AIME},{GSM}", **arguments):
+    arguments = {"model_args": {"pretrained": "m"}} | arguments
+    run(tasks, knows(known), sums(40) | {AIME: {"rollouts": 4}}, save=folder, **arguments)
+
+
+@pytest.fixture
+def study():
+    save("runs/base", 4)
+    for seed, known in enumerate([28, 30, 32]):
+        save(f"runs/tuned/seed-{seed}", known)
+
+
+def cells(*arguments):
+    return {(cell["run"], cell["task"]): cell for cell in command_json("table", *arguments)["cells"]}
+
+
+def test_the_goal(study):
+    latex = command("table", "runs", "--pool-seeds", "--average", "--format", "latex").stdout
+    header, base, tuned = (
+        re.split(r" +& ", line.removesuffix(r"\\").strip()) for line in latex.splitlines() if " & " in line
+    )
+    assert header == ["run", r"aime24\_boxed (avg@4)", r"gsm8k\_boxed", "average"]
+    assert [cell.split()[0] for cell in base] == ["base", "10.0", "10.0", "10.0"]
+    assert [cell.split()[0] for cell in tuned] == ["tuned", *[r"\textbf{75.0}"] * 3]
+    assert "% Note: tuned pools 3 seeds" in latex
+
+
+def test_the_seeds_widen_the_interval_and_the_verdict_says_what_it_covers():
+    for name, known in {"base": 100, "tuned_s1": 100, "tuned_s2": 140, "tuned_s3": 180}.items():
+        write_jsonl(
+            f"{name}.jsonl", [{"id": n, "gold": 1, "response": rf"\boxed{{{int(n < known)}}}"} for n in range(400)]
+        )
+    [alone] = command_json("compare", "base.jsonl", "tuned_s2.jsonl")["comparisons"]
+    [pooled] = command_json("compare", *sorted(Path().glob("*.jsonl")), "--pool-seeds")["comparisons"]
+    assert alone["difference"] == pytest.approx(pooled["difference"]) and pooled["b"] == "tuned.jsonl"
+    assert alone["told_apart"] and "these two checkpoints" in alone["verdict"]
+    assert not pooled["told_apart"] and "1 of A and 3 of B" in pooled["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("folders", "names"),
+    [
+        (["a/seed-0", "a/seed_1", "b/Seed=7", "b/Seed=8"], ["a", "b"]),
+        (["seed1/step-5", "seed2/step-5", "seed1/step-9"], ["step-5", "seed1/step-9"]),
+        (["s1-7b-s1", "s1-7b-s2", "ds1", "ds2"], ["ds1", "ds2", "s1-7b"]),
+        (["t/seed-0", "t/seed-1"], ["t"]),
+    ],
+)
+def test_which_runs_are_pooled(folders, names):
+    run(MATH, Scripted(), sums(2), save="one")
+    for folder in folders:
+        shutil.copytree("one", f"runs/{folder}")
+    assert [name for name, _ in cells("runs", "--pool-seeds")] == names
+
+
+def test_seeds_pool_although_lm_eval_names_a_folder_after_each_checkpoint(serve):
+    server = serve(lambda body: "")
+    for folder, model in {"base": "org/base", "tuned/seed-0": "ckpt/a1f3", "tuned/seed-1": "ckpt/77c0"}.items():
+        run(MATH, options=sums(2), save=f"runs/{folder}", **server.chat(model=model))
+    assert [name for name, _ in cells("runs", "--pool-seeds")] == ["base", "tuned"]
+
+
+def test_an_average_needs_every_task_and_tasks_can_be_picked(study):
+    save("runs/half", 20, tasks=GSM)
+    save("runs/tuned/seed-3", 30, tasks=GSM)
+    shown = command_json("table", "runs", "--pool-seeds", "--average")
+    assert [cell["run"] for cell in shown["cells"] if cell["task"] == "average"] == ["base"]
+    assert "half has no average, because it lacks aime24_boxed." in shown["notes"]
+    assert cells("runs", "--pool-seeds", "--average", "--tasks", GSM)["half", "average"]["value"] == 0.5
+    assert [task for _, task in cells("runs/base", "--tasks", f"{GSM},{AIME}")] == [GSM, AIME]
+    assert "Choose from: aime24_boxed" in command("table", "runs", "--tasks", "aime", code=1).stderr
+
+
+def test_the_average_weighs_tasks_alike_and_is_surer_than_either():
+    run(f"{AIME},{GSM}", knows(10), sums(40) | {AIME: {"rollouts": 1, "num_examples": 20}}, save="a")
+    aime, gsm, mean = cells("a", "--average").values()
+    assert (aime["value"], gsm["value"], mean["value"], mean["n"]) == (0.5, 0.25, 0.375, 60)
+    assert mean["high"] - mean["low"] < min(each["high"] - each["low"] for each in (aime, gsm))
+
+
+def test_a_task_that_ran_again_keeps_one_row():
+    save("a", 4)
+    save("a", 20, tasks=GSM)
+    assert {task: cell["value"] for (_, task), cell in cells("a").items()} == {AIME: 0.1, GSM: 0.5}
+    assert f"has run {GSM} again" in command("table", "a").stdout
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"random_seed": 5},
+        {"limit": 3},
+        {"num_fewshot": 1},
+        {"gen_kwargs": "top_p=0.5"},
+        {"model_args": {"pretrained": "m", "revision": "b"}},
+    ],
+)
+def test_but_not_under_other_settings(other):
+    save("a", 4, tasks=GSM)
+    save("a", 4, tasks=GSM, **other)
+    assert len(cells("a")) == 2
+
+
+def test_maj_at_any_k():
+    data = write_jsonl("a.jsonl", [{"gold": 1, "response": [rf"\boxed{{{n}}}" for n in (1, 1, 1, 2, 2)]}])
+    values = [command_json("table", data, "--metric", f"maj@{k}")["cells"][0]["value"] for k in range(1, 6)]
+    assert values == pytest.approx([0.6, 0.6, 0.7, 0.7, 1])
+
+
+def test_logs_that_are_passed_over_are_named():
+    run(MATH, Scripted(), sums(), save="runs/a")
+    for folder in ("a", "b"):
+        Path("runs", folder).mkdir(exist_ok=True)
+        write_jsonl(
+            f"runs/{folder}/samples_wmdp_bio_2026-01-01T00-00-00.0.jsonl", [{"doc": {}, "resps": [[[0, True]]]}]
+        )
+    shown = command_json("table", "runs")
+    assert len(shown["cells"]) == 1 and sum("passes over: wmdp_bio" in note for note in shown["notes"]) == 2
