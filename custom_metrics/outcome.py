@@ -22,6 +22,8 @@ class Outcome(Enum):
         return Outcome.UNREADABLE.value if self is Outcome.UNREADABLE_GOLD else self.value
 
 
+ANSWERED = (Outcome.CORRECT, Outcome.WRONG, Outcome.UNREADABLE_GOLD)
+
 _LABELS = {Outcome.CORRECT: "correct", Outcome.WRONG: "wrong"}
 _LABELS |= dict.fromkeys([Outcome.UNREADABLE, Outcome.UNREADABLE_GOLD], "could not read")
 
@@ -38,7 +40,7 @@ class Reading(NamedTuple):
 
     @property
     def answered(self) -> bool:
-        return self.outcome in (Outcome.CORRECT, Outcome.WRONG, Outcome.UNREADABLE_GOLD)
+        return self.outcome in ANSWERED
 
     @property
     def reward(self) -> float:

@@ -1,9 +1,11 @@
 import logging
 import os
+import shutil
+from pathlib import Path
 
 import lm_eval.evaluator
 import pytest
-from helpers import Server
+from helpers import Server, command
 
 from custom_metrics import messages
 
@@ -63,3 +65,34 @@ def tiny_model(tmp_path_factory):
     size = {"n_embd": 16, "n_layer": 1, "n_head": 1, "bos_token_id": 0, "eos_token_id": 0}
     transformers.GPT2LMHeadModel(transformers.GPT2Config(vocab_size=len(alphabet), **size)).save_pretrained(folder)
     return str(folder)
+
+
+@pytest.fixture
+def open_report():
+    """Writes a report and opens it in Chromium from PATH, or else in Playwright's own."""
+
+    from playwright.sync_api import Error, sync_playwright  # the trainers' environments lack it
+
+    def opened(*arguments, **context):
+        if arguments:
+            command("report", *arguments, "-o", "report.html")
+        # Started late: lm-eval cannot run while Playwright's event loop does.
+        started.append(sync_playwright().start())
+        try:
+            browser = started[0].chromium.launch(executable_path=shutil.which("chromium"))
+        except Error:
+            if os.environ.get("CI"):
+                raise
+            pytest.skip("no Chromium: install it, or run `playwright install chromium`")
+        page = browser.new_context(offline=True, **context).new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("request", lambda request: "report.html" in request.url or faults.append(request.url))
+        page.goto(Path("report.html").absolute().as_uri())
+        return page
+
+    started, faults = [], []
+    yield opened
+    for playwright in started:
+        playwright.stop()
+    assert not faults

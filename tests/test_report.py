@@ -1,46 +1,17 @@
-"""The report in a real browser: Chromium from PATH, or else Playwright's own."""
+"""The report in a real browser."""
 
 import json
-import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
-from helpers import MATH, Scripted, command, completion, number_in, run, sums, write_jsonl
-from playwright.sync_api import Error, expect, sync_playwright
+from helpers import MATH, Scripted, command, command_json, completion, number_in, run, sums, write_jsonl
+from playwright.sync_api import expect
 
-from custom_metrics.cli.report import report, texts, typeset
+from custom_metrics.cli.report import report, texts
 from custom_metrics.runs.collection import Selection
 from custom_metrics.runs.finding import find_runs
 from custom_metrics.runs.rescorer import Rescorer
-
-
-@pytest.fixture
-def open_report():
-    def opened(*arguments, **context):
-        if arguments:
-            command("report", *arguments, "-o", "report.html")
-        # Started late: lm-eval cannot run while Playwright's event loop does.
-        started.append(sync_playwright().start())
-        try:
-            browser = started[0].chromium.launch(executable_path=shutil.which("chromium"))
-        except Error:
-            if os.environ.get("CI"):
-                raise
-            pytest.skip("no Chromium: install it, or run `playwright install chromium`")
-        page = browser.new_context(offline=True, **context).new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda request: "report.html" in request.url or faults.append(request.url))
-        page.goto(Path("report.html").absolute().as_uri())
-        return page
-
-    started, faults = [], []
-    yield opened
-    for playwright in started:
-        playwright.stop()
-    assert not faults
 
 
 @pytest.fixture
@@ -64,8 +35,10 @@ def checkpoints(serve):
 def test_from_the_lead_to_one_problem_and_back(checkpoints, open_report):
     page = open_report(checkpoints)
     top = page.locator("figure").first
-    expect(top).to_contain_text("step-5000 leads, but these problems do not show a real lead over step-2000.")
-    expect(top.locator("tr", has_text="step-1000")).to_contain_text(re.compile(r"25\.0%.*n=40.*\+50\.0 points, real"))
+    expect(top).to_contain_text("step-5000 leads step-2000 by 2.5 points, which is not significant.")
+    expect(top.locator("tr", has_text="step-1000")).to_contain_text(
+        re.compile(r"25\.0%.*n=40.*step-5000 leads step-1000 by 50\.0 points, which is significant")
+    )
     [points] = [line.get_attribute("points").split() for line in page.locator("polyline").all()]
     first, second, third = (float(point.split(",")[0]) for point in points)
     assert third - second == pytest.approx(3 * (second - first))
@@ -130,17 +103,17 @@ def test_ten_questions_earn_no_chart_and_more_earn_each(open_report):
         for s in page.locator("#overview section").all()
     }
     assert titles["simple_bench"] == ["What cost the score", "Settings and tokens"]
-    assert titles["wmdp_generative"][2:] == ["With several draws", "Letters chosen, and how often each is right"]
+    assert titles["wmdp_generative"][2:] == ["With several rollouts", "Letters chosen, and how often each is right"]
 
 
 def test_model_text_stays_text(open_report):
     attack = "</script><script>document.title='x'</script><img src=x onerror=\"document.title='x'\"><!-- data -->"
-    in_maths = rf"$\text{{{attack}}} \href{{javascript:1}}{{x}} \style{{color:red}}{{y}}$"
+    in_maths = rf"$\text{{<b onclick=x>}}$ $\text{{{attack}}} \href{{javascript:1}}{{x}} \style{{color:red}}{{y}}$"
     row = {"question": attack, "response": rf"{in_maths}\boxed{{{attack}}}", "gold": attack, "id": attack}
     page = open_report(write_jsonl("<img src=x>.jsonl", [row]))
     page.click("#to-list")
     page.click("#problems a")
-    expect(page.locator("#problem .text").first).to_have_text(attack)
+    expect(page.locator("#question")).to_have_text(attack)
     assert page.locator("math").count() and not page.locator("img, math [href], math [style]").count()
     assert page.title() == "final-answer report"
 
@@ -169,11 +142,11 @@ def test_a_large_run_is_packed_and_still_searched(open_report):
 def test_a_full_page_keeps_the_differences_and_says_what_it_left_out(open_report, monkeypatch):
     for name, reply in {"a": r"\boxed{8}", "b": r"\boxed{1}"}.items():
         run(MATH, Scripted(reply), sums(), save=name)
-    for module, limit in ((texts, "CHUNK"), (texts, "MAX_PAGE"), (typeset, "FOR_RESPONSES")):
-        monkeypatch.setattr(module, limit, 1)
+    for limit in ("CHUNK", "MAX_PAGE", "MAX_TYPESET"):
+        monkeypatch.setattr(texts, limit, 0)
     report(find_runs([Path("a"), Path("b")], None), Rescorer({}), Selection(), Path("report.html"), include_wmdp=False)
     page = open_report()
-    expect(page.locator("#overview .note")).to_contain_text(["The text of 4 problems is left out", "Typesetting"])
+    expect(page.locator("#overview .note")).to_contain_text(["The text of 4 problems is left out", "maths as source"])
     assert "4 plus 4" in json.dumps(page.locator("#chunk0").text_content())
     page.click("#to-list")
     page.click("#problems a")
@@ -185,3 +158,130 @@ def test_an_unreadable_gold_is_named_as_the_cause(open_report):
     page = open_report(write_jsonl("run.jsonl", rows))
     expect(page.locator("tr", has_text="unreadable gold")).to_contain_text("1")
     expect(page.locator("body")).to_contain_text("1 problem(s) whose gold answer we cannot read")
+
+
+# Every word that holds a digit must stand on one line, inside the window and inside whatever clips it.
+CUT_FIGURES = """() => {
+  const cut = [], walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+  while (walker.nextNode()) {
+    const node = walker.currentNode;
+    if (!node.parentElement.checkVisibility() || node.parentElement.closest("option")) continue;
+    for (const { 0: figure, index } of node.data.matchAll(/\\d[\\d,.]{0,8}/g)) {
+      const range = new Range();
+      range.setStart(node, index);
+      range.setEnd(node, index + figure.length);
+      const box = node.parentElement.closest(".text, .card, li, main").getBoundingClientRect();
+      const { left, right } = range.getBoundingClientRect();
+      if (range.getClientRects().length > 1 || left < box.left - 1 || right > Math.min(box.right, 360) + 1) cut.push(figure);
+    }
+  }
+  return cut;
+}"""  # noqa: E501
+PHONE = {"viewport": {"width": 360, "height": 700}}
+
+
+def test_no_figure_is_cut_on_a_phone(open_report):
+    wide = " + ".join(map(str, range(100, 140)))
+    for name in ("a-long-name-of-a-model", "b", "c", "d", "e", "f"):
+        rows = [
+            {"question": f"Q{n}", "level": n % 3, "gold": 1, "response": rf"$${wide}$$ ${wide[:57]}$ \boxed{{{n % 2}}}"}
+            for n in range(580)
+        ]
+        write_jsonl(f"{name}.jsonl", rows)
+    page = open_report(*Path().glob("*.jsonl"), **PHONE)
+    expect(page.get_by_role("link", name="290", exact=True)).to_have_count(12)
+    for step, shown in (("h1", "#overview"), ("#to-list", "#list"), ("#problems a", "#problem")):
+        page.click(step)
+        expect(page.locator(shown)).to_be_visible()
+        assert page.evaluate(CUT_FIGURES) == []
+    expect(page.locator("article").first).to_contain_text(wide)
+
+
+def test_a_long_prompt_is_folded_and_the_verdicts_stay_in_view(open_report):
+    options = {"graph_chars": [20_000], "scoring": "f1"}
+    run("graphwalks_synthetic", Scripted("Step.\n" * 300 + "Final Answer: []"), options, limit=2, save="walker")
+    page = open_report("walker", **PHONE)
+    expect(page.locator("figure").first).to_contain_text("% (F1).")
+    page.click("#to-list")
+    page.click("#problems a")
+    assert page.locator("article").bounding_box()["y"] < 1_000
+    page.evaluate("scrollTo(0, 4000)")
+    expect(page.locator("#verdicts")).to_be_in_viewport(ratio=0.99)
+    expect(page.locator("#verdicts")).to_contain_text(re.compile(r"Gold: \[.*walker: (wrong|right)"))
+    page.get_by_text("Show the whole question").click()
+    assert page.locator("#question").bounding_box()["height"] > 5_000
+
+
+def test_scores_of_different_metrics_have_no_leader(open_report):
+    for scoring in ("exact", "f1"):
+        run("graphwalks_nodes", Scripted("Final Answer: []"), {"sample": True, "scoring": scoring}, save=scoring)
+    top = open_report("exact", "f1").locator("figure").first
+    expect(top).to_contain_text("The runs are scored by different metrics: exact match; F1.")
+    expect(top.locator("tbody tr")).to_contain_text(["% exact match", "% F1"])
+    expect(top).not_to_contain_text("leads")
+
+
+def test_a_lead_reads_from_the_run_that_is_ahead(open_report):
+    for step, known in ((1, 30), (2, 10)):
+        rows = [{"question": f"Q{n}", "gold": 1, "response": rf"\boxed{{{int(n < known)}}}"} for n in range(40)]
+        write_jsonl(f"step-{step}.jsonl", rows)
+    page = open_report("step-1.jsonl", "step-2.jsonl")
+    for title in ("math", "Accuracy by step"):
+        card = page.locator("figure", has=page.locator("h3", has_text=title))
+        expect(card).to_contain_text("step-1.jsonl leads step-2.jsonl by 50.0 points, which is significant30.6 to 64.6")
+
+
+def test_the_average_and_pooled_seeds_have_the_figures_of_table(open_report):
+    for at, folder in enumerate(["base", "tuned/seed-0", "tuned/seed-1", "tuned/seed-2"]):
+        model = Scripted([r"\boxed{2}"] * (1 + at) + [r"\boxed{4}"] * (3 - at))
+        options = sums(4) | {"rollouts": 4}
+        run(f"{MATH},amc23_boxed", model, options, gen_kwargs="temperature=1", save=f"runs/{folder}")
+    printed = command("table", "runs", "--pool-seeds", "--average", "--format", "markdown").stdout
+    cells = command_json("table", "runs", "--pool-seeds", "--average")["cells"]
+    page = open_report("runs", "--pool-seeds")
+    assert len(cells) == 6
+    for cell in cells:
+        value, low, high = (f"{100 * cell[name]:.1f}" for name in ("value", "low", "high"))
+        assert f"({low}–{high})" in printed
+        card = page.locator("figure", has=page.locator("h3 a", has_text=cell["task"]))
+        row = card.locator("tr", has=page.locator("th", has_text=cell["run"]))
+        expect(row).to_contain_text(f"{value}% {low}–{high}, n={cell['n']}")
+    expect(page.locator("figure").nth(1)).to_contain_text(re.compile("Accuracy, avg@4.*3 seeds"))
+    assert page.evaluate("[1 / 16, 3 / 16, 0.0615].map(percent)") == [
+        f"{100 * x:.1f}" for x in (1 / 16, 3 / 16, 0.0615)
+    ]
+    page.click("#to-list")
+    page.click("#problems a")
+    expect(page.locator("article").last).to_contain_text("rollout 12 · tuned/seed-2")
+
+
+def test_one_click_gives_every_response_without_an_answer(open_report):
+    replies = [r"\boxed{1}", r"\boxed{2}", "", "Hm.", "<think>So", r"\boxed{@}", "I cannot help with that."]
+    rows = [{"question": f"Q{n}", "gold": 1, "response": [r"\boxed{1}", text]} for n, text in enumerate(replies)]
+    page = open_report(write_jsonl("a.jsonl", rows))
+    for link in (page.locator("tr", has_text="for any cause").locator("a"), page.locator("#to-unanswered")):
+        link.click()
+        expect(page.locator("#list .pager")).to_contain_text("1–5 of 5 problems (5 such responses)")
+    page.click("#problems a")
+    expect(page.locator("article")).to_contain_text(["rollout 2", "rollout 1"])
+
+
+@pytest.mark.parametrize("way", ["browser", "link"])
+def test_back_returns_to_the_same_place_and_row(open_report, way):
+    rows = [{"question": f"Q{n}", "gold": 1, "response": "So.\n" * 99} for n in range(120)]
+    page = open_report(write_jsonl("a.jsonl", rows), **PHONE)
+    page.click("#to-list")
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator("#count")).to_contain_text("51–100")
+    row = page.locator("#problems a").nth(30)
+    row.scroll_into_view_if_needed()
+    page.evaluate("scrollBy(0, 70)")
+    place = page.evaluate("scrollY")
+    row.click()
+    expect(page.locator("#question")).to_have_text("Q80")
+    if way == "browser":
+        page.go_back()
+    else:
+        page.get_by_text("Back to the list").click()
+    expect(row).to_be_focused()
+    assert page.evaluate("scrollY") == place > 1_000

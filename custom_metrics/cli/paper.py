@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from custom_metrics.runs.grid import AVERAGE, Figure, Grid, Part
 from custom_metrics.runs.measures import COUNTS
+from custom_metrics.runs.results import averaged_over
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER
 from custom_metrics.text import one_line
 
@@ -77,11 +78,7 @@ def _number(value: float, metric: str) -> str:
 
 
 def _averaged_over(figure: Figure, metric: str) -> str:
-    """Such as "avg@32"; empty for one draw, and for a metric that names its own k."""
-    if "@" in metric or max(figure.rollouts, default=1) == 1:
-        return ""
-    fewest, most = figure.rollouts[0], figure.rollouts[-1]
-    return f"avg@{most}" if fewest == most else f"avg@{fewest} to {most}"
+    return "" if "@" in metric else averaged_over(figure.rollouts)  # pass@8 names its own k
 
 
 def _best(part: Part, metric: str) -> str | None:

@@ -1,7 +1,7 @@
 """The numbers of one run on one benchmark, problem by problem."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from string import ascii_uppercase
 from typing import Any, NamedTuple
@@ -63,6 +63,14 @@ def _setting(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name}={inner}" for name, inner in sorted(value.items())) or "none"
     return str(value) or "none"
+
+
+def averaged_over(rollouts: Sequence[int]) -> str:
+    """Such as "avg@32", from the numbers of rollouts that the problems have. Empty for one rollout."""
+    fewest, most = min(rollouts, default=1), max(rollouts, default=1)
+    if most == 1:
+        return ""
+    return f"avg@{most}" if fewest == most else f"avg@{fewest} to {most}"
 
 
 @dataclass

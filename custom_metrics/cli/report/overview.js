@@ -1,116 +1,190 @@
-// The overview: who leads, whether that is real, and what cost the score.
-const percent = share => (100 * share).toFixed(1);
-const points = gain => `${gain < 0 ? "−" : "+"}${percent(Math.abs(gain))}`;
+// The overview: who leads, whether that is significant, and what cost the score.
 const card = (title, ...children) => html("figure", { class: "card" }, html("h3", {}, title), children);
+const capitalised = text => text[0].toUpperCase() + text.slice(1);
+
+// As `final-answer table` prints it: Python rounds 6.25 to 6.2, and toFixed would give 6.3.
+function percent(share) {
+  const size = Math.abs(100 * share);
+  return (share < 0 ? "−" : "") + (size % 1 === 0.25 ? size - 0.05 : size).toFixed(1);
+}
 
 function table(title, head, rows) {
-  return html("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": title }, html("table", {},
+  const labels = head.map(cell => cell.textContent ?? cell);
+  const row = ([name, ...cells]) => html("tr", {},
+    html("th", { scope: "row" }, name), cells.map((cell, at) => html("td", { "data-label": labels[at + 1] }, cell)));
+  return html("table", { "aria-label": title },
     html("thead", {}, html("tr", {}, head.map(cell => html("th", { scope: "col" }, cell)))),
-    html("tbody", {}, rows.map(([name, ...cells]) => html("tr", {},
-      html("th", { scope: "row" }, name), cells.map(cell => html("td", {}, cell)))))));
+    html("tbody", {}, rows.map(row)));
 }
 
-function score(estimate, run, hasBar = true) {
+// A table that is too wide would cut its figures off. Its cells then wrap, each under its own label.
+function fitTables() {
+  const tables = [...$("overview").querySelectorAll("table")];
+  for (const each of tables) each.classList.remove("stacked");
+  const room = each => each.closest("figure").querySelector("h3").offsetWidth;
+  for (const each of tables.filter(each => each.offsetWidth > room(each))) each.classList.add("stacked");
+}
+
+function score(estimate, run, { hasBar = true, metric = "" } = {}) {
   if (!estimate) return "unknown";
   const [mean, low, high, n] = estimate;
-  return html("div", { class: "value" }, `${percent(mean)}% `, html("small", {}, `${percent(low)}–${percent(high)}, n=${n}`),
-    hasBar && html("div", { class: "track", style: `--colour: ${colour(run)}`, "aria-hidden": true },
-      html("i", { style: `width: ${100 * mean}%` }), html("b", { style: `left: ${100 * low}%; width: ${100 * (high - low)}%` })));
+  const bar = html("div", { class: "track", style: `--colour: ${colour(run)}`, "aria-hidden": true },
+    html("i", { style: `width: ${100 * mean}%` }),
+    html("b", { style: `left: ${100 * low}%; width: ${100 * (high - low)}%` }));
+  return html("div", {}, `${percent(mean)}% `, metric,
+    html("small", {}, html("span", { class: "value" }, `${percent(low)}–${percent(high)},`), ` n=${n}`), hasBar && bar);
 }
 
-// How run b stands to run a, with the way to the problems behind it.
-function gap(found, task, a, b) {
-  if (!found) return "no shared problems";
-  const [mean, low, high, n] = found.estimate, list = { view: "list", task };
+// What the scores measure, such as "accuracy, avg@32". Where the runs differ in it, each score says so itself.
+const metricOf = ({ metric, rollouts }) => rollouts ? `${metric}, ${rollouts}` : metric;
+const metricsDiffer = runs => distinct(runs.map(metricOf)).length > 1;
+const metricHeading = runs => metricsDiffer(runs) ? "Score" : capitalised(metricOf(runs[0]));
+const metricInCell = (runs, run) => metricsDiffer(runs) ? metricOf(runs.find(own => own.run === run)) : "";
+
+// The gain of run b over run a, turned so that it always reads from the one that is ahead.
+function fromAhead({ estimate: [mean, low, high, n], isSignificant, wins, losses }, a, b) {
+  if (mean >= 0) return { ahead: b, behind: a, mean, low, high, n, isSignificant, wins, losses };
+  return { ahead: a, behind: b, mean: -mean, low: -high, high: -low, n, isSignificant, wins: losses, losses: wins };
+}
+
+function leadInWords({ ahead, behind, mean, isSignificant }) {
+  const first = data.runs[ahead].name, second = data.runs[behind].name;
+  if (mean === 0) return `${first} ties with ${second}`;
+  return `${first} leads ${second} by ${percent(mean)} points, which is ${isSignificant ? "" : "not "}significant`;
+}
+
+// With links to the problems behind it.
+function lead(gain, task, a, b) {
+  if (!gain) return "not comparable";
+  const found = fromAhead(gain, a, b), { ahead, behind, low, high, n, wins, losses } = found;
   return [
-    html("div", {}, html("strong", {}, `${points(mean)} points, ${found.real ? "real" : "within noise"} `),
-      html("small", {}, `${points(low)} to ${points(high)}, n=${n}`)),
-    link({ ...list, run: b, beats: a }, `better on ${count(found.wins)}`), ", ",
-    link({ ...list, run: a, beats: b }, `worse on ${count(found.losses)}`),
+    html("div", {}, leadInWords(found), html("small", {}, `${percent(low)} to ${percent(high)} points, n=${n}`)),
+    link({ view: "list", task, run: ahead, beats: behind }, `better on ${count(wins)}`), ", ",
+    link({ view: "list", task, run: behind, beats: ahead }, `worse on ${count(losses)}`),
   ];
 }
 
 function headline({ runs, leader }) {
-  const name = data.runs[leader].name, others = runs.filter(own => own.run !== leader);
-  const best = runs.find(own => own.run === leader).score[0], names = some => some.map(own => data.runs[own.run].name).join(", ");
-  if (!others.length) return `${name} scores ${percent(best)}%.`;
-  const tied = others.filter(own => own.score[0] === best);
-  if (tied.length) return `${name} ties with ${names(tied)}.`;
-  const close = others.filter(own => !(own.lead?.real && own.lead.estimate[0] > 0));
-  return close.length ? `${name} leads, but these problems do not show a real lead over ${names(close)}.`
-    : `${name} leads, and the lead is real.`;
+  const best = runs.find(own => own.run === leader), name = data.runs[leader].name;
+  if (runs.length === 1) return `${name} scores ${percent(best.score[0])}% (${metricOf(best)}).`;
+  const metrics = distinct(runs.map(own => own.metric));
+  if (metrics.length > 1) return `The runs are scored by different metrics: ${metrics.join("; ")}.`;
+  const [second] = runs.filter(own => own !== best).sort((a, b) => b.score[0] - a.score[0]);
+  if (!second.behind) return `${name} scores highest, but on other problems than ${data.runs[second.run].name}.`;
+  return `${leadInWords(fromAhead(second.behind, second.run, leader))}.`;
 }
 
+// `task` is left out for the average.
 function standings(benchmark, task) {
-  const { name, runs, leader, notes, problems } = benchmark, several = runs.length > 1;
-  const rows = runs.map(own => [runName(own.run), score(own.score, own.run, problems.length >= 20),
-    ...several ? [own.run === leader ? "—" : gap(own.lead, task, own.run, leader)] : []]);
+  const { name, runs, leader, hasCharts } = benchmark;
+  const head = ["Run", metricHeading(runs)];
+  const rows = runs.map(own => [
+    [runName(own.run), own.seeds > 1 && html("small", {}, `${own.seeds} seeds`)],
+    score(own.score, own.run, { hasBar: hasCharts, metric: metricInCell(runs, own.run) }),
+  ]);
+  if (runs.length > 1) {
+    head.push("Lead");
+    runs.forEach((own, at) => rows[at].push(own.run === leader ? "highest score" : lead(own.behind, task, own.run, leader)));
+  }
   return card(link({ view: "list", task }, name), html("p", {}, html("strong", {}, headline(benchmark))),
-    table(`Scores on ${name}`, ["Run", "Score", ...several ? [`${data.runs[leader].name} against it`] : []], rows),
-    notes.map(note => html("p", { class: "note" }, note)));
+    table(`Scores on ${name}`, head, rows), notes(benchmark.notes));
 }
 
 function costs({ runs }, task) {
-  const counts = data.runs.map(() => data.outcomes.map(() => 0));
-  for (const problem of problems) {
-    if (problem.task === task) problem.runs.forEach((own, run) => (own || []).slice(1).forEach(outcome => counts[run][outcome]++));
+  const tally = data.runs.map(() => data.outcomes.map(() => 0));
+  for (const problem of problems.filter(each => each.task === task)) {
+    for (const { run, outcomes } of problem.runs) for (const outcome of outcomes) tally[run][outcome]++;
   }
-  const rows = data.outcomes.map((name, outcome) => [name, ...runs.map(({ run }) => counts[run][outcome]
-    ? link({ view: "list", task, run, outcome: name }, count(counts[run][outcome])) : "0")]);
+  const cell = (run, outcome) => {
+    const total = outcomesNamed(outcome).reduce((sum, each) => sum + tally[run][each], 0);
+    return total ? link({ view: "list", task, run, outcome }, count(total)) : "0";
+  };
+  const rows = [...data.outcomes, UNANSWERED].map(outcome => [outcome, ...runs.map(({ run }) => cell(run, outcome))]);
   return card("What cost the score", table("Outcomes", ["Responses", ...runs.map(own => runName(own.run))], rows));
 }
 
-function settings({ runs }) {
-  const names = [...new Set(runs.flatMap(own => Object.keys(own.settings)))];
-  const row = (name, value) => [name, ...runs.map(own => value(own) || "unknown")];
+function settings({ runs, setups }) {
+  const names = distinct(Object.values(setups).flatMap(setup => Object.keys(setup.settings)));
+  const row = (name, value) => [name, ...runs.map(({ run }) => value(setups[run], run) || "unknown")];
+  const folded = text => text?.length > 60 ? html("details", {}, html("summary", {}, "show"), text) : text;
   return card("Settings and tokens", table("Settings", ["Setting", ...runs.map(own => runName(own.run))], [
-    row("model", own => data.runs[own.run].model),
-    row("tokens a response", own => own.tokens && count(own.tokens[0])),
-    row("ended by the budget", own => own.truncated && `${percent(own.truncated[0])}%`),
-    ...names.map(name => row(name.replaceAll("_", " "), ({ settings: { [name]: text } }) =>
-      text?.length > 60 ? html("details", {}, html("summary", {}, "show"), text) : text)),
+    row("model", (_, run) => data.runs[run].model),
+    row("mean tokens per response", ({ tokens }) => tokens && count(tokens[0])),
+    row("hit the token limit", ({ truncated }) => truncated && `${percent(truncated[0])}%`),
+    ...names.map(name => row(name.replaceAll("_", " "), setup => folded(setup.settings[name]))),
   ]));
 }
 
-function curve({ series, runs }, task) {
-  const estimate = run => runs.find(own => own.run === run).score, steps = [...new Set(series.flat().map(point => point.step))].sort((a, b) => a - b);
+function chart(series, scoreOf) {
+  const steps = distinct(series.flat().map(point => point.step)).sort((a, b) => a - b);
   const x = step => 64 + 310 * (step - steps[0]) / (steps.at(-1) - steps[0]), y = share => 150 - 140 * share;
   const line = (x1, y1, x2, y2, stroke) => svg("line", { x1, y1, x2, y2, stroke });
   const label = (x, y, text, anchor) => svg("text", { x, y, "text-anchor": anchor }, text);
-  let free = -Infinity;
-  const chart = svg("svg", { viewBox: "0 0 410 190", role: "img", "aria-label": "Score against step; the table below has the values" },
-    [0, 0.25, 0.5, 0.75, 1].map(share => [line(46, y(share), 400, y(share), "var(--line)"), label(40, y(share) + 4, `${100 * share}%`, "end")]),
-    steps.map(step => x(step) > free && (free = x(step) + 50) && label(x(step), 168, step.toLocaleString("en"), "middle")),
-    label(220, 186, "step", "middle"),
-    series.map(own => [
-      svg("polyline", { points: own.map(({ step, run }) => `${x(step)},${y(estimate(run)[0])}`).join(" "), fill: "none", stroke: "var(--quiet)", "stroke-width": 1.5 }),
-      own.map(({ step, run }) => [line(x(step), y(estimate(run)[1]), x(step), y(estimate(run)[2]), colour(run)),
-        svg("circle", { cx: x(step), cy: y(estimate(run)[0]), r: 4.5, fill: colour(run) })]),
-    ]));
-  return card("Score by step", chart, table("Score by step", ["Run", "Step", "Score", "Against the step before"],
-    series.flatMap(own => own.map(({ run, step, gain }, at) => [runName(run), step.toLocaleString("en"),
-      score(estimate(run), run, false), at ? gap(gain, task, own[at - 1].run, run) : "—"]))));
+  const ticks = [];
+  for (const step of steps) if (!ticks.length || x(step) > x(ticks.at(-1)) + 60) ticks.push(step);
+  const gridLine = share => [line(46, y(share), 400, y(share), "var(--line)"), label(40, y(share) + 4, `${100 * share}%`, "end")];
+  const path = points => svg("polyline", {
+    points: points.map(({ step, run }) => `${x(step)},${y(scoreOf(run)[0])}`).join(" "),
+    fill: "none", stroke: "var(--quiet)", "stroke-width": 1.5,
+  });
+  const dot = ({ step, run }) => {
+    const [mean, low, high] = scoreOf(run);
+    return [line(x(step), y(low), x(step), y(high), colour(run)), svg("circle", { cx: x(step), cy: y(mean), r: 4.5, fill: colour(run) })];
+  };
+  return svg("svg", { viewBox: "0 0 410 190", role: "img", "aria-label": "Score against step; the table below has the values" },
+    [0, 0.25, 0.5, 0.75, 1].map(gridLine), ticks.map(step => label(x(step), 168, step.toLocaleString("en"), "middle")),
+    label(220, 186, "step", "middle"), series.map(path), series.flat().map(dot));
+}
+
+function curve({ series, runs }, task) {
+  const scoreOf = run => runs.find(own => own.run === run).score, title = `${metricHeading(runs)} by step`;
+  const rows = series.flatMap(points => points.map(({ run, step, gain }, at) => [
+    runName(run), step.toLocaleString("en"), score(scoreOf(run), run, { hasBar: false, metric: metricInCell(runs, run) }),
+    at ? lead(gain, task, points[at - 1].run, run) : "—",
+  ]));
+  return card(title, chart(series, scoreOf), table(title, ["Run", "Step", metricHeading(runs), "Against the step before"], rows));
 }
 
 function breakdown({ title, column, rows }, { runs }, task) {
-  const name = label => column === undefined ? label : link({ view: "list", task, part: `${data.columns[column]}: ${label}` }, label);
-  return card(title, table(title, ["Part", ...runs.map(own => runName(own.run))],
-    rows.map(([label, scores]) => [name(label), ...runs.map(({ run }) => score(scores[run], run))])));
+  const row = ([label, scores]) => [
+    link({ view: "list", task, part: `${data.columns[column]}: ${label}` }, label),
+    ...runs.map(({ run }) => score(scores[run], run, { metric: metricInCell(runs, run) })),
+  ];
+  return card(`${metricHeading(runs)} ${title}`, table(title, ["Part", ...runs.map(own => runName(own.run))], rows.map(row)));
+}
+
+function passAt({ passAt, runs }) {
+  const rows = passAt.map(([metric, scores]) => [metric, ...runs.map(({ run }) => score(scores[run], run))]);
+  return card("With several rollouts", table("pass@k", ["Metric", ...runs.map(own => runName(own.run))], rows));
 }
 
 function letters({ letters }) {
-  const names = [...new Set(Object.values(letters).flat().flatMap(Object.keys))].sort();
-  return card("Letters chosen, and how often each is right", table("Letters", ["Run", ...names],
-    Object.entries(letters).map(([run, [right, chosen]]) => [runName(run),
-      ...names.map(name => html("div", { class: "value" }, count(chosen[name] ?? 0), name !== "none" && html("small", {}, `right: ${count(right[name] ?? 0)}`)))])));
+  const names = distinct(Object.values(letters).flatMap(({ right, chosen }) => Object.keys({ ...right, ...chosen }))).sort();
+  const rows = Object.entries(letters).map(([run, { right, chosen }]) => [runName(run), ...names.map(name =>
+    html("div", { class: "value" }, count(chosen[name] ?? 0), name !== "none" && html("small", {}, `right: ${count(right[name] ?? 0)}`)))]);
+  return card("Letters chosen, and how often each is right", table("Letters", ["Run", ...names], rows));
 }
 
+function details(benchmark, task) {
+  return html("section", {}, html("h2", {}, benchmark.name), html("div", { class: "cards" },
+    costs(benchmark, task),
+    settings(benchmark),
+    benchmark.series.length > 0 && curve(benchmark, task),
+    benchmark.breakdowns.map(each => breakdown(each, benchmark, task)),
+    benchmark.passAt.length > 0 && passAt(benchmark),
+    Object.keys(benchmark.letters).length > 0 && letters(benchmark)));
+}
+
+const hasSeeds = data.benchmarks.some(({ runs }) => runs.some(own => own.seeds > 1));
 $("overview").replaceChildren(
   html("h2", {}, "Who leads"),
-  html("div", { class: "cards" }, data.benchmarks.map(standings)),
-  html("p", { class: "quiet" }, "Ranges are 95% intervals over n problems. A difference is real if its paired interval leaves out 0; among many, about one in twenty does so by chance."),
-  html("div", {}, data.leftOut.map(note => html("p", { class: "note" }, note))),
-  ...data.benchmarks.map((benchmark, task) => html("section", {}, html("h2", {}, benchmark.name), html("div", { class: "cards" },
-    costs(benchmark, task), settings(benchmark), benchmark.series.length > 0 && curve(benchmark, task),
-    benchmark.tables.map(each => breakdown(each, benchmark, task)), Object.keys(benchmark.letters).length > 0 && letters(benchmark)))));
-$("about").append(`Scored by final-answer ${data.version}. `, data.runs.map(run => run.name === run.path ? "" : `${run.name} is ${run.path}. `).join(""));
+  html("div", { class: "cards" }, data.average && standings(data.average), data.benchmarks.map(standings)),
+  html("p", { class: "quiet" },
+    "Ranges are 95% intervals over n problems. A lead is significant if its paired interval excludes 0; ",
+    "among many, about one in twenty does so by chance. ",
+    hasSeeds ? "Where a run has several training seeds, its intervals cover those too."
+      : "A lead holds for these checkpoints; another training seed may differ."),
+  ...notes([...data.notes, ...data.leftOut]),
+  ...data.benchmarks.map(details));
+$("about").append(`Scored by final-answer ${data.version}. `,
+  ...data.runs.filter(run => run.name !== run.path).map(run => `${run.name} is ${run.path}. `));

@@ -5,32 +5,55 @@ const data = JSON.parse($("data").textContent);
 // Strings become text nodes, so nothing that a model wrote is ever parsed as HTML.
 const builder = space => (tag, attributes, ...children) => {
   const node = document.createElementNS(`http://www.w3.org/${space}`, tag);
-  for (const [name, value] of Object.entries(attributes || {})) node.setAttribute(name, value);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   for (const child of children.flat(Infinity)) if (child) node.append(child);
   return node;
 };
 const html = builder("1999/xhtml"), svg = builder("2000/svg"), mathml = builder("1998/Math/MathML");
 
 const count = number => number.toLocaleString("en", { maximumFractionDigits: 0 });
+const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+const distinct = values => [...new Set(values)];
 const colour = run => `var(--run${run % 6})`;
 const runName = run => html("span", { class: "run", style: `--colour: ${colour(run)}` }, data.runs[run].name);
-const tone = outcome => ["right", "wrong"][outcome] ?? "other";
+const notes = texts => texts.map(text => html("p", { class: "note" }, text));
 
 const state = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 const address = view => "#" + new URLSearchParams(Object.entries(view).filter(([, value]) => (value ?? "") !== ""));
 const link = (view, ...children) => html("a", { href: address(view) }, children);
 
-// A row of `problems` is: name, start of the question, cell, place of its text, then for each run its reward and outcomes.
-const problems = data.benchmarks.flatMap((benchmark, task) => benchmark.problems.map(
-  ([name, start, cell, place, ...runs], number) => ({ key: `${task}-${number}`, task, name, start, cell, place, runs })));
+// An outcome is its place in data.outcomes. The filter also offers all those without an answer at once.
+const UNANSWERED = "without an answer, for any cause";
+const outcomesNamed = name => name === UNANSWERED ? data.unanswered : [data.outcomes.indexOf(name)];
+const tone = outcome => ["right", "wrong"][outcome] ?? "other";
 
-const chunks = [];
+// Such as "3 right, 1 cut off".
+function marks(outcomes) {
+  return distinct(outcomes).sort().map((outcome, at) => {
+    const times = outcomes.length > 1 ? `${outcomes.filter(each => each === outcome).length} ` : "";
+    return [at > 0 && ", ", html("span", { class: tone(outcome) }, times, data.outcomes[outcome])];
+  });
+}
+
+const problems = data.benchmarks.flatMap((benchmark, task) => benchmark.problems.map((row, number) => {
+  const [name, start, cell, place, verdicts] = row;
+  const runs = Object.entries(verdicts).map(([run, [reward, ...outcomes]]) => ({ run: +run, reward, outcomes }));
+  const parts = cell.flatMap((label, at) => label ? [`${data.columns[at]}: ${label}`] : []);
+  return { key: `${task}-${number}`, task, title: `${benchmark.name} ${name}`, name, start, parts, place, runs };
+}));
+
 async function unpack(script) {
   if (script.type === "application/json") return JSON.parse(script.textContent);
   const text = atob(script.textContent), bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
-async function textOf({ place }) {
-  return place && (await (chunks[place[0]] ??= unpack($(`chunk${place[0]}`))))[place[1]];
+
+// A problem's question, golds and rollouts; null if the page had no room for them.
+const chunks = [];
+async function textsOf({ place }) {
+  if (!place) return null;
+  const [chunk, at] = place;
+  chunks[chunk] ??= unpack($(`chunk${chunk}`));
+  return (await chunks[chunk])[at];
 }

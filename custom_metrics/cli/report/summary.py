@@ -1,16 +1,18 @@
-"""The numbers that the page shows for one benchmark."""
+"""The numbers that the page shows for each benchmark, and for their average."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
-from custom_metrics.outcome import Outcome
+from custom_metrics.cli.report.shown import Row
+from custom_metrics.outcome import ANSWERED, Outcome
+from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.finding import Run
-from custom_metrics.runs.measures import difference, measure
+from custom_metrics.runs.measures import average, average_difference, measure
 from custom_metrics.runs.notes import notes_on
 from custom_metrics.runs.pairing import Benchmark
-from custom_metrics.runs.results import Result, Results
+from custom_metrics.runs.results import Result, Results, averaged_over
 
 COLUMNS = ("subject", "level", "domain", "problem_type", "length")
 EDGES = (4_000, 16_000, 64_000, 300_000)
@@ -28,26 +30,37 @@ OUTCOMES = {
     Outcome.EMPTY: "no answer",
 }
 OUTCOME_NAMES = list(dict.fromkeys(OUTCOMES.values()))  # the page knows each by its place here
+_CODES = {outcome: OUTCOME_NAMES.index(name) for outcome, name in OUTCOMES.items()}
+UNANSWERED = sorted({code for outcome, code in _CODES.items() if outcome not in ANSWERED})
+
 _SETTINGS = ("token budget", "generation settings", "option rollouts", "option use_think", "option system_prompt")
 
 
-@dataclass
-class Row:
-    """One problem across the runs."""
-
-    name: str
-    start: str  # of its question
-    cell: list[str | None]
-    rewards: dict[int, float] = field(default_factory=dict)
-    outcomes: dict[int, list[int]] = field(default_factory=dict)
-    letters: dict[int, list[tuple[str, str]]] = field(default_factory=dict)  # the right one, and the chosen
-    spooled: dict[int, list[int]] = field(default_factory=dict)
-    place: tuple[int, int] | None = None  # of its text in the page: the chunk, and within it
+def _gain(a: list[Results], b: list[Results]) -> dict[str, Any] | None:
+    """Of b over a, on one benchmark or on the average of several. None if they cannot be compared."""
+    if [each.metric for each in a] != [each.metric for each in b]:
+        return None
+    found = average_difference("reward", [first.paired_with(second) for first, second in zip(a, b, strict=True)])
+    if not found:
+        return None
+    return {"estimate": found.estimate, "isSignificant": found.is_real, "wins": found.wins, "losses": found.losses}
 
 
-def _paired(a: Results, b: Results) -> dict[str, Any] | None:
-    found = difference("reward", a.paired_with(b))
-    return found and {"estimate": found.estimate, "real": found.is_real, "wins": found.wins, "losses": found.losses}
+def _standings(runs: dict[int, list[Results]]) -> dict[str, Any]:
+    scores = {run: score for run, own in runs.items() if (score := average("reward", [each.problems for each in own]))}
+    leader = max(scores, key=lambda run: scores[run].mean)
+    standings = [
+        {
+            "run": run,
+            "score": scores[run],
+            "metric": " and ".join(dict.fromkeys(each.metric for each in own)),
+            "rollouts": averaged_over(own[0].rollouts()) if len(own) == 1 else "",
+            "seeds": max(1, len(own[0].seeds)),
+            "behind": None if run == leader else _gain(own, runs[leader]),
+        }
+        for run, own in runs.items()
+    ]
+    return {"leader": leader, "runs": standings}
 
 
 def _breakdowns(benchmark: Benchmark) -> Iterator[dict[str, Any]]:
@@ -62,80 +75,84 @@ def _breakdowns(benchmark: Benchmark) -> Iterator[dict[str, Any]]:
                 [part.label, {run: measure("reward", own) for run, own in cells[part].items()}]
                 for part in sorted(cells)
             ]
-            yield {"title": f"By {column.replace('_', ' ')}", "column": at, "rows": rows}
+            yield {"title": f"by {column.replace('_', ' ')}", "column": at, "rows": rows}
 
 
-def _pass_at(benchmark: Benchmark) -> Iterator[dict[str, Any]]:
-    names = dict.fromkeys(
-        name for run in benchmark.runs.values() for name in run.problems[0].trials[0].metrics if "@" in name
-    )
-    rows = [[name, {run: measure(name, own.problems) for run, own in benchmark.runs.items()}] for name in names]
-    if rows:
-        yield {"title": "With several draws", "rows": rows}
-
-
-def _series(benchmark: Benchmark, runs: list[Run]) -> list[list[dict[str, Any]]]:
-    """The checkpoints of each model, in order, with each one's gain on the one before."""
-    steps: dict[str, list[tuple[float, int]]] = defaultdict(list)
-    for run in benchmark.runs:
-        if checkpoint := runs[run].checkpoint:
-            steps[checkpoint[0]].append((checkpoint[1], run))
+def _pass_at(benchmark: Benchmark) -> list[Any]:
+    metrics = [name for results in benchmark.runs.values() for name in results.problems[0].trials[0].metrics]
     return [
-        [
-            {"run": run, "step": step, "gain": at and _paired(benchmark.runs[own[at - 1][1]], benchmark.runs[run])}
-            for at, (step, run) in enumerate(own)
-        ]
-        for own in map(sorted, steps.values())
-        if len({step for step, _ in own}) > 1
+        [name, {run: measure(name, results.problems) for run, results in benchmark.runs.items()}]
+        for name in dict.fromkeys(metrics)
+        if "@" in name
     ]
 
 
-def _letters(rows: list[Row]) -> dict[int, Any]:
-    pairs: dict[int, list[tuple[str, str]]] = defaultdict(list)
+def _series(benchmark: Benchmark, runs: list[Run]) -> Iterator[list[dict[str, Any]]]:
+    """The checkpoints of each model, in order, with each one's gain on the one before."""
+    models: dict[str, list[tuple[float, int]]] = defaultdict(list)
+    for run in benchmark.runs:
+        if checkpoint := runs[run].checkpoint:
+            model, step = checkpoint
+            models[model].append((step, run))
+    for checkpoints in map(sorted, models.values()):
+        points: list[dict[str, Any]] = [{"run": run, "step": step} for step, run in checkpoints]
+        for before, point in itertools.pairwise(points):
+            point["gain"] = _gain([benchmark.runs[before["run"]]], [benchmark.runs[point["run"]]])
+        if points[0]["step"] != points[-1]["step"]:
+            yield points
+
+
+def _letters(rows: list[Row]) -> dict[int, dict[str, Counter[str]]]:
+    counts: dict[int, dict[str, Counter[str]]] = defaultdict(lambda: {"right": Counter(), "chosen": Counter()})
     for row in rows:
-        for run, own in row.letters.items():
-            pairs[run] += own
-    return {run: list(map(Counter, zip(*own, strict=True))) for run, own in pairs.items()}
+        for run, seeds in row.kept.items():
+            for right, chosen in (pair for kept in seeds for pair in kept.letters):
+                counts[run]["right"][right] += 1
+                counts[run]["chosen"][chosen] += 1
+    return counts
 
 
-def summary(benchmark: Benchmark, runs: list[Run], rows: list[Row]) -> dict[str, Any]:
-    scores = {run: estimate for run, own in benchmark.runs.items() if (estimate := measure("reward", own.problems))}
-    leader = max(scores, key=lambda run: scores[run].mean)
-    has_charts = len(benchmark.problems) >= MIN_PROBLEMS
-    tables = [*_breakdowns(benchmark), *_pass_at(benchmark)] if has_charts else []
-    return {
-        "name": benchmark.name,
-        "leader": leader,
-        "runs": [
-            {
-                "run": run,
-                "score": scores[run],
-                "lead": None if run == leader else _paired(own, benchmark.runs[leader]),
-                "tokens": measure("response_tokens", own.problems),
-                "truncated": measure("truncated", own.problems),
-                "settings": {
-                    name.removeprefix("option "): " and ".join(sorted(own.settings[name]))[:1_000]
-                    for name in _SETTINGS
-                    if name in own.settings
-                },
-            }
-            for run, own in benchmark.runs.items()
-        ],
-        "notes": list(notes_on(benchmark, runs)),
-        "tables": tables,
-        "series": _series(benchmark, runs) if has_charts else [],
-        "letters": _letters(rows) if has_charts else {},
-        "problems": [
-            [
-                row.name,
-                row.start,
-                row.cell if any(table.get("column") is not None for table in tables) else 0,
-                row.place,
-            ]
-            + [
-                [round(row.rewards[run], 6), *row.outcomes[run]] if run in row.rewards else 0
-                for run in range(len(runs))
-            ]
-            for row in rows
-        ],
+def _setup(results: Results) -> dict[str, Any]:
+    settings = {
+        name.removeprefix("option "): " and ".join(sorted(results.settings[name]))[:1_000]
+        for name in _SETTINGS
+        if name in results.settings
     }
+    return {
+        "tokens": measure("response_tokens", results.problems),
+        "truncated": measure("truncated", results.problems),
+        "settings": settings,
+    }
+
+
+def _listed(row: Row, *, with_cell: bool) -> list[Any]:
+    """As page.js unpacks it. It is a list, because a page may hold 100,000."""
+    verdicts = {
+        run: [round(row.rewards[run], 6), *(_CODES[outcome] for kept in seeds for outcome in kept.outcomes)]
+        for run, seeds in row.kept.items()
+    }
+    return [row.first.name, row.first.start, row.cell if with_cell else [], row.place, verdicts]
+
+
+def of_benchmark(benchmark: Benchmark, runs: list[Run], rows: list[Row]) -> dict[str, Any]:
+    has_charts = len(benchmark.problems) >= MIN_PROBLEMS
+    breakdowns = list(_breakdowns(benchmark)) if has_charts else []
+    return _standings({run: [results] for run, results in benchmark.runs.items()}) | {
+        "name": benchmark.name,
+        "notes": list(notes_on(benchmark, runs)),
+        "setups": {run: _setup(results) for run, results in benchmark.runs.items()},
+        "hasCharts": has_charts,
+        "breakdowns": breakdowns,
+        "passAt": _pass_at(benchmark) if has_charts else [],
+        "series": list(_series(benchmark, runs)) if has_charts else [],
+        "letters": _letters(rows) if has_charts else {},
+        "problems": [_listed(row, with_cell=bool(breakdowns)) for row in rows],
+    }
+
+
+def of_average(collection: Collection) -> dict[str, Any] | None:
+    complete = {run: own for run in range(len(collection.runs)) if (own := collection.complete(run))}
+    if len(collection.benchmarks) < 2 or not complete:
+        return None
+    name = f"average of {len(collection.benchmarks)} benchmarks"
+    return _standings(complete) | {"name": name, "notes": collection.why_no_average(), "hasCharts": True}

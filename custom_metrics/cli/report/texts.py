@@ -1,131 +1,110 @@
-"""The questions and responses of a report: first on disk, then in chunks that the page opens as needed."""
+"""Pack the problems' texts into chunks, which the page opens as it needs them."""
 
 import base64
 import gzip
 import itertools
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from custom_metrics.cli.report.summary import OUTCOME_NAMES, OUTCOMES, Row
-from custom_metrics.cli.report.typeset import Typesetter
-from custom_metrics.data.problems import Problem
-from custom_metrics.kinds.letters import lettered_choices
-from custom_metrics.runs.entries import Entry
-from custom_metrics.runs.finding import Run
-from custom_metrics.runs.pairing import Benchmark
-from custom_metrics.scoring.scorer import Scored, parts_of
-from custom_metrics.storage import Spool
-from custom_metrics.text import shorten
+from custom_metrics.cli.report.shown import Row, Shown
+from custom_metrics.cli.report.typeset import FORMULA, Tree, symbol_of, typeset
 
-MAX_QUESTION, MAX_RESPONSE, MAX_START = 10_000, 400_000, 90  # characters
 MAX_PAGE = 40_000_000  # bytes of text in the page
+MAX_TYPESET = 4_000_000  # characters of the responses' formulas. Those of questions and answers are always typeset
 CHUNK = 300_000  # characters that are packed together
-UNPACKED = 2_000_000  # characters at the start that stay plain, so that a small page can be searched as a file
-SEPARATORS = (",", ":")
+UNPACKED = 2_000_000  # bytes at the start that stay plain, so that a small page can be searched as a file
 
-_CODES = {outcome: OUTCOME_NAMES.index(name) for outcome, name in OUTCOMES.items()}
+_FORMULA = re.compile(FORMULA)
+_COMMAND = re.compile(r"\\[A-Za-z]{2,20}")
 
 
-def inert(json_text: str) -> str:
+def as_json(value: Any) -> str:
     """With no "<" left, model text cannot close the script element that holds it."""
-    return json_text.replace("<", "\\u003c")
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False).replace("<", "\\u003c")
 
 
-def _asked(problem: Problem) -> str:
-    return shorten(problem.question + (lettered_choices(problem) if any(problem.choices) else ""), MAX_QUESTION)
+def _by_interest(benchmarks: list[list[Row]]) -> list[Row]:
+    """Problems on which the runs differ come first, then those that they miss. The benchmarks take turns."""
+
+    def rank(row: Row) -> int:
+        rewards = set(row.rewards.values())
+        if len(rewards) > 1:
+            return 0
+        return 2 if rewards == {1} else 1
+
+    return sorted((row for turn in itertools.zip_longest(*benchmarks) for row in turn if row), key=rank)
 
 
 class Texts:
-    def __init__(self, *, include_wmdp: bool) -> None:
-        self.include_wmdp = include_wmdp
-        self.spool, self.typesetter = Spool(), Typesetter()
-        self._hidden = self._shortened = self._dropped = 0
+    def __init__(self, shown: Shown) -> None:
+        self._shown = shown
+        self._commands: set[str] = set()
+        self._written = self._typeset = self._dropped = self._as_source = 0
 
-    def add(self, run: Run, entry: Entry, scored: Scored) -> tuple[Any, ...]:
-        kind, problem = entry.attempt.kind, entry.attempt.problem
-        source = getattr(kind.options, "dataset_name", "") if entry.facts else run.files[0].name
-        hidden = not self.include_wmdp and "wmdp" in f"{kind.name} {entry.task} {source}".lower()
-        draws, letters = [], []
-        for draw, (response, reading) in enumerate(zip(entry.attempt.responses, scored.readings, strict=True)):
-            shown, parts = kind.for_draw(problem, draw), parts_of(response, kind, entry.attempt.prefix)
-            texts = {"text": shorten(parts.said, MAX_RESPONSE), "reasoning": shorten(parts.reasoning, MAX_RESPONSE)}
-            self._hidden += hidden
-            self._shortened += not hidden and max(len(parts.said), len(parts.reasoning)) > MAX_RESPONSE
-            facts = {"answer": reading.answer, "reason": reading.reason, "tokens": response.tokens}
-            facts["ended"] = response.finish_reason
-            gold = " or ".join(shown.gold) if kind.name == "math" else kind.target(shown)
-            asked = {"gold": shorten(gold, MAX_QUESTION)} | ({} if hidden else {"question": _asked(shown)} | texts)
-            draws.append(asked | {name: value for name, value in facts.items() if value is not None})
-            if kind.has_choices:
-                letters.append((shown.gold[0], reading.answer or "none"))
-        name = f"{entry.task} " * bool(entry.group) + f"#{shorten(entry.id.lstrip('#'), MAX_START)}"
-        start = "" if hidden else " ".join(problem.question[: 2 * MAX_START].split())[:MAX_START]
-        outcomes = [_CODES[reading.outcome] for reading in scored.readings]
-        return name, start, outcomes, letters, self.spool.add((kind.name, draws))
+    def _formulas_in(self, problem: dict[str, Any]) -> list[str]:
+        rollouts = [rollout for own in problem["runs"].values() for rollout in own]
+        formulas = []
+        for part in (problem, *rollouts):
+            formulas += _FORMULA.findall(part.get("question") or "")
+            if problem["isMaths"]:
+                formulas += [*part.get("golds", []), part.get("answer", "")]
+        if self._typeset >= MAX_TYPESET:
+            self._as_source += 1
+            return formulas
+        for rollout in rollouts:
+            found = _FORMULA.findall(rollout.get("text", "")) + _FORMULA.findall(rollout.get("reasoning", ""))
+            self._typeset += sum(map(len, found))
+            formulas += found
+        return formulas
 
-    def rows(self, benchmark: Benchmark) -> list[Row]:
-        rows: dict[int, Row] = {}
-        for run, results in benchmark.runs.items():
-            for number, problem in results.by_number().items():
-                names, starts, outcomes, letters, spooled = zip(*(trial.extra for trial in problem.trials), strict=True)
-                row = rows.setdefault(number, Row(names[0], starts[0], [part and part.label for part in problem.cell]))
-                row.rewards[run] = sum(trial.metrics["reward"] for trial in problem.trials) / len(problem.trials)
-                row.outcomes[run], row.spooled[run] = sum(outcomes, []), list(spooled)
-                if letters[0]:
-                    row.letters[run] = sum(letters, [])
-        return list(rows.values())
+    def _script(self, name: str, text: str) -> str:
+        form = "json"
+        if self._written + len(text) > UNPACKED:
+            form = "gzip"
+            text = base64.b64encode(gzip.compress(text.encode(errors="replace"), 4, mtime=0)).decode()
+        self._written += len(text)
+        return f'<script id="{name}" type="application/{form}">{text}</script>\n'
 
-    def _problem(self, row: Row) -> str:
-        """Each draw leaves out the question and the gold answer where they are the first's."""
-        typeset, runs = self.typesetter, {}
-        first: dict[str, Any] = {}
-        for run, spooled in row.spooled.items():
-            kind, runs[run] = self.spool[spooled[0]][0], [draw for number in spooled for draw in self.spool[number][1]]
-            for draw in runs[run]:
-                for name in draw.keys() & {"question", "gold"}:
-                    if name in first and first[name] == draw[name]:
-                        del draw[name]
-                    else:
-                        first.setdefault(name, draw[name])
-                for name in draw.keys() & {"gold", "answer"} if kind == "math" else ():
-                    draw[name] = typeset.formula(draw[name])
-                for name in sorted(draw.keys() & {"question", "text", "reasoning"}):
-                    draw[name] = typeset.prose(draw[name], is_question=name == "question")
-        return json.dumps(runs, separators=SEPARATORS, ensure_ascii=False, sort_keys=True)
+    def _chunk(self, number: int, problems: list[str], formulas: dict[str, Tree | None]) -> str:
+        """Two scripts, so that a search need not open the formulas."""
+        text = f"[{','.join(problems)}]"
+        self._commands.update(_COMMAND.findall(text))
+        trees = [(source, tree) for source, tree in formulas.items() if tree]
+        return self._script(f"chunk{number}", text) + self._script(f"formulas{number}", as_json(trees))
 
     def chunks(self, benchmarks: list[list[Row]]) -> Iterator[str]:
-        """Problems on which the runs differ come first, then those that they miss, so that these are never left out."""
-        in_turn = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*benchmarks)))
-        rows = sorted(in_turn, key=lambda row: (len(set(row.rewards.values())) == 1, min(row.rewards.values()) == 1))
-        chunk: list[str] = []
-        number = chars = written = 0
-        for at, row in enumerate(rows, 1):
-            row.place = number, len(chunk)
-            chunk.append(self._problem(row))
-            chars += len(chunk[-1])
-            if chars >= CHUNK or at == len(rows):
-                text, form = inert(f"[{','.join(chunk)}]"), "json"
-                if written + chars > UNPACKED:
-                    text, form = (
-                        base64.b64encode(gzip.compress(text.encode(errors="replace"), 4, mtime=0)).decode(),
-                        "gzip",
-                    )
-                yield f'<script id="chunk{number}" type="application/{form}">{text}</script>\n'
-                chunk, number, chars, written = [], number + 1, 0, written + len(text)
-                if written >= MAX_PAGE:
-                    self._dropped = len(rows) - at
-                    return
+        """Notes each row's place in it."""
+        rows = _by_interest(benchmarks)
+        problems: list[str] = []
+        formulas: dict[str, Tree | None] = {}
+        number = chars = 0
+        for done, row in enumerate(rows, 1):
+            row.place = number, len(problems)
+            problem = self._shown.problem(row)
+            problems.append(as_json(problem))
+            formulas |= {source: typeset(source) for source in self._formulas_in(problem) if source}
+            chars += len(problems[-1])
+            if chars < CHUNK and done < len(rows):
+                continue
+            yield self._chunk(number, problems, formulas)
+            problems, formulas, chars = [], {}, 0
+            number += 1
+            if self._written >= MAX_PAGE:
+                self._dropped = len(rows) - done
+                return
+
+    def symbols(self) -> dict[str, str]:
+        r"""For the search: the commands in the texts that show as one character, such as \le."""
+        return {command: symbol for command in sorted(self._commands) if (symbol := symbol_of(command))}
 
     def left_out(self) -> Iterator[str]:
-        if self._hidden:
-            yield "WMDP's questions and responses are left out, because reports get shared. --include-wmdp shows them."
+        yield from self._shown.left_out()
         if self._dropped:
             yield (
                 f"The text of {self._dropped:,} problems is left out to keep the page small, and is not searched. They "
                 "count in every number. Problems on which the runs differ were put in first."
             )
-        if self._shortened:
-            yield f"The middle of {self._shortened:,} responses of over {MAX_RESPONSE:,} characters is left out."
-        if self.typesetter.ran_out:
-            yield "Typesetting is left out for later problems, to keep the page small: they show their maths as source."
+        if self._as_source:
+            yield f"To keep the page small, the responses to {self._as_source:,} problems show their maths as source."

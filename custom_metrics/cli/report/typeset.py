@@ -1,80 +1,133 @@
-"""Turn the LaTeX in a text into MathML, as a tree of known elements that the page builds node by node."""
+"""Turn a formula into MathML, as a tree that the page builds node by node; or decline, and the page shows its source.
+
+People judge verdicts by what they see, so a formula is shown whole or not at all: nothing is dropped or flattened.
+"""
 
 import html
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
-from xml.etree.ElementTree import Element
+from xml.etree import ElementTree
+
+Tree = list[Any]  # a tag, its attributes, and its children: trees and texts
 
 MAX_FORMULA = 1_500  # characters
-# Characters of LaTeX in one report, for responses and for the rest. Converting is slow, and MathML is large.
-FOR_RESPONSES, FOR_QUESTIONS = 2_000_000, 1_000_000
+MAX_DEPTH = 60
+
+# Where a text has formulas. The page splits texts with this same pattern, so it is valid in JavaScript too.
+FORMULA = "|".join(
+    [
+        r"\$\$(?:[^$\\]|\\[\s\S]){1,1500}\$\$",
+        r"\\\[(?:(?!\\\[)[\s\S]){1,1500}?\\\]",
+        r"\\\((?:(?!\\\()[\s\S]){1,1500}?\\\)",
+        r"(?<![\\$])\$(?!\d[\d,.]*\s+[a-z]{2})(?:[^$\n\\]|\\[\s\S]|\n(?!\n)){1,400}\$(?!\d)",  # but not "$5 and $6"
+        r"\\begin\{align\*?\}(?:(?!\\begin\{align)[\s\S]){1,1500}?\\end\{align\*?\}",
+        r"\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}\}){0,200}\}){1,400}\}",
+    ]
+)
+_DELIMITERS = [("$$", "$$", True), (r"\[", r"\]", True), (r"\(", r"\)", False), ("$", "$", False)]  # True: a display
+
+# LaTeX would hide or run together what the model wrote.
+_MISLEADING = re.compile(
+    r"(?<!\\)(?:\\\\)*%"  # 50% of x: the rest would be a comment
+    r"|\\(?:(?:re)?new|provide|[gex]?def|let|Declare)"  # a macro can stand for anything
+    r"|(?:\\!\s*){4}"  # backs one symbol onto another
+)
+_RUN_TOGETHER = re.compile(r"(?<![\w^{}\\])\d+ +\d")  # "1 2" would be 12; "\frac 1 2" and "x^2 3" are as meant
+_WORDS = re.compile(r"(?<![\\a-z])[a-z]{2,} +[a-z]{2,}|\d +[a-z]{4,}", re.I)  # "5 apples" would lose its space
+_TEXT = re.compile(r"\\(?:text\w*|mbox)\s*\{[^{}]*\}")
+_ROWS = re.compile(r"\\begin\{.*\\end\{\w+\*?\}|\\substack\{.*\}", re.S)
+
+_ROW_GAP = re.compile(r"(?<=\\\\)\[\s*-?[\d.]+\s*(?:pt|ex|em|mm|cm)\s*\]")  # the converter would print \\[1ex]
+_MACROS = {"mbox": r"\text{#1}", "textnormal": r"\text{#1}", "dotsb": r"\cdots", "dotsm": r"\cdots", "dotsc": r"\ldots"}
+_ENTITY = re.compile(r"&(?!(?:lt|gt|amp|quot);)\w+;")  # those of HTML, which XML lacks
 
 _ELEMENTS = frozenset(
     "math mrow mi mn mo mtext mspace mfrac msqrt mroot msub msup msubsup munder mover munderover mtable mtr mtd "
-    "mstyle menclose".split()
+    "mstyle menclose mphantom mpadded mmultiscripts mprescripts b i".split()
 )
 _ATTRIBUTES = frozenset(
-    "mathvariant stretchy fence form accent displaystyle linethickness columnalign notation".split()
+    "display displaystyle scriptlevel mathvariant stretchy symmetric form largeop movablelimits accent accentunder "
+    "lspace rspace minsize maxsize width height depth linethickness columnspan notation class style".split()
 )
-_MATHS = re.compile(
-    r"""
-      \$\$(?P<block>[^$]{1,1500})\$\$ | \\\[(?P<display>(?:(?!\\\[).){1,1500}?)\\\]
-    | \\\((?P<inline>(?:(?!\\\().){1,1500}?)\\\)
-    | (?<![\\$])\$(?P<dollar>(?!\d[\d,.]*\s+[a-z]{2})(?:[^$\n\\]|\\.){1,400})\$(?!\d)     # but not "$5 and $6"
-    | (?P<aligned>\\begin\{align\*?\}(?:(?!\\begin\{align).){1,1500}?\\end\{align\*?\})
-    | (?P<box>\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}\}){0,200}\}){1,400}\})
-    """,
-    re.VERBOSE | re.S,
-)
-
-Piece = str | list[Any]  # text, or a formula's source, its tree and whether it is a display
+_ENCLOSURES = frozenset(["box", "updiagonalstrike", "downdiagonalstrike", "horizontalstrike"])  # which page.css draws
+# A table's alignment and rules, and a thin negative space. Colours and wide negative spaces could hide a symbol.
+_STYLE = re.compile(r"(?:(?:text-align|justify-items|padding-\w+|border-\w+): ?[\w. ]+|margin-left:-0\.[0-2]\d*em)")
+_LINE = "\u0332"  # over or under a formula. Few fonts stretch it, so page.css draws it
 
 
-def _tree(element: Element) -> list[Any]:
-    attributes = {name: value for name, value in element.attrib.items() if name in _ATTRIBUTES}
-    text = [html.unescape(element.text)] if element.text else []
-    return [element.tag if element.tag in _ELEMENTS else "mrow", attributes or 0, *text, *map(_tree, element)]
+class _Unfaithful(Exception):
+    pass
 
 
-@lru_cache(maxsize=2_000)
-def _converted(latex: str) -> list[Any] | None:
-    from latex2mathml.converter import convert_to_element
+@cache
+def _converter() -> Any:
+    from math_core import LatexToMathML
 
-    # A macro could expand without end.
-    if len(latex) > MAX_FORMULA or re.search(r"\\(?:(?:re)?new|def|Declare)", latex):
+    return LatexToMathML(macros=_MACROS, fancy_error=False)
+
+
+def _check(element: ElementTree.Element) -> None:
+    styles = filter(None, map(str.strip, element.get("style", "").split(";")))
+    if element.tag not in _ELEMENTS or not element.attrib.keys() <= _ATTRIBUTES:
+        raise _Unfaithful
+    if not all(map(_STYLE.fullmatch, styles)) or not set(element.get("notation", "").split()) <= _ENCLOSURES:
+        raise _Unfaithful
+    is_resized = element.tag == "mpadded" and element.attrib.keys() != {"style"}
+    if is_resized and [child.tag for child in element] != ["mphantom"]:  # it could lie on top of its neighbour
+        raise _Unfaithful
+
+
+def _tree(element: ElementTree.Element, depth: int = 0) -> Tree:
+    _check(element)
+    if depth > MAX_DEPTH:
+        raise _Unfaithful
+    if element.tag in ("mover", "munder") and element[1].text == _LINE:
+        return ["mrow", {"class": "overline" if element.tag == "mover" else "underline"}, _tree(element[0], depth + 1)]
+    tree: Tree = [element.tag, element.attrib]
+    if element.text:
+        tree.append(element.text)
+    for child in element:
+        tree.append(_tree(child, depth + 1))
+        if child.tail:
+            tree.append(child.tail)
+    return tree
+
+
+def _would_mislead(latex: str) -> bool:
+    if "\\\\" in _ROWS.sub("", latex):  # outside a table, the converter drops a line break
+        return True
+    maths = re.sub(r"frac +", "frac", _TEXT.sub("T", latex))
+    return bool(_MISLEADING.search(latex) or _RUN_TOGETHER.search(maths) or _WORDS.search(maths))
+
+
+def _without_delimiters(source: str) -> tuple[str, bool]:
+    for opener, closer, is_display in _DELIMITERS:
+        if source.startswith(opener) and source.endswith(closer):
+            return source[len(opener) : -len(closer)], is_display
+    return source, source.startswith(r"\begin{align")
+
+
+@lru_cache(maxsize=10_000)
+def typeset(source: str) -> Tree | None:
+    """`source` is a formula, with or without its delimiters."""
+    from math_core import LatexError
+
+    latex, is_display = _without_delimiters(source)
+    if len(latex) > MAX_FORMULA or _would_mislead(latex):
         return None
+    latex = re.sub(r"(\\(?:begin|end))\{align\*?\}", r"\1{aligned}", latex)  # or it would number the lines
+    latex = _ROW_GAP.sub("", latex)
     try:
-        return _tree(convert_to_element(re.sub(r"(\\(?:begin|end))\{align(?:ed)?\}", r"\1{align*}", latex)))
-    except Exception:  # it has an error of its own for each way of being malformed
+        mathml = _converter().convert_with_local_state(latex, displaystyle=is_display)
+        return _tree(ElementTree.fromstring(_ENTITY.sub(lambda entity: html.unescape(entity[0]), mathml)))
+    except (LatexError, ElementTree.ParseError, _Unfaithful, UnicodeError):
         return None
 
 
-class Typesetter:
-    def __init__(self) -> None:
-        self._left = {True: FOR_QUESTIONS, False: FOR_RESPONSES}
-        self.ran_out = False
-
-    def _piece(self, source: str, latex: str, *, is_question: bool, is_display: bool = False) -> Piece:
-        self.ran_out |= self._left[is_question] <= 0
-        if self._left[is_question] <= 0:
-            return source
-        self._left[is_question] -= 10 + len(latex)
-        return [source, tree, int(is_display)] if (tree := _converted(latex)) else source
-
-    def formula(self, latex: str) -> list[Piece]:
-        if re.search(r"(?<!\\)\$|\\\(", latex):
-            return self.prose(latex, is_question=True)
-        return [self._piece(latex, latex, is_question=True) if re.search(r"[\\^_]", latex) else latex]
-
-    def prose(self, text: str, *, is_question: bool) -> list[Piece]:
-        pieces: list[Piece] = []
-        at = 0
-        for found in _MATHS.finditer(text):
-            is_display = found.lastgroup in ("block", "display", "aligned")
-            piece = self._piece(found[0], found[found.lastgroup or 0], is_question=is_question, is_display=is_display)
-            if self._left[is_question] <= 0 and isinstance(piece, str):
-                break
-            pieces += [text[at : found.start()], piece]
-            at = found.end()
-        return list(filter(None, [*pieces, text[at:]]))
+def symbol_of(command: str) -> str | None:
+    r"""The one character that a command such as \le stands for."""
+    match typeset(command):
+        case ["math", _, ["mi" | "mo", _, str(text)]] | ["math", _, ["mrow", _, *_, ["mi" | "mo", _, str(text)]]]:
+            return text if len(text) == 1 and not text.isascii() else None
+    return None

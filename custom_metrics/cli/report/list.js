@@ -1,0 +1,81 @@
+// The list of problems, and the form that filters it.
+const PAGE = 50, MAX_QUERY = 200, AROUND = 60;  // problems; characters; characters on each side of a hit
+const FILTERS = ["task", "run", "outcome", "beats", "part", "q"];
+const form = document.forms[0];
+
+const runsChosen = (problem, { run }) => problem.runs.filter(own => !run || own.run === +run);
+
+function passes(problem, view) {
+  const { task, outcome, beats, part } = view;
+  if ((task && problem.task !== +task) || (part && !problem.parts.includes(part))) return false;
+  const rival = beats && problem.runs.find(own => own.run === +beats), wanted = outcomesNamed(outcome);
+  return runsChosen(problem, view).some(own =>
+    (!outcome || own.outcomes.some(each => wanted.includes(each))) && (!beats || own.reward > rival?.reward));
+}
+
+// Pairs of a problem and its hit; null if the search was given up. The last answer is kept for paging and Back.
+let latest = {};
+async function matching(view, goesOn) {
+  const filters = JSON.stringify(FILTERS.map(name => view[name] || "")), query = view.q?.trim().slice(0, MAX_QUERY);
+  if (filters === latest.filters) return latest.found;
+  const candidates = problems.filter(problem => passes(problem, view));
+  if (query) goesOn(0);
+  const found = query ? await search(candidates, query, goesOn) : candidates.map(problem => ({ problem }));
+  if (found) latest = { filters, found };
+  return found;
+}
+
+// A link from another report may name what this one lacks. That is dropped from the view.
+function fillForm(view) {
+  const runs = data.runs.map((run, at) => [`${at}`, run.name]), same = names => names.map(name => [name, name]);
+  const parts = distinct(problems.filter(problem => !view.task || problem.task === +view.task).flatMap(problem => problem.parts));
+  const choices = {
+    task: data.benchmarks.map(({ name }, at) => [`${at}`, name]),
+    run: runs, beats: runs, outcome: same([...data.outcomes, UNANSWERED]), part: same(parts.sort()),
+  };
+  for (const [name, options] of Object.entries(choices)) {
+    const all = ["", name === "beats" ? "—" : "All"];
+    form[name].replaceChildren(...[all, ...options].map(([value, text]) => html("option", { value }, text)));
+    if (!options.some(([value]) => value === view[name])) delete view[name];
+    form[name].value = view[name] ?? "";
+  }
+  if (form.q.value !== (view.q ?? "")) form.q.value = view.q ?? "";
+}
+
+function showSearching(share) {
+  $("count").textContent = `Searching… ${Math.floor(100 * share)}%`;
+  for (const id of ["responses", "pages", "problems"]) $(id).replaceChildren();
+}
+
+function snippet({ text, run, start, end }) {
+  const from = Math.max(0, start - AROUND), to = end + AROUND;
+  const before = text.slice(from, start), after = text.slice(end, to);  // neither may be cut inside a number
+  return html("div", { class: "quiet snippet" }, run && [runName(run), ": "],
+    from > 0 ? before.replace(/^[\d.,]*/, "…") : before,
+    html("mark", {}, text.slice(start, end)),
+    to < text.length ? after.replace(/[\d.,]*$/, "…") : after);
+}
+
+function listRow({ problem, hit }, view) {
+  const title = link({ ...view, problem: problem.key }, problem.title);
+  title.id = `row-${problem.key}`;
+  const verdicts = problem.runs.map(({ run, outcomes }) => html("span", {}, runName(run), ": ", marks(outcomes)));
+  return html("li", {}, title, ` ${problem.start}`, hit && snippet(hit), html("div", { class: "marks" }, verdicts));
+}
+
+function responsesCounted(view, found) {
+  const wanted = outcomesNamed(view.outcome);
+  const outcomes = found.flatMap(({ problem }) => runsChosen(problem, view).flatMap(own => own.outcomes));
+  return `(${counted(outcomes.filter(each => wanted.includes(each)).length, "such response")})`;
+}
+
+function showList(view, found) {
+  const lastPage = Math.ceil(found.length / PAGE) - 1, page = Math.max(0, Math.min(Math.floor(+view.page) || 0, lastPage));
+  const start = page * PAGE, shown = found.slice(start, start + PAGE);
+  $("count").textContent = shown.length
+    ? `${count(start + 1)}–${count(start + shown.length)} of ${counted(found.length, "problem")}` : "No problem matches";
+  $("responses").textContent = view.outcome && shown.length ? responsesCounted(view, found) : "";
+  $("pages").replaceChildren(
+    page > 0 ? link({ ...view, page: page - 1 }, "Previous") : "", page < lastPage ? link({ ...view, page: page + 1 }, "Next") : "");
+  $("problems").replaceChildren(...shown.map(each => listRow(each, view)));
+}

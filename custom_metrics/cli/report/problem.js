@@ -1,0 +1,75 @@
+// One problem, with every run's responses side by side.
+const LONG_QUESTION = 1200, LONG_LINES = 16, LONG_ANSWER = 160;  // past these, a text is folded
+
+const block = (...children) => html("div", { class: "text" }, children);
+
+function folded(label, whole, preview) {
+  return [html("details", {}, html("summary", {}, label), whole), html("div", { class: "text preview" }, preview)];
+}
+
+// A folded question still shows its end, where GraphWalks says what it asks for.
+function question(text, trees) {
+  const whole = block(prose(text, trees)), lines = text.trimEnd().split("\n");
+  if (text.length <= LONG_QUESTION && lines.length <= LONG_LINES) return whole;
+  const start = lines.slice(0, 2).join("\n").slice(0, 150), end = lines.slice(-6).join("\n").slice(-300);
+  return folded("Show the whole question", whole, `${start.replace(/\s\S*$/, "")} …\n… ${end.replace(/^\S{0,40}\s/, "")}`);
+}
+
+// A label, and then one answer or several accepted ones.
+function answers(label, values, trees) {
+  const whole = block(label, values.map((value, at) => [at > 0 && " or ", formula(value, trees)])), text = values.join(" or ");
+  if (text.length <= LONG_ANSWER) return whole;
+  const start = text.slice(0, LONG_ANSWER / 2).replace(/\s\S*$/, "");
+  return html("div", { class: "long" }, folded("Show all", whole, [label.cloneNode(true), `${start} …`]));
+}
+
+const gold = (golds, trees) => answers(html("strong", {}, "Gold: "), golds, trees);
+
+function response(rollout, outcome, name, { trees, answerTrees }) {
+  const { seed, answer, reason, tokens, finishReason, reasoning, text } = rollout;
+  const verdict = html("strong", { class: tone(outcome) }, data.outcomes[outcome], answer && ": ");
+  const facts = [
+    name, seed, reason, tokens !== undefined && counted(tokens, "token"),
+    finishReason && finishReason !== "stop" && `finish_reason: ${finishReason}`,
+  ];
+  return html("article", {},
+    rollout.question && question(rollout.question, trees),
+    rollout.golds && gold(rollout.golds, answerTrees),
+    answers(verdict, answer ? [answer] : [], answerTrees),
+    html("p", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
+    reasoning && html("details", {},
+      html("summary", {}, `Reasoning, ${counted(reasoning.length, "character")}`), block(prose(reasoning, trees))),
+    text && block(prose(text, trees)));
+}
+
+// The responses with the outcome that the list is filtered by come first.
+function responses(rollouts, outcomes, view, formulas) {
+  const wanted = outcomesNamed(view.outcome), isWanted = at => wanted.includes(outcomes[at]), order = [...outcomes.keys()];
+  return [...order.filter(isWanted), ...order.filter(at => !isWanted(at))]
+    .map(at => response(rollouts[at], outcomes[at], order.length > 1 && `rollout ${at + 1}`, formulas));
+}
+
+// `found` is the list that the problem was opened from.
+function showNeighbours(view, problem, found) {
+  const at = found.findIndex(each => each.problem === problem);
+  const to = (step, text) => at >= 0 && found[at + step] ? link({ ...view, problem: found[at + step].problem.key }, text) : "";
+  $("back").href = address({ ...view, problem: "", page: at < PAGE ? "" : Math.floor(at / PAGE) });
+  $("neighbours").replaceChildren(to(-1, "Previous"), to(1, "Next"));
+}
+
+function showProblem(view, problem, texts, allTrees) {
+  const trees = view.source ? new Map() : allTrees, answerTrees = texts?.isMaths ? trees : new Map();
+  const back = link({ ...view, problem: "" }, "Back to the list");
+  back.id = "back";
+  $("problem").className = view.source ? "source" : "";
+  $("problem").replaceChildren(
+    html("p", { class: "pager" }, back, html("span", { id: "neighbours" }),
+      link({ ...view, source: view.source ? "" : 1 }, view.source ? "Typeset the maths" : "Show the source")),
+    html("h2", {}, problem.title, texts?.id && html("small", {}, ` ${texts.id}`)),
+    html("div", { class: "card", id: "verdicts" }, texts && gold(texts.golds, answerTrees), html("div", { class: "marks" },
+      problem.runs.map(({ run, outcomes }) => html("span", {}, runName(run), ": ", marks(outcomes))))),
+    html("div", { class: "card", id: "question" },
+      texts?.question ? question(texts.question, trees) : ["The question is not in this report.", notes(data.leftOut)]),
+    html("div", { class: "responses" }, texts && problem.runs.map(({ run, outcomes }) =>
+      html("section", { class: "card" }, html("h3", {}, runName(run)), responses(texts.runs[run], outcomes, view, { trees, answerTrees })))));
+}
