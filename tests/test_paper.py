@@ -1,5 +1,6 @@
 """From a base model and several seeds to a paper's table."""
 
+import itertools
 import re
 import shutil
 from pathlib import Path
@@ -60,6 +61,8 @@ def test_the_seeds_widen_the_interval_and_the_verdict_says_what_it_covers():
         (["seed1/step-5", "seed2/step-5", "seed1/step-9"], ["step-5", "seed1/step-9"]),
         (["s1-7b-s1", "s1-7b-s2", "ds1", "ds2"], ["ds1", "ds2", "s1-7b"]),
         (["t/seed-0", "t/seed-1"], ["t"]),
+        (["tunedSeed3", "tunedSeed4"], ["tuned"]),
+        (["r_s100_seed0", "r_s100_seed1", "r_s200_seed0", "r_s200_seed1"], ["r_s100", "r_s200"]),
     ],
 )
 def test_which_runs_are_pooled(folders, names):
@@ -74,6 +77,37 @@ def test_seeds_pool_although_lm_eval_names_a_folder_after_each_checkpoint(serve)
     for folder, model in {"base": "org/base", "tuned/seed-0": "ckpt/a1f3", "tuned/seed-1": "ckpt/77c0"}.items():
         run(MATH, options=sums(2), save=f"runs/{folder}", **server.chat(model=model))
     assert [name for name, _ in cells("runs", "--pool-seeds")] == ["base", "tuned"]
+
+
+@pytest.mark.parametrize(
+    ("files", "label"),
+    [(["seed1/step-500.jsonl", "seed2/step-500.jsonl"], "step-500.jsonl"), (["t/seed-1.jsonl", "t/seed-2.jsonl"], "t")],
+)
+def test_the_name_of_pooled_files(files, label):
+    for file in ["base.jsonl", *files]:
+        Path(file).parent.mkdir(exist_ok=True)
+        write_jsonl(file, [{"id": 1, "gold": 1, "response": r"\boxed{1}"}])
+    assert command_json("compare", "base.jsonl", *files, "--pool-seeds")["comparisons"][0]["b"] == label
+
+
+def test_no_seed_counts_twice_or_in_two_versions(study):
+    assert "given twice" in command("table", "runs", "runs/tuned/seed-0", "--pool-seeds", code=1).stderr
+    save("runs/tuned/seed-0", 3, limit=3)
+    assert "holds several runs" in command("table", "runs", "--pool-seeds", code=1).stderr
+
+
+def test_linked_folders_are_read_once():
+    save("elsewhere/a", 4, tasks=GSM)
+    save("runs/b", 4, tasks=GSM)
+    for link, target in {"a": "../elsewhere/a", "again": "../elsewhere/a", "alias": "b", "up": ".."}.items():
+        Path("runs", link).symlink_to(target)
+    assert [name for name, _ in cells("runs")] == ["a", "b"]
+
+
+def test_a_file_of_verifiers_beside_logs_is_named():
+    save("runs/a", 4, tasks=GSM)
+    Path("runs/results.jsonl").write_text("anything")
+    assert "runs/results.jsonl" in command("table", "runs").stderr
 
 
 def test_an_average_needs_every_task_and_tasks_can_be_picked(study):
@@ -115,6 +149,20 @@ def test_but_not_under_other_settings(other):
     save("a", 4, tasks=GSM)
     save("a", 4, tasks=GSM, **other)
     assert len(cells("a")) == 2
+
+
+def test_two_models_in_a_folder_never_make_one_row():
+    save("a", 4, tasks=GSM)
+    save("a", 4, tasks=AIME, model_args={"pretrained": "m", "revision": "b"})
+    assert len({name for name, _ in cells("a")}) == 2 and "is split into 2 runs" in command("table", "a").stdout
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_a_trial_stays_apart_from_the_full_run_in_any_order(order):
+    calls = [{"tasks": GSM, "limit": 3}, {"tasks": GSM}, {"tasks": AIME, "gen_kwargs": "top_p=0.5"}]
+    for at in order:
+        save("a", 4, **calls[at])
+    assert [cell["n"] for (_, task), cell in cells("a", "--average").items() if task == "average"] == [80]
 
 
 def test_maj_at_any_k():

@@ -20,6 +20,7 @@ class Setup(NamedTuple):
     revision: str | None = None
     folder: str | None = None
     fingerprint: bytes | None = None  # of the model, its arguments and the seeds. The arguments may hold a key
+    flags: bytes | None = None  # a digest of --limit and --gen_kwargs
 
 
 def _setup_in(results: dict[str, Any]) -> Setup:
@@ -33,6 +34,7 @@ def _setup_in(results: dict[str, Any]) -> Setup:
         revision=str(revision) if revision else None,
         folder=results.get("model_name_sanitized"),
         fingerprint=digest([config["model"], arguments, [config.get(name) for name in _SEEDS]]),
+        flags=digest([config.get("limit"), config.get("gen_kwargs")]),
     )
 
 
