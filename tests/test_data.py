@@ -265,7 +265,7 @@ def test_a_gold_that_lost_its_backslash_costs_its_row(gold, caplog):
     with pytest.raises(UsageError, match="line 1: the gold answer holds the control character"):
         load("a.jsonl", b'{"problem": "?", "answer": "%s"}' % gold.encode())
     assert len(load("a.jsonl", b'{"problem": "?", "answer": "%s"}\n{"problem": "!", "answer": 1}' % gold.encode())) == 1
-    assert "left out 1 row(s), line 1, because" in caplog.text
+    assert "left out 1 row(s), line 1. In line 1, the gold" in caplog.text
 
 
 def test_golds_that_are_also_option_texts(caplog):

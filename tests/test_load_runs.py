@@ -2,6 +2,7 @@
 
 import re
 
+import pandas
 import pytest
 from helpers import (
     MATH,
@@ -107,3 +108,31 @@ def test_every_kind_with_its_edge_rows_through_every_command(kind, is_live):
         for style in ("text", "csv", "markdown", "latex"):
             for more in (["--by", "length"], ["--metric", "maj@2"], ["--metric", "response_tokens", "--average"]):
                 assert "base" in command("table", *runs, *flags, "--format", style, *more).stdout
+
+
+def test_a_column_may_differ_between_the_rollouts_of_a_problem():
+    rows = [{"id": 1, "gold": 1, "model": model, "response": rf"\boxed{{{n}}}"} for n, model in enumerate("ab")]
+    data = write_jsonl("a.jsonl", rows)
+    assert load_runs(data).groupby("data.model").reward.mean().to_dict() == {"a": 0, "b": 1}
+    assert "differ in 'model'" in command("table", data, "--by", "model", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"gold": "1", "response": [r"So \boxed{1}", r"\boxed{2}", r"\boxed{"], "is_truncated": [False, False, True]},
+        {"gold": r"\frac12", "response": [{"role": "assistant", "content": "Thus\n\\boxed{\\frac{1}{2}}"}]},
+        {"answer_nodes": ["a1", "b2"], "response": "['a1', 'b2']"},
+    ],
+)
+def test_a_csv_of_pandas_gives_what_its_jsonl_gives(row):
+    pandas.DataFrame([row]).to_csv("a.csv", index=False)
+    shown = ["draw", "answer", "outcome", "finish_reason"]
+    assert load_runs("a.csv")[shown].equals(load_runs(write_jsonl("a.jsonl", [row]))[shown])
+
+
+def test_a_level_is_one_level_with_or_without_its_decimal_point():
+    for name, level in {"a.jsonl": 1, "b.jsonl": 1.0}.items():
+        write_jsonl(name, [{"id": 1, "gold": 1, "level": level, "response": r"\boxed{1}"}])
+    cells = command_json("table", "a.jsonl", "b.jsonl", "--by", "level")["cells"]
+    assert [cell["by"] for cell in cells] == [{"level": "1"}] * 2

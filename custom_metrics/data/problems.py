@@ -91,7 +91,7 @@ def read_problems(
             problem = kind.problem(row, column, question) if column and text_in(row[column]) else None
         except DamagedGold as error:
             damaged.append(place)
-            damage = str(error)
+            damage = damage or str(error)
             continue
         except UsageError as error:
             raise UsageError(f"{source}, {place}: {error}.") from None
@@ -109,9 +109,9 @@ def read_problems(
             doubts.add(kind.doubt(row[column], problem))
             yield row, problem
     if damaged and not usable:
-        raise UsageError(f"{source}, {damaged[-1]}: {damage}.")
+        raise UsageError(f"{source}, {damaged[0]}: {damage}.")
     if damaged:
-        log.warning(f"{source}: left out {len(damaged):,} row(s), {some(damaged)}, because {damage}.")
+        log.warning(f"{source}: left out {len(damaged):,} row(s), {some(damaged)}. In {damaged[0]}, {damage}.")
     if left_out and not has_gold:
         raise UsageError(
             f"{source} has no column with the gold answer. Name it {options.gold_column or ', '.join(columns.GOLD)}, "

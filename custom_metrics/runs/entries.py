@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -55,6 +55,7 @@ class Entry(NamedTuple):
     facts: dict[str, Any]  # how the responses came about, as far as the file says
     other_data: str | None = None  # what the task ran on in the place of its own
     failed: int = 0  # requests in its file that gave no response
+    rows: Sequence[Row] = ()  # of a plain table: the one that each response stands in
 
     @property
     def benchmark(self) -> str:

@@ -24,7 +24,7 @@ def _data_columns(doc: Row) -> Row:
 
 
 def _responses(run: Run, entry: Entry, scored: Scored) -> list[dict[str, Any]]:
-    kind, data, rows = entry.attempt.kind, _data_columns(entry.doc), []
+    kind, rows = entry.attempt.kind, []
     for draw, (response, reading) in enumerate(zip(entry.attempt.responses, scored.readings, strict=True)):
         row = {
             "run": run.name,
@@ -39,7 +39,7 @@ def _responses(run: Run, entry: Entry, scored: Scored) -> list[dict[str, Any]]:
             "tokens": response.tokens,
             "finish_reason": response.finish_reason,
         }
-        rows.append(row | data)
+        rows.append(row | _data_columns(entry.rows[draw] if entry.rows else entry.doc))
     return rows
 
 
@@ -53,6 +53,8 @@ def load_runs(*paths: str | os.PathLike[str]) -> "pandas.DataFrame":
 
     if not paths:
         raise UsageError("load_runs needs at least one folder or file.")
+    if any(isinstance(path, list | tuple) for path in paths):
+        raise UsageError("load_runs takes each path as an argument of its own. For a list, write load_runs(*paths).")
     runs = find_runs([Path(path).expanduser() for path in paths])
     collection = collect(runs, Rescorer({}), Breakdown(), Selection(), _responses)
     for run in collection.runs:

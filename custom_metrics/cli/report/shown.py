@@ -48,7 +48,7 @@ def rows_of(benchmark: Benchmark) -> list[Row]:
     for run, results in benchmark.runs.items():
         for number, problem in results.by_number().items():
             kept = [trial.extra for trial in problem.trials]
-            labels = [part.label if part else None for part in problem.cell]
+            labels = [label.text if label else None for label in problem.cell]
             row = rows.setdefault(number, Row(kept[0], labels))
             row.rewards[run] = sum(trial.metrics["reward"] for trial in problem.trials) / len(problem.trials)
             row.kept[run] = kept

@@ -68,12 +68,12 @@ def _breakdowns(benchmark: Benchmark) -> Iterator[dict[str, Any]]:
         cells: dict[Any, dict[int, list[Result]]] = defaultdict(lambda: defaultdict(list))
         for run, results in benchmark.runs.items():
             for problem in results.problems:
-                if part := problem.cell[at]:
-                    cells[part][run].append(problem)
+                if label := problem.cell[at]:
+                    cells[label][run].append(problem)
         if 1 < len(cells) <= min(MAX_CELLS, len(benchmark.problems) / MIN_IN_CELL):
             rows = [
-                [part.label, {run: measure("reward", own) for run, own in cells[part].items()}]
-                for part in sorted(cells)
+                [label.text, {run: measure("reward", own) for run, own in cells[label].items()}]
+                for label in sorted(cells)
             ]
             yield {"title": f"by {column.replace('_', ' ')}", "column": at, "rows": rows}
 
