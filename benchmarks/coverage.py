@@ -7,7 +7,7 @@ import numpy as np
 from custom_metrics.runs import stats
 
 TRIALS = 4_000
-SIZES = [(10, 1), (10, 64), (30, 1), (30, 8), (30, 32), (100, 8), (500, 1), (500, 64)]  # problems and draws
+SIZES = [(10, 1), (10, 64), (30, 1), (30, 8), (30, 32), (30, 64), (100, 8), (500, 1), (500, 64)]  # problems and draws
 
 # Each problem's chance of being solved is drawn from a beta distribution.
 SCORES = {
@@ -43,12 +43,21 @@ def jumps(rng, size):
     return np.where(is_jump, 0, before), np.where(is_jump, 1, before)
 
 
+def rare_losses(rng, size):
+    """One problem in twenty is lost altogether, and a small gain on all the others makes up for it."""
+    before, is_lost = rng.beta(20, 20, size), rng.random(size) < 0.05
+    return np.where(is_lost, 1, before), np.where(is_lost, 0, before + 0.05 / 0.95)
+
+
 EQUAL = {
     "the same model": same(0.4, 0.6),
     "the same model, near 5%": same(0.1, 1.9),
     "the same model, near 95%": same(1.9, 0.1),
     "equal models, good at other problems": other_strengths,
 }
+# Small sets often hold none of the rare problems that decide these, and no interval can show what it has not met.
+HARD_SCORES = {"near 7%, each problem always or never solved": (0.0007, 0.0093)}
+HARD_EQUAL = {"equal models: small gains, offset by rare total losses": rare_losses}
 GAINS = {
     "7 points, spread over all problems": (even_gain(7), 0.07),
     "one problem in twenty goes from never to always": (jumps, 0.05),
@@ -63,6 +72,15 @@ def score_coverage(shape, problems, draws, trials=TRIALS):
     rng = np.random.default_rng(0)
     scores = rng.binomial(draws, rng.beta(*shape, (trials, problems))) / draws
     return np.mean([holds(stats.score_interval(row, draws), shape[0] / sum(shape)) for row in scores.tolist()])
+
+
+def average_coverage(shape, problems, draws, trials=TRIALS // 4, tasks=7):
+    rng = np.random.default_rng(0)
+    studies = rng.binomial(draws, rng.beta(*shape, (trials, tasks, problems))) / draws
+    averages = [
+        stats.mean_of_estimates([stats.score_interval(row, draws) for row in rows]) for rows in studies.tolist()
+    ]
+    return np.mean([holds(average, shape[0] / sum(shape)) for average in averages])
 
 
 def paired(chances, problems, draws, trials=TRIALS):
@@ -86,7 +104,7 @@ def pooled(seeds, spread, gain, trials=TRIALS // 2, problems=300, draws=8):
             sides.append(rng.binomial(draws, np.clip(chances + shift + luck, 0, 1)) / draws)
         gains = sides[1].mean(1) - sides[0].mean(1)
         over_problems = stats.paired_interval(gains.tolist(), draws * 2 / sum(1 / count for count in seeds))
-        yield stats.over_seeds_too(over_problems, [stats.seed_spread([side.tolist()]) for side in sides])
+        yield stats.widened_for_seeds(over_problems, [stats.seed_spread([side.tolist()]) for side in sides])
 
 
 def show(title, columns, rows):
@@ -98,9 +116,13 @@ def show(title, columns, rows):
 
 def main():
     sizes = [f"{problems} × {draws}" for problems, draws in SIZES]
-    rows = {name: [score_coverage(shape, *size) for size in SIZES] for name, shape in SCORES.items()}
+    rows = {name: [score_coverage(shape, *size) for size in SIZES] for name, shape in (SCORES | HARD_SCORES).items()}
+    for name in ("near 40%, most problems easy or hard", "near 1%"):
+        rows[f"average of 7 tasks {name}"] = [average_coverage(SCORES[name], *size) for size in SIZES]
     show("coverage of a score", sizes, rows)
-    rows = {name: [told_apart(paired(chances, *size)) for size in SIZES] for name, chances in EQUAL.items()}
+    rows = {
+        name: [told_apart(paired(chances, *size)) for size in SIZES] for name, chances in (EQUAL | HARD_EQUAL).items()
+    }
     show("false winners", sizes, rows)
     rows = {}
     for name, (chances, truth) in GAINS.items():
