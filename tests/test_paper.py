@@ -51,7 +51,7 @@ def test_the_seeds_widen_the_interval_and_the_verdict_says_what_it_covers():
     [pooled] = command_json("compare", *sorted(Path().glob("*.jsonl")), "--pool-seeds")["comparisons"]
     assert alone["difference"] == pytest.approx(pooled["difference"]) and pooled["b"] == "tuned.jsonl"
     assert alone["told_apart"] and "these two checkpoints" in alone["verdict"]
-    assert not pooled["told_apart"] and "1 of A and 3 of B" in pooled["verdict"]
+    assert not pooled["told_apart"] and "B's 3 training seeds; A is taken as fixed" in pooled["verdict"]
 
 
 @pytest.mark.parametrize(
@@ -121,6 +121,17 @@ def test_an_average_needs_every_task_and_tasks_can_be_picked(study):
     assert "Choose from: aime24_boxed" in command("table", "runs", "--tasks", "aime", code=1).stderr
 
 
+def test_a_tag_picks_those_of_its_tasks_that_ran(study):
+    assert [task for _, task in cells("runs/base", "--tasks", "final_answer_math")] == [AIME, GSM]
+
+
+def test_a_run_on_fewer_problems_is_never_the_best():
+    for name, more in {"a": {}, "b": {}, "trial": {"limit": 3}}.items():
+        save(f"runs/{name}", 4 if name == "a" else 8, **more)
+    lines = command("table", "runs", "--average", "--format", "markdown").stdout.splitlines()
+    assert [(line.count("**") // 2, line.count("n=")) for line in lines[2:5]] == [(0, 0), (3, 0), (0, 3)]
+
+
 def test_the_average_weighs_tasks_alike_and_is_surer_than_either():
     run(f"{AIME},{GSM}", knows(10), sums(40) | {AIME: {"rollouts": 1, "num_examples": 20}}, save="a")
     aime, gsm, mean = cells("a", "--average").values()
@@ -169,6 +180,7 @@ def test_maj_at_any_k():
     data = write_jsonl("a.jsonl", [{"gold": 1, "response": [rf"\boxed{{{n}}}" for n in (1, 1, 1, 2, 2)]}])
     values = [command_json("table", data, "--metric", f"maj@{k}")["cells"][0]["value"] for k in range(1, 6)]
     assert values == pytest.approx([0.6, 0.6, 0.7, 0.7, 1])
+    assert "needs 6 rollouts" in command("table", data, "--metric", "maj@6", code=1).stderr
 
 
 def test_logs_that_are_passed_over_are_named():
@@ -179,4 +191,4 @@ def test_logs_that_are_passed_over_are_named():
             f"runs/{folder}/samples_wmdp_bio_2026-01-01T00-00-00.0.jsonl", [{"doc": {}, "resps": [[[0, True]]]}]
         )
     shown = command_json("table", "runs")
-    assert len(shown["cells"]) == 1 and sum("passes over: wmdp_bio" in note for note in shown["notes"]) == 2
+    assert len(shown["cells"]) == 1 and sum("does not score: wmdp_bio" in note for note in shown["notes"]) == 2

@@ -44,7 +44,7 @@ def test_any_metric(serve):
         assert [cell["value"] for cell in cells("a", "b", "--metric", metric)] == values
     assert cells("b", "--metric", "pass@1")[0]["value"] == 1 / 3
     assert "unknown n=3" in command("table", "b", "--metric", "truncated").stdout
-    assert "Choose one of: reward" in command("table", "a", "--metric", "pass@5", code=1).stderr
+    assert "Choose one of: reward" in command("table", "a", "--metric", "passed", code=1).stderr
     notes = " ".join(command_json("table", "a", "b")["notes"])
     assert "generation settings" in notes and "prompt differs" in notes
 

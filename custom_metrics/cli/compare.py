@@ -1,5 +1,6 @@
 """`final-answer compare`: whether two runs can be told apart."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,25 +11,35 @@ from custom_metrics.messages import UsageError
 from custom_metrics.runs.breakdown import Breakdown, labelled
 from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.measures import Difference, check_metric, difference
-from custom_metrics.runs.notes import differences
+from custom_metrics.runs.notes import setup_differences
 from custom_metrics.runs.results import Results
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER
 from custom_metrics.storage import whole_or_not_at_all
 from custom_metrics.text import one_line
 
 
-def _verdict(metric: str, found: Difference, a: Results, b: Results) -> str:
-    gain, better = found.estimate.mean, HIGHER_IS_BETTER.get(metric, True)
-    if not found.is_real:
-        verdict = f"These {found.estimate.n:,} problem(s) cannot tell the runs apart: the 95% interval includes 0."
-    elif better is None:
-        verdict = f"B is {'higher' if gain > 0 else 'lower'} than A: the 95% interval excludes 0."
+def _finding(metric: str, found: Difference) -> str:
+    if found.estimate.low is None:
+        return "One problem gives no interval, so the runs cannot be told apart."
+    if not found.excludes_zero:
+        return f"These {found.estimate.n:,} problem(s) cannot tell the runs apart: the 95% interval includes 0."
+    is_higher, is_higher_better = found.estimate.mean > 0, HIGHER_IS_BETTER.get(metric, True)
+    if is_higher_better is None:
+        word = "higher" if is_higher else "lower"
     else:
-        verdict = f"B is {'better' if (gain > 0) == better else 'worse'} than A: the 95% interval excludes 0."
-    seeds = [max(1, len(side.seeds)) for side in (a, b)]
-    if seeds == [1, 1]:
-        return f"{verdict} This holds for these two checkpoints; another training seed may differ."
-    return f"{verdict} It covers problems and training seeds: {seeds[0]} of A and {seeds[1]} of B."
+        word = "better" if is_higher == is_higher_better else "worse"
+    return f"B is {word} than A: the 95% interval excludes 0."
+
+
+def _scope(a: Results, b: Results) -> str:
+    sides = {"A": len(a.seeds), "B": len(b.seeds)}
+    pooled = [f"{name}'s {seeds} training seeds" for name, seeds in sides.items() if seeds > 1]
+    fixed = [name for name, seeds in sides.items() if seeds <= 1]
+    if not pooled:
+        return "This holds for these two checkpoints; another training seed may differ."
+    if fixed:
+        return f"It covers the problems and {pooled[0]}; {fixed[0]} is taken as fixed."
+    return f"It covers the problems, {pooled[0]} and {pooled[1]}."
 
 
 def _summary(metric: str, found: Difference) -> dict[str, Any]:
@@ -46,7 +57,7 @@ def _summary(metric: str, found: Difference) -> dict[str, Any]:
         "wins": wins,
         "losses": losses,
         "ties": count - wins - losses,
-        "told_apart": found.is_real,
+        "told_apart": found.excludes_zero,
     }
 
 
@@ -54,14 +65,14 @@ def _comparisons(a: Results, b: Results, metric: str, by: Breakdown) -> Iterator
     cells = defaultdict(list)
     for pair in a.paired_with(b):
         cells[pair[0].cell].append(pair)
-    notes = [*differences(a, b, ("A", "B"))]
+    notes = [*setup_differences(a, b, ("A", "B"))]
     notes += [f"{name} {caveat}." for name, side in (("A", a), ("B", b)) for caveat in side.caveats()]
     if a.changed or b.changed:
         notes += [f"Both are scored afresh, which changed {a.changed:,} saved verdict(s) in A and {b.changed:,} in B."]
     task = " / ".join(dict.fromkeys([a.task, b.task]))
     for cell, labels in labelled(cells).items():
         if found := difference(metric, cells[cell]):
-            words = {"verdict": _verdict(metric, found, a, b), "notes": list(notes)}
+            words = {"verdict": f"{_finding(metric, found)} {_scope(a, b)}", "notes": list(notes)}
             part = {"metric": metric, "by": dict(zip(by.columns, labels, strict=True))}
             yield {"task": task} | _summary(metric, found) | words | part
 
@@ -115,7 +126,10 @@ def compare(collection: Collection, metric: str, by: Breakdown, output: Path | N
     if as_json:
         print_json({"comparisons": rows})
         return
-    for row, after in zip(rows, [*rows[1:], {}], strict=True):  # a task's notes follow its last cell
-        _print(row, [] if (row["b"], row["task"]) == (after.get("b"), after.get("task")) else row["notes"])
+    for _, of_one_task in itertools.groupby(rows, key=lambda row: (row["b"], row["task"])):
+        *others, last = of_one_task
+        for row in others:
+            _print(row, notes=[])
+        _print(last, last["notes"])
     if len(rows) > 1:
         print("Each interval stands alone: among many, about one in twenty excludes 0 by chance.")

@@ -169,8 +169,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _selection(args: argparse.Namespace) -> Selection:
-    tasks = [task for name in args.tasks for task in tasks_under(name) or [name]]
-    return Selection(tasks, args.pool_seeds)
+    return Selection({name: tasks_under(name) or [name] for name in args.tasks}, args.pool_seeds)
 
 
 def _check_flags(args: argparse.Namespace) -> None:
@@ -200,6 +199,13 @@ def _generate(args: argparse.Namespace) -> None:
     _tell_written(args, {"problems": args.count})
 
 
+def _tasks(args: argparse.Namespace) -> None:
+    if args.path and not args.json:
+        print(TASKS)
+    else:
+        list_tasks(as_json=args.json)
+
+
 def _on_saved_runs(args: argparse.Namespace) -> int:
     runs = find_runs(args.paths, args.output)
     rescorer = Rescorer(args.metadata, args.kind, args.response_column, runs, with_progress)
@@ -221,18 +227,17 @@ def _on_saved_runs(args: argparse.Namespace) -> int:
 def _run(args: argparse.Namespace) -> int:
     if args.command == "generate":
         _generate(args)
-    elif args.command != "tasks":
-        return _on_saved_runs(args)
-    elif args.path and not args.json:
-        print(TASKS)
-    else:
-        list_tasks(as_json=args.json)
-    return 0
+        return 0
+    if args.command == "tasks":
+        _tasks(args)
+        return 0
+    return _on_saved_runs(args)
 
 
 def main() -> int:
     args = _parser().parse_args()
-    (handler := logging.StreamHandler()).setFormatter(_Warnings())
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Warnings())
     logging.basicConfig(handlers=[handler])
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a draft file is removed
     if hasattr(sys.stdout, "reconfigure"):

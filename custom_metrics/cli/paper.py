@@ -5,9 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from custom_metrics.runs.grid import AVERAGE, Figure, Grid, Part
-from custom_metrics.runs.measures import COUNTS
 from custom_metrics.runs.results import averaged_over
-from custom_metrics.scoring.metrics import HIGHER_IS_BETTER
+from custom_metrics.scoring.metrics import HIGHER_IS_BETTER, is_count
 from custom_metrics.text import one_line
 
 Rows = list[list[str]]  # the header first
@@ -74,7 +73,7 @@ STYLES = {
 
 
 def _number(value: float, metric: str) -> str:
-    return f"{value:.0f}" if metric in (*COUNTS, "skipped") else f"{100 * value:.1f}"
+    return f"{value:.0f}" if is_count(metric) else f"{100 * value:.1f}"
 
 
 def _averaged_over(figure: Figure, metric: str) -> str:
@@ -83,40 +82,55 @@ def _averaged_over(figure: Figure, metric: str) -> str:
 
 def _best(part: Part, metric: str) -> str | None:
     """As it is printed, so that figures that look alike are treated alike."""
-    values = [figure.value for figure in part.figures.values() if figure.value is not None]
+    values = [figure.value for figure in part.figures.values() if figure.value is not None and not figure.is_partial]
     is_higher_better = HIGHER_IS_BETTER.get(metric, True)
     if len(values) < 2 or is_higher_better is None:
         return None
     return _number(max(values) if is_higher_better else min(values), metric)
 
 
+def _cell(figure: Figure | None, metric: str, best: str | None, style: Style, *, with_rollouts: bool) -> str:
+    if not figure:
+        return "-"
+    if figure.value is None:
+        return "unknown"
+    number = _number(figure.value, metric)
+    if number == best and not figure.is_partial:
+        number = style.bold % number
+    details = []
+    if figure.low is not None and figure.high is not None:
+        details.append(style.interval % (_number(figure.low, metric), _number(figure.high, metric)))
+    if with_rollouts:
+        details.append(_averaged_over(figure, metric) or "avg@1")
+    if figure.is_partial:
+        details.append(f"n={figure.n}")
+    if not details:
+        return number
+    return f"{number} " + style.small % f"({', '.join(details)})"
+
+
 def _title_and_cells(grid: Grid, part: Part, style: Style) -> tuple[str, list[str]]:
     """avg@k stands in the title if all runs agree in it, and otherwise in the cells."""
-    metric, best = grid.metric, _best(part, grid.metric)
-    marks = {_averaged_over(figure, metric) for figure in part.figures.values()}
-    cells = []
-    for run in range(len(grid.runs)):
-        figure = part.figures.get(run)
-        if not figure or figure.value is None:
-            cells.append("unknown" if figure else "-")
-            continue
-        number, details = _number(figure.value, metric), []
-        if figure.low is not None and figure.high is not None:
-            details.append(style.interval % (_number(figure.low, metric), _number(figure.high, metric)))
-        if len(marks) > 1:
-            details.append(_averaged_over(figure, metric) or "avg@1")
-        cell = style.bold % number if number == best else number
-        cells.append(f"{cell} " + style.small % f"({', '.join(details)})" if details else cell)
+    best = _best(part, grid.metric)
+    marks = {_averaged_over(figure, grid.metric) for figure in part.figures.values()}
+    cells = [
+        _cell(part.figures.get(run), grid.metric, best, style, with_rollouts=len(marks) > 1)
+        for run in range(len(grid.runs))
+    ]
     mark = marks.pop() if len(marks) == 1 else ""
     return style.escaped(f"{part.task} ({mark})" if mark else part.task), cells
 
 
 def _legend(grid: Grid) -> str:
-    unit = "" if grid.metric in (*COUNTS, "skipped") else " in percent"
-    legend = f"Cells give {grid.metric}{unit}, with its 95% interval."
+    figures = [figure for part in grid.parts for figure in part.figures.values()]
+    unit = "" if is_count(grid.metric) else " in percent"
+    interval = ", with its 95% interval" if any(figure.low is not None for figure in figures) else ""
+    legend = f"Cells give {grid.metric}{unit}{interval}."
     if any(_best(part, grid.metric) for part in grid.parts):
         legend += " The best is in bold, whether or not its lead is significant."
-    if any(_averaged_over(figure, grid.metric) for part in grid.parts for figure in part.figures.values()):
+    if any(figure.is_partial for figure in figures):
+        legend += " A cell with n= lacks problems that another run has, and does not compete."
+    if any(_averaged_over(figure, grid.metric) for figure in figures):
         legend += " avg@k is the mean over k rollouts."
     sizes = []
     for part in grid.parts:

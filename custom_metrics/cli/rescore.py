@@ -3,9 +3,9 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from custom_metrics.cli.output import formatted, print_json
 from custom_metrics.messages import log
@@ -22,7 +22,9 @@ def _summary(run: Run, task: str, tallies: list[Tally]) -> dict[str, Any]:
     metrics, left_out = metrics_of(tallies)
     for name in left_out:
         if "@" in name:
-            log.warning(f"{run.name}, {task}: {name} is left out, because the problems have unequal numbers of draws.")
+            log.warning(
+                f"{run.name}, {task}: {name} is left out, because the problems have unequal numbers of rollouts."
+            )
     counts = sum((tally.counts for tally in tallies), Counter[str]())
     has_old = any(tally.old for tally in tallies)
     return {
@@ -64,32 +66,56 @@ def _print(summaries: list[dict[str, Any]], changes: list[dict[str, Any]]) -> No
         print(formatted(header, [[(c | {"gold": " | ".join(c["gold"])})[name] for name in header] for c in changes]))
 
 
+@contextmanager
+def _verdict_file(output: Path | None) -> Iterator[TextIO | None]:
+    if not output:
+        yield None
+        return
+    with whole_or_not_at_all(output) as draft, draft.open("w") as file:
+        yield file
+
+
+def _changed_verdicts(run: Run, entry: Entry, result: Scored) -> Iterator[dict[str, Any]]:
+    changed = entry.changes(result)
+    for verdict in _verdicts(run, entry, result):
+        if verdict["draw"] in changed:
+            yield verdict | {"answer": verdict["answer"] and shorten(verdict["answer"], 200)}
+
+
+def _summaries(run: Run, tallies: dict[str, Tally]) -> list[dict[str, Any]]:
+    """One for each task, and one for each group of several."""
+    summaries = [_summary(run, task, [tally]) for task, tally in tallies.items()]
+    for group in dict.fromkeys(tally.group for tally in tallies.values()):
+        members = [tally for tally in tallies.values() if tally.group == group]
+        if group and len(members) > 1:
+            summaries.append(_summary(run, group, members))
+    return summaries
+
+
 def rescore(runs: list[Run], rescorer: Rescorer, output: Path | None, *, list_changes: bool, as_json: bool) -> None:
-    summaries, changes = [], []
-    with ExitStack() as stack:
-        file = stack.enter_context(stack.enter_context(whole_or_not_at_all(output)).open("w")) if output else None
+    summaries: list[dict[str, Any]] = []
+    changes: list[dict[str, Any]] = []
+    with _verdict_file(output) as file:
         for run in runs:
             tallies: dict[str, Tally] = {}
             for entry, result in rescorer.scored(run):
                 if entry.task not in tallies:
                     tallies[entry.task] = Tally(entry.group)
                 tallies[entry.task].add(entry, result)
-                listed = entry.changes(result) if list_changes else {}
-                for verdict in _verdicts(run, entry, result) if file or listed else ():
-                    if file:
-                        file.write(json.dumps(verdict) + "\n")
-                    if verdict["draw"] in listed:
-                        changes.append(verdict | {"answer": verdict["answer"] and shorten(verdict["answer"], 200)})
-            summaries += [_summary(run, task, [tally]) for task, tally in tallies.items()]
-            for group in dict.fromkeys(filter(None, (tally.group for tally in tallies.values()))):
-                if len(members := [tally for tally in tallies.values() if tally.group == group]) > 1:
-                    summaries.append(_summary(run, group, members))
+                if file:
+                    file.writelines(json.dumps(verdict) + "\n" for verdict in _verdicts(run, entry, result))
+                if list_changes:
+                    changes += _changed_verdicts(run, entry, result)
+            summaries += _summaries(run, tallies)
             for said in run.notes:
                 log.warning(said)
         rescorer.check_any_scored()
-    if any(s["task"] == "math" and s["metrics"]["answered"] < 0.5 for s in summaries) and not rescorer.metadata:
+    lacks_boxes = any(each["task"] == "math" and each["metrics"]["answered"] < 0.5 for each in summaries)
+    if lacks_boxes and not rescorer.metadata:
         log.warning("""Most responses have no box. --metadata '{"require_box": false}' also reads "the answer is".""")
-    if as_json:
-        print_json({"results": summaries} | ({"changes": changes} if list_changes else {}))
-    else:
+    if not as_json:
         _print(summaries, changes)
+    elif list_changes:
+        print_json({"results": summaries, "changes": changes})
+    else:
+        print_json({"results": summaries})

@@ -10,8 +10,8 @@ from custom_metrics.cli.output import formatted, note, print_json
 from custom_metrics.runs.breakdown import Breakdown
 from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.grid import Figure, Grid, grid_of
-from custom_metrics.runs.measures import COUNTS
 from custom_metrics.runs.notes import notes_on
+from custom_metrics.scoring.metrics import is_count
 
 
 def _notes(collection: Collection, with_average: bool) -> list[str]:
@@ -37,7 +37,7 @@ def _cells(grid: Grid) -> Iterator[dict[str, Any]]:
 def _shown(figure: Figure | None, metric: str) -> str | None:
     if not figure:
         return None
-    digits = 0 if metric in (*COUNTS, "skipped") else 3
+    digits = 0 if is_count(metric) else 3
     value = "unknown" if figure.value is None else f"{figure.value:.{digits}f}"
     span = "" if figure.low is None else f" ({figure.low:.{digits}f} to {figure.high:.{digits}f})"
     return f"{value}{span} n={figure.n}"
@@ -63,7 +63,8 @@ def table(collection: Collection, metric: str, by: Breakdown, style: str, *, wit
         for said in notes:
             print(note(said), file=sys.stderr)
     elif style == "text":
-        legend = f"Cells give {metric}, its 95% interval and the number of problems."
+        interval = "" if metric == "skipped" else ", its 95% interval"
+        legend = f"Cells give {metric}{interval} and the number of problems."
         print(_as_text(grid), "", *map(note, [legend, *notes]), sep="\n")
     else:
         print(paper.table(grid, notes, paper.STYLES[style]))

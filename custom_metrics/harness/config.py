@@ -16,7 +16,7 @@ from custom_metrics.harness.templates import field
 from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
 from custom_metrics.kinds.base import WMDP_CONFIGS
 from custom_metrics.messages import UsageError, log, some
-from custom_metrics.scoring.metrics import HIGHER_IS_BETTER, NOT_MEANS, metric_names
+from custom_metrics.scoring.metrics import HIGHER_IS_BETTER, SPECIAL_AGGREGATIONS, metric_names
 from custom_metrics.version import __version__
 
 DEFAULT_PROMPT = "{{problem}}{{lettered_choices}}"
@@ -117,7 +117,7 @@ def _metric_list(name: str, kind: Kind, given: list[Any] | None) -> list[dict[st
     return [
         {
             "metric": name,
-            "aggregation": NOT_MEANS.get(name, "mean"),
+            "aggregation": SPECIAL_AGGREGATIONS.get(name, "mean"),
             "higher_is_better": HIGHER_IS_BETTER.get(name, True),
         }
         for name in names

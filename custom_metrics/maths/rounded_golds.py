@@ -24,7 +24,7 @@ _DECIMAL = re.compile(
 )
 
 
-class _Gold(NamedTuple):
+class _RoundedGold(NamedTuple):
     value: Fraction
     last_digit: Fraction  # what one in its last place is worth
 
@@ -48,17 +48,17 @@ class _Gold(NamedTuple):
         return part
 
 
-def _decimal_in(gold: str) -> _Gold | None:
-    """None for a whole number, and for a single significant digit such as 0.05, which would admit too much."""
+def _decimal_in(gold: str) -> _RoundedGold | None:
+    """None without a decimal point, and for one significant digit, as in 0.05: that would admit too much."""
     found = _DECIMAL.fullmatch(gold.strip("$ "))
     if not found:
         return None
     number = Decimal(f"{found['digits']}e{found['exponent'] or 0}")
     _, digits, exponent = number.as_tuple()
-    return _Gold(Fraction(number), Fraction(10) ** int(exponent)) if len(digits) >= 2 else None
+    return _RoundedGold(Fraction(number), Fraction(10) ** int(exponent)) if len(digits) >= 2 else None
 
 
-def _fits(answer: Tokens, gold: Tokens, decimal: _Gold, comparison: Comparison) -> bool:
+def _fits(answer: Tokens, gold: Tokens, decimal: _RoundedGold, comparison: Comparison) -> bool:
     demands, budget = comparison.demands, comparison.budget
     parser = Parser(demands, budget, Fraction(10))
 
@@ -67,8 +67,9 @@ def _fits(answer: Tokens, gold: Tokens, decimal: _Gold, comparison: Comparison) 
 
     for given, wanted in interpretations(parser.parse(answer), parser.parse(gold), comparison):
         if passes_for(given, wanted):
-            is_copy = demands.is_known and FormCheck(parser, passes_for).fault(given, wanted)
-            return not is_copy
+            # Rounding must not let in what the problem asked to have worked out.
+            has_wrong_form = demands.is_known and FormCheck(parser, passes_for).fault(given, wanted)
+            return not has_wrong_form
     return False
 
 

@@ -1,6 +1,6 @@
 """Several runs, scored and paired problem by problem: what `table`, `compare` and `report` work from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from custom_metrics.messages import UsageError, some
@@ -17,7 +17,7 @@ Keep = Callable[[Run, Entry, Scored], object]  # gives the `extra` of each trial
 
 
 class Selection(NamedTuple):
-    tasks: Sequence[str] = ()  # in this order; none for all
+    tasks: Mapping[str, Sequence[str]] = {}  # each name that was asked for, and the tasks that it stands for
     pools_seeds: bool = False
 
 
@@ -43,14 +43,16 @@ class Collection(NamedTuple):
         return notes
 
 
-def _picked(benchmarks: list[Benchmark], tasks: Sequence[str]) -> list[Benchmark]:
+def _picked(benchmarks: list[Benchmark], selection: Selection) -> list[Benchmark]:
+    present = [task for benchmark in benchmarks for task in benchmark.tasks]
     picked: list[Benchmark] = []
-    for task in tasks:
-        named = [benchmark for benchmark in benchmarks if task in benchmark.tasks]
+    for name, tasks in selection.tasks.items():
+        named = [benchmark for task in tasks for benchmark in benchmarks if task in benchmark.tasks]
         if not named:
-            present = [name for benchmark in benchmarks for name in benchmark.tasks]
-            raise UsageError(f"No run has the task {task!r}. Choose from: {some(present, 30)}.")
-        picked += [benchmark for benchmark in named if not any(benchmark is each for each in picked)]
+            raise UsageError(f"No run has the task {name!r}. Choose from: {some(present, 30)}.")
+        for benchmark in named:
+            if benchmark not in picked:
+                picked.append(benchmark)
     return picked
 
 
@@ -82,10 +84,10 @@ def collect(
     rescorer.check_any_scored()
     by.check()
     if selection.tasks:
-        benchmarks = _picked(benchmarks, selection.tasks)
+        benchmarks = _picked(benchmarks, selection)
     if selection.pools_seeds:
         kept, benchmarks = pool(kept, benchmarks)
     notes = [note for run in kept for note in run.notes]
     for name, passed_over in rescorer.passed_over.items():
-        notes.append(f"{name} has logs that final-answer does not score, and passes over: {some(passed_over)}.")
+        notes.append(f"{name} also has logs of tasks that final-answer does not score: {some(passed_over)}.")
     return Collection(kept, benchmarks, notes)

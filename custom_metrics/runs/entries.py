@@ -70,13 +70,18 @@ class Entry(NamedTuple):
 def _request(row: Row) -> tuple[str, dict[str, Any]]:
     """The first prompt of a logged row, and the facts about its request."""
     arguments = row.get("arguments") or [["", {}]]
-    prompt, settings = (
-        list(next(iter(arguments.values())).values())[:2] if isinstance(arguments, dict) else arguments[0][:2]
-    )
-    sampling = {k: v for k, v in settings.items() if k not in ("seed", "until")} if isinstance(settings, dict) else {}
-    budget = {"token budget": sampling.pop("max_gen_toks")} if "max_gen_toks" in sampling else {}
-    hashed = row.get("prompt_hash") or digest(prompt).hex()
-    return str(prompt), {"prompt": hashed, "generation settings": sampling} | budget
+    if isinstance(arguments, dict):  # {"gen_args_0": {"arg_0": prompt, "arg_1": settings}}
+        arguments = [list(request.values()) for request in arguments.values()]
+    prompt, settings = arguments[0][:2]
+    if not isinstance(settings, dict):
+        settings = {}
+    facts = {
+        "prompt": row.get("prompt_hash") or digest(prompt).hex(),
+        "generation settings": {k: v for k, v in settings.items() if k not in ("seed", "until", "max_gen_toks")},
+    }
+    if "max_gen_toks" in settings:
+        facts["token limit"] = settings["max_gen_toks"]
+    return str(prompt), facts
 
 
 def _saved_score(value: Any) -> float:
@@ -87,49 +92,68 @@ def _saved_score(value: Any) -> float:
 
 def _ours(row: Row, kind: Kind) -> Entry:
     doc, saved = row["doc"], row["doc"][RECORD]
-    attempt = record.attempt_in(doc, kind, [draw[0] for draw in row["resps"]])
-    facts = _request(row)[1] | {"version of the pack": saved["version"]}
-    old = [_saved_score(reading["reward"]) for reading in saved["readings"]]
-    own_id = saved.get("row") if (named := cell_in(doc, *ID_COLUMNS)) is None else named
+    _, facts = _request(row)
+    own_id = cell_in(doc, *ID_COLUMNS)
     return Entry(
-        saved["task"],
-        saved["group"],
-        str(row["doc_id"]),
-        str(own_id),
-        attempt,
-        old,
-        own_columns(doc),
-        facts,
-        saved.get("data"),
+        task=saved["task"],
+        group=saved["group"],
+        id=str(row["doc_id"]),
+        own_id=str(saved.get("row") if own_id is None else own_id),
+        attempt=record.attempt_in(doc, kind, [draw[0] for draw in row["resps"]]),
+        old=[_saved_score(reading["reward"]) for reading in saved["readings"]],
+        doc=own_columns(doc),
+        facts=facts | {"version of the pack": saved["version"]},
+        other_data=saved.get("data"),
     )
 
 
+def _built_in_attempt(doc: Row, prompt: str, response: Any) -> Attempt:
+    kind = _BUILT_IN_KINDS["nodes" if "answer_nodes" in doc else "math"]
+    # The `answer` of minerva_math has been through its normaliser, which loses meaning.
+    column = "solution" if extract_boxed(doc.get("solution") or "") else first_of(GOLD, doc) or "gold"
+    problem = kind.problem(doc, column, question_in(doc.get(first_of(QUESTION, doc) or "")))
+    if not problem:
+        raise ValueError("no gold answer")
+    text = plain(response).text
+    parts = split_reasoning(text)
+    # hendrycks_math asks for the bare answer. A base model goes on from "Answer:", and a chat model may.
+    goes_on = prompt.rstrip().endswith("Answer:") and not _is_gsm8k(doc)
+    if kind.name == "math" and parts.said and (goes_on or is_only_an_answer(parts.said.strip())):
+        text = f"{parts.reasoning}Answer: {parts.said}"
+    return Attempt(kind, problem, [Response(text)])
+
+
+def _is_gsm8k(doc: Row) -> bool:
+    return "####" in str(doc.get("answer"))
+
+
 def _built_in(row: Row, path: Path) -> Entry:
-    doc, named = with_plain_names(row["doc"]), LOG_NAME.fullmatch(path.name)
-    task, family = (named["task"], _BUILT_IN.match(named["task"])) if named else (path.stem, None)
-    response, (prompt, facts) = row["resps"][0][0], _request(row)
-    is_gsm8k = "####" in str(doc.get("answer"))
-    if (named and not family) or isinstance(response, list) or not (is_gsm8k or {"problem", "answer_nodes"} & set(doc)):
+    """A row of one of lm-eval's own tasks. If the log was renamed, only its columns tell which."""
+    doc, response = with_plain_names(row["doc"]), row["resps"][0][0]
+    named = LOG_NAME.fullmatch(path.name)
+    task = named["task"] if named else path.stem
+    family = _BUILT_IN.match(task) if named else None
+    has_other_name = named and not family
+    has_known_columns = _is_gsm8k(doc) or "problem" in doc or "answer_nodes" in doc
+    is_log_likelihood = isinstance(response, list)
+    if has_other_name or is_log_likelihood or not has_known_columns:
         raise OtherTask(
             f"{path} is the log of a task that final-answer cannot score. "
             "It reads its own tasks, hendrycks_math*, minerva_math*, gsm8k* and graphwalks*."
         )
-    kind = _BUILT_IN_KINDS["nodes" if "answer_nodes" in doc else "math"]
-    # The `answer` of minerva_math has been through its normaliser, which loses meaning.
-    column = "solution" if extract_boxed(doc.get("solution") or "") else first_of(GOLD, doc) or "gold"
-    if not (problem := kind.problem(doc, column, question_in(doc.get(first_of(QUESTION, doc) or "")))):
-        raise ValueError("no gold answer")
-    parts = split_reasoning(text := plain(response).text)
-    # hendrycks_math asks for the bare answer. A base model goes on from "Answer:", and a chat model may.
-    goes_on = prompt.rstrip().endswith("Answer:") and not is_gsm8k
-    if kind.name == "math" and parts.said and (goes_on or is_only_an_answer(parts.said.strip())):
-        text = f"{parts.reasoning}Answer: {parts.said}"
-    metric = next((name for name in ("exact_match", "f1") if name in row), None)
-    group = family[0] if family and family[0] not in (task, "gsm8k") else None
-    if row.get("filter", "none") != "none":  # one row for each filter
-        task = f"{task} ({row['filter']})"
-    old, number = [_saved_score(row[metric])] if metric else None, str(row["doc_id"])
-    return Entry(task, group, number, number, Attempt(kind, problem, [Response(text)]), old, doc, facts)
+    prompt, facts = _request(row)
+    metric = first_of(("exact_match", "f1"), row)
+    has_filter = row.get("filter", "none") != "none"  # the log then has a row for each
+    return Entry(
+        task=f"{task} ({row['filter']})" if has_filter else task,
+        group=family[0] if family and family[0] not in (task, "gsm8k") else None,
+        id=str(row["doc_id"]),
+        own_id=str(row["doc_id"]),
+        attempt=_built_in_attempt(doc, prompt, response),
+        old=[_saved_score(row[metric])] if metric else None,
+        doc=doc,
+        facts=facts,
+    )
 
 
 def _record_of(doc: Row) -> Row | None:

@@ -21,7 +21,8 @@ class Figure(NamedTuple):
     low: float | None
     high: float | None
     n: int  # problems
-    rollouts: Sequence[int] = ()  # the numbers of draws that a problem has
+    rollouts: Sequence[int] = ()  # the numbers of them that its problems have
+    is_partial: bool = False  # another run has problems that this one lacks
 
 
 class Part(NamedTuple):
@@ -37,15 +38,19 @@ class Grid(NamedTuple):
     parts: list[Part]
 
 
-def _figure(estimate: Estimate | None, problems: int, rollouts: Sequence[int] = ()) -> Figure:
-    return Figure(*estimate, rollouts) if estimate else Figure(None, None, None, problems, rollouts)
+def _figure(estimate: Estimate | None, problems: int, rollouts: Sequence[int], *, is_partial: bool) -> Figure:
+    if not estimate:
+        return Figure(None, None, None, problems, rollouts, is_partial)
+    return Figure(*estimate, rollouts, is_partial)
 
 
 def _parts(benchmark: Benchmark, metric: str) -> Iterator[Part]:
     problems: dict[Cell, dict[int, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    numbers: dict[Cell, set[int]] = defaultdict(set)
     for run, results in benchmark.runs.items():
-        for problem in results.problems:
+        for number, problem in results.by_number().items():
             problems[problem.cell][run].append(problem)
+            numbers[problem.cell].add(number)
     rollouts = {run: results.rollouts() for run, results in benchmark.runs.items()}
     for cell, labels in labelled(problems).items():
         figures = {}
@@ -53,16 +58,18 @@ def _parts(benchmark: Benchmark, metric: str) -> Iterator[Part]:
             if metric == "skipped":
                 figures[run] = Figure(sum(benchmark.runs[run].skipped.values()), None, None, len(own))
             else:
-                figures[run] = _figure(measure(metric, own), len(own), rollouts[run])
+                is_partial = len(own) < len(numbers[cell])
+                figures[run] = _figure(measure(metric, own), len(own), rollouts[run], is_partial=is_partial)
         yield Part(benchmark.name, labels, figures)
 
 
-def _average(collection: Collection, metric: str) -> Part:
+def _average(collection: Collection, metric: str, parts: list[Part]) -> Part:
     figures = {}
     for run in range(len(collection.runs)):
         if complete := collection.complete(run):
             tasks = [results.problems for results in complete]
-            figures[run] = _figure(average(metric, tasks), sum(map(len, tasks)))
+            is_partial = any(part.figures[run].is_partial for part in parts)
+            figures[run] = _figure(average(metric, tasks), sum(map(len, tasks)), (), is_partial=is_partial)
     return Part(AVERAGE, [], figures)
 
 
@@ -70,5 +77,5 @@ def grid_of(collection: Collection, metric: str, columns: Sequence[str], *, with
     check_metric(metric, collection.benchmarks)
     parts = [part for benchmark in collection.benchmarks for part in _parts(benchmark, metric)]
     if with_average:
-        parts.append(_average(collection, metric))
+        parts.append(_average(collection, metric, parts))
     return Grid(metric, [run.name for run in collection.runs], columns, parts)

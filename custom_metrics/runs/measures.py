@@ -1,6 +1,7 @@
 """A metric over the problems of one task or several, and its paired difference between two runs."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,9 +10,8 @@ from custom_metrics.runs import stats
 from custom_metrics.runs.pairing import Benchmark
 from custom_metrics.runs.results import Result
 from custom_metrics.runs.stats import Estimate, Table
-from custom_metrics.scoring.metrics import of_task
+from custom_metrics.scoring.metrics import is_count, of_task
 
-COUNTS = ("response_chars", "response_tokens")  # every other metric that we measure is a share
 _RATIO = "accuracy_answered"  # a problem's value is a pair: its right responses, and its answered ones
 
 Pairs = Sequence[tuple[Result, Result]]  # each problem in two runs
@@ -26,6 +26,8 @@ def check_metric(metric: str, benchmarks: list[Benchmark]) -> None:
                 if metric in trial.metrics or trial.value(metric) is not None:
                     return
                 names |= dict.fromkeys(trial.metrics)
+    if voted := re.fullmatch(r"(?:pass|maj)@([1-9]\d*)", metric):
+        raise UsageError(f"{metric} needs {voted[1]} rollouts a problem, and no run has as many.")
     raise UsageError(f"No run has the metric {metric!r}. Choose one of: {', '.join(names)}.")
 
 
@@ -36,20 +38,24 @@ def _values(metric: str, problems: Sequence[Result]) -> list[list[Any]] | None:
 
 
 def _draws(metric: str, problems: Sequence[Result]) -> float:
-    """Of how many values a problem's is the mean, harmonically. pass@8 of 32 draws counts as four."""
+    """How many independent values a problem's score averages: 32 rollouts give 32 of reward, and 4 of pass@8.
+
+    Where problems differ in it, this is the harmonic mean.
+    """
     size = metric.partition("@")[2]
     used = int(size) if size else 1
     return 1 / stats.mean([used / problem.draws for problem in problems])
 
 
-def _pulls(pairs: list[list[Any]]) -> Table:
-    """Each problem's pull on a ratio of sums. The mean of the pulls is the ratio."""
+def _linearised(pairs: list[list[Any]]) -> Table:
+    """The delta method for right / answered: a value for each problem, whose mean and variance are the ratio's."""
     rows = [row for row in pairs if any(answered for _, answered in row)]
     flat = [pair for row in rows for pair in row]
     if not flat:
         return []
-    ratio, bottom = of_task(_RATIO, flat), stats.mean([answered for _, answered in flat])
-    return [[ratio + (right - ratio * answered) / bottom for right, answered in row] for row in rows]
+    ratio = of_task(_RATIO, flat)
+    mean_answered = stats.mean([answered for _, answered in flat])
+    return [[ratio + (right - ratio * answered) / mean_answered for right, answered in row] for row in rows]
 
 
 def _means(table: Table) -> list[float]:
@@ -61,16 +67,16 @@ def average(metric: str, tasks: Sequence[Sequence[Result]]) -> Estimate | None:
     tables, estimates = [], []
     for problems in tasks:
         values = _values(metric, problems)
-        table = _pulls(values) if values and metric == _RATIO else values
+        table = _linearised(values) if values and metric == _RATIO else values
         if not table:
             return None
         tables.append(table)
-        if metric in COUNTS:
+        if is_count(metric):
             estimates.append(stats.plain_interval(_means(table)))
         else:
             estimates.append(stats.score_interval(_means(table), _draws(metric, problems)))
-    estimate = stats.over_seeds_too(stats.averaged(estimates), [stats.seed_spread(tables)])
-    return stats.clipped(estimate, 0.0, math.inf if metric in COUNTS else 1.0)
+    estimate = stats.widened_for_seeds(stats.mean_of_estimates(estimates), [stats.seed_spread(tables)])
+    return stats.clipped(estimate, 0.0, math.inf if is_count(metric) else 1.0)
 
 
 def measure(metric: str, problems: Sequence[Result]) -> Estimate | None:
@@ -85,7 +91,7 @@ class Difference(NamedTuple):
     losses: int
 
     @property
-    def is_real(self) -> bool:
+    def excludes_zero(self) -> bool:
         _, low, high, _ = self.estimate
         return low is not None and high is not None and (low > 0 or high < 0)
 
@@ -117,13 +123,13 @@ def average_difference(metric: str, tasks: Sequence[Pairs]) -> Difference | None
         seconds.append(sides[1])
         gains = [round(b - a, 12) for a, b in zip(_means(sides[0]), _means(sides[1]), strict=True)]
         all_gains += gains
-        if metric in COUNTS:
+        if is_count(metric):
             estimates.append(stats.plain_interval(gains))
         else:
             estimates.append(stats.paired_interval(gains, _draws(metric, [each for pair in pairs for each in pair])))
     spreads = [stats.seed_spread(firsts), stats.seed_spread(seconds)]
-    estimate = stats.over_seeds_too(stats.averaged(estimates), spreads)
-    if metric not in COUNTS:
+    estimate = stats.widened_for_seeds(stats.mean_of_estimates(estimates), spreads)
+    if not is_count(metric):
         estimate = stats.clipped(estimate, -1.0, 1.0)
     score_a, score_b = (stats.mean([stats.mean(_means(table)) for table in side]) for side in (firsts, seconds))
     wins, losses = sum(gain > 0 for gain in all_gains), sum(gain < 0 for gain in all_gains)

@@ -8,7 +8,7 @@ from custom_metrics.runs.results import Results
 from custom_metrics.text import one_line
 
 
-def differences(a: Results, b: Results, names: tuple[str, str]) -> Iterator[str]:
+def setup_differences(a: Results, b: Results, names: tuple[str, str]) -> Iterator[str]:
     """What, besides the model, may set two runs apart."""
     pairs = a.paired_with(b)
     only_a, only_b = len(a.problems) - len(pairs), len(b.problems) - len(pairs)
@@ -32,4 +32,4 @@ def notes_on(benchmark: Benchmark, runs: list[Run]) -> Iterator[str]:
         yield from (f"{runs[run].name} {caveat}." for caveat in results.caveats())
     for run, results in others:
         names = runs[first].name, runs[run].name
-        yield from (f"{names[1]} against {names[0]}: {said}" for said in differences(base, results, names))
+        yield from (f"{names[1]} against {names[0]}: {said}" for said in setup_differences(base, results, names))

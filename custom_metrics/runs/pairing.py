@@ -1,37 +1,52 @@
 """Find the same problems in several runs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from custom_metrics.runs.results import Identity, Results
 
-# From the surest sign of one problem to the weakest, and whether it must be the only one left with that sign.
-_SIGNS: Sequence[tuple[Callable[[Identity], Hashable], bool]] = (
-    (lambda it: (it.content or it.own_id) and it, False),
-    (lambda it: it.content and (it.content, it.gold), False),
-    (lambda it: it.own_id and (it.content, it.own_id), True),
-    (lambda it: it.content, True),
-)
+
+def _everything(problem: Identity) -> Hashable:
+    return problem if problem.content or problem.own_id else None
+
+
+def _question_and_gold(problem: Identity) -> Hashable:
+    return (problem.content, problem.gold) if problem.content else None
+
+
+def _question_and_id(problem: Identity) -> Hashable:
+    return (problem.content, problem.own_id) if problem.own_id else None
+
+
+def _question(problem: Identity) -> Hashable:
+    return problem.content
+
+
+# What two runs' copies of a problem agree in, the surest first. A weak sign pairs only where it leaves no choice.
+_SURE_SIGNS = (_everything, _question_and_gold)
+_WEAK_SIGNS = (_question_and_id, _question)
 
 
 def _matches(known: Sequence[Identity], new: Sequence[Identity]) -> dict[int, int]:
     """For each new problem that is a known one, that one's number. No two are ever merged."""
     found: dict[int, int] = {}
-    for sign, must_be_alone in _SIGNS:
-        taken, free = set(found.values()), defaultdict(list)
+    for sign in (*_SURE_SIGNS, *_WEAK_SIGNS):
+        taken = set(found.values())
+        free = defaultdict(list)
         for number in reversed(range(len(known))):
             if number not in taken and (key := sign(known[number])):
                 free[key].append(number)
         wanted = {at: key for at, identity in enumerate(new) if at not in found and (key := sign(identity))}
         counts = Counter(wanted.values())
         for at, key in wanted.items():
-            if free.get(key) and not (must_be_alone and counts[key] + len(free[key]) > 2):
+            is_ambiguous = counts[key] > 1 or len(free[key]) > 1
+            if free[key] and (sign in _SURE_SIGNS or not is_ambiguous):
                 found[at] = free[key].pop()
     return found
 
 
-@dataclass
+@dataclass(eq=False)
 class Benchmark:
     runs: dict[int, Results] = field(default_factory=dict)
     problems: list[Identity] = field(default_factory=list)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from custom_metrics.messages import UsageError, some
 from custom_metrics.runs.finding import Run, short_names, unique
-from custom_metrics.runs.notes import differences
+from custom_metrics.runs.notes import setup_differences
 from custom_metrics.runs.pairing import Benchmark
 from custom_metrics.runs.results import Results
 
@@ -67,7 +67,7 @@ def _pooled_results(seeds: dict[str, Results], lacking: list[str]) -> Results | 
     """On the problems that every seed has. None if there are none."""
     (first_name, first), *others = seeds.items()
     by_number = [results.by_number() for results in seeds.values()]
-    pooled = Results(first.task, seeds=tuple(seeds), metric=first.metric)
+    pooled = Results(first.task, seeds=tuple(seeds), headline=first.headline)
     for number, problem in first.by_number().items():
         if all(number in problems for problems in by_number):
             pooled.numbers.append(number)
@@ -79,7 +79,7 @@ def _pooled_results(seeds: dict[str, Results], lacking: list[str]) -> Results | 
     if len(pooled.problems) < max(map(len, by_number)):
         pooled.remarks.append(f"is scored on the {len(pooled.problems):,} problems that all its seeds have")
     for name, results in others:
-        for said in differences(first, results, (first_name, name)):
+        for said in setup_differences(first, results, (first_name, name)):
             pooled.remarks.append(f"pools {first_name} with {name}. {said.removesuffix('.')}")
     return pooled if pooled.problems else None
 

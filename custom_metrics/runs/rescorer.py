@@ -41,8 +41,10 @@ class Rescorer:
                 task_options.check(key, value, EVERY_OPTION[key])
             elif not isinstance(value, dict):
                 raise UsageError(f"Unknown option {key!r}. A saved run can change: {RESCORABLE}.")
-        self.metadata, self.layout = metadata, Layout(kind, response_column, metadata)
-        self.judge_failed, self._watch = False, watch
+        self.metadata = metadata
+        self.layout = Layout(kind, response_column, metadata)
+        self.judge_failed = False
+        self._watch = watch
         self._tasks = {named["task"] for run in runs for file in run.files if (named := LOG_NAME.fullmatch(file.name))}
         self.passed_over: dict[str, list[str]] = defaultdict(list)  # other tasks, by the run's name
         self._has_scored = False
@@ -56,8 +58,9 @@ class Rescorer:
         scopes = task_options.scopes_of(kind.name, entry.group, entry.task)
         known, saved = kind.options.about(), kind.options.as_dict()
         chosen = task_options.chosen(known, EVERY_OPTION, self.metadata, scopes)
-        for near_miss in task_options.near_misses(known, EVERY_OPTION, self.metadata, scopes, self._tasks):
-            raise UsageError(near_miss)
+        near_misses = list(task_options.near_misses(known, EVERY_OPTION, self.metadata, scopes, self._tasks))
+        if near_misses:
+            raise UsageError(near_misses[0])
         wanted = kind.of(chosen).options
         for name in chosen:
             if not known[name].rescorable and getattr(wanted, name) != saved[name]:
@@ -82,7 +85,8 @@ class Rescorer:
 
     def _score(self, batch: list[Entry], judge: Judge | None) -> Stream:
         results = score([entry.attempt for entry in batch], judge)
-        self.judge_failed |= bool(judge) and any(FAILED in result.rulings for result in results)
+        if judge and any(FAILED in result.rulings for result in results):
+            self.judge_failed = True
         return zip(batch, results, strict=True)
 
     def _file(self, file: Path) -> Stream:
@@ -91,10 +95,11 @@ class Rescorer:
         for entry in self._entries(file):
             if (key := (entry.attempt.kind, entry.task)) not in self._kinds:
                 self._kinds[key] = self._kind(entry)
-            kind, wanted = self._kinds[key]
-            if wanted is not judge or len(batch) >= BATCH_PROBLEMS or chars >= BATCH_CHARS:
+            kind, own_judge = self._kinds[key]
+            is_full = len(batch) >= BATCH_PROBLEMS or chars >= BATCH_CHARS
+            if is_full or own_judge is not judge:
                 yield from self._score(batch, judge)
-                batch, chars, judge = [], 0, wanted
+                batch, chars, judge = [], 0, own_judge
             batch.append(entry._replace(attempt=entry.attempt._replace(kind=kind)))
             chars += len(entry.attempt.problem.question) + sum(each.chars for each in entry.attempt.responses)
         yield from self._score(batch, judge)

@@ -81,7 +81,7 @@ class Results:
     problems: list[Result] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)  # of its problems, which the same problem has in every run
     seeds: tuple[str, ...] = ()  # the names of the runs that are pooled in it
-    metric: str = ""  # what its `reward` measures, in a word
+    headline: str = ""  # what its `reward` measures, in a word
     settings: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     skipped: dict[str, int] = field(default_factory=dict)  # by task
     changed: int = 0  # saved verdicts that are not today's
@@ -91,13 +91,13 @@ class Results:
     is_sample: bool = False
     other_data: set[str] = field(default_factory=set)
     remarks: list[str] = field(default_factory=list)  # from pooling
-    _last: Any = None
+    _last_setup: Any = None  # most problems repeat it
 
     def add(self, entry: Entry, scored: Scored, cell: Cell, extra: Any) -> None:
         options, facts = entry.attempt.kind.options, dict(entry.facts)
         trial = Trial(scored.metrics, sum(reading.correct for reading in scored.readings), scored.votes, extra)
         self.problems.append(Result(_identity(entry), facts.pop("prompt", None), cell, (trial,)))
-        self.metric = entry.attempt.kind.headline
+        self.headline = entry.attempt.kind.headline
         self.skipped[entry.task] = entry.attempt.skipped
         self.changed += len(entry.changes(scored))
         self.failed = entry.failed
@@ -106,8 +106,8 @@ class Results:
         self.is_sample |= options.sample
         if entry.other_data:
             self.other_data.add(one_line(str(entry.other_data), 200))
-        if facts and self._last != (options, facts):
-            self._last = options, facts
+        if facts and self._last_setup != (options, facts):
+            self._last_setup = options, facts
             said = {f"option {name}": value for name, value in options.as_dict().items()}
             for name, value in (said | facts).items():
                 self.settings[name].add(_setting(value))
@@ -133,7 +133,7 @@ class Results:
         return [(own, others[number]) for number, own in self.by_number().items() if number in others]
 
     def rollouts(self) -> list[int]:
-        """The numbers of draws that a problem has under one seed, in order."""
+        """The numbers of rollouts that a problem has under one seed, in order."""
         return sorted({trial.votes.draws for problem in self.problems for trial in problem.trials})
 
     def caveats(self) -> Iterator[str]:
@@ -150,5 +150,5 @@ class Results:
         if self.unreadable_golds:
             yield f"earned no credit on {self.unreadable_golds:,} problem(s) whose gold answer we cannot read"
         if len(draws := self.rollouts()) > 1:
-            yield f"has from {draws[0]} to {draws[-1]} draws a problem, and every problem weighs the same"
+            yield f"has from {draws[0]} to {draws[-1]} rollouts a problem, and every problem weighs the same"
         yield from self.remarks

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 Table = Sequence[Sequence[float]]  # a row for each problem, with a value for each seed
 
-_NORMAL = 1.96  # its 97.5% point
+_Z_975 = 1.96  # the normal distribution's 97.5% point
+_ROUNDING = 1e-24  # a variance below this is what floats leave of 0
 
 
 class Estimate(NamedTuple):
@@ -60,11 +61,13 @@ def score_interval(scores: Sequence[float], draws: float = 1) -> Estimate:
 
 
 def paired_interval(differences: Sequence[float], draws: float = 1) -> Estimate:
-    """Adds one win and one loss, after Bonett and Price. They weigh as much as a typical win or loss that was seen.
+    """Adds one win and one loss, after Bonett and Price. They weigh as the square of a typical difference.
 
-    So they count in full if problems jump from never solved to always, however many draws there are.
+    Where problems move by 0.2, they weigh 0.04. Where some jump from never solved to always, they count in full,
+    however many rollouts there are.
     """
     squares = sum(each**2 for each in differences)
+    # A mean of the squares in which each weighs as itself, so that ties do not dilute it.
     typical_square = sum(each**4 for each in differences) / squares if squares else 0
     return _padded(differences, (-1, 1), weight=max(1 / draws, typical_square))
 
@@ -78,7 +81,7 @@ def plain_interval(values: Sequence[float]) -> Estimate:
     return Estimate(centre, centre - half, centre + half, len(values))
 
 
-def averaged(estimates: Sequence[Estimate]) -> Estimate:
+def mean_of_estimates(estimates: Sequence[Estimate]) -> Estimate:
     """The mean over tasks. Their problems are independent, so the distances to each limit add as squares."""
     if len(estimates) == 1:
         return estimates[0]
@@ -102,7 +105,10 @@ class SeedSpread(NamedTuple):
 
 
 def _noise(table: Table) -> float:
-    """From what is left of each score when its problem's and its seed's means are taken out."""
+    """How much the mean over seeds would vary if the seeds were equally good, and only their rollouts differed.
+
+    It comes from the residuals of a two-way analysis of variance, problems by seeds.
+    """
     problems, seeds = len(table), len(table[0])
     if problems == 1:
         return 0.0
@@ -119,15 +125,15 @@ def seed_spread(tasks: Sequence[Table]) -> SeedSpread:
     return SeedSpread(_squares(scores) / (seeds - 1) / seeds, sum(map(_noise, tasks)) / len(tasks) ** 2, seeds)
 
 
-def over_seeds_too(estimate: Estimate, sides: Sequence[SeedSpread]) -> Estimate:
+def widened_for_seeds(estimate: Estimate, sides: Sequence[SeedSpread]) -> Estimate:
     """Widens an interval over problems. The seeds' part has its own t, with Welch's degrees of freedom."""
     centre, low, high, problems = estimate
-    varying = [side for side in sides if side.between > 1e-24]
+    varying = [side for side in sides if side.between > _ROUNDING]
     if not varying or low is None or high is None:
         return estimate
     between, noise = sum(side.between for side in varying), sum(side.noise for side in varying)
     freedom = between**2 / sum(side.between**2 / (side.seeds - 1) for side in varying)
-    extra = math.sqrt(max(0.0, student(freedom) ** 2 * between - _NORMAL**2 * noise))
+    extra = math.sqrt(max(0.0, student(freedom) ** 2 * between - _Z_975**2 * noise))
     return Estimate(
         centre, centre - math.hypot(centre - low, extra), centre + math.hypot(high - centre, extra), problems
     )

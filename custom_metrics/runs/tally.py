@@ -7,7 +7,7 @@ from typing import Any
 
 from custom_metrics.runs import stats
 from custom_metrics.runs.entries import Entry
-from custom_metrics.scoring.metrics import NOT_MEANS, of_group, of_task
+from custom_metrics.scoring.metrics import SPECIAL_AGGREGATIONS, of_group, of_task
 from custom_metrics.scoring.scorer import Scored
 
 
@@ -59,6 +59,6 @@ def metrics_of(tallies: Sequence[Tally]) -> tuple[dict[str, float | None], list[
             continue
         value = _combined(name, members, tallies)
         metrics[name] = None if math.isnan(value) else value
-        if name not in NOT_MEANS:
+        if name not in SPECIAL_AGGREGATIONS:
             metrics[f"{name}_stderr"] = stats.standard_error([tally.values[name] for tally in tallies])
     return metrics, left_out

@@ -12,9 +12,21 @@ from custom_metrics.scoring.votes import Votes, majority_at
 
 Metrics = dict[str, Any]
 
-# For any other metric, higher is better.
-HIGHER_IS_BETTER: dict[str, bool | None] = dict.fromkeys(["response_chars", "response_tokens", "judged", "refused"])
-HIGHER_IS_BETTER |= dict.fromkeys(["truncated", "judge_failed", "skipped"], False)
+# None is neither. For any other metric, higher is better.
+HIGHER_IS_BETTER: dict[str, bool | None] = {
+    "truncated": False,
+    "judge_failed": False,
+    "skipped": False,
+    "response_chars": None,
+    "response_tokens": None,
+    "judged": None,
+    "refused": None,
+}
+
+
+def is_count(metric: str) -> bool:
+    """Every other metric is a share, from 0 to 1."""
+    return metric in ("response_chars", "response_tokens", "skipped")
 
 
 def pass_at(size: int, draws: int, right: int) -> float:
@@ -34,9 +46,14 @@ def problem_metrics(
     right = outcomes.count(Outcome.CORRECT)
     answered = sum(reading.answered for reading in readings)
     metrics: Metrics = dict.fromkeys(("reward", *kind.reward_names), sum([r.reward for r in readings]) / draws)
-    for name in (*kind.metrics, *(("judged", "judge_failed") if is_judged(kind.options) else ())):
-        is_ratio = name == "accuracy_answered"
-        metrics[name] = [right, answered] if is_ratio else sum(r.scores.get(name, 0.0) for r in readings) / draws
+    names = list(kind.metrics)
+    if is_judged(kind.options):
+        names += ["judged", "judge_failed"]
+    for name in names:
+        if name == "accuracy_answered":
+            metrics[name] = [right, answered]
+        else:
+            metrics[name] = sum(reading.scores.get(name, 0.0) for reading in readings) / draws
     metrics["answered"] = answered / draws
     metrics["refused"] = outcomes.count(Outcome.REFUSED) / draws
     metrics["truncated"] = _if_known([response.cut_off for response in responses])
@@ -67,7 +84,7 @@ def mean_or_nan(values: Sequence[float | None]) -> float:
 
 
 # Every other metric is a plain mean over problems. Each problem repeats its task's count of skipped prompts.
-NOT_MEANS: dict[str, Callable[[Any], float]] = {
+SPECIAL_AGGREGATIONS: dict[str, Callable[[Any], float]] = {
     "accuracy_answered": share_of_answered,
     "skipped": max,
     "truncated": mean_or_nan,
@@ -77,7 +94,7 @@ NOT_MEANS: dict[str, Callable[[Any], float]] = {
 
 def of_task(name: str, values: Sequence[Any]) -> float:
     """From each problem's value, as lm-eval aggregates it in a live run. NaN is unknown."""
-    return NOT_MEANS[name](values) if name in NOT_MEANS else sum(values) / len(values)
+    return SPECIAL_AGGREGATIONS[name](values) if name in SPECIAL_AGGREGATIONS else sum(values) / len(values)
 
 
 def of_group(name: str, members: Sequence[Mapping[str, float]], sizes: Sequence[int]) -> float:
@@ -85,5 +102,6 @@ def of_group(name: str, members: Sequence[Mapping[str, float]], sizes: Sequence[
     if name == "skipped":
         return sum(member.get(name, 0) for member in members)
     if name == "accuracy_answered":
-        return share_of_answered([[of_group(part, members, sizes) for part in ("reward", "answered")]])
+        right, answered = of_group("reward", members, sizes), of_group("answered", members, sizes)
+        return right / answered if answered else math.nan
     return sum(member[name] * size for member, size in zip(members, sizes, strict=True)) / sum(sizes)

@@ -33,34 +33,45 @@ def count_votes(kind: Kind, readings: Sequence[Reading], problem: Problem) -> Vo
     return Votes(tuple(right), tuple(wrong), len(readings))
 
 
-def _chance_to_win(lead: int, rivals: Sequence[int], silent: int, places: int) -> float:
-    """With `lead` votes, when `places` go to the other draws at random. A tie of t answers counts 1/t."""
-    harmless = silent + sum(size for size in rivals if size < lead)
-    ways = {(0, 0): 1}  # by the places that rivals have taken, and the number of them that tie
+def _chance_to_win(own_votes: int, rivals: Sequence[int], silent: int, other_picks: int) -> float:
+    """That an answer with `own_votes` wins, when `other_picks` are drawn from its rivals and the silent rollouts.
+
+    A tie of three answers counts as a third of a win.
+    """
+    harmless = silent + sum(size for size in rivals if size < own_votes)
+    ways = {(0, 0): 1}  # by the picks that went to the other rivals, and how many of those rivals tie
     for size in rivals:
-        if size >= lead:
-            before, ways = ways, defaultdict(int)
-            for (taken, ties), count in before.items():
-                for votes in range(min(lead, places - taken) + 1):
-                    ways[taken + votes, ties + (votes == lead)] += count * math.comb(size, votes)
-    total = math.comb(silent + sum(rivals), places)
+        if size < own_votes:
+            continue
+        before, ways = ways, defaultdict(int)
+        for (picked, ties), count in before.items():
+            for votes in range(min(own_votes, other_picks - picked) + 1):
+                new_ties = ties + 1 if votes == own_votes else ties
+                ways[picked + votes, new_ties] += count * math.comb(size, votes)
+    all_ways = math.comb(silent + sum(rivals), other_picks)
     chance = 0.0
-    for (taken, ties), count in ways.items():
-        chance += count * math.comb(harmless, places - taken) / total / (ties + 1)
+    for (picked, ties), count in ways.items():
+        chance += count * math.comb(harmless, other_picks - picked) / all_ways / (ties + 1)
     return chance
 
 
 @lru_cache(maxsize=4_096)
 def majority_at(size: int, votes: Votes) -> float:
-    """The chance that the commonest answer among `size` of the draws, taken without replacement, is right."""
+    """The chance that the commonest answer among `size` of the rollouts, taken without replacement, is right.
+
+    Of the answers 1, 1, 1, 2, 2, seven of the ten sets of three elect the 1. If it is right, maj@3 is 0.7.
+    """
     if size == votes.draws:
         most = max(votes.right + votes.wrong, default=0)
         winners = (votes.right + votes.wrong).count(most)
         return votes.right.count(most) / winners if winners else 0.0
-    silent, chance = votes.draws - sum(votes.right) - sum(votes.wrong), 0.0
+    silent = votes.draws - sum(votes.right) - sum(votes.wrong)
+    chance = 0.0
     for at, own in enumerate(votes.right):
         rivals = votes.right[:at] + votes.right[at + 1 :] + votes.wrong
-        for lead in range(max(1, size - (votes.draws - own)), min(own, size) + 1):
-            has_lead = math.comb(own, lead) * math.comb(votes.draws - own, size - lead) / math.comb(votes.draws, size)
-            chance += has_lead * _chance_to_win(lead, rivals, silent, size - lead)
+        others = votes.draws - own
+        for own_votes in range(max(1, size - others), min(own, size) + 1):
+            other_picks = size - own_votes
+            share = math.comb(own, own_votes) * math.comb(others, other_picks) / math.comb(votes.draws, size)
+            chance += share * _chance_to_win(own_votes, rivals, silent, other_picks)
     return min(chance, 1.0)

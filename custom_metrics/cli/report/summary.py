@@ -33,17 +33,22 @@ OUTCOME_NAMES = list(dict.fromkeys(OUTCOMES.values()))  # the page knows each by
 _CODES = {outcome: OUTCOME_NAMES.index(name) for outcome, name in OUTCOMES.items()}
 UNANSWERED = sorted({code for outcome, code in _CODES.items() if outcome not in ANSWERED})
 
-_SETTINGS = ("token budget", "generation settings", "option rollouts", "option use_think", "option system_prompt")
+_SETTINGS = ("token limit", "generation settings", "option rollouts", "option use_think", "option system_prompt")
 
 
 def _gain(a: list[Results], b: list[Results]) -> dict[str, Any] | None:
     """Of b over a, on one benchmark or on the average of several. None if they cannot be compared."""
-    if [each.metric for each in a] != [each.metric for each in b]:
+    if [each.headline for each in a] != [each.headline for each in b]:
         return None
     found = average_difference("reward", [first.paired_with(second) for first, second in zip(a, b, strict=True)])
     if not found:
         return None
-    return {"estimate": found.estimate, "isSignificant": found.is_real, "wins": found.wins, "losses": found.losses}
+    return {
+        "estimate": found.estimate,
+        "isSignificant": found.excludes_zero,
+        "wins": found.wins,
+        "losses": found.losses,
+    }
 
 
 def _standings(runs: dict[int, list[Results]]) -> dict[str, Any]:
@@ -53,7 +58,7 @@ def _standings(runs: dict[int, list[Results]]) -> dict[str, Any]:
         {
             "run": run,
             "score": scores[run],
-            "metric": " and ".join(dict.fromkeys(each.metric for each in own)),
+            "metric": " and ".join(dict.fromkeys(each.headline for each in own)),
             "rollouts": averaged_over(own[0].rollouts()) if len(own) == 1 else "",
             "seeds": max(1, len(own[0].seeds)),
             "behind": None if run == leader else _gain(own, runs[leader]),
