@@ -143,7 +143,8 @@ def trl_reward(completions: Sequence[Any], **columns: Any) -> list[float | None]
         if _is_column(name, values) and len(values) == len(completions)
     }
     settings = {name: value for name, value in columns.items() if not _is_column(name, value)}
-    kind, column = _kind(settings), _gold_column(per_row, settings.get("gold_column"))
+    kind = _kind(settings)
+    column = _gold_column(per_row, settings.get("gold_column"))
     rows = [{name: values[at] for name, values in per_row.items()} for at in range(len(completions))]
     return [_reward(kind, completion, row[column], row) for completion, row in zip(completions, rows, strict=True)]
 

@@ -23,7 +23,8 @@ def _finding(metric: str, found: Difference) -> str:
         return "One problem gives no interval, so the runs cannot be told apart."
     if not found.excludes_zero:
         return f"These {found.estimate.n:,} problem(s) cannot tell the runs apart: the 95% interval includes 0."
-    is_higher, is_higher_better = found.estimate.mean > 0, HIGHER_IS_BETTER.get(metric, True)
+    is_higher = found.estimate.mean > 0
+    is_higher_better = HIGHER_IS_BETTER.get(metric, True)
     if is_higher_better is None:
         word = "higher" if is_higher else "lower"
     else:

@@ -96,7 +96,8 @@ def _parser() -> argparse.ArgumentParser:
     firsts = [f"{name} {examples[0]}" for name, (_, examples) in COMMANDS.items()]
     parser = argparse.ArgumentParser("final-answer", description="Work with saved lm-eval runs.", **epilog(firsts))
     parser.add_argument("--version", action="version", version=__version__)
-    commands, sub = parser.add_subparsers(dest="command", required=True), {}
+    commands = parser.add_subparsers(dest="command", required=True)
+    sub = {}
     for name, (summary, examples) in COMMANDS.items():
         sub[name] = commands.add_parser(
             name, help=summary, description=summary, **epilog([f"{name} {e}" for e in examples])

@@ -53,7 +53,8 @@ def _as_text(grid: Grid) -> str:
 
 
 def table(collection: Collection, metric: str, by: Breakdown, style: str, *, with_average: bool) -> None:
-    grid, notes = grid_of(collection, metric, by.columns, with_average=with_average), _notes(collection, with_average)
+    grid = grid_of(collection, metric, by.columns, with_average=with_average)
+    notes = _notes(collection, with_average)
     if style == "json":
         print_json({"cells": list(_cells(grid)), "notes": notes})
     elif style == "csv":

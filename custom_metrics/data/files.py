@@ -207,7 +207,8 @@ def _records(path: Path, skipped: int, separator: str) -> Iterator[tuple[int, li
             quoted = ((cell, re.fullmatch(r' *"([^"]*(?:""[^"]*)*)"', cell)) for cell in line.rstrip("\n").split("\t"))
             yield number, [found[1].replace('""', '"') if found else cell for cell, found in quoted]
         return
-    reader, number = csv.reader(body(), delimiter=separator, strict=True, skipinitialspace=True), skipped + 1
+    reader = csv.reader(body(), delimiter=separator, strict=True, skipinitialspace=True)
+    number = skipped + 1
     try:
         for cells in reader:
             if separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):

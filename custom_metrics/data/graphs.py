@@ -103,7 +103,8 @@ class Graphs:
 
     def row(self, index: int) -> dict[str, Any]:
         turn, type_index = divmod(index, len(self.types))
-        problem_type, chars = self.types[type_index], self.lengths[turn % len(self.lengths)]
+        problem_type = self.types[type_index]
+        chars = self.lengths[turn % len(self.lengths)]
         dice = _Dice(f"graphwalks {self.seed} {index} {chars} {problem_type}")
         depth = self.depth or 1 + dice.below(4)
         count = _room(chars, problem_type, depth)

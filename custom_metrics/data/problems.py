@@ -86,7 +86,8 @@ def read_problems(
         row = columns.with_plain_names(row)
         asked = picker.pick(row, columns.QUESTION, options.question_column, """'{"question_column": "%s"}'""")
         column = picker.pick(row, columns.GOLD, options.gold_column, """--metadata '{"gold_column": "%s"}'""")
-        question, has_gold = question_in(row[asked]) if asked else "", has_gold or bool(column)
+        question = question_in(row[asked]) if asked else ""
+        has_gold = has_gold or bool(column)
         try:
             problem = kind.problem(row, column, question) if column and text_in(row[column]) else None
         except DamagedGold as error:

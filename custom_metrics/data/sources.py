@@ -105,7 +105,8 @@ def _dataset(name: str, path: Path, source: Source) -> Any:
 
     if not path.exists() and "/" in name:
         path = _hub_copy(name, source) or path
-    name, config = str(path) if path.is_dir() else name, source.config
+    name = str(path) if path.is_dir() else name
+    config = source.config
     if config and (path.is_dir() or not source.needs_config) and config not in (configs := configs_of(name)):
         if source.needs_config and configs not in ([], ["default"]):
             raise UsageError(f"{source.name} has no config {config!r}. Choose one of: {', '.join(configs)}.")

@@ -82,7 +82,8 @@ def _check(name: str, yaml: Mapping[str, Any], around: Surroundings) -> None:
 
 
 def _source(yaml: Mapping[str, Any]) -> Source:
-    split, arguments = yaml.get("test_split") or yaml.get("validation_split"), yaml.get("dataset_kwargs", {})
+    split = yaml.get("test_split") or yaml.get("validation_split")
+    arguments = yaml.get("dataset_kwargs", {})
     function: Callable[..., Any] | None = yaml.get("custom_dataset")
     return Source(
         name=yaml.get("dataset_path"),
@@ -125,7 +126,9 @@ def _metric_list(name: str, kind: Kind, given: list[Any] | None) -> list[dict[st
 
 
 def _chosen_options(yaml: Mapping[str, Any], around: Surroundings) -> dict[str, Any]:
-    name, group, metadata = yaml["task"], yaml.get("member_of"), yaml["metadata"]
+    name = yaml["task"]
+    group = yaml.get("member_of")
+    metadata = yaml["metadata"]
     scopes = task_options.scopes_of(yaml["kind"], group, name)
     known = KINDS[yaml["kind"]].options_type.about()
     chosen = task_options.chosen(known, EVERY_OPTION, metadata, scopes)
@@ -201,7 +204,8 @@ def build(given: Mapping[str, Any], around: Surroundings) -> Spec:
     yaml["metadata"] = metadata
     _check(yaml["task"], yaml, around)
 
-    kind_type, chosen = KINDS[yaml["kind"]], _chosen_options(yaml, around)
+    kind_type = KINDS[yaml["kind"]]
+    chosen = _chosen_options(yaml, around)
     source = kind_type.of(chosen).source(_source(yaml))
     system = chosen.get("system_prompt", yaml.get("description", ""))
     # The log records what was in force, whoever chose it.

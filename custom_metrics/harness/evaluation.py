@@ -42,7 +42,9 @@ class Evaluation:
         self.backend = backend_of(self._lm, is_users_timeout=is_users_timeout)
         self.generation: Generation | None = None  # from the first request on
         self.is_chat = False
-        self._ours, self._unbuilt, self._unscored = our_tasks, set(our_tasks), set(our_tasks)
+        self._ours = our_tasks
+        self._unbuilt = set(our_tasks)
+        self._unscored = set(our_tasks)
         self._request_count = 0
         self._diagnoses: dict[str, Diagnosis] = defaultdict(Diagnosis)
         self._until_scoring, self._until_the_end = ExitStack(), ExitStack()

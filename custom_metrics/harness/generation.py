@@ -73,7 +73,8 @@ class Generation:
 
     def account(self, plan: Plan) -> dict[str, Any]:
         """For the results file: how the first problem was sent."""
-        first, concessions = plan.requests[0], self._concessions | self.backend.concessions()
+        first = plan.requests[0]
+        concessions = self._concessions | self.backend.concessions()
         seeds = [draw.seed for draw in plan.requests[: first.options.rollouts] if draw.sends_seed]
         if "seed" in concessions.get("dropped_fields", ()):
             seeds = []

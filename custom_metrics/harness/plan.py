@@ -86,7 +86,8 @@ def _check_draws_differ(spec: Spec, settings: Settings, problem: Problem) -> Non
 
 def _prompts(prompter: Prompter, doc: Row, problem: Problem, model: Model) -> list[Prompt]:
     """Also notes in the doc how the prompt begins the response."""
-    kind, prefix = prompter.spec.kind, prompter.form.prefix(doc)
+    kind = prompter.spec.kind
+    prefix = prompter.form.prefix(doc)
     prompts = [prompter.prompt(doc, problem, prefix)]
     if kind.options.rollouts > 1 and kind.for_draw(problem, 1) is not problem:
         for draw in range(1, kind.options.rollouts):
@@ -117,7 +118,9 @@ def plan(
     guard = Guard(spec.name, model.window, settings["max_gen_toks"], is_default=not is_users_budget)
     own: list[_Prompted] = []
     first: _Prompted | None = None
-    admitted, unreadable, seed_keys = 0, [], _SeedKeys(spec.name)
+    admitted = 0
+    unreadable = []
+    seed_keys = _SeedKeys(spec.name)
     for doc_id, doc in rows:
         problem = problem_of(doc)
         if doc_id == 0:

@@ -67,7 +67,8 @@ class _Trial:
 
 
 def check_prompt(prompter: Prompter, doc: Row, problem: Problem) -> None:
-    spec, trial = prompter.spec, _Trial(prompter, doc, problem)
+    spec = prompter.spec
+    trial = _Trial(prompter, doc, problem)
     template = "prompt_template" if spec.kind.options.prompt_template else "doc_to_text"
     if not trial.shows_question():
         raise UsageError(

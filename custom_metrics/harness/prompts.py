@@ -115,7 +115,8 @@ class Prompter:
 
     def _example(self, doc: Row) -> list[_Turn]:
         form, problem = self.example_form, problem_of(doc)
-        question, prefix = question_text(form.doc_to_text, doc, problem), form.prefix(doc)
+        question = question_text(form.doc_to_text, doc, problem)
+        prefix = form.prefix(doc)
         if form.doc_to_target is None:
             answer = self.spec.kind.example(doc, problem)
         else:
@@ -146,5 +147,6 @@ class Prompter:
         if system:
             chat.insert(0, {"role": "system", "content": system})
             if not self.has_system_role:
-                chat, self.has_merged_system = without_system_role(chat), True
+                chat = without_system_role(chat)
+                self.has_merged_system = True
         return self.chat_template(chat, add_generation_prompt=not prefix)

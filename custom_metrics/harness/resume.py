@@ -46,7 +46,8 @@ def _key(request: Request) -> str:
 
 def _key_of_release_0_2(request: Request) -> str:
     """For a sampled request. That release gave one seed to all problems of a draw."""
-    settings, seeding = _settings_in_key(request), request.seeding
+    settings = _settings_in_key(request)
+    seeding = request.seeding
     seed = seeding.base(settings)
     run = "" if "seed" in settings else seeding.run
     if seed is not None and (request.options.rollouts > 1 or run):

@@ -62,7 +62,9 @@ class Examples:
 
     @cached_property
     def _pool(self) -> Docs:
-        spec, docs, indices = self.spec, self.own_docs, self.config.fewshot_indices
+        spec = self.spec
+        docs = self.own_docs
+        indices = self.config.fewshot_indices
         if source := self._source():
             fields = spec.fields
             if self.config.doc_to_choice is not None:

@@ -51,7 +51,8 @@ def score_rows(
         Attempt(spec.kind, problem_of(request.doc), responses, request.doc[RECORD].get("prefix", ""), skipped)
         for request, responses in kept
     ]
-    heading, rows = record.heading(spec.name, spec.group, spec.kind, skipped, spec.other_data), []
+    heading = record.heading(spec.name, spec.group, spec.kind, skipped, spec.other_data)
+    rows = []
     for (request, responses), attempt, scored in zip(kept, attempts, score(attempts, judge), strict=True):
         request.doc[RECORD].update(heading, readings=record.logged(responses, scored))
         diagnosis.add(attempt, scored, plan.settings["max_gen_toks"])

@@ -60,7 +60,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         if key == "generation_kwargs":
             with plainly():
                 self._user_settings = (self._user_settings if update else {}) | settings.unified(value)
-            value, update = settings.merged(self.spec.config["generation_kwargs"], self._user_settings), False
+            value = settings.merged(self.spec.config["generation_kwargs"], self._user_settings)
+            update = False
         super().set_config(key, value, update)
 
     def dump_config(self) -> dict[str, Any]:
@@ -167,7 +168,9 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         **how: Any,
     ) -> None:
         """lm-eval's request cache is left out: it ignores options, so it could bring back an old prompt."""
-        spec, user, evaluation = self.spec, self._user_settings, self._joined()
+        spec = self.spec
+        user = self._user_settings
+        evaluation = self._joined()
         prompter = self._prompter(self.config.num_fewshot or 0, how)
         evaluation.is_chat = bool(prompter.chat_template)
         self._plan = plan(

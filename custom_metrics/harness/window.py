@@ -22,7 +22,10 @@ class Guard:
     """A default budget steps down to ¾, ½ or ¼ of the window if it must. The user's own stays."""
 
     def __init__(self, task: str, window: Window, budget: int, *, is_default: bool) -> None:
-        self.task, self.window, self.asked, self.is_default = task, window, budget, is_default
+        self.task = task
+        self.window = window
+        self.asked = budget
+        self.is_default = is_default
         self.seen = self.longest = 0
         self.too_long: list[int] = []  # their lengths
         if window.size and window.holds_response and budget >= window.size and not is_default:

@@ -87,7 +87,8 @@ class Letters(Kind):
         return Problem(question, [self._gold(text_in(row[column]), choices)], choices)
 
     def _gold(self, text: str, choices: list[str]) -> str:
-        letters, as_text = ascii_uppercase[: len(choices)], self.options.gold_as == "text"
+        letters = ascii_uppercase[: len(choices)]
+        as_text = self.options.gold_as == "text"
         if not as_text and (letter := re.fullmatch(r"\(?([A-Za-z])[.)]?", text)) and letter[1].upper() in letters:
             return letter[1].upper()
         if not as_text and (index := re.fullmatch(r"(\d{1,9})(?:[.,]0+)?", text)):

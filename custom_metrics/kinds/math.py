@@ -65,7 +65,8 @@ class Math(Kind):
         return solution if extract_boxed(solution) else rf"The answer is $\boxed{{{problem.gold[0]}}}$."
 
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
-        require_box, rounded_golds = self.options.require_box, self.options.rounded_golds
+        require_box = self.options.require_box
+        rounded_golds = self.options.rounded_golds
         return read_math(
             text, problem.gold, problem.question, require_box=require_box, cut_off=cut_off, rounded_golds=rounded_golds
         )

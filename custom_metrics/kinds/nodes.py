@@ -52,7 +52,8 @@ class Nodes(Kind):
         return Problem(question, sorted(set(items_in(row[column], ",;|")) - {""}), [])
 
     def keeps(self, row: Row, problem: Problem) -> bool:
-        options, length = self.options, len(problem.question)
+        options = self.options
+        length = len(problem.question)
         if options.problem_type:
             if "problem_type" not in row:
                 raise UsageError("The option problem_type needs a column of that name, and the data has none.")
@@ -77,7 +78,8 @@ class Nodes(Kind):
         return "F1" if self.options.scoring == "f1" else "exact match"
 
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
-        nodes, gold = stated_nodes(text, problem.question, cut_off=cut_off), frozenset(problem.gold)
+        nodes = stated_nodes(text, problem.question, cut_off=cut_off)
+        gold = frozenset(problem.gold)
         scores = {"exact": float(nodes == gold), "f1": node_f1(nodes, gold), "official": node_f1(_official(text), gold)}
         scores["reward"] = scores[self.options.scoring]
         if nodes is None:

@@ -2,4 +2,5 @@
 
 from custom_metrics.outcome import Outcome, Reading
 
-EQUAL, DIFFERENT = Reading(Outcome.CORRECT, "the same value"), Reading(Outcome.WRONG, "a different value")
+EQUAL = Reading(Outcome.CORRECT, "the same value")
+DIFFERENT = Reading(Outcome.WRONG, "a different value")

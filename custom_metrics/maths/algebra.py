@@ -70,7 +70,9 @@ class _Builder:
             power = int(expr.args[1])  # type: ignore[arg-type]
             if not top and power <= 0:  # 0⁰ and 1/0, in disguise
                 raise _Beyond
-            base, top, bottom = (top, bottom) if power > 0 else (bottom, top), one, one
+            base = (top, bottom) if power > 0 else (bottom, top)
+            top = one
+            bottom = one
             for _ in range(abs(power)):
                 top, bottom = self.times(top, base[0]), self.times(bottom, base[1])
         for above, below in map(self.quotient, expr.args[1:] if expr.op != "^" else ()):

@@ -67,7 +67,9 @@ def _without_count(name: str, demands: Demands) -> str:
 def equation(sides: list[Tokens], steps: list[Value], signs: list[str], demands: Demands, budget: Budget) -> Value:
     """`steps` are the values of the `sides`."""
     value = _result(steps, signs, demands, budget)
-    first, last, name = steps[0], steps[-1], spelling(sides[0])
+    first = steps[0]
+    last = steps[-1]
+    name = spelling(sides[0])
     left = first.expr if isinstance(first, Scalar) else None
     unknowns = variables(last.expr) if isinstance(last, Scalar) else set()
 

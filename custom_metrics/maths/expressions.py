@@ -201,12 +201,14 @@ class ExpressionParser:
 
     def _of_several(self, name: str) -> Expr:
         """Unless it can be worked out, it is an unknown of its own: sample points would miss where it turns."""
-        closer, args = {"(": ")", r"\{": r"\}"}.get(text_of(self._next())), [self._sum()]
+        closer = {"(": ")", r"\{": r"\}"}.get(text_of(self._next()))
+        args = [self._sum()]
         while self._take(","):
             args.append(self._sum())
         if len(args) < 2 or self._next() != closer:
             raise Unreadable
-        self.last, numbers = ")", [arg for arg in args if isinstance(arg, Fraction) and exact.bits(arg) < 999]
+        self.last = ")"
+        numbers = [arg for arg in args if isinstance(arg, Fraction) and exact.bits(arg) < 999]
         if len(numbers) == len(args) and name in (r"\max", r"\min"):
             return Fraction(_OF_SEVERAL[name](numbers))
         if len(numbers) == len(args) and all(number.denominator == 1 for number in numbers):

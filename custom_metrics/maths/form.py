@@ -35,7 +35,8 @@ from custom_metrics.maths.values import (
     variables,
 )
 
-COPY, UNFINISHED = "it restates the problem", "less finished than the problem asks"
+COPY = "it restates the problem"
+UNFINISHED = "less finished than the problem asks"
 
 # Ways to write one number, as `_bare` spells them.
 _STYLES = re.compile(
@@ -123,7 +124,9 @@ def _sides(value: Value) -> Counter[object] | None:
 class FormCheck:
     def __init__(self, parser: Parser, same: Callable[[Value, Value], bool] | None = None) -> None:
         """`same` tells whether a value would pass for the gold's, if that takes less than equality."""
-        self.parser, self.demands, self.budget = parser, parser.demands, parser.budget
+        self.parser = parser
+        self.demands = parser.demands
+        self.budget = parser.budget
         self._same = same or Comparison(self.demands, self.budget).same
 
     @cached_property
@@ -185,7 +188,8 @@ class FormCheck:
         if Form.FACTORED in self.demands.forms:
             if getattr(answer, "op", "") == "+" and getattr(gold, "op", "") in ("*", "^"):
                 return "not factored"
-            own, best = algebra.factoring(answer, self.budget), algebra.factoring(gold, self.budget)
+            own = algebra.factoring(answer, self.budget)
+            best = algebra.factoring(gold, self.budget)
             if own and best and (own[0] < best[0] or (own[0] == best[0] and own[1] < best[1])):
                 return "not factored completely"
         if Form.EXPANDED in self.demands.forms and _has_brackets(answer) and not _has_brackets(gold):

@@ -33,7 +33,8 @@ def by_option(answer: str, gold: str, demands: Demands, is_equal: Callable[[str,
     """None where the options decide nothing, and the two are to be compared by value."""
 
     def options_saying(text: str) -> set[str]:
-        options, spelled = demands.options.items(), spelling(tokenize(text, demands))
+        options = demands.options.items()
+        spelled = spelling(tokenize(text, demands))
         exactly = {letter for letter, content in options if spelling(tokenize(content, demands)) == spelled}
         return exactly or {letter for letter, content in options if is_equal(text, content)}
 

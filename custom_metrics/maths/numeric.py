@@ -176,7 +176,8 @@ def proportional(f: Expr, g: Expr, budget: Budget, *, positive: bool = False) ->
     # A differential equation may be divided by whatever stands before its derivative.
     names = {name for name in names if name.endswith("'")} or names
     elsewhere = {name: f"{name}`" for name in names}
-    f_elsewhere, g_elsewhere = substituted(f, elsewhere), substituted(g, elsewhere)
+    f_elsewhere = substituted(f, elsewhere)
+    g_elsewhere = substituted(g, elsewhere)
     if not equal(Node("*", (f, g_elsewhere)), Node("*", (g, f_elsewhere)), budget):
         return False
     # That also holds if either is zero, or if neither depends on those names.

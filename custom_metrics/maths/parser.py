@@ -129,7 +129,8 @@ class Parser:
             return self._equation(sides, signs)
         exprs = [self._scalar(side).expr for side in sides]
         if set(signs) <= {">", "≥"}:
-            exprs, signs = exprs[::-1], ["<" if sign == ">" else "≤" for sign in reversed(signs)]
+            exprs = exprs[::-1]
+            signs = ["<" if sign == ">" else "≤" for sign in reversed(signs)]
         if not (set(signs) <= {"<", "≤"} or signs == ["≠"]):
             raise Unreadable
         return Relation(tuple(exprs), tuple(signs))
@@ -249,7 +250,8 @@ class Parser:
     def _ratio_or_clock(self, tokens: Tokens) -> Value:
         clock = None
         if (time := _CLOCK.fullmatch(spelling(tokens))) and int(time[1]) <= 24:
-            hours, half = int(time[1]), time[4] if time[4] in ("am", "pm") else None
+            hours = int(time[1])
+            half = time[4] if time[4] in ("am", "pm") else None
             if half and hours <= 12:
                 hours = hours % 12 + (12 if half == "pm" else 0)
             seconds = 3600 * hours + 60 * int(time[2] or 0) + int(time[3] or 0)

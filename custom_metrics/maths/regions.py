@@ -76,7 +76,8 @@ def union(regions: list[Region], budget: Budget) -> Region:
 
 
 def complement(region: Region, budget: Budget) -> Region:
-    gaps, start = [], Interval(MINUS_INFINITY, INFINITY)
+    gaps = []
+    start = Interval(MINUS_INFINITY, INFINITY)
     for span in union([region], budget).spans:
         if numeric.order(span.low, span.high, budget) > 0 or variables(span.low) or variables(span.high):
             raise Unreadable

@@ -31,7 +31,8 @@ class _RoundedGold(NamedTuple):
     def is_rounding_of(self, number: Expr, budget: Budget) -> bool:
         """Half up, away from zero: from 1.55 up to but not including 1.65, for 1.6."""
         size = number if self.value > 0 else Node("*", (Fraction(-1), number))
-        low, high = abs(self.value) - self.last_digit / 2, abs(self.value) + self.last_digit / 2
+        low = abs(self.value) - self.last_digit / 2
+        high = abs(self.value) + self.last_digit / 2
         try:
             return numeric.order(low, size, budget) <= 0 and numeric.order(size, high, budget) < 0
         except Unreadable:  # not a real number

@@ -245,7 +245,8 @@ def tokenize(text: str, demands: Demands, *, usual: bool = True) -> Tokens:
         elif kind == "grouped":
             tokens += [piece if piece == "," else Number(piece) for piece in re.split("(,)", found)]
         elif kind == "numeral":
-            digits, base = found.split("_")[0].strip(), match["base"] or match["bare"]
+            digits = found.split("_")[0].strip()
+            base = match["base"] or match["bare"]
             if digits.endswith("}") and braces:
                 braces.pop()
             tokens.append(InBase(digits.rstrip("}"), str(words.NUMBERS.get(base, base))))

@@ -62,7 +62,8 @@ def _restates(prose: Prose, result: Result, question: Question) -> bool:
     value = result.value.partition(" \\text")[0].rpartition("=")[2].strip(" \\$%")
     is_worked_out = "=" in result.span.of(prose.text).strip("=") and "=" not in result.value
     is_shown = re.fullmatch(r"[\d,.]+", value) or question.demands.notation.has(value)
-    said, numbers = terms_in(result.clause.of(prose.text)), numbers_in(value)
+    said = terms_in(result.clause.of(prose.text))
+    numbers = numbers_in(value)
     beside = {term for term in said if term.isalpha()}
     if is_worked_out or not is_shown or not numbers or not all(question.gives(each, beside) for each in numbers):
         return False
@@ -74,7 +75,8 @@ def _last_result(prose: Prose, sentences: list[Span], question: Question) -> Con
     """Closing remarks are passed over. A plan, a question, a new number or half a sentence shows further work."""
     sentences = [each for each in sentences if not _REMARK.match(prose.outline, each.start)]
     for sentence in reversed(sentences):
-        is_last, is_step = sentence == sentences[-1], _STEP.match(prose.outline, *sentence)
+        is_last = sentence == sentences[-1]
+        is_step = _STEP.match(prose.outline, *sentence)
         result = named_in(prose, sentence, question) or result_in(prose, sentence, question)
         if not result or _restates(prose, result, question):
             goes_further = not result and any(is_new(prose, each, question) for each in prose.formulas(sentence))

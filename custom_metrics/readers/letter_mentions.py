@@ -122,7 +122,8 @@ def by_themselves(text: str, options: Choices, *, cut_off: bool) -> Iterator[Can
 
 def _is_symbol(clause: str, bracketed: re.Match[str], options: Choices) -> bool:
     """The D of "deuterium (D)" abbreviates the word before it, unless that word is from option D."""
-    letter, word = bracketed[1], clause[: bracketed.start()].rstrip().rpartition(" ")[2].lower()
+    letter = bracketed[1]
+    word = clause[: bracketed.start()].rstrip().rpartition(" ")[2].lower()
     if not word.isalpha() or len(word) < 4 or word in _POINTING or options.has_word(letter, word):
         return False
     return word[0] == letter.lower() or word in _QUANTITIES

@@ -33,7 +33,8 @@ class Parts(NamedTuple):
 
 
 def split_reasoning(text: str, markers: Markers = MARKERS) -> Parts:
-    end, opened = 0, 0 if _FIRST_CHANNEL.match(text) else -1
+    end = 0
+    opened = 0 if _FIRST_CHANNEL.match(text) else -1
     for opener, closer in markers:
         # One character is found much faster than several, and rules most markers out.
         if closer[0] in text and (at := text.rfind(closer)) >= 0:

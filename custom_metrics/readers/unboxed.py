@@ -61,7 +61,8 @@ def _with_lines_below(prose: Prose, result: Result, line: Span) -> Result:
     for below in prose.sentences(line.end, line.end + MAX_SECTION):
         if prose.text.count("\n", line.end, below.start) != 1 or prose.words(below) or not prose.formulas(below):
             break
-        value, line = f"{result.value}, {prose.plain(prose.trimmed(below))}", below
+        value = f"{result.value}, {prose.plain(prose.trimmed(below))}"
+        line = below
         result = result._replace(value=value, span=Span(result.span.start, below.end))
     return result
 

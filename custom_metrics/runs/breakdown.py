@@ -28,14 +28,16 @@ Cell = tuple[Label | None, ...]  # None where the problem has no such column
 
 class Breakdown:
     def __init__(self, columns: Sequence[str] = (), edges: Sequence[int] = (), *, insist: bool = True) -> None:
-        self.columns, self.edges = columns, sorted(set(edges or DEFAULT_EDGES))
+        self.columns = columns
+        self.edges = sorted(set(edges or DEFAULT_EDGES))
         self._insist = insist  # that each column is there, and divides the problems
         self._missing = set(columns if insist else ())
         self._seen: dict[str, None] = {}
         self._labels: dict[str, Label] = {}
 
     def _length(self, chars: int) -> Label:
-        at, edges = bisect.bisect_left(self.edges, chars), [f"{edge:,}" for edge in self.edges]
+        at = bisect.bisect_left(self.edges, chars)
+        edges = [f"{edge:,}" for edge in self.edges]
         if at == 0:
             span = f"up to {edges[0]}"
         elif at == len(edges):

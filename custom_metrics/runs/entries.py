@@ -129,7 +129,8 @@ def _is_gsm8k(doc: Row) -> bool:
 
 def _built_in(row: Row, path: Path) -> Entry:
     """A row of one of lm-eval's own tasks. If the log was renamed, only its columns tell which."""
-    doc, response = with_plain_names(row["doc"]), row["resps"][0][0]
+    doc = with_plain_names(row["doc"])
+    response = row["resps"][0][0]
     named = LOG_NAME.fullmatch(path.name)
     task = named["task"] if named else path.stem
     family = _BUILT_IN.match(task) if named else None

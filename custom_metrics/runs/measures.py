@@ -97,7 +97,8 @@ class Difference(NamedTuple):
 
 
 def _sides(metric: str, pairs: Pairs) -> tuple[Table, Table] | None:
-    first, second = _values(metric, [a for a, _ in pairs]), _values(metric, [b for _, b in pairs])
+    first = _values(metric, [a for a, _ in pairs])
+    second = _values(metric, [b for _, b in pairs])
     if not first or not second:
         return None
     if metric != _RATIO:
@@ -132,7 +133,8 @@ def average_difference(metric: str, tasks: Sequence[Pairs]) -> Difference | None
     if not is_count(metric):
         estimate = stats.clipped(estimate, -1.0, 1.0)
     score_a, score_b = (stats.mean([stats.mean(_means(table)) for table in side]) for side in (firsts, seconds))
-    wins, losses = sum(gain > 0 for gain in all_gains), sum(gain < 0 for gain in all_gains)
+    wins = sum(gain > 0 for gain in all_gains)
+    losses = sum(gain < 0 for gain in all_gains)
     return Difference(score_a, score_b, estimate, wins, losses)
 
 

@@ -11,7 +11,8 @@ from custom_metrics.text import one_line
 def setup_differences(a: Results, b: Results, names: tuple[str, str]) -> Iterator[str]:
     """What, besides the model, may set two runs apart."""
     pairs = a.paired_with(b)
-    only_a, only_b = len(a.problems) - len(pairs), len(b.problems) - len(pairs)
+    only_a = len(a.problems) - len(pairs)
+    only_b = len(b.problems) - len(pairs)
     if any(not (problem.identity.content or problem.identity.own_id) for problem in (*a.problems, *b.problems)):
         yield "The problems may differ: rows without a question or an id cannot be paired."
     elif only_a or only_b:

@@ -94,7 +94,8 @@ class Results:
     _last_setup: Any = None  # most problems repeat it
 
     def add(self, entry: Entry, scored: Scored, cell: Cell, extra: Any) -> None:
-        options, facts = entry.attempt.kind.options, dict(entry.facts)
+        options = entry.attempt.kind.options
+        facts = dict(entry.facts)
         trial = Trial(scored.metrics, sum(reading.correct for reading in scored.readings), scored.votes, extra)
         self.problems.append(Result(_identity(entry), facts.pop("prompt", None), cell, (trial,)))
         self.headline = entry.attempt.kind.headline

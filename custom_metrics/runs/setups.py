@@ -25,7 +25,8 @@ class Setup(NamedTuple):
 
 def _setup_in(results: dict[str, Any]) -> Setup:
     config = results["config"]
-    arguments, revision = config.get("model_args"), None
+    arguments = config.get("model_args")
+    revision = None
     if isinstance(arguments, dict):
         revision = arguments.get("revision")
         arguments = sorted((name, value) for name, value in arguments.items() if name not in _SPEED)

@@ -51,7 +51,8 @@ def _padded(values: Sequence[float], extremes: Sequence[float], weight: float) -
     squares = sum((value - centre) ** 2 for value in values) + weight * sum((each - centre) ** 2 for each in extremes)
     half = student(size - 1) * math.sqrt(squares / size / (size - 1 + weight))
     observed = mean(values)
-    low, high = max(min(extremes), centre - half), min(max(extremes), centre + half)
+    low = max(min(extremes), centre - half)
+    high = min(max(extremes), centre + half)
     return Estimate(observed, min(low, observed), max(high, observed), len(values))
 
 
@@ -85,7 +86,8 @@ def mean_of_estimates(estimates: Sequence[Estimate]) -> Estimate:
     """The mean over tasks. Their problems are independent, so the distances to each limit add as squares."""
     if len(estimates) == 1:
         return estimates[0]
-    centre, problems = mean([each.mean for each in estimates]), sum(each.n for each in estimates)
+    centre = mean([each.mean for each in estimates])
+    problems = sum(each.n for each in estimates)
     below, above = [], []
     for value, low, high, _ in estimates:
         if low is None or high is None:
@@ -131,7 +133,8 @@ def widened_for_seeds(estimate: Estimate, sides: Sequence[SeedSpread]) -> Estima
     varying = [side for side in sides if side.between > _ROUNDING]
     if not varying or low is None or high is None:
         return estimate
-    between, noise = sum(side.between for side in varying), sum(side.noise for side in varying)
+    between = sum(side.between for side in varying)
+    noise = sum(side.noise for side in varying)
     freedom = between**2 / sum(side.between**2 / (side.seeds - 1) for side in varying)
     extra = math.sqrt(max(0.0, student(freedom) ** 2 * between - _Z_975**2 * noise))
     return Estimate(

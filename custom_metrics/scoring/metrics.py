@@ -42,7 +42,8 @@ def _if_known(values: Sequence[Any]) -> float | None:
 def problem_metrics(
     kind: Kind, responses: Sequence[Response], readings: Sequence[Reading], votes: Votes, skipped: int
 ) -> Metrics:
-    draws, outcomes = len(readings), [reading.outcome for reading in readings]
+    draws = len(readings)
+    outcomes = [reading.outcome for reading in readings]
     right = outcomes.count(Outcome.CORRECT)
     answered = sum(reading.answered for reading in readings)
     metrics: Metrics = dict.fromkeys(("reward", *kind.reward_names), sum([r.reward for r in readings]) / draws)
@@ -69,7 +70,8 @@ def problem_metrics(
 
 
 def metric_names(kind: Kind) -> list[str]:
-    draws, nothing = kind.options.rollouts, Reading(Outcome.EMPTY, "")
+    draws = kind.options.rollouts
+    nothing = Reading(Outcome.EMPTY, "")
     return list(problem_metrics(kind, [Response("")] * draws, [nothing] * draws, Votes((), (), draws), 0))
 
 
@@ -102,6 +104,7 @@ def of_group(name: str, members: Sequence[Mapping[str, float]], sizes: Sequence[
     if name == "skipped":
         return sum(member.get(name, 0) for member in members)
     if name == "accuracy_answered":
-        right, answered = of_group("reward", members, sizes), of_group("answered", members, sizes)
+        right = of_group("reward", members, sizes)
+        answered = of_group("answered", members, sizes)
         return right / answered if answered else math.nan
     return sum(member[name] * size for member, size in zip(members, sizes, strict=True)) / sum(sizes)

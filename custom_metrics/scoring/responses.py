@@ -5,7 +5,11 @@ from typing import Any, NamedTuple
 
 from custom_metrics.text import as_text, encodable
 
-STOP, LENGTH, REPETITION, REFUSAL, INTERRUPTED = "stop", "length", "repetition", "refusal", "interrupted"
+STOP = "stop"
+LENGTH = "length"
+REPETITION = "repetition"
+REFUSAL = "refusal"
+INTERRUPTED = "interrupted"
 # What servers give as `finish_reason`, by what it means.
 _FINISH_REASONS = {
     STOP: "stop end_turn stop_sequence eos eos_token complete tool_calls tool_use function_call",

@@ -47,7 +47,8 @@ def parts_of(response: Response, kind: Kind, prefix: str = "") -> Parts:
 def read(kind: Kind, response: Response, problem: Problem, prefix: str = "") -> Reading:
     if response.finish_reason == REFUSAL:
         return Reading(Outcome.REFUSED, "refused")
-    parts, cut_off = parts_of(response, kind, prefix), bool(response.cut_off)
+    parts = parts_of(response, kind, prefix)
+    cut_off = bool(response.cut_off)
     is_blank = not parts.said or parts.said.isspace()
     if parts.unfinished or (kind.options.use_think and not parts.closes and not is_blank):
         if cut_off:

@@ -28,7 +28,8 @@ def report(
     by = Breakdown(summary.COLUMNS, summary.EDGES, insist=False)
     collection = collect(runs, rescorer, by, selection, shown.keep)
     runs, benchmarks = collection.runs, collection.benchmarks
-    rows, texts = [rows_of(benchmark) for benchmark in benchmarks], Texts(shown)
+    rows = [rows_of(benchmark) for benchmark in benchmarks]
+    texts = Texts(shown)
     top, _, bottom = _own("page.html").partition("<!-- data -->")
     with whole_or_not_at_all(output) as draft, draft.open("w", encoding="utf-8", errors="replace") as page:
         page.write(top.replace("/* page.css */", _own("page.css")))

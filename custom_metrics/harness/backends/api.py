@@ -24,7 +24,8 @@ class Api(Backend):
         super().__init__(lm)
         self._is_users_timeout = is_users_timeout
         self._create_payload = private(lm, "_create_payload")
-        self.is_batched, self._is_concurrent = private(lm, "_batch_size") > 1, private(lm, "_concurrent") > 1
+        self.is_batched = private(lm, "_batch_size") > 1
+        self._is_concurrent = private(lm, "_concurrent") > 1
         self._shows_reasoning = has_standard_parser(lm) or not self.think_end
         is_like_openai = has_standard_parser(lm) and not lm.parse_generations.__qualname__.startswith("Anthropic")
         self._dialect = Dialect(asks_for_markers=is_like_openai, takes_seed=not self.is_batched)

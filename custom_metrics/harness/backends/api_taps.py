@@ -71,9 +71,12 @@ class ApiTaps:
 
     def __init__(self, lm: Any, call: Call, dialect: Dialect, divided: Callable[[Response], Response]) -> None:
         self._call, self._dialect, self._divided = call, dialect, divided
-        self._is_batched, self._has_standard_parser = call.requests[0].seeding.is_batched, has_standard_parser(lm)
-        self._own_payload, self._own_parser = private(lm, "_create_payload"), private(lm, "parse_generations")
-        self._send, self._send_concurrently = private(lm, "model_call"), private(lm, "amodel_call")
+        self._is_batched = call.requests[0].seeding.is_batched
+        self._has_standard_parser = has_standard_parser(lm)
+        self._own_payload = private(lm, "_create_payload")
+        self._own_parser = private(lm, "parse_generations")
+        self._send = private(lm, "model_call")
+        self._send_concurrently = private(lm, "amodel_call")
         self._seeds = _Seeds(call.requests) if call.requests[0].sends_seed else None
 
     def create_payload(self, *given: Any, **named: Any) -> Settings:
@@ -142,7 +145,8 @@ class ApiTaps:
 
     def _result_in(self, error: Exception) -> Result | None:
         """The server's last word on this prompt, or None for an error that a retry may mend."""
-        failure, budget = server_error(error), self._call.settings["max_gen_toks"]
+        failure = server_error(error)
+        budget = self._call.settings["max_gen_toks"]
         if not failure:
             return None
         if failure.blocks_the_content() and not self._is_batched:

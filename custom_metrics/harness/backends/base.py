@@ -134,14 +134,18 @@ class Backend:
 
     def _divided(self, response: Response, stops: Sequence[str] = ()) -> Response:
         """Do as lm-eval does with `think_end_token` and stop strings, but keep what it throws away."""
-        text, reasoning, end = response.text, response.reasoning, self.think_end
+        text = response.text
+        reasoning = response.reasoning
+        end = self.think_end
         may_think = getattr(self.lm, "enable_thinking", None) is not False
         if end and end in text:
             before, _, text = text.rpartition(end)
-            text, reasoning = text.lstrip(), (reasoning or "") + before + end
+            text = text.lstrip()
+            reasoning = (reasoning or "") + before + end
         elif end and response.cut_off and may_think and not reasoning:
             text, reasoning = "", text
         for stop in filter(None, stops):
             if stop in text:
-                text, response = text.partition(stop)[0], response._replace(finish_reason=STOP)
+                text = text.partition(stop)[0]
+                response = response._replace(finish_reason=STOP)
         return response._replace(text=encodable(text), reasoning=reasoning and encodable(reasoning))

@@ -31,7 +31,8 @@ class Call:
 
     def __init__(self, requests: list[Request], deliver: Deliver) -> None:
         self.requests, self._deliver = requests, deliver
-        self.settings, self.markers = requests[0].settings, requests[0].options.markers
+        self.settings = requests[0].settings
+        self.markers = requests[0].options.markers
         self._noted: deque[tuple[Result, int | None]] = deque()
         self.results: dict[Request, Result] = {}
         self._texts: set[str] = set()

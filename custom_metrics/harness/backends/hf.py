@@ -45,7 +45,8 @@ class HuggingFace(Backend):
         return getattr(getattr(self.lm.model, "generation_config", None), name, None)
 
     def _taps(self, call: Call) -> Taps:
-        generate, decode = private(self.lm, "_model_generate"), self._decoder(call)
+        generate = private(self.lm, "_model_generate")
+        decode = self._decoder(call)
 
         def model_generate(context: Any, **how: Any) -> Any:
             if self._own_setting("max_new_tokens"):  # it would beat the length that lm-eval asks for
@@ -76,7 +77,8 @@ class HuggingFace(Backend):
         own = self._own_setting("eos_token_id")
         ends = {self.lm.eot_token_id, *(own if isinstance(own, list) else [own])}
         count = next((at + 1 for at, token in enumerate(tokens) if token in ends), None)
-        tokens, stops = tokens[:count], list(filter(None, settings["until"]))
+        tokens = tokens[:count]
+        stops = list(filter(None, settings["until"]))
         ended = STOP if count or len(tokens) < settings["max_gen_toks"] else LENGTH
 
         def has_stopped(length: int) -> bool:
@@ -84,5 +86,6 @@ class HuggingFace(Backend):
             return any(stop in text for stop in stops)
 
         if stops and has_stopped(len(tokens)):
-            tokens, ended = tokens[: bisect.bisect_left(range(len(tokens)), True, key=has_stopped)], STOP
+            tokens = tokens[: bisect.bisect_left(range(len(tokens)), True, key=has_stopped)]
+            ended = STOP
         return self._divided(Response(decode(tokens), None, ended, len(tokens)), stops)

@@ -15,7 +15,8 @@ class Vllm(Backend):
     is_local = True
 
     def name(self) -> str | None:
-        arguments, adapter = private(self.lm, "model_args"), getattr(self.lm, "lora_request", None)
+        arguments = private(self.lm, "model_args")
+        adapter = getattr(self.lm, "lora_request", None)
         return name_from(arguments.get("model"), arguments.get("revision"), getattr(adapter, "lora_path", None))
 
     def window(self) -> Window:
