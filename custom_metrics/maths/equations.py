@@ -2,7 +2,7 @@
 
 import re
 
-from custom_metrics.maths import dress, rounding
+from custom_metrics.maths import rounding, trimming
 from custom_metrics.maths.demands import Demands, Form, Topic
 from custom_metrics.maths.limits import Budget, Unreadable
 from custom_metrics.maths.structure import split
@@ -34,7 +34,7 @@ def _result(steps: list[Value], signs: list[str], demands: Demands, budget: Budg
 def _is_own_name(side: Tokens, unknowns: set[str], demands: Demands) -> bool:
     name = spelling(side)
     hides_sign = re.fullmatch(r"\| [a-z] \|", name) and not demands.mentions(Topic.MAGNITUDE)  # |x| = 9
-    return dress.is_name(side) and name not in unknowns and not hides_sign
+    return trimming.is_name(side) and name not in unknowns and not hides_sign
 
 
 def _is_asked_for(side: Tokens, demands: Demands, budget: Budget) -> bool:
@@ -50,7 +50,7 @@ def _ungrouped(tokens: Tokens) -> Tokens:
 
 def _describes(side: Tokens, first: Value, last: Value) -> bool:
     """Whether the left can only say what was asked, as an integral before a number or `a + b` before a vector."""
-    if not dress.is_plain(side) or isinstance(side[0], Number):
+    if not trimming.is_plain(side) or isinstance(side[0], Number):
         return False
     if isinstance(last, Scalar):
         return isinstance(first, Unread) and not variables(last.expr).intersection(map(text_of, side))
@@ -77,7 +77,7 @@ def equation(sides: list[Tokens], steps: list[Value], signs: list[str], demands:
         names = [spelling(each) for each in split(sides[0][1:-1], [","])[0]]
         if len(names) == len(last.members):
             return Ordered(tuple(map(Named, names, last.members)), "()")
-    if len(sides) > 2 and not unknowns and all(map(dress.is_name, sides[:-1])):  # x = y = 2
+    if len(sides) > 2 and not unknowns and all(map(trimming.is_name, sides[:-1])):  # x = y = 2
         return Ordered(tuple(Named(spelling(side), value) for side in sides[:-1]), "")
     if _is_own_name(sides[0], unknowns, demands):
         return Named(_without_count(name, demands), value, left)

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from fractions import Fraction
 
-from custom_metrics.maths import dress, exact, regions, words
+from custom_metrics.maths import exact, regions, trimming, words
 from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.equations import equation
 from custom_metrics.maths.expressions import ExpressionParser
@@ -60,7 +60,7 @@ class Parser:
             self.budget.spend(1 + len(tokens) / 4)
             with suppress(Unreadable):
                 return self._expression(tokens)
-        return self._list(dress.with_aside_joined(dress.without_remarks(tokens)))
+        return self._list(trimming.with_aside_joined(trimming.without_remarks(tokens)))
 
     def parse_if_possible(self, tokens: Tokens) -> Value | None:
         try:
@@ -103,7 +103,7 @@ class Parser:
         try:
             if not tokens:
                 raise Unreadable
-            return self._statement(dress.without_lead_in(tokens))
+            return self._statement(trimming.without_lead_in(tokens))
         except Unreadable:
             return Unread(spelling(tokens))
         finally:
@@ -115,7 +115,7 @@ class Parser:
         if choice := _CHOICE.match(joined(tokens[:4])):
             size = len(choice[0].split())
             return self._labelled(text_of(tokens[size - 2]), tokens[size:])
-        sides, marks = split(dress.with_equals_sign(tokens), RELATIONS)
+        sides, marks = split(trimming.with_equals_sign(tokens), RELATIONS)
         signs = list(map(text_of, marks))
         if not all(sides):
             raise Unreadable
@@ -143,7 +143,7 @@ class Parser:
         return Labelled(Scalar(letter, text=f"( {letter} )"), content)
 
     def _equation(self, sides: list[Tokens], signs: list[str]) -> Value:
-        if len(sides) == 2 and dress.is_name(sides[1]) and isinstance(sides[0][-1], Number) and len(sides[0]) <= 2:
+        if len(sides) == 2 and trimming.is_name(sides[1]) and isinstance(sides[0][-1], Number) and len(sides[0]) <= 2:
             sides = sides[::-1]  # 5 = x
         return equation(sides, list(map(self._member, sides)), signs, self.demands, self.budget)
 
@@ -274,7 +274,7 @@ class Parser:
 
     def _scalar(self, tokens: Tokens) -> Scalar:
         """An expression with the words round it."""
-        number, scale, unit = dress.split_unit(tokens, self.demands)
+        number, scale, unit = trimming.split_unit(tokens, self.demands)
         bare = self._expression(number)
         expr = bare.expr if scale == 1 else exact.multiply([bare.expr, Fraction(scale)], self.budget)
-        return Scalar(expr, unit or bare.unit, bare.text, dress.sense_of(tokens))
+        return Scalar(expr, unit or bare.unit, bare.text, trimming.sense_of(tokens))

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from custom_metrics.maths import dress
+from custom_metrics.maths import trimming
 from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.tokens import Letter, Number, Token, Tokens, Word, joined, text_of
 from custom_metrics.vocabulary import BUT, IF, MAYBE, WAIT, WordList
@@ -42,7 +42,7 @@ def without_prose(gold: Tokens) -> Tokens | None:
     """A gold such as "There are 7 ways", "1 and 2 are the only solutions" or "7, attained at x = 1"."""
     prose = list(itertools.takewhile(lambda token: isinstance(token, Word), gold))
     claim = [word for word in prose if text_of(word) not in ("is", "are", "be")]
-    is_lead_in = len(prose) >= 2 and dress.is_plain(claim) and not _DERIVED.search(joined(prose))
+    is_lead_in = len(prose) >= 2 and trimming.is_plain(claim) and not _DERIVED.search(joined(prose))
     start = len(prose) if is_lead_in else 0
     ends = (at for at in range(start + 1, len(gold)) if joined(gold[at : at + 3]).startswith(_AFTERWORDS))
     bare = gold[start : next(ends, None)]
