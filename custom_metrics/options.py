@@ -94,7 +94,8 @@ class SplitOptions(DatasetOptions):
 
 def check(name: str, value: Any, about: About) -> None:
     if value is not None and not about.rule.accepts(value):
-        raise UsageError(f"The option {name} must be {about.rule.allowed}{'' if about.secret else f', not {value!r}'}.")
+        given = "" if about.secret else f", not {value!r}"
+        raise UsageError(f"The option {name} must be {about.rule.allowed}{given}.")
 
 
 def resembling(key: str, names: Sequence[str], cutoff: float = 0.75) -> str | None:
@@ -155,7 +156,9 @@ def near_misses(
             # A longer name is another task, such as a variant of one of ours.
             names = [*scopes, *pack_names()]
             meant = None if str(key).startswith(tuple(names)) else resembling(str(key), names, 0.85)
-        elif not (meant := _INSTEAD.get(key)):
+        elif key in _INSTEAD:
+            meant = _INSTEAD[key]
+        else:
             meant = resembling(str(key), [name for name, about in known.items() if about.rule.accepts(value)])
         if meant:
             yield f"{scopes[-1]} does not know the key {key!r} in the metadata. Did you mean {meant!r}?"

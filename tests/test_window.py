@@ -17,12 +17,12 @@ class Windowed(Scripted):
     tok_encode = staticmethod(list)
 
 
-DRESS = len("Problem: \n\nSolution:")
+TEMPLATE_CHARS = len("Problem: \n\nSolution:")
 
 
 @pytest.mark.parametrize(("size", "budget"), [(250, 750), (251, 500), (750, 250)])
 def test_the_default_budget_steps_down_and_is_reported(caplog, size, budget):
-    results = run(MATH, model := Windowed(), lengths(1, size - DRESS))
+    results = run(MATH, model := Windowed(), lengths(1, size - TEMPLATE_CHARS))
     assert {settings["max_gen_toks"] for _, settings in model.requests} == {budget}
     assert results["configs"][MATH]["generation_kwargs"]["max_gen_toks"] == budget
     assert f"max_gen_toks={budget}" in caplog.text
@@ -68,10 +68,10 @@ def test_skipping_everything_and_a_budget_without_room_are_errors():
 
 
 def test_the_guard_stops_exactly_where_hf_would_cut(tiny_model, caplog):
-    run(MATH, options=lengths(1020 - DRESS), gen_kwargs="max_gen_toks=4", use_cache="db", **hf(tiny_model))
+    run(MATH, options=lengths(1020 - TEMPLATE_CHARS), gen_kwargs="max_gen_toks=4", use_cache="db", **hf(tiny_model))
     assert "truncation" not in caplog.text
     with pytest.raises(UsageError, match="1,021 tokens"):
-        run(MATH, options=lengths(1021 - DRESS), gen_kwargs="max_gen_toks=4", use_cache="db", **hf(tiny_model))
+        run(MATH, options=lengths(1021 - TEMPLATE_CHARS), gen_kwargs="max_gen_toks=4", use_cache="db", **hf(tiny_model))
 
 
 def test_local_completions_never_gets_a_cut_prompt(serve, tiny_model):
@@ -82,10 +82,10 @@ def test_local_completions_never_gets_a_cut_prompt(serve, tiny_model):
         run(MATH, "local-completions", options, model_args=arguments | more)
         return len(server.bodies[-1]["prompt"][0]), server.bodies[-1]["max_tokens"]
 
-    assert complete(lengths(100)) == (100 + DRESS, 1535)
+    assert complete(lengths(100)) == (100 + TEMPLATE_CHARS, 1535)
     with pytest.raises(UsageError, match="max_length in --model_args"):
         complete(lengths(3000))
-    assert complete(lengths(3000), max_length=32768) == (3000 + DRESS, 16384)
+    assert complete(lengths(3000), max_length=32768) == (3000 + TEMPLATE_CHARS, 16384)
 
 
 def test_a_chat_back_end_is_checked_only_with_a_window_and_a_tokenizer(serve, tiny_model, caplog):
@@ -105,7 +105,7 @@ def test_local_completions_with_a_chat_template(serve, tiny_model):
     arguments = {"model": tiny_model, "base_url": server.url, "tokenizer_backend": "huggingface", "max_length": 32768}
     results = run(MATH, "local-completions", lengths(9), model_args=arguments, apply_chat_template=True)
     assert scores(results, MATH)["reward"] == 1
-    assert len(server.bodies[0]["prompt"][0]) == 9 + DRESS + len("[user][assistant]")
+    assert len(server.bodies[0]["prompt"][0]) == 9 + TEMPLATE_CHARS + len("[user][assistant]")
 
 
 def test_a_tokenizer_that_fails_after_generation_loses_nothing():

@@ -25,18 +25,25 @@ def literal_in(text: str) -> Any:
     return None
 
 
+def _written_items(text: str, separators: str) -> list[Any]:
+    if re.fullmatch(rf"\[\s*(?:(?:{_QUOTED})\s*)+\]", text):  # ['a' 'b'], as NumPy writes it
+        return [literal_in(item) for item in re.findall(_QUOTED, text)]
+    if not (text.startswith("[") and text.endswith("]")):  # a, b
+        return text.split(next((mark for mark in separators if mark in text), None))
+    literal = literal_in(text) if re.search("['\"]", text) else None
+    if isinstance(literal, list):  # ["a", "b"]
+        return literal
+    if "," in separators:  # [a, b], or nodes with only spaces between them
+        return re.split(r",|\s+(?=\w{10}\b)", text[1:-1])
+    return text[1:-1].split(",")
+
+
 def items_in(cell: Any, separators: str) -> list[str]:
     """A list, or a list written into one cell."""
     if isinstance(cell, dict):
         cell = cell.get("text", list(cell.values()))
     if not isinstance(cell, list | tuple | set | frozenset):
-        text = text_in(cell)
-        if re.fullmatch(rf"\[\s*(?:(?:{_QUOTED})\s*)+\]", text):  # NumPy writes no commas
-            cell = [literal_in(item) for item in re.findall(_QUOTED, text)]
-        elif text[:1] + text[-1:] != "[]":
-            cell = text.split(next((mark for mark in separators if mark in text), None))
-        elif not isinstance(cell := literal_in(text) if re.search("['\"]", text) else None, list):
-            cell = re.split(r",|\s+(?=\w{10}\b)" if "," in separators else ",", text[1:-1])
+        cell = _written_items(text_in(cell), separators)
     return list(map(text_in, cell))
 
 

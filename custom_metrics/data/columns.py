@@ -30,7 +30,8 @@ def plain_name(name: str) -> str:
 
 def with_plain_names(row: Row) -> Row:
     """The row's own columns, and each again under its plain name where that is free."""
-    return row | {plain: value for name, value in row.items() if (plain := plain_name(str(name))) not in row}
+    renamed = {plain_name(str(name)): value for name, value in row.items()}
+    return row | {name: value for name, value in renamed.items() if name not in row}
 
 
 def refuse_twins(names: Iterable[str], place: str) -> None:

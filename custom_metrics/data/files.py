@@ -156,7 +156,7 @@ def _rows_inside(value: Any, path: Path) -> list[Any] | None:
     """A list of rows; one under a key, as SimpleBench has it; or columns. None for what is one row itself."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else None
-    known = {plain: cell for name, cell in value.items() if (plain := plain_name(name)) in KNOWN}
+    known = {plain_name(name): cell for name, cell in value.items() if plain_name(name) in KNOWN}
     if not known:
         lists = [cell for cell in value.values() if cell and isinstance(cell, list) and isinstance(cell[0], dict)]
         is_saved_run = "doc" in value or "traces" in value  # a row of lm-eval's log, or of verifiers'
@@ -166,12 +166,14 @@ def _rows_inside(value: Any, path: Path) -> list[Any] | None:
         return [{name: column[key] for name, column in value.items()} for key in first]
     # One row has lists too: of messages, of draws and of accepted answers. But it has one question.
     questions = [cell for name, cell in known.items() if name in QUESTION]
-    telling = questions or (list(value.values()) if path.suffix.lower() == ".json" else [None])
+    if not questions and path.suffix.lower() != ".json":
+        return None
+    telling = questions or list(value.values())
     if not all(isinstance(cell, list) and cell and not isinstance(cell[0], dict) for cell in telling):
         return None
     if any(not isinstance(cell, list) or len(cell) != len(telling[0]) for cell in known.values()):
         raise UsageError(
-            f"{path} holds columns of different lengths: {', '.join(known)}. Give each a cell a row; or, if this is "
+            f"{path} holds columns of different lengths: {', '.join(known)}. Make them equally long or, if this is "
             "one row, put [ ] round it."
         )
     if not questions and len(first) > 1 and len(known) == len(value):
@@ -186,10 +188,13 @@ def _rows_inside(value: Any, path: Path) -> list[Any] | None:
 def _header(top: list[str]) -> tuple[int, str]:
     """The first line that names columns we know, and its separator. A title above it names none."""
 
-    def fitness(candidate: tuple[int, str]) -> tuple[int, bool]:
-        cells = next(csv.reader([top[candidate[0]][:10_000].replace("\0", "")], delimiter=candidate[1]), [])
+    def fitness(candidate: tuple[int, str]) -> int:
+        line, separator = candidate
+        cells = next(csv.reader([top[line].replace("\0", "")], delimiter=separator), [])
         names = {plain_name(cell) for cell in cells} - {""}
-        return min(2, len(names & KNOWN)) * (len(names) > 1), len(names) > 1
+        if len(names) < 2:
+            return -1
+        return min(2, len(names & KNOWN))
 
     return max(itertools.product(range(len(top)), ",\t;|"), key=fitness)
 

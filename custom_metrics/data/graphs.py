@@ -85,7 +85,7 @@ def _parents(dice: _Dice, nodes: list[str], count: int) -> tuple[list[Edge], lis
     edges = [(nodes[1], nodes[0])]
     edges += [(dice.pick(nodes), nodes[0]) for _ in range(dice.below(min(MAX_WIDTH, count // 4)))]
     edges += [(dice.pick(nodes), dice.pick(nodes)) for _ in range(count - len(edges))]
-    return edges, [source for source, target in edges if target == nodes[0] != source]
+    return edges, [source for source, target in edges if target == nodes[0] and source != target]
 
 
 class Graphs:
@@ -95,7 +95,8 @@ class Graphs:
         self.seed, self.depth = seed, depth
         self.lengths = [chars] if isinstance(chars, int) else chars
         self.types = (problem_type,) if problem_type else PROBLEM_TYPES
-        if depth and "bfs" in self.types and depth > (room := _room(min(self.lengths), "bfs", depth)):
+        room = _room(min(self.lengths), "bfs", depth or 1)
+        if depth and "bfs" in self.types and depth > room:
             raise UsageError(
                 f"A depth of {depth} does not fit in {min(self.lengths):,} characters, which hold {room} edges. "
                 "Lower the depth or raise the length."

@@ -100,6 +100,21 @@ def _hub_copy(name: str, source: Source) -> Path | None:
     return Path(huggingface_hub.snapshot_download(name, repo_type="dataset", revision=source.arguments.get("revision")))
 
 
+def _rows_in(paths: list[Path]) -> Iterator[Placed]:
+    for path in paths:
+        for place, row in read_rows(path):
+            yield f"{path.name}, {place}" if len(paths) > 1 else place, row
+
+
+def _config_if_there(name: str, source: Source) -> str | None:
+    configs = configs_of(name)
+    if source.config in configs:
+        return source.config
+    if source.needs_config and configs not in ([], ["default"]):
+        raise UsageError(f"{source.name} has no config {source.config!r}. Choose one of: {', '.join(configs)}.")
+    return None
+
+
 def _dataset(name: str, path: Path, source: Source) -> Any:
     import datasets
 
@@ -107,11 +122,9 @@ def _dataset(name: str, path: Path, source: Source) -> Any:
         path = _hub_copy(name, source) or path
     name = str(path) if path.is_dir() else name
     config = source.config
-    if config and (path.is_dir() or not source.needs_config) and config not in (configs := configs_of(name)):
-        if source.needs_config and configs not in ([], ["default"]):
-            raise UsageError(f"{source.name} has no config {config!r}. Choose one of: {', '.join(configs)}.")
-        config = None
-    elif config and path.is_dir() and not (path / "README.md").exists():
+    if config and (path.is_dir() or not source.needs_config):
+        config = _config_if_there(name, source)
+    if config and path.is_dir() and not (path / "README.md").exists():
         name, config = str(path / config), None
     if any((Path(name) / saved).is_file() for saved in ("dataset_dict.json", "state.json")):
         return _split_of(datasets.load_from_disk(name), source)
@@ -120,7 +133,7 @@ def _dataset(name: str, path: Path, source: Source) -> Any:
     # Our reader knows none of the loaders' other arguments.
     is_plain = source.arguments.keys() <= {"data_files", "data_dir", "revision"}
     if is_plain and paths and all(each.suffix.lower() in SUFFIXES and each.is_file() for each in paths):
-        return ((f"{p.name}, {place}" if paths[1:] else place, row) for p in paths for place, row in read_rows(p))
+        return _rows_in(paths)
     if builder.name == "csv":
         as_typed = {"converters": dict.fromkeys(range(1_000), str)}
         builder = datasets.load_dataset_builder(name, config, **as_typed | dict(source.arguments))
@@ -132,7 +145,8 @@ def _opened(source: Source) -> Any:
     """A Dataset, or an iterator of placed rows."""
     if source.function:
         return _split_of(source.function(), source)
-    if not (name := source.name):
+    name = source.name
+    if not name:
         raise UsageError("The task names no data. Add dataset_path to its YAML.")
     if name.startswith(("http://", "https://")):
         return read_rows(download(name, source.sha256))

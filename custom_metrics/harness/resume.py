@@ -96,7 +96,8 @@ def recall(cache: Any, requests: list[Request], model: str | None, *, needs_deta
         entry = _entry(cache, _key(request), needs_details)
         if not entry and request.seed is not None:
             entry = _entry(cache, _key_of_release_0_2(request), needs_details)
-            outdated += bool(entry)
+            if entry:
+                outdated += 1
         if entry:
             found[request] = entry
     log.info(f"{len(found):,} of {len(requests):,} responses come from the cache.")

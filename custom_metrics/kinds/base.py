@@ -36,7 +36,7 @@ class Kind(ABC):
     @classmethod
     def of(cls: type[K], values: Mapping[str, Any]) -> K:
         """Under those of these values that are its options."""
-        given = {name: value for name in cls.options_type.about() if (value := values.get(name)) is not None}
+        given = {name: values[name] for name in cls.options_type.about() if values.get(name) is not None}
         frozen: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in given.items()}
         return cls(cls.options_type(**frozen))
 
@@ -44,7 +44,8 @@ class Kind(ABC):
 
     def source(self, yaml: Source) -> Source:
         """The YAML's data under the options."""
-        if not isinstance(options := self.options, DatasetOptions):
+        options = self.options
+        if not isinstance(options, DatasetOptions):
             return yaml
         # A WMDP domain at the top of the metadata reaches every task of a run, and is meant for one.
         is_stray = options.dataset_config in WMDP_CONFIGS and "wmdp" not in f"{self.name} {options.dataset_name}"

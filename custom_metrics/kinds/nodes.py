@@ -19,7 +19,7 @@ from custom_metrics.readers.nodes import node_f1, stated_nodes
 
 @dataclass(frozen=True)
 class GraphOptions(Options):
-    scoring: str = option("exact", one_of("exact", "f1"), "what reward is", rescorable=True)
+    scoring: str = option("exact", one_of("exact", "f1"), "whether `reward` is exact match or F1", rescorable=True)
     problem_type: str | None = option(None, one_of(*PROBLEM_TYPES), "only problems of this type")
 
 
@@ -67,8 +67,10 @@ class Nodes(Kind):
     def claim(cls, rows: Sequence[Row], golds: Sequence[str]) -> int:
         if cls is not Nodes:
             return 0
+        if any("answer_nodes" in row for row in rows):
+            return 4
         has_ids = any(re.search(r"\[\W?[0-9a-f]{10}\b", gold) for gold in golds)
-        return 4 if any("answer_nodes" in row for row in rows) else 2 * has_ids
+        return 2 if has_ids else 0
 
     def target(self, problem: Problem) -> str:
         return f"[{', '.join(problem.gold)}]"

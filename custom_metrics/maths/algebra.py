@@ -5,8 +5,8 @@ Its objects are built from our parse tree and never from text. Each step is paid
 
 import math
 from fractions import Fraction
-from functools import cache
-from typing import Any
+from functools import cache, reduce
+from typing import Any, NamedTuple
 
 from custom_metrics.maths import exact
 from custom_metrics.maths.limits import Budget
@@ -31,10 +31,10 @@ def _ring(size: int) -> Any:
 
 
 def _is_rational(expr: Expr) -> bool:
-    if not isinstance(expr, Node):
-        return (
-            exact.bits(expr) <= MAX_BITS if isinstance(expr, Fraction) else expr not in ("i", INFINITY, MINUS_INFINITY)
-        )
+    if isinstance(expr, Fraction):
+        return exact.bits(expr) <= MAX_BITS
+    if isinstance(expr, str):
+        return expr not in ("i", INFINITY, MINUS_INFINITY)
     if expr.op == "^":
         power = expr.args[1]
         is_small = isinstance(power, Fraction) and power.denominator == 1 and abs(power) <= MAX_DEGREE
@@ -58,32 +58,34 @@ class _Builder:
             raise _Beyond
         return product
 
+    def _power(self, base: Quotient, power: int) -> Quotient:
+        if not base[0] and power <= 0:  # 0⁰ and 1/0, in disguise
+            raise _Beyond
+        above, below = base if power > 0 else reversed(base)
+        top = bottom = self.ring.one
+        for _ in range(abs(power)):
+            top, bottom = self.times(top, above), self.times(bottom, below)
+        return top, bottom
+
+    def _sum(self, a: Quotient, b: Quotient) -> Quotient:
+        (top, bottom), (above, below) = a, b
+        if below == bottom:
+            return top + above, bottom
+        return self.times(top, below) + self.times(above, bottom), self.times(bottom, below)
+
+    def _product(self, a: Quotient, b: Quotient) -> Quotient:
+        (top, bottom), (above, below) = a, b
+        return self.times(top, above), self.times(bottom, below)
+
     def quotient(self, expr: Expr) -> Quotient:
-        one = self.ring.one
         self.budget.spend(1)
         if isinstance(expr, Fraction):
             return self.ring(expr.numerator), self.ring(expr.denominator)
         if isinstance(expr, str):
-            return self.names[expr], one
-        top, bottom = self.quotient(expr.args[0])
+            return self.names[expr], self.ring.one
         if expr.op == "^":
-            power = int(expr.args[1])  # type: ignore[arg-type]
-            if not top and power <= 0:  # 0⁰ and 1/0, in disguise
-                raise _Beyond
-            base = (top, bottom) if power > 0 else (bottom, top)
-            top = one
-            bottom = one
-            for _ in range(abs(power)):
-                top, bottom = self.times(top, base[0]), self.times(bottom, base[1])
-        for above, below in map(self.quotient, expr.args[1:] if expr.op != "^" else ()):
-            if expr.op == "+" and below == bottom:
-                top += above
-            else:
-                top = self.times(top, above) if expr.op == "*" else self.times(top, below) + self.times(above, bottom)
-                bottom = self.times(bottom, below)
-        if not bottom:
-            raise _Beyond
-        return top, bottom
+            return self._power(self.quotient(expr.args[0]), int(expr.args[1]))  # type: ignore[arg-type]
+        return reduce(self._sum if expr.op == "+" else self._product, map(self.quotient, expr.args))
 
 
 def _quotients(exprs: tuple[Expr, ...], budget: Budget) -> list[Quotient] | None:
@@ -121,18 +123,23 @@ def _factors(expr: Expr) -> list[tuple[Expr, int]]:
     return [(expr, 1)] if variables(expr) else []
 
 
-def factoring(expr: Expr, budget: Budget) -> tuple[int, bool] | None:
-    """How many polynomials a product is written as, and whether each is rid of whole-number factors."""
+class Factoring(NamedTuple):
+    """The greater is the more complete."""
+
+    polynomials: int  # that the product is written as
+    has_whole_numbers_out: bool  # as in 2(x + 1), and not (2x + 2)
+
+
+def factoring(expr: Expr, budget: Budget) -> Factoring | None:
     factors = _factors(expr)
     found = _quotients(tuple(factor for factor, _ in factors), budget) if factors else None
     if not found:
         return None
-    count = sum(
-        times
-        for (_, times), (top, bottom) in zip(factors, found, strict=True)
-        if bottom.is_ground and not top.is_ground
-    )
-    return count, all(top.is_ground or bottom == top.content() for top, bottom in found)
+    polynomials = 0
+    for (_, times), (top, bottom) in zip(factors, found, strict=True):
+        if bottom.is_ground and not top.is_ground:
+            polynomials += times
+    return Factoring(polynomials, all(top.is_ground or bottom == top.content() for top, bottom in found))
 
 
 def can_cancel(expr: Expr, budget: Budget) -> bool:

@@ -42,6 +42,11 @@ def _letters(text: str) -> str:
     return re.sub(r"[\s()]", "", text).lower()
 
 
+def _clash(a: str, b: str) -> bool:
+    """Both are given, and they differ."""
+    return bool(a and b and a != b)
+
+
 def _by_name(members: tuple[Value, ...]) -> Sequence[Value]:
     """`y = 2, x = 1` in the order of (x, y), where the names are a run of the alphabet."""
     named = sorted((m for m in members if isinstance(m, Named)), key=lambda m: m.name)
@@ -74,7 +79,9 @@ class Comparison:
         if type(a) is type(b):
             return self._same_kind(a, b)
         verdict = self._across_kinds(a, b)
-        return bool(self._across_kinds(b, a) if verdict is None else verdict)
+        if verdict is None:
+            verdict = self._across_kinds(b, a)
+        return bool(verdict)
 
     def _equal(self, a: Expr, b: Expr) -> bool:
         return numeric.equal(a, b, self.budget)
@@ -167,7 +174,7 @@ class Comparison:
         return set(signs) == {"<"} and self.demands.order is not Order.ANY
 
     def _scalars(self, a: Scalar, b: Scalar) -> bool:
-        if (a.unit and b.unit and a.unit != b.unit) or (a.sense and b.sense and a.sense != b.sense):
+        if _clash(a.unit, b.unit) or _clash(a.sense, b.sense):
             return False
         marked, bare = (a, b) if a.unit else (b, a)
         if marked.unit == "%" and not bare.unit:

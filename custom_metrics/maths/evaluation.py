@@ -62,7 +62,9 @@ class _Evaluation:
         if isinstance(expr, str):
             if expr in (INFINITY, MINUS_INFINITY):
                 raise Unreadable
-            return mp.mpf(self.point[expr]) if expr in self.point else +{PI: mp.pi, "e": mp.e, "i": mp.j}[expr]
+            if expr in self.point:
+                return mp.mpf(self.point[expr])
+            return +{PI: mp.pi, "e": mp.e, "i": mp.j}[expr]  # the plus makes mpmath work the constant out
         if not isinstance(expr, Node):
             self._note(exact.bits(expr))
             top = mp.mpf(expr.numerator)
@@ -76,7 +78,8 @@ class _Evaluation:
             elif not any(isinstance(arg, mp.mpc) for arg in args):
                 self.real = False
         if result:
-            if isinstance(size := mp.mag(result), mp.mpf):  # infinite, or not a number
+            size = mp.mag(result)
+            if isinstance(size, mp.mpf):  # infinite, or not a number
                 raise Unreadable
             self._note(size)
         return result
@@ -99,7 +102,7 @@ class _Evaluation:
             whole = self._whole(x)
             return getattr(mp, op)(x) if whole is None else mp.mpf(whole)
         if op in COUNTING:
-            wholes = [whole for arg in args if (whole := self._whole(arg)) is not None]
+            wholes = [whole for whole in map(self._whole, args) if whole is not None]
             if len(wholes) < len(args):
                 raise Unreadable
             return mp.mpf(exact.count(op, wholes, self.budget))

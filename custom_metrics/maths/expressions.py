@@ -20,11 +20,13 @@ _STARTS = {*_CLOSERS, *FUNCTIONS, r"\frac", r"\sqrt", r"\cbrt", r"\binom", PI, *
 
 class ExpressionParser:
     def __init__(self, tokens: Tokens, budget: Budget, log_base: Expr) -> None:
-        self.ahead: Tokens = ["", *reversed(tokens)]
+        self.ahead: Tokens = ["", *reversed(tokens)]  # a stack: the next token is the last, and "" is the end
         self.budget, self.log_base = budget, log_base
-        self.depth = self.bars = self.angles = 0
+        self.depth = 0
+        self.is_in_bars = False  # where the next | closes
+        self.is_in_angle = False  # where a degree sign means π/180
         self.last: Token = ""  # the token that ended the last factor
-        self.degrees = False  # whether a degree sign was dropped as dress
+        self.degrees = False  # whether a degree sign was dropped as a unit
 
     def parse(self) -> Expr:
         expr = self._sum()
@@ -38,7 +40,10 @@ class ExpressionParser:
         return self.ahead.pop()
 
     def _take(self, token: str) -> bool:
-        return self.ahead[-1] == token and bool(self.ahead.pop())
+        if self.ahead[-1] != token:
+            return False
+        self.ahead.pop()
+        return True
 
     def _upcoming(self, count: int) -> Tokens:
         return self.ahead[: -count - 1 : -1]
@@ -52,7 +57,8 @@ class ExpressionParser:
     def _negative(self) -> bool:
         negative = False
         while self.ahead[-1] in ("+", "-"):
-            negative ^= self._next() == "-"
+            if self._next() == "-":
+                negative = not negative
         return negative
 
     def _product(self) -> Expr:
@@ -61,7 +67,8 @@ class ExpressionParser:
         while True:
             if self.ahead[-1] in ("*", "/"):
                 divide = self._next() == "/"
-                negative ^= self._negative()
+                if self._negative():
+                    negative = not negative
                 factor = self._power()
                 factors.append(exact.power(factor, MINUS_ONE, self.budget) if divide else factor)
             elif self._starts_factor():
@@ -76,7 +83,7 @@ class ExpressionParser:
             if isinstance(self.last, Letter):
                 return self._upcoming(2)[-1] == "^"  # "n 2^n" is a product, and "x2" is none
             return self.last in (")", "}", "!", PI)  # nor is "2 3"
-        return isinstance(token, Letter) or token in _STARTS or (token == "|" and not self.bars)
+        return isinstance(token, Letter) or token in _STARTS or (token == "|" and not self.is_in_bars)
 
     def _mixed_number(self) -> Fraction | None:
         """A whole number and a proper fraction side by side are a sum."""
@@ -136,7 +143,7 @@ class ExpressionParser:
                 terms.append(exact.number(text_of(self._next()), self.budget) / share)
                 del self.ahead[-len(marks) :]
         angle = exact.add(terms, self.budget)
-        if self.angles:
+        if self.is_in_angle:
             return exact.multiply([angle, PI, Fraction(1, 180)], self.budget)
         self.degrees = True
         return angle
@@ -173,22 +180,25 @@ class ExpressionParser:
         if token == r"\binom":
             return exact.apply("binom", [self._argument(), self._argument()], self.budget)
         if token in (r"\sqrt", r"\cbrt"):
-            index: Expr = Fraction(2 if token == r"\sqrt" else 3)
-            if self.ahead[-1] == "[":
-                index = self._atom()
-                if not (isinstance(self.ahead[-1], Number) or self._starts_factor()):  # √[x + 1]
-                    return exact.power(index, Fraction(1, 2), self.budget)
-            negative = self._negative()
-            radicand = exact.negate(self._nested_atom()) if negative else self._nested_atom()
-            return exact.power(radicand, exact.power(index, MINUS_ONE, self.budget), self.budget)
+            return self._root(Fraction(2 if token == r"\sqrt" else 3))
         if token in FUNCTIONS:
             return self._function(token)
         if token in _OF_SEVERAL:
             return self._of_several(token)
         raise Unreadable
 
+    def _root(self, index: Expr) -> Expr:
+        if self.ahead[-1] == "[":
+            index = self._atom()
+            if not (isinstance(self.ahead[-1], Number) or self._starts_factor()):  # √[x + 1]
+                return exact.power(index, Fraction(1, 2), self.budget)
+        negative = self._negative()
+        radicand = exact.negate(self._nested_atom()) if negative else self._nested_atom()
+        return exact.power(radicand, exact.power(index, MINUS_ONE, self.budget), self.budget)
+
     def _group(self, opener: str) -> Expr:
-        outer, self.bars = self.bars, int(opener == "|")
+        was_in_bars = self.is_in_bars
+        self.is_in_bars = opener == "|"
         inner = self._sum()
         if self._take(r"\choose"):
             inner = exact.apply("binom", [inner, self._sum()], self.budget)
@@ -196,7 +206,8 @@ class ExpressionParser:
             inner = exact.divide(inner, self._sum(), self.budget)
         if not self._take(_CLOSERS[opener]):
             raise Unreadable
-        self.bars, self.last = outer, _CLOSERS[opener]
+        self.is_in_bars = was_in_bars
+        self.last = _CLOSERS[opener]
         return exact.apply(_ENCLOSING[opener], [inner], self.budget) if opener in _ENCLOSING else inner
 
     def _of_several(self, name: str) -> Expr:
@@ -253,8 +264,9 @@ class ExpressionParser:
         elif exponent == MINUS_ONE:
             raise Unreadable
 
-        takes_angle = name in TRIG or name == r"\cis"
-        self.angles += takes_angle
+        was_in_angle = self.is_in_angle
+        if name in TRIG or name == r"\cis":
+            self.is_in_angle = True
         if self.ahead[-1] == "(":
             argument = self._atom()
         else:  # \sin 2x \cos x
@@ -262,7 +274,7 @@ class ExpressionParser:
             while isinstance(self.ahead[-1], Letter) or self.ahead[-1] == PI:
                 factors.append(self._power())
             argument = exact.multiply(factors, self.budget)
-        self.angles -= takes_angle
+        self.is_in_angle = was_in_angle
 
         if name == r"\exp":
             result = exact.power("e", argument, self.budget)

@@ -54,7 +54,8 @@ def _bare(text: str) -> str:
 
 def _style(number: Scalar) -> str | None:
     """None for anything that still has to be worked out."""
-    if not (found := _STYLES.fullmatch(_bare(number.text).strip("()° "))):
+    found = _STYLES.fullmatch(_bare(number.text).strip("()° "))
+    if not found:
         return None
     if found["fraction"]:
         top, bottom = map(int, found["pair"] or (found["top"] or found["left"], found["bottom"] or found["right"]))
@@ -74,6 +75,7 @@ def _symbols(expr: Expr) -> int:
 
 
 def _digits(number: Scalar) -> float:
+    """How long its numbers are, all told."""
     return sum(1 + math.log10(1 + int(digits[:99])) for digits in re.findall(r"\d+", number.text))
 
 
@@ -82,11 +84,13 @@ def _is_root(node: Node) -> bool:
 
 
 def _root_below(expr: Expr) -> bool:
+    """Whether a root stands in a denominator."""
     powers = (node for node in nodes_in(expr) if node.op == "^" and isinstance(node.args[1], Fraction))
     return any(any(map(_is_root, nodes_in(node))) for node in powers if node.args[1] < 0)  # type: ignore[operator]
 
 
 def _root_holds_a_power(expr: Expr) -> bool:
+    """As √12 holds 4."""
     for node in filter(_is_root, nodes_in(expr)):
         match node.args:
             case Fraction(numerator=whole), Fraction(denominator=index) if index < 9:
@@ -172,7 +176,8 @@ class FormCheck:
             return "not factored"  # 360 for 2^3 · 3^2 · 5
         if style not in (None, "unreduced") and Form.CONVERTED not in self.demands.forms:
             return None  # a finished number that the problem happens to hold
-        if not (gold := golds[0] if len(golds) == 1 else next((g for g in golds if self._same(answer, g)), None)):
+        gold = golds[0] if len(golds) == 1 else next((each for each in golds if self._same(answer, each)), None)
+        if not gold:
             return None
         if fault := self._asked_form(answer.expr, gold.expr):
             return fault
@@ -190,7 +195,7 @@ class FormCheck:
                 return "not factored"
             own = algebra.factoring(answer, self.budget)
             best = algebra.factoring(gold, self.budget)
-            if own and best and (own[0] < best[0] or (own[0] == best[0] and own[1] < best[1])):
+            if own and best and own < best:
                 return "not factored completely"
         if Form.EXPANDED in self.demands.forms and _has_brackets(answer) and not _has_brackets(gold):
             return "not expanded"
@@ -206,7 +211,9 @@ class FormCheck:
                 return None
             return COPY if _bare(shown.text) in _bare(answer.text) else UNFINISHED
         unconverted = "fraction" if given == "unreduced" else given
-        return COPY if own == unconverted and own != wanted and (own != "whole" or wanted == "scientific") else None
+        if own == "whole" and wanted != "scientific":
+            return None
+        return COPY if own == unconverted and own != wanted else None
 
     def _expression(self, answer: Scalar, gold: Scalar, shown: Scalar) -> str | None:
         repeats = f" {_bare(shown.text)} " in f" {_bare(answer.text)} "

@@ -46,28 +46,44 @@ def _has_alternating_sign(expr: Expr) -> bool:
     return bool(alternates) or any(map(_has_alternating_sign, expr.args))
 
 
+def _noise(text: str) -> int:
+    """A number that looks random, and is the same in every process. The factor is Knuth's, which spreads the bits."""
+    return (zlib.crc32(text.encode(errors="replace")) * 2654435761) >> 16
+
+
+def _counting_variables(expr: Expr) -> set[str]:
+    """Those that only make sense as whole numbers, as in n! and (-1)^n."""
+    operations = operations_in(expr)
+    if operations & STEPPED:  # ⌊x⌋ must meet fractions
+        return {name for name in variables(expr) if name[0] in "kmnN"}
+    if operations & COUNTING or _has_alternating_sign(expr):
+        return set(variables(expr))
+    return set()
+
+
 def _points(both: Node) -> Iterator[Point]:
     """Fixed points, the same on every machine. Variables that count things get whole numbers."""
     names, operations = sorted(variables(both)), operations_in(both)
-    counts = bool(operations & COUNTING) or _has_alternating_sign(both)
-    whole = [n for n in names if (n[0] in "kmnN" if operations & STEPPED else counts)]
+    whole = _counting_variables(both)
     for index, start in enumerate(_WHOLE_POINTS if whole else _WHOLE_POINTS[: len(_REAL_POINTS)]):
         scale, reverse, negative = _REAL_POINTS[index % len(_REAL_POINTS)]
         point: Point = {}
         for place, name in enumerate(names):
-            noise = zlib.crc32(f"{index // 2} {name}".encode(errors="replace")) * 2654435761 >> 16
+            noise = _noise(f"{index // 2} {name}")
             if name in whole:
                 point[name] = start if len(whole) == 1 else 1 + (noise >> index) % (start + 4)
             else:
                 share = (noise % 2**20 | 1) / 2**20
                 size = scale * (0.125 + 0.75 * (1 - share if reverse else share))
-                point[name] = -size if negative >> place % 8 & 1 else size
+                is_negative = negative & (1 << (place % 8))
+                point[name] = -size if is_negative else size
         yield point
     # Past every number in it, and well below them, so that |x + 100| and |x - 0.01| are seen to turn.
     sizes = [exact.bits(arg) for node in nodes_in(both) for arg in node.args if isinstance(arg, Fraction)]
-    if ("abs" in operations or "^" in operations) and (size := min(2 * max(sizes, default=0), 100)) > 2:
-        for scale in (2.0**size, -(2.0**size), 2.0**-size, -(2.0**-size)):
-            yield {name: value if name in whole else abs(value) * scale * 4 for name, value in point.items()}
+    bits = min(2 * max(sizes, default=0), 100)
+    if bits > 2 and ("abs" in operations or "^" in operations):
+        for factor in (2.0**bits, -(2.0**bits), 2.0**-bits, -(2.0**-bits)):
+            yield {name: value if name in whole else abs(value) * factor * 4 for name, value in point.items()}
 
 
 def estimate(expr: Expr, budget: Budget, turn: int = 0) -> complex:
@@ -165,9 +181,14 @@ def order(a: Expr, b: Expr, budget: Budget) -> int:
         return 1
     if isinstance(a, Fraction) and isinstance(b, Fraction):
         return -1 if a < b else 1
-    if variables(a) or variables(b) or (gap := gap_between(a, b, {}, budget).size).imag:
+    if variables(a) or variables(b):
         raise Unreadable
-    return int(gap.real > 0) - int(gap.real < 0)
+    gap = gap_between(a, b, {}, budget).size
+    if gap.imag:
+        raise Unreadable
+    if not gap.real:
+        return 0
+    return -1 if gap.real < 0 else 1
 
 
 def proportional(f: Expr, g: Expr, budget: Budget, *, positive: bool = False) -> bool:

@@ -235,7 +235,8 @@ class Parser:
 
     def _scaled_matrix(self, tokens: Tokens) -> Matrix | None:
         start = next((at for at, token in enumerate(tokens) if token in ENVIRONMENTS), 0)
-        if not start or not isinstance(matrix := self._member(tokens[start:]), Matrix):
+        matrix = self._member(tokens[start:]) if start else None
+        if not isinstance(matrix, Matrix):
             return None
         front = tokens[: start - 1] if tokens[start - 1] == "*" else tokens[:start]
         factor = exact.MINUS_ONE if front == ["-"] else self._scalar(front).expr
@@ -255,8 +256,8 @@ class Parser:
             if half and hours <= 12:
                 hours = hours % 12 + (12 if half == "pm" else 0)
             seconds = 3600 * hours + 60 * int(time[2] or 0) + int(time[3] or 0)
-            clock = Clock(seconds, bool(half) or not 1 <= hours <= 12)
-            if time[4] or time[2][0] == "0":
+            clock = Clock(seconds, half_known=bool(half) or not 1 <= hours <= 12)
+            if time[4] or time[2].startswith("0"):  # "2:30 pm" and "2:05" are no ratios
                 return clock
             if self.demands.mentions(Topic.RATIO):
                 clock = None

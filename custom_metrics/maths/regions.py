@@ -51,25 +51,36 @@ def as_region(value: Value, budget: Budget) -> Region | None:
     return None
 
 
+def _has_gap(first: Interval, second: Interval, budget: Budget) -> bool:
+    order = numeric.order(second.low, first.high, budget)
+    return order > 0 or (order == 0 and not first.high_closed and not second.low_closed)
+
+
+def _reaches_past(span: Interval, other: Interval, budget: Budget) -> bool:
+    order = numeric.order(span.high, other.high, budget)
+    return order > 0 or (order == 0 and span.high_closed)
+
+
 def union(regions: list[Region], budget: Budget) -> Region:
     """Sorted, with spans that touch made one. Spans with unknown ends stay as written."""
     spans = [span for region in regions for span in region.spans]
     variable = max((region.variable for region in regions), default="")
 
     def by_start(a: Interval, b: Interval) -> int:
-        return numeric.order(a.low, b.low, budget) or b.low_closed - a.low_closed
+        order = numeric.order(a.low, b.low, budget)
+        if order or a.low_closed == b.low_closed:
+            return order
+        return -1 if a.low_closed else 1
 
     merged: list[Interval] = []
     try:
         for span in sorted(spans, key=cmp_to_key(by_start)):
             if numeric.order(span.low, span.high, budget) > 0:
                 raise Unreadable
-            last = merged[-1] if merged else None
-            apart = numeric.order(span.low, last.high, budget) if last else 1
-            if not last or apart > 0 or (apart == 0 and not (last.high_closed or span.low_closed)):
+            if not merged or _has_gap(merged[-1], span, budget):
                 merged.append(span)
-            elif (numeric.order(span.high, last.high, budget) or span.high_closed) > 0:
-                merged[-1] = last._replace(high=span.high, high_closed=span.high_closed)
+            elif _reaches_past(span, merged[-1], budget):
+                merged[-1] = merged[-1]._replace(high=span.high, high_closed=span.high_closed)
     except Unreadable:
         merged = spans
     return Region(tuple(merged), variable)

@@ -48,6 +48,8 @@ def each_sign(tokens: Tokens) -> list[Tokens]:
         raise PastLimit("too many ± signs")
     choices: list[tuple[str, ...]] = list(itertools.product("+-", repeat=len(places)))
     if "∓" in tokens:
-        choices = [tuple(pair[tokens[at] == "∓"] for at in places) for pair in ("+-", "-+")]
+        upper = tuple("+" if tokens[at] == "±" else "-" for at in places)
+        lower = tuple("-" if tokens[at] == "±" else "+" for at in places)
+        choices = [upper, lower]
     signs: list[dict[int, Token]] = [dict(zip(places, choice, strict=True)) for choice in choices]
     return [[sign.get(at, token) for at, token in enumerate(tokens)] for sign in signs]

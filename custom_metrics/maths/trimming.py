@@ -38,8 +38,10 @@ def without_remarks(tokens: Tokens) -> Tokens:
     if _REMARK_STARTS.isdisjoint(tokens):
         return tokens
     opening = _REMARK.match(joined(tokens[:24])) if tokens[0] != "," else None
-    if opening and tokens[(size := len(opening[0].split())) : size + 1] in ([","], [":"]):
-        tokens = tokens[size + 1 :]
+    if opening:
+        size = len(opening[0].split())
+        if tokens[size : size + 1] in ([","], [":"]):
+            tokens = tokens[size + 1 :]
     kept, at = tokens[:1], 1
     while at < len(tokens):
         remark = None
@@ -87,8 +89,10 @@ def with_aside_joined(tokens: Tokens) -> Tokens:
                 break
     for at in range(1, len(tokens) - 1):
         if tokens[at] in _ABOUT and not isinstance(tokens[at - 1], Word) and isinstance(tokens[at + 1], Number):
+            if tokens[at - 1] in RELATIONS:
+                return tokens
             start = at - 1 if tokens[at - 1] in ("or", ",") else at
-            return tokens if tokens[at - 1] in RELATIONS else [*tokens[:start], "≈", *tokens[at + 1 :]]
+            return [*tokens[:start], "≈", *tokens[at + 1 :]]
     return tokens
 
 

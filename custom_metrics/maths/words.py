@@ -54,7 +54,7 @@ MEANINGFUL = frozenset(
         *_BOUNDS.split(),
     ]
 )
-# Beside a number these are dress, unless the other answer has another of them.
+# Beside a number these are ignored, unless the other answer has another of them.
 SENSES = _names(
     "increase increases increased increasing rise gain profit growth, decrease decreases decreased decreasing "
     "fall drop loss reduction decline, left, right, north, south, east, west, clockwise, "

@@ -48,7 +48,7 @@ _TEXT_END = re.compile(r"\}|[ \"'})]*(?:$|\n|[.,;!](?!\d)|\(|(?:because|since|as
 
 
 def undress(text: str) -> str:
-    """Drop Markdown and LaTeX dress, and squeeze spaces."""
+    """Drop Markdown and LaTeX markup, and squeeze spaces."""
     text = (text if text.isascii() else text.translate(_WIDE)).replace("\t", " ")
     for sign, pattern, replacement in _DRESS:
         text = pattern.sub(replacement, text) if sign in text else text

@@ -85,7 +85,8 @@ def _last_result(prose: Prose, sentences: list[Span], question: Question) -> Con
                 return None
             continue
         is_asked = is_about(prose, result.clause, question)
-        if sentence.of(prose.outline).endswith("?") or (is_step and not (is_asked and result.is_pointed and is_last)):
+        ends_the_work = is_last and is_asked and result.is_pointed
+        if sentence.of(prose.outline).endswith("?") or (is_step and not ends_the_work):
             return None
         if is_asked or _CONCLUDES.search(prose.outline, *sentence):
             return Conclusion(result, Firmness.INFERRED if result.is_pointed else Firmness.CLOSING)

@@ -103,7 +103,8 @@ class Results:
         self.changed += len(entry.changes(scored))
         self.failed = entry.failed
         self.interrupted += sum(response.finish_reason == INTERRUPTED for response in entry.attempt.responses)
-        self.unreadable_golds += any(reading.outcome is Outcome.UNREADABLE_GOLD for reading in scored.readings)
+        if any(reading.outcome is Outcome.UNREADABLE_GOLD for reading in scored.readings):
+            self.unreadable_golds += 1
         self.is_sample |= options.sample
         if entry.other_data:
             self.other_data.add(one_line(str(entry.other_data), 200))

@@ -25,7 +25,8 @@ def _row(trace: dict[str, Any]) -> Row:
     row["completion_tokens"] = trace.get("num_output_tokens")
     if calls := trace.get("calls"):
         row["finish_reason"] = calls[-1].get("finish_reason")
-    if len(rewards := list(trace.get("rewards", {}).values())) == 1:  # of several, none need be about the answer
+    rewards = list(trace.get("rewards", {}).values())
+    if len(rewards) == 1:  # of several, none need be about the answer
         row["reward"] = rewards[0]["score"]
     return row
 

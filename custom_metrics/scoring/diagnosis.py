@@ -34,8 +34,12 @@ _REMEDIES = {
 class Diagnosis:
     def __init__(self) -> None:
         self.outcomes: Counter[Outcome] = Counter()
-        self.at_budget = self.repeating = self.unknown_ends = self.only_close = 0
-        self.resampled = self.always_alike = 0  # problems with several draws on one prompt; those with one response
+        self.at_budget = 0
+        self.repeating = 0
+        self.unknown_ends = 0  # responses without an answer that may have been cut off
+        self.only_close = 0  # responses that close reasoning, and open none
+        self.resampled = 0  # problems with several rollouts of one prompt
+        self.always_alike = 0  # those of them whose responses are all the same
         self.short_of_budget: list[int] = []  # the tokens of each response that the server ended early
         self.budget: int | None = None  # of those responses
         self.strange_endings: Counter[str] = Counter()
@@ -43,14 +47,17 @@ class Diagnosis:
     def add(self, attempt: Attempt, scored: Scored, budget: int | None = None) -> None:
         if len(attempt.responses) > 1 and attempt.kind.for_draw(attempt.problem, 1) is attempt.problem:
             self.resampled += 1
-            self.always_alike += len(set(attempt.responses)) == 1
+            if len(set(attempt.responses)) == 1:
+                self.always_alike += 1
         for response, reading in zip(attempt.responses, scored.readings, strict=True):
             self.outcomes[reading.outcome] += 1
             self._add_ending(response, budget)
-            self.unknown_ends += response.cut_off is None and not reading.answered
+            if response.cut_off is None and not reading.answered:
+                self.unknown_ends += 1
             if not attempt.kind.options.use_think:
                 parts = parts_of(response, attempt.kind, attempt.prefix)
-                self.only_close += parts.closes and not parts.opens
+                if parts.closes and not parts.opens:
+                    self.only_close += 1
 
     def _add_ending(self, response: Response, budget: int | None) -> None:
         if response.finish_reason == REPETITION:

@@ -49,5 +49,6 @@ def report(
         }
         page.write(f'<script id="data" type="application/json">{as_json(data)}</script>')
         page.write(bottom.replace("/* scripts */", "".join(map(_own, _SCRIPTS))))
-    responses = sum(problem.draws for each in benchmarks for run in each.runs.values() for problem in run.problems)
+    all_results = [results for benchmark in benchmarks for results in benchmark.runs.values()]
+    responses = sum(problem.draws for results in all_results for problem in results.problems)
     return {"runs": len(runs), "responses": responses}
