@@ -133,6 +133,9 @@ BOXES = [
     (r"As y is non-negative $\boxed{4}$ follows.", "4", True),
     (r"Since the other root is negative $\boxed{4}$ is the one.", "4", True),
     (r"It is negative $\boxed{4}$.", "-4", True),
+    (r"-\boxed{4}", "4", False),
+    (r"-\boxed{4}", "-4", True),
+    (r"- \boxed{4}", "4", True),  # a bullet
     (r"\boxed{4}<|im_end|>Next problem: \boxed{6}", "4", True),
     (r"<|begin_of_box|>4", "4", False),
     (r"\boxed{4}. That is wrong, because one is left out.", "4", False),

@@ -29,7 +29,9 @@ _JOINTS = {
     ",": re.compile(rf"(?:[a-z]+ ?){{0,2}}?(?:[,;&](?: and\b)?|\band\b) ?{_NAME}"),
 }
 _NAME_BEFORE = re.compile(r"(?:^|[\s$(\[])([A-Za-z](?:_\w+)?\s*=)[\s$]*$")
-_SIGN_BEFORE = re.compile(r"(?:(?:[$=]|\\[(\[])\s*(?:[-−]|\\pm)\s*|[\s(](?:[-−]|\\pm))$|\b(?:negative|minus)[ $]+$")
+_SIGN_BEFORE = re.compile(
+    r"(?:(?:[$=]|\\[(\[])\s*(?:[-−]|\\pm)\s*|(?:^|[\s(])(?:[-−]|\\pm))$|\b(?:negative|minus)[ $]+$"
+)
 # Here "negative" describes something else: "x is non-negative", "since the root is negative".
 _DESCRIBES = re.compile(r"(?i)(?:\bnon[- ]?|\bnot (?:be )?|\b(?:since|because|as|if|when)\b[^,.]*)negative[ $]+$")
 _INSIDE_FORMULA = re.compile(  # is $2\boxed{4}$, or is $1+\boxed{4}$; but $16 = 2^{\boxed{4}}$ fills in a blank
