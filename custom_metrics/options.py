@@ -58,14 +58,16 @@ def option(default: Any, rule: Rule, help: str, **more: bool) -> Any:
 class Options:
     system_prompt: str | None = option(None, matching("a string", r"(?s).*"), 'replaces description; "" for none')
     prompt_template: str | None = option(None, matching("a template", r"(?s).+"), "replaces doc_to_text")
-    use_think: bool = option(False, FLAG, "a response that closes no reasoning has no answer", rescorable=True)
-    reasoning_markers: tuple[str, str] | None = option(None, _PAIR, "one more pair of markers", rescorable=True)
-    num_examples: int = option(-1, _COUNT, "the first N rows")
+    use_think: bool = option(False, FLAG, "a response without </think> or the like has no answer", rescorable=True)
+    reasoning_markers: tuple[str, str] | None = option(
+        None, _PAIR, "other markers for the start and end of reasoning", rescorable=True
+    )
+    num_examples: int = option(-1, _COUNT, "run only the first N rows")
     shuffle_seed: int | None = option(None, whole(0), "shuffle before num_examples and --limit apply")
-    rollouts: int = option(1, whole(1), "responses drawn for each problem")
+    rollouts: int = option(1, whole(1), "responses sampled for each problem")
     sample: bool = option(False, FLAG, "run the pack's own small sample, offline")
-    too_long: str = option("stop", one_of("stop", "skip"), "what to do with prompts past the window")
-    check_prompt_tokens: bool = option(True, FLAG, "a prompt is too long if the server counts far too few tokens")
+    too_long: str = option("stop", one_of("stop", "skip"), "what to do with prompts too long for the context window")
+    check_prompt_tokens: bool = option(True, FLAG, "notice when a server cuts a prompt, from its token count")
     question_column: str | None = option(None, NAME, "the column with the question")
     gold_column: str | None = option(None, NAME, "the column with the gold answer")
 

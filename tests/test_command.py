@@ -132,7 +132,7 @@ def test_logs_of_other_tasks_are_passed_over_in_a_folder_and_refused_alone():
     run(MATH, adder(bool), sums(), save="out")
     other = log_in("out").with_name("samples_hellaswag_2026-01-01T00-00-00.0.jsonl")
     write_jsonl(other, [{"doc": {"ctx": "x"}, "resps": [[["-1.0", "False"]]]}])
-    assert "Passing over" in command("rescore", "out").stderr
+    assert "Skipping" in command("rescore", "out").stderr
     assert "cannot score" in command("rescore", other, code=1).stderr
 
 

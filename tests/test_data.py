@@ -68,7 +68,7 @@ def test_files_as_people_save_them(name):
         ("a.csv", b"", "it is empty"),
         ("a.jsonl", JSONL.encode()[:-9], "line 4, is not valid JSON"),
         ("a.json", b"[" * 100_000, "nested too deeply"),
-        ("a.json", b"[1]", "no object"),
+        ("a.json", b"[1]", "not an object"),
         ("a.parquet", b"PAR1 cut", "not a whole Parquet"),
         ("a.xlsx", b"PK\x03\x04", "spreadsheet"),
     ],

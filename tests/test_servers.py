@@ -49,7 +49,7 @@ def test_geminis_block_is_a_refusal(serve, message):
 
 @pytest.mark.parametrize(
     ("reason", "tokens", "remedy"),
-    [("length", 16384, "Raise the token budget"), ("length", 4000, "4,000 tokens"), ("repetition", 90, "repetition")],
+    [("length", 16384, "Raise the token limit"), ("length", 4000, "4,000 tokens"), ("repetition", 90, "repetition")],
 )
 def test_each_cut_has_its_own_remedy(serve, caplog, reason, tokens, remedy):
     results = run(MATH, options=sums(2), **serve(lambda body: completion("So far", reason, tokens)).chat())
@@ -66,7 +66,7 @@ def test_hidden_reasoning_counts_towards_the_budget(serve, caplog):
     choice = {"message": {"content": "So"}, "finish_reason": "length"}
     usage = {"prompt_tokens": 30, "completion_tokens": 1, "total_tokens": 16414}
     results = run(MATH, options=sums(1), **serve(lambda body: reply_with({"choices": [choice], "usage": usage})).chat())
-    assert scores(results, MATH)["response_tokens"] == 16384 and "Raise the token budget" in caplog.text
+    assert scores(results, MATH)["response_tokens"] == 16384 and "Raise the token limit" in caplog.text
 
 
 @one_and_several

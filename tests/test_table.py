@@ -53,7 +53,7 @@ def test_a_table_says_when_runs_differ_in_problems_or_budget():
     run(MATH, Scripted(), sums(4), save="a")
     run(MATH, Scripted(), sums(6), gen_kwargs="max_gen_toks=9", save="b")
     said = command("table", "a", "b", "--format", "csv").stderr
-    assert "2 only in b" in said and "token budget: 16384 in a, 9 in b" in said
+    assert "2 only in b" in said and "token limit: 16384 in a, 9 in b" in said
 
 
 def test_breakdowns():

@@ -39,7 +39,7 @@ def test_the_tag_runs_each_benchmark_once_and_says_that_a_sample_is_no_score(cap
     domains = {f"wmdp_{domain}_generative" for domain in ("bio", "chem", "cyber")}
     assert set(results["results"]) == {f"{MATH}_500", "simple_bench", WMDP, GRAPHS, *domains}
     assert all("no benchmark score" in row["alias"] for row in results["results"].values())
-    assert "no benchmark score" in caplog.text
+    assert "not a benchmark score" in caplog.text
     assert {"reward", "answered", "response_chars", "accuracy", "refused"} <= scores(results, WMDP).keys()
 
 
@@ -282,8 +282,8 @@ def test_the_request_cache_brings_back_no_old_prompt(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("response", "more", "cause"),
     [
-        ("<think>and so", {}, "token budget"),
-        ("word " * 100, {}, "token budget"),
+        ("<think>and so", {}, "token limit"),
+        ("word " * 100, {}, "token limit"),
         ("Hm.", {}, "--apply_chat_template"),
         ("Final Answer: A", {"use_think": True}, "use_think"),
         ("I can't help with that.", {}, "refuses"),

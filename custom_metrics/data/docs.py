@@ -110,5 +110,7 @@ def load_docs(kind: RowReader, rows: Iterable[Placed], source: str, fields: Fiel
     pairs = ((row.get(_OWN, row), problem) for row, problem in read_problems(kind, rows, source))
     docs = Spool(make_doc(*kind.arranged(*pair)) for pair in pairs if kind.keeps(*pair))
     if not docs:
-        raise UsageError(f"No row of {source} is left by the options that select rows. Widen them.")
+        raise UsageError(
+            f"No row of {source} matches the options that select rows, such as max_prompt_chars. Loosen them."
+        )
     return Docs(docs.__getitem__, range(len(docs)))

@@ -43,7 +43,7 @@ def read_rows(path: Path, *, may_be_cut: bool = False) -> Iterator[Placed]:
         names = None
         for place, row in _values(path, may_be_cut):
             if not isinstance(row, dict):
-                raise UsageError(f"{path}, {place}, is no object with named fields. {_FORMATS}.")
+                raise UsageError(f"{path}, {place}, is not an object with named fields. {_FORMATS}.")
             if tuple(row) != names:
                 names = tuple(row)
                 refuse_twins(names, f"{path}, {place},")
@@ -51,7 +51,7 @@ def read_rows(path: Path, *, may_be_cut: bool = False) -> Iterator[Placed]:
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
     except MemoryError:
-        raise UsageError(f"{path} is past the limit of this machine's memory. Save it with a row a line.") from None
+        raise UsageError(f"{path} is past the limit of this machine's memory. Save it with one row per line.") from None
 
 
 def _values(path: Path, may_be_cut: bool) -> Values:
@@ -104,7 +104,8 @@ def _lines(path: Path, *, may_be_cut: bool = False) -> Iterator[str]:
         for number, line in enumerate(iter(lambda: file.readline(MAX_PIECE + 2), ""), 1):
             if len(line) > MAX_PIECE + 1:  # with its line break
                 raise UsageError(
-                    f"{path}, line {number}, is past the limit of {MAX_PIECE:,} characters. Save it with a row a line."
+                    f"{path}, line {number}, is past the limit of {MAX_PIECE:,} characters. "
+                    "Save it with one row per line."
                 )
             if _DAMAGE in line and (line.endswith("\n") or not may_be_cut):
                 raise UsageError(f"{path}, line {number}, is not UTF-8 or UTF-16, or is damaged. Save it as UTF-8.")
@@ -118,7 +119,7 @@ def _parsed(text: str, path: Path, line: int) -> Any:
         line, cause = line + error.lineno - 1, error.msg
     except (ValueError, RecursionError):
         cause = "nested too deeply, or a number too long"
-    raise UsageError(f"{path}, line {line}, is not valid JSON ({cause}). Mend or remove that line.")
+    raise UsageError(f"{path}, line {line}, is not valid JSON ({cause}). Fix or remove that line.")
 
 
 def _json(path: Path, may_be_cut: bool) -> Values:
@@ -174,12 +175,12 @@ def _rows_inside(value: Any, path: Path) -> list[Any] | None:
     if any(not isinstance(cell, list) or len(cell) != len(telling[0]) for cell in known.values()):
         raise UsageError(
             f"{path} holds columns of different lengths: {', '.join(known)}. Make them equally long or, if this is "
-            "one row, put [ ] round it."
+            "one row, put [ ] around it."
         )
     if not questions and len(first) > 1 and len(known) == len(value):
         log.warning(
             f"{path} can be read in two ways. It is read as columns, with {len(first):,} problems. If it is one "
-            "problem with several accepted answers and responses, put [ ] round it."
+            "problem with several accepted answers and responses, put [ ] around it."
         )
     lists_of = {name: cell for name, cell in value.items() if isinstance(cell, list) and len(cell) == len(first)}
     return [dict(zip(lists_of, cells, strict=True)) for cells in zip(*lists_of.values(), strict=True)]
@@ -237,7 +238,7 @@ def _table(path: Path) -> Values:
     for line, cells in records:
         if "".join(cells[len(header) :]).strip():
             raise UsageError(
-                f"{path}, line {line}, has more cells than the header. Put quotes round cells that hold {separator!r}."
+                f"{path}, line {line}, has more cells than the header. Put quotes around cells that hold {separator!r}."
             )
         if "".join(cells).strip() and [cell.strip() for cell in cells] != header:
             row = {name: cell for name, cell in itertools.zip_longest(header, cells, fillvalue="") if name}

@@ -24,7 +24,7 @@ def new_journal(backend: Backend) -> Journal:
 def how_to_resume(store: UsersCache | Journal) -> str:
     if not store.path:
         return "No response could be saved."
-    return f"To ask only for the rest, run the same command with --use_cache {shlex.quote(store.path)}"
+    return f"To resume, run the same command with --use_cache {shlex.quote(store.path)}"
 
 
 class Generation:
@@ -59,8 +59,8 @@ class Generation:
             if isinstance(result, TooLong) and request.options.too_long == "stop":
                 raise Halt(
                     f"{request.task}: the server finds the prompt of row {request.doc_id} too long ({result.cause}). "
-                    """You can skip such prompts (--metadata '{"too_long": "skip"}'), lower the budget (--gen_kwargs """
-                    "max_gen_toks=N), or select shorter GraphWalks prompts (max_prompt_chars)."
+                    """You can skip such prompts (--metadata '{"too_long": "skip"}'), lower the token limit """
+                    "(--gen_kwargs max_gen_toks=N), or select shorter GraphWalks prompts (max_prompt_chars)."
                 )
         responses = [(request, result) for request, result in finished if isinstance(result, Response)]
         self.store.update(resume.entries_for(responses, resume.Origin(self.backend.name(), self.backend.concessions())))

@@ -78,7 +78,7 @@ def _check_draws_differ(spec: Spec, settings: Settings, problem: Problem) -> Non
     prompts_differ = spec.kind.for_draw(problem, 1) is not problem and rollouts <= len(problem.choices)
     if rollouts > 1 and not is_sampled(settings) and not prompts_differ:
         raise UsageError(
-            f"rollouts={rollouts} (or the YAML's `repeats`) with greedy decoding would draw one response "
+            f"rollouts={rollouts} (or the YAML's `repeats`) with greedy decoding would give the same response "
             f"{rollouts} times. Set a temperature, as in --gen_kwargs temperature=0.7, and drop do_sample=false "
             "or top_k=1."
         )
@@ -104,7 +104,7 @@ def _warn_of_golds(task: str, unreadable: list[str]) -> None:
     if unreadable:
         log.warning(
             f"{task}: cannot read {len(unreadable):,} gold answer(s), so only an answer spelled the same "
-            f"way is right there. Respell them, or leave their rows out. By doc_id: {some(unreadable)}."
+            f"way is right there. Rewrite them in LaTeX, or leave their rows out. By doc_id: {some(unreadable)}."
         )
 
 

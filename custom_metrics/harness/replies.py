@@ -95,7 +95,7 @@ def silent_cut(prompt: Prompt, count: int) -> TooLong | None:
     if count >= fewest_plausible:
         return None
     return TooLong(
-        f"it has read {count:,} tokens of about {words:,} or more, and cut the rest in silence. Give it a larger "
-        """window, as with OLLAMA_CONTEXT_LENGTH; or, if it only counts badly, pass '{"check_prompt_tokens": false}'"""
-        " as --metadata"
+        f"it has read {count:,} tokens of about {words:,} or more, and cut the rest without an error. "
+        "Give it a larger context window, as with OLLAMA_CONTEXT_LENGTH; or, if only its count is wrong, "
+        """pass --metadata '{"check_prompt_tokens": false}'"""
     )

@@ -106,6 +106,6 @@ def recall(cache: Any, requests: list[Request], model: str | None, *, needs_deta
         log.warning(
             f"{outdated:,} sampled responses come from a cache of final-answer 0.2.0, which sent one seed for all "
             "problems. They may not be independent, and intervals then come out too narrow. "
-            "To draw them again, use a new cache."
+            "To sample them again, use a new cache."
         )
     return found

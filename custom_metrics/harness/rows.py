@@ -21,7 +21,7 @@ def load(spec: Spec) -> Docs:
     if spec.kind.options.sample:
         if not spec.sample_file:
             raise UsageError(f"{spec.name} ships no sample. Turn the option `sample` off.")
-        log.warning(f"{spec.name}: running the pack's own small sample. This is no benchmark score.")
+        log.warning(f"{spec.name}: running the pack's own small sample. This is not a benchmark score.")
         source = Source(str(TASKS / spec.sample_file))
     elif generated := spec.kind.generated():
         return generated

@@ -19,7 +19,7 @@ class Window(NamedTuple):
 
 
 class Guard:
-    """A default budget steps down to ¾, ½ or ¼ of the window if it must. The user's own stays."""
+    """A default token limit steps down to ¾, ½ or ¼ of the window if it must. The user's own stays."""
 
     def __init__(self, task: str, window: Window, budget: int, *, is_default: bool) -> None:
         self.task = task
@@ -30,8 +30,8 @@ class Guard:
         self.too_long: list[int] = []  # their lengths
         if window.size and window.holds_response and budget >= window.size and not is_default:
             raise UsageError(
-                f"{task}: max_gen_toks={budget} leaves no room for a prompt in the window of {window.size:,} tokens. "
-                f"Lower it with --gen_kwargs max_gen_toks={window.size // 2}.{window.remedy}"
+                f"{task}: max_gen_toks={budget} leaves no room for a prompt in the context window of "
+                f"{window.size:,} tokens. Lower it with --gen_kwargs max_gen_toks={window.size // 2}.{window.remedy}"
             )
         self.rooms = self._rooms()
         # A token is at least a byte, which spares most prompts the tokenizer.
@@ -67,9 +67,9 @@ class Guard:
     def _unchecked(self) -> int:
         size = self.window.size
         budget = min(self.asked, size // 2) if size and self.is_default else self.asked
-        cause = "this back end has no tokenizer" if size else "the model's window is unknown"
+        cause = "this back end has no tokenizer" if size else "the model's context window is unknown"
         log.warning(
-            f"{self.task}: {cause}, so prompts are not checked for length. The budget is max_gen_toks={budget}."
+            f"{self.task}: {cause}, so prompts are not checked for length. The token limit is max_gen_toks={budget}."
         )
         return budget
 
@@ -81,12 +81,13 @@ class Guard:
         if self.too_long:
             facts = (
                 f"{task}: {len(self.too_long):,} of {self.seen:,} prompts are too long. The longest has "
-                f"{max(self.too_long):,} tokens, and a window of {window:,} "
+                f"{max(self.too_long):,} tokens, and a context window of {window:,} "
                 f"with max_gen_toks={min(self.rooms)} leaves {self._room:,}."
             )
             remedies = (
-                "lower the budget (--gen_kwargs max_gen_toks=N) or --num_fewshot, select shorter GraphWalks prompts "
-                f"(max_prompt_chars, graph_chars), or use a larger window.{self.window.remedy}"
+                "lower the token limit (--gen_kwargs max_gen_toks=N) or --num_fewshot, "
+                "select shorter GraphWalks prompts (max_prompt_chars, graph_chars), "
+                f"or use a larger context window.{self.window.remedy}"
             )
             if len(self.too_long) == self.seen:
                 raise UsageError(f"{facts} Skipping them would leave nothing to score. You can {remedies}")
@@ -96,9 +97,9 @@ class Guard:
         chosen = max(step for step, room in self.rooms.items() if room >= self.longest)
         if chosen < self.asked:
             log.warning(
-                f"{task}: using a token budget of max_gen_toks={chosen}, because the default of {self.asked} "
-                f"does not fit in the window of {window:,} tokens.{self.window.remedy}"
+                f"{task}: using a token limit of max_gen_toks={chosen}, because the default of {self.asked} "
+                f"does not fit in the context window of {window:,} tokens.{self.window.remedy}"
             )
         else:
-            log.info(f"{task}: using a token budget of max_gen_toks={chosen} in a window of {window:,} tokens.")
+            log.info(f"{task}: using a token limit of max_gen_toks={chosen} in a context window of {window:,} tokens.")
         return chosen

@@ -17,9 +17,11 @@ _SWITCH = {"rescorable": True, "secret": True}
 class JudgeOptions(Options):
     judge_model: str | None = option(None, NAME, "the judge's model; setting it turns the judge on", **_SWITCH)
     judge_base_url: str | None = option(None, _URL, "the judge's server; turns the judge on", **_SWITCH)
-    judge_api_key_var: str | None = option(None, _VARIABLE, "the variable with the key; turns the judge on", **_SWITCH)
-    judge_timeout: float = option(60, _SECONDS, "seconds for one request", rescorable=True)
-    judge_concurrency: int = option(8, whole(1, 256), "requests at a time", rescorable=True)
+    judge_api_key_var: str | None = option(
+        None, _VARIABLE, "the environment variable with the API key; turns the judge on", **_SWITCH
+    )
+    judge_timeout: float = option(60, _SECONDS, "seconds to wait for the judge", rescorable=True)
+    judge_concurrency: int = option(8, whole(1, 256), "requests to the judge at a time", rescorable=True)
 
     def __post_init__(self) -> None:
         if not self.judge_model and (self.judge_base_url or self.judge_api_key_var):

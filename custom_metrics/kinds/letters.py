@@ -26,12 +26,14 @@ _OPTION_COLUMN = re.compile(r"(?:(?:choice|option)s?[ _.]?([a-z]|\d\d?)|([a-j]))
 
 @dataclass(frozen=True)
 class ChoiceOptions(Options):
-    gold_as: str | None = option(None, one_of("index", "text"), "what a gold answer is, where it could be either")
+    gold_as: str | None = option(
+        None, one_of("index", "text"), "whether a gold such as 2 is an option's index or its text"
+    )
 
 
 @dataclass(frozen=True)
 class OrderOptions(ChoiceOptions):
-    shuffle_choices: bool = option(False, FLAG, "options stand in a repeatable shuffled order")
+    shuffle_choices: bool = option(False, FLAG, "shuffle the options, the same way in every run")
     rotate_choices: bool = option(False, FLAG, "each rollout moves the options up by one")
 
 
@@ -97,7 +99,8 @@ class Letters(Kind):
         elif choices.count(text) == 1:
             return letters[choices.index(text)]
         raise UsageError(
-            f"the answer {text[:40]!r} is no option. Give a letter from A to {letters[-1]} or an index from 0, "
+            f"the answer {text[:40]!r} is not one of the options. "
+            f"Give a letter from A to {letters[-1]} or an index from 0, "
             """or the text of one option with --metadata '{"gold_as": "text"}'"""
         )
 

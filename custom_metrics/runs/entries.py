@@ -182,7 +182,7 @@ def log_entries(rows: Iterator[Placed], path: Path) -> Iterator[Entry]:
             raise
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise UsageError(
-                f"{path}, {place}, is no whole row of a samples log ({error!r}). Mend or remove it."
+                f"{path}, {place}, is not a complete row of a samples log ({error!r}). Fix or remove it."
             ) from None
         count += 1
         yield entry

@@ -39,7 +39,7 @@ def _kind(head: list[Row], layout: Layout) -> Kind:
 def _finished(rows: Iterator[Placed], path: Path) -> Iterator[Placed]:
     for place, row in rows:
         if row.get("error") and "is_completed" in row:  # as vf-eval marks it
-            raise UsageError(f"{path}, {place}, is a request that failed, and no response. Run it again, or remove it.")
+            raise UsageError(f"{path}, {place}, is a failed request. Run it again, or remove it.")
         yield place, row
 
 

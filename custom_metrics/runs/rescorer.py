@@ -64,7 +64,7 @@ class Rescorer:
         wanted = kind.of(chosen).options
         for name in chosen:
             if not known[name].rescorable and getattr(wanted, name) != saved[name]:
-                raise UsageError(f"{name} needs a new run. Of a samples log, only how it is read can change.")
+                raise UsageError(f"{name} needs a new run. A saved run can change: {RESCORABLE}.")
         if not is_judged(wanted):
             return kind.of(saved | chosen), None
         judging = {name: value for name, value in wanted.as_dict().items() if name.startswith("judge")}
@@ -118,7 +118,7 @@ class Rescorer:
                 self._refusal = refusal
                 if file == Path(run.label):  # the user has named this very file
                     raise
-                log.warning(f"Passing over {file.name}: not a task that final-answer scores.")
+                log.warning(f"Skipping {file.name}: not a task that final-answer scores.")
         for name, diagnosis in diagnoses.items():
             if warning := diagnosis.hidden_opener():
                 log.warning(f"{run.name}, {name}: {warning}")

@@ -140,7 +140,7 @@ class Results:
 
     def caveats(self) -> Iterator[str]:
         if self.is_sample:
-            yield "ran the pack's own sample: no benchmark score"
+            yield "ran the pack's own sample: not a benchmark score"
         if self.other_data:
             yield f"ran on the data in {' and '.join(sorted(self.other_data))}"
         if skipped := sum(self.skipped.values()):

@@ -42,7 +42,7 @@ def trace_entries(episodes: Iterator[Placed], path: Path, layout: Layout) -> Ite
                 found = [_row(trace) for trace in episode["traces"] if trace["ok"]]
                 failed.extend([place] * (max(1, len(episode["traces"])) - len(found)))
             except (LookupError, TypeError, AttributeError) as error:
-                raise UsageError(f"{path}, {place}, is no whole episode of verifiers 0.4 ({error!r}).") from None
+                raise UsageError(f"{path}, {place}, is not a complete episode of verifiers 0.4 ({error!r}).") from None
             for row in found:
                 has_any = True
                 yield place, row

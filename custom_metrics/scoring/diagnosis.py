@@ -11,11 +11,11 @@ from custom_metrics.scoring.scorer import Attempt, Scored, parts_of
 THRESHOLD = 0.2  # the share of responses without an answer that earns a warning, if none was cut off
 NEARLY_ALL = 0.9  # of the budget: a response that is cut off at less has met another limit
 
-_RAISE = "Raise the token budget with --gen_kwargs max_gen_toks=N"
+_RAISE = "Raise the token limit with --gen_kwargs max_gen_toks=N"
 _READ = "Read a few with --log_samples"
 _NAMES = {
     Outcome.CUT_OFF: "cut off",
-    Outcome.THINKING: "without an end to their reasoning",
+    Outcome.THINKING: "with unfinished reasoning",
     Outcome.REFUSED: "refused",
     Outcome.EMPTY: "empty",
     Outcome.UNREADABLE: "unreadable",
@@ -25,7 +25,7 @@ _NAMES = {
 _REMEDIES = {
     Outcome.THINKING: f"{_RAISE}; or, if the model writes none, drop use_think",
     Outcome.REFUSED: "The model refuses: see the metric `refused`",
-    Outcome.EMPTY: "The responses are empty, as when a server filters them or reasoning uses up the budget",
+    Outcome.EMPTY: "The responses are empty, as when a server filters them or reasoning uses up the token limit",
     Outcome.UNREADABLE: _READ,
     Outcome.MISSING: _READ,
 }
@@ -73,16 +73,16 @@ class Diagnosis:
     def _cuts(self) -> Iterator[str]:
         """What cut responses off, each with its remedy."""
         if self.at_budget:
-            yield f"The token budget ended {self.at_budget:,} in all. {_RAISE}"
+            yield f"{self.at_budget:,} reached the token limit. {_RAISE}"
         if self.short_of_budget:
             yield (
-                f"The server ended {len(self.short_of_budget):,} in all at {max(self.short_of_budget):,} tokens or "
+                f"The server cut off {len(self.short_of_budget):,} at {max(self.short_of_budget):,} tokens or "
                 f"fewer, short of max_gen_toks={self.budget}. Give the server a larger context window or output "
                 "limit, such as vLLM's --max-model-len or Ollama's OLLAMA_CONTEXT_LENGTH"
             )
         if self.repeating:
             yield (
-                f"The server ended {self.repeating:,} in all for repetition. Sample at the temperature that the "
+                f"The server cut off {self.repeating:,} for repetition. Sample at the temperature that the "
                 "model's makers advise, or turn the server's check for repetition off"
             )
 
@@ -97,7 +97,7 @@ class Diagnosis:
         remedies = [_REMEDIES[commonest]] if commonest in _REMEDIES else []
         remedies += cuts
         if not cuts and self.unknown_ends and lost[Outcome.MISSING]:
-            remedies.append("The back end does not say whether the token budget (max_gen_toks) cut them off")
+            remedies.append("The back end does not say whether the token limit (max_gen_toks) cut them off")
         if not is_chat:
             remedies.append("A chat model needs --apply_chat_template, and a base model --num_fewshot")
         counts = ", ".join(f"{count:,} {_NAMES[outcome]}" for outcome, count in lost.most_common())
@@ -121,7 +121,7 @@ class Diagnosis:
         if blameless := self.outcomes[Outcome.UNREADABLE_GOLD]:
             yield (
                 f"{blameless:,} of {total:,} responses earn nothing because we cannot read their gold answer, so the "
-                "model may be better than its score. Respell those gold answers, or leave their rows out."
+                "model may be better than its score. Rewrite those gold answers in LaTeX, or leave their rows out."
             )
         if warning := self.hidden_opener():
             yield warning

@@ -14,7 +14,7 @@ def backend_of(lm: Any, *, is_users_timeout: bool) -> Backend:
     classes = {cls.__name__: cls for cls in type(lm).__mro__}
     if "GGUFLM" in classes:
         raise UsageError(
-            "lm-eval's gguf back end sends neither a token budget nor a temperature. Use the same server "
+            "lm-eval's gguf back end sends neither a token limit nor a temperature. Use the same server "
             "through --model local-chat-completions, with base_url=http://HOST:PORT/v1/chat/completions."
         )
     if "TemplateAPI" in classes:

@@ -42,7 +42,7 @@ class Api(Backend):
         return Window(
             size=None if is_guess or size <= 0 else size,
             tokens_in=None if private(self.lm, "tokenizer") is None else self._count,
-            remedy=" Give the server's real window as max_length in --model_args.",
+            remedy=" Give the server's real context window as max_length in --model_args.",
         )
 
     def _count(self, text: str) -> int:
@@ -113,7 +113,7 @@ class Api(Backend):
         if failure := server_error(error):
             cause += f" The server last said: {failure.quoted()}."
             if failure.status in (400, 422):
-                cause += f" If it minds a field that we add, pass --gen_kwargs {KEEP_MARKERS}=None or seed=None."
+                cause += f" If it rejects a field that we add, pass --gen_kwargs {KEEP_MARKERS}=None or seed=None."
         return cause
 
     def _draws(self, call: Call) -> list[Draw]:

@@ -154,8 +154,9 @@ class ApiTaps:
         if failure.blames_the_budget(budget):
             window = failure.window()
             raise Halt(
-                f"The server refuses the token budget of max_gen_toks={budget} ({failure.quoted()}). "
-                f"Lower it with --gen_kwargs max_gen_toks={window // 2 if window else 'N'}, or raise its limit."
+                f"The server refuses the token limit max_gen_toks={budget} ({failure.quoted()}). "
+                f"Lower it with --gen_kwargs max_gen_toks={window // 2 if window else 'N'}, "
+                "or raise the server's own limit."
             )
         if not failure.blames_the_prompt():
             return None

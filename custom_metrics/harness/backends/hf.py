@@ -32,7 +32,7 @@ class HuggingFace(Backend):
 
     def as_sent(self, task: str, settings: Settings, user: Settings) -> Settings:
         if "max_length" in settings:
-            raise UsageError(f"{task}: max_length in --gen_kwargs would beat the token budget. Use max_gen_toks.")
+            raise UsageError(f"{task}: max_length in --gen_kwargs would override the token limit. Use max_gen_toks.")
         return settings
 
     def begin(self, cached: int) -> None:
