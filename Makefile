@@ -36,6 +36,7 @@ bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.readers $(CASES)
 	$(BIN)/python -m benchmarks.floors $(SHARED)
+	$(BIN)/python -m benchmarks.report $(SHARED)
 
 $(VENV)/.with-%: pyproject.toml $(wildcard discovery/*.p*)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
