@@ -1,5 +1,6 @@
 """Typesetting never changes the maths."""
 
+import random
 import re
 import unicodedata
 from collections import Counter
@@ -10,30 +11,80 @@ from playwright.sync_api import expect
 
 from custom_metrics.cli.report.typeset import FORMULA, typeset
 
+# A formula, and what would go wrong if it were typeset.
+UNFAITHFUL = [
+    (r"50% of x", "a comment"),
+    (r"1 2", "digits run together"),
+    ("1\n2", "digits run together"),
+    (r"\boxed{3 1/2}", "digits run together"),
+    (r"\frac{1 2}{3}", "digits run together"),
+    (r"1. 5", "digits run together"),
+    (r"5 apples", "words run together"),
+    (r"\boxed{3 and 4}", "words run together"),
+    (r"x or y", "words run together"),
+    (r"$ is positive for $", "words run together"),
+    (r"1 \\ 2", "lines run together"),
+    (r"\begin{matrix}1\end{matrix} \\ \begin{matrix}2\end{matrix}", "lines run together"),
+    (r"2^10", "half an argument"),
+    (r"2^-1", "half an argument"),
+    (r"2^(1+2)", "half an argument"),
+    (r"\sqrt12", "half an argument"),
+    (r"4.5e-3", "a subtraction"),
+    (r"\boxed{{-2}^2}", "a hidden group"),
+    (r"3\not|7", "a stroke beside its sign"),
+    (r"\def\a{2}\a", "a macro"),
+    (r"\color{white}{3}", "a hidden symbol"),
+    (r"1\hspace{-1em}2", "a hidden symbol"),
+    (r"1\!\!\!\!2", "a hidden symbol"),
+    (r"\mathllap{1}2", "a hidden symbol"),
+    (r"\href{javascript:1}{x}", "a link"),
+    (r"\unknown{3}", "an error"),
+    (r"\frac{1}{", "an error"),
+    ("x^{" * 300 + "}" * 300, "an error"),
+    ("\ud800", "an error"),
+]
+
+
+@pytest.mark.parametrize(("source", "fault"), UNFAITHFUL, ids=lambda text: ascii(text[:20]))
+def test_what_cannot_be_shown_faithfully_stays_source(source, fault):
+    assert typeset(source) is None, fault
+
+
+@pytest.mark.parametrize("source", [r"\frac 1 2", "x^2 3", "2^{10}", r"\frac{1}{a+b}^2", r"5 \text{ or so}", "0^+"])
+def test_their_harmless_neighbours_are_typeset(source):
+    assert typeset(source)
+
+
+def test_a_number_with_a_comma_does_not_look_like_two():
+    assert typeset("1,200") == typeset("1{,}200") != typeset("1, 200")
+
 
 @pytest.mark.parametrize(
-    "source",
+    ("text", "formulas"),
     [
-        r"50% of x",
-        r"1 2",
-        r"5 apples",
-        r"$ is positive for $",
-        r"1 \\ 2",
-        r"\unknown{3}",
-        r"\def\a{2}\a",
-        r"\color{white}{3}",
-        r"1\hspace{-1em}2",
-        r"1\!\!\!\!2",
-        r"\mathllap{1}2",
-        r"\href{javascript:1}{x}",
-        r"\frac{1}{",
-        "x^{" * 300 + "}" * 300,
-        "\ud800",
+        ("$5 and $6", []),
+        ("$5 for $x$ pens", ["$x$"]),
+        ("It costs $5, and $x$ is 2", ["$x$"]),
+        ("$1 or 2$ and $ y $", ["$1 or 2$", "$ y $"]),
     ],
-    ids=lambda source: ascii(source[:20]),
 )
-def test_what_cannot_be_shown_faithfully_stays_source(source):
-    assert typeset(source) is None
+def test_a_price_opens_no_formula(text, formulas):
+    assert re.findall(FORMULA, text) == formulas
+
+
+def _numbers(tree):
+    if isinstance(tree, str):
+        return []
+    return [_text(tree)] if tree[0] == "mn" else [number for child in tree[2:] for number in _numbers(child)]
+
+
+def test_no_number_is_shown_that_was_not_written():
+    dice = random.Random(0)
+    pieces = ["1", "2", "34", ".", " ", "\n", "{", "}", "^", "_", "x", "+", r"\frac", r"\sqrt", r"\boxed", r"\binom"]
+    sources = ["".join(dice.choices(pieces, k=dice.randint(2, 7))) for _ in range(20_000)]
+    shown = {source: tree for source in sources if (tree := typeset(source))}
+    assert len(shown) > 2_000
+    assert [source for source, tree in shown.items() if any(number not in source for number in _numbers(tree))] == []
 
 
 def _text(tree):
@@ -56,6 +107,7 @@ def test_math_500_keeps_every_letter_and_digit():
         written = re.sub(r"\\\\(\[.*?\])?|\\begin\{array\}\{.*?\}|\\(begin|end|hspace)\{.*?\}|\\[a-zA-Z]+", "", source)
         seen = unicodedata.normalize("NFKC", _text(tree))
         assert Counter(re.findall(r"\d", written)) == Counter(re.findall(r"\d", seen)), source
+        assert all(number in source for number in _numbers(tree)), source
         assert Counter(re.findall("[a-zA-Z]", written)) <= Counter(seen), source
 
 

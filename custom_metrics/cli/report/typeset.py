@@ -9,36 +9,29 @@ from functools import cache, lru_cache
 from typing import Any
 from xml.etree import ElementTree
 
+from custom_metrics.cli.report.misleading import would_mislead
+
 Tree = list[Any]  # a tag, its attributes, and its children: trees and texts
 
 MAX_FORMULA = 1_500  # characters
 MAX_DEPTH = 60
 
+_NOT_A_PRICE = r"(?<![\\$])(?!\$\d[^$]{0,400}\s\$)"  # as the first sign is in "$5 for $x$ pens"
 # Where a text has formulas. The page splits texts with this same pattern, so it is valid in JavaScript too.
 FORMULA = "|".join(
     [
         r"\$\$(?:[^$\\]|\\[\s\S]){1,1500}\$\$",
         r"\\\[(?:(?!\\\[)[\s\S]){1,1500}?\\\]",
         r"\\\((?:(?!\\\()[\s\S]){1,1500}?\\\)",
-        r"(?<![\\$])\$(?!\d[\d,.]*\s+[a-z]{2})(?:[^$\n\\]|\\[\s\S]|\n(?!\n)){1,400}\$(?!\d)",  # but not "$5 and $6"
+        _NOT_A_PRICE + r"\$(?:[^$\n\\]|\\[\s\S]|\n(?!\n)){1,400}\$(?!\d)",
         r"\\begin\{align\*?\}(?:(?!\\begin\{align)[\s\S]){1,1500}?\\end\{align\*?\}",
         r"\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}\}){0,200}\}){1,400}\}",
     ]
 )
 _DELIMITERS = [("$$", "$$", True), (r"\[", r"\]", True), (r"\(", r"\)", False), ("$", "$", False)]  # True: a display
 
-# LaTeX would hide or run together what the model wrote.
-_MISLEADING = re.compile(
-    r"(?<!\\)(?:\\\\)*%"  # 50% of x: the rest would be a comment
-    r"|\\(?:(?:re)?new|provide|[gex]?def|let|Declare)"  # a macro can stand for anything
-    r"|(?:\\!\s*){4}"  # backs one symbol onto another
-)
-_RUN_TOGETHER = re.compile(r"(?<![\w^{}\\])\d+ +\d")  # "1 2" would be 12; "\frac 1 2" and "x^2 3" are as meant
-_WORDS = re.compile(r"(?<![\\a-z])[a-z]{2,} +[a-z]{2,}|\d +[a-z]{4,}", re.I)  # "5 apples" would lose its space
-_TEXT = re.compile(r"\\(?:text\w*|mbox)\s*\{[^{}]*\}")
-_ROWS = re.compile(r"\\begin\{.*\\end\{\w+\*?\}|\\substack\{.*\}", re.S)
-
 _ROW_GAP = re.compile(r"(?<=\\\\)\[\s*-?[\d.]+\s*(?:pt|ex|em|mm|cm)\s*\]")  # the converter would print \\[1ex]
+_THOUSANDS_COMMA = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")  # or 1,200 would look like 1, 200
 _MACROS = {"mbox": r"\text{#1}", "textnormal": r"\text{#1}", "dotsb": r"\cdots", "dotsm": r"\cdots", "dotsc": r"\ldots"}
 _ENTITY = re.compile(r"&(?!(?:lt|gt|amp|quot);)\w+;")  # those of HTML, which XML lacks
 
@@ -54,6 +47,7 @@ _ENCLOSURES = frozenset(["box", "updiagonalstrike", "downdiagonalstrike", "horiz
 # A table's alignment and rules, and a thin negative space. Colours and wide negative spaces could hide a symbol.
 _STYLE = re.compile(r"(?:(?:text-align|justify-items|padding-\w+|border-\w+): ?[\w. ]+|margin-left:-0\.[0-2]\d*em)")
 _LINE = "\u0332"  # over or under a formula. Few fonts stretch it, so page.css draws it
+_STROKE = "\u0338"  # of \not, where no character holds both it and the sign. Fonts put it beside the sign
 
 
 class _Unfaithful(Exception):
@@ -67,14 +61,20 @@ def _converter() -> Any:
     return LatexToMathML(macros=_MACROS, fancy_error=False)
 
 
+def _could_overlap(element: ElementTree.Element) -> bool:
+    r"""As \mathllap{1} does: it is given another size than it has. That is harmless in a phantom, which is unseen."""
+    is_resized = element.tag == "mpadded" and element.attrib.keys() != {"style"}
+    is_phantom = [child.tag for child in element] == ["mphantom"]
+    return is_resized and not is_phantom
+
+
 def _check(element: ElementTree.Element) -> None:
     styles = filter(None, map(str.strip, element.get("style", "").split(";")))
     if element.tag not in _ELEMENTS or not element.attrib.keys() <= _ATTRIBUTES:
         raise _Unfaithful
     if not all(map(_STYLE.fullmatch, styles)) or not set(element.get("notation", "").split()) <= _ENCLOSURES:
         raise _Unfaithful
-    is_resized = element.tag == "mpadded" and element.attrib.keys() != {"style"}
-    if is_resized and [child.tag for child in element] != ["mphantom"]:  # it could lie on top of its neighbour
+    if _could_overlap(element) or _STROKE in (element.text or ""):
         raise _Unfaithful
 
 
@@ -94,13 +94,6 @@ def _tree(element: ElementTree.Element, depth: int = 0) -> Tree:
     return tree
 
 
-def _would_mislead(latex: str) -> bool:
-    if "\\\\" in _ROWS.sub("", latex):  # outside a table, the converter drops a line break
-        return True
-    maths = re.sub(r"frac +", "frac", _TEXT.sub("T", latex))
-    return bool(_MISLEADING.search(latex) or _RUN_TOGETHER.search(maths) or _WORDS.search(maths))
-
-
 def _without_delimiters(source: str) -> tuple[str, bool]:
     for opener, closer, is_display in _DELIMITERS:
         if source.startswith(opener) and source.endswith(closer):
@@ -114,10 +107,11 @@ def typeset(source: str) -> Tree | None:
     from math_core import LatexError
 
     latex, is_display = _without_delimiters(source)
-    if len(latex) > MAX_FORMULA or _would_mislead(latex):
+    if len(latex) > MAX_FORMULA or would_mislead(latex):
         return None
     latex = re.sub(r"(\\(?:begin|end))\{align\*?\}", r"\1{aligned}", latex)  # or it would number the lines
     latex = _ROW_GAP.sub("", latex)
+    latex = _THOUSANDS_COMMA.sub("{,}", latex)
     try:
         mathml = _converter().convert_with_local_state(latex, displaystyle=is_display)
         return _tree(ElementTree.fromstring(_ENTITY.sub(lambda entity: html.unescape(entity[0]), mathml)))
@@ -125,9 +119,15 @@ def typeset(source: str) -> Tree | None:
         return None
 
 
+def _text_of(node: Tree | str) -> str:
+    if isinstance(node, str):
+        return node
+    _tag, _attributes, *children = node
+    return "".join(map(_text_of, children))
+
+
 def symbol_of(command: str) -> str | None:
     r"""The one character that a command such as \le stands for."""
-    match typeset(command):
-        case ["math", _, ["mi" | "mo", _, str(text)]] | ["math", _, ["mrow", _, *_, ["mi" | "mo", _, str(text)]]]:
-            return text if len(text) == 1 and not text.isascii() else None
-    return None
+    tree = typeset(command)
+    text = _text_of(tree) if tree else ""
+    return text if len(text) == 1 and not text.isascii() else None
