@@ -16,6 +16,10 @@ from custom_metrics.cli.report.typeset import FORMULA, typeset
 from custom_metrics.data.files import read_rows
 
 QUERIES = ["hexagon", "θ ≤ π", "zebra crossing"]  # a word, symbols, and two words that no response has
+HAS_ANSWERED = """before => {
+  const now = document.querySelector("#count").innerText;
+  return now !== before && !now.startsWith("Searching");
+}"""
 
 
 def rows_of(path):
@@ -51,11 +55,7 @@ def first_search(browser, report, query):
     unfiltered = page.inner_text("#count")
     start = time.perf_counter()
     page.fill("[name=q]", query)
-    page.wait_for_function(
-        "before => ![before.slice(0, 9), 'Searching'].includes(document.querySelector('#count').innerText.slice(0, 9))",
-        arg=unfiltered,
-        timeout=120_000,
-    )
+    page.wait_for_function(HAS_ANSWERED, arg=unfiltered, timeout=120_000)
     took = time.perf_counter() - start
     print(f"A first search for {query!r}: {took:.1f} s ({page.inner_text('#count')}).")
     page.close()

@@ -15,14 +15,23 @@ CASES = [
     ("a topic", ["topic", "TOPIC"], ["π", "“to pic”"]),
     (r"$2\pi r$", ["π", "2πr", "2 pi r"], []),
     ('the "odd one" out', ["“odd one”", "the “odd one” out", "the odd one out", "out odd"], ["“out odd”"]),
-    ("it’s “even” — naïve", ['it\'s "even" - naive'], []),
+    ("it’s “even” — naïve", ['it\'s "even" - naive', "NAÏVE"], []),
     (r"$\dfrac{17}{19} + \frac34$", ["17/19", "3/4", "¾", "17 / 19 + 3/4", r"\frac{17}{19}"], ["1719"]),
     (r"$\binom{21}{23}$", [], ["21/23"]),
     (r"$\frac{a+b}{2\sqrt{k}}$", ["(a+b)/(2√k)", "√k", "sqrt(k)"], []),
     (r"$u^{2} - v_1 \not= 5 \cdot 6$", ["u²", "u^2 − v₁", "≠ 5", "5·6", "5*6"], ["u^3"]),
     ("t² = 9", ["t^2 = 9"], []),
-    (r"costs \$8, or 50\% of $10,\!000$", ["$8", "50%", "10,000", "$"], []),
+    (r"costs \$8, or 50\% of $10,\!000$", ["$8", "costs $8", "50%", "10,000", "$"], []),
     (r"**Step 1**: \boxed{55}", ["Step 1:", r"\boxed{55}"], [r"\boxed{5}"]),
+    (r"$\frac{1}{20160}$, $290^\circ$, $\sqrt{242}$, 0.77", ["1/20160", "0.77"], ["1/2", "90°", "√2", "77"]),
+    (r"$m \in \mathbb{R}$", ["ℝ", "m ∈ ℝ"], ["ℤ"]),
+    ("Rather a lot", ["rather"], ["ℝ", "Å"]),
+    ("3 Å", ["Å"], []),
+    (r"$\begin{pmatrix} 61 \end{pmatrix}$", ["61"], ["x_61", "$61"]),
+    (r"$x_{61}$", ["x_61", "x61", "x₆₁", "$x_{61}$"], []),
+    (r"$\Delta \Rightarrow$", ["Δ", "⇒", "delta"], ["δ", "→"]),
+    (r"$n \equiv 1 \pmod{7}$, $n \bmod 9$", ["(mod 7)", "n ≡ 1 (mod 7)", "n mod 9"], []),
+    (r"$AB \perp CD$", ["AB ⊥ CD", "⟂"], []),
     ("a.*b (c", ["a.*b", "(c", "("], ["a.+b"]),
 ]
 
@@ -52,6 +61,20 @@ def test_a_hit_shows_its_surroundings_and_an_id_is_found(open_report):
     assert len(page.locator(".snippet").text_content()) < 200
     page.fill("#search", row["unique_id"])
     expect(page.locator("mark")).to_have_text([row["unique_id"]])
+
+
+def test_a_search_keeps_to_the_chosen_run_and_says_when_it_has_no_phrase(open_report):
+    for name, response in {"a": "a red fox", "b": "a grey wolf"}.items():
+        write_jsonl(f"{name}.jsonl", [{"question": "Q", "gold": 0, "response": response}])
+    page = open_report("a.jsonl", "b.jsonl")
+    page.click("#to-list")
+    page.fill("#search", "red fox")
+    expect(page.locator("mark")).to_have_text("red fox")
+    expect(page.locator("#list")).not_to_contain_text("in any order")
+    page.fill("#search", "fox red")
+    expect(page.locator("#list")).to_contain_text("in any order")
+    page.select_option("#run", label="b.jsonl")
+    expect(page.locator("#count")).to_have_text("No problem matches")
 
 
 def test_a_link_to_a_search_opens_on_the_list_and_says_that_it_is_searching(open_report):

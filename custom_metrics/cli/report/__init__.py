@@ -14,7 +14,7 @@ from custom_metrics.runs.rescorer import Rescorer
 from custom_metrics.storage import whole_or_not_at_all
 from custom_metrics.version import __version__
 
-_SCRIPTS = ("page.js", "overview.js", "formulas.js", "search.js", "list.js", "problem.js", "router.js")
+_SCRIPTS = ("page.js", "overview.js", "formulas.js", "query.js", "search.js", "list.js", "problem.js", "router.js")
 
 
 def _own(name: str) -> str:

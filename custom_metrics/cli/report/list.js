@@ -13,16 +13,15 @@ function passes(problem, view) {
     (!outcome || own.outcomes.some(each => wanted.includes(each))) && (!beats || own.reward > rival?.reward));
 }
 
-// Pairs of a problem and its hit; null if the search was given up. The last answer is kept for paging and Back.
+// Its `found` holds each problem with its hit. null if the search was given up. The last is kept for paging and Back.
 let latest = {};
-async function matching(view, goesOn) {
+async function matching(view, job) {
   const filters = JSON.stringify(FILTERS.map(name => view[name] || "")), query = view.q?.trim().slice(0, MAX_QUERY);
-  if (filters === latest.filters) return latest.found;
+  if (filters === latest.filters) return latest.matches;
   const candidates = problems.filter(problem => passes(problem, view));
-  if (query) goesOn(0);
-  const found = query ? await search(candidates, query, goesOn) : candidates.map(problem => ({ problem }));
-  if (found) latest = { filters, found };
-  return found;
+  const matches = query ? await search(candidates, query, view.run, job) : { found: candidates.map(problem => ({ problem })) };
+  if (matches) latest = { filters, matches };
+  return matches;
 }
 
 // A link from another report may name what this one lacks. That is dropped from the view.
@@ -44,7 +43,7 @@ function fillForm(view) {
 
 function showSearching(share) {
   $("count").textContent = `Searching… ${Math.floor(100 * share)}%`;
-  for (const id of ["responses", "pages", "problems"]) $(id).replaceChildren();
+  for (const id of ["responses", "pages", "any-order", "problems"]) $(id).replaceChildren();
 }
 
 function snippet({ text, run, start, end }) {
@@ -69,12 +68,13 @@ function responsesCounted(view, found) {
   return `(${counted(outcomes.filter(each => wanted.includes(each)).length, "such response")})`;
 }
 
-function showList(view, found) {
+function showList(view, { found, isAnyOrder }) {
   const lastPage = Math.ceil(found.length / PAGE) - 1, page = Math.max(0, Math.min(Math.floor(+view.page) || 0, lastPage));
   const start = page * PAGE, shown = found.slice(start, start + PAGE);
   $("count").textContent = shown.length
     ? `${count(start + 1)}–${count(start + shown.length)} of ${counted(found.length, "problem")}` : "No problem matches";
   $("responses").textContent = view.outcome && shown.length ? responsesCounted(view, found) : "";
+  $("any-order").textContent = isAnyOrder && shown.length ? "No problem has this phrase. These have all its words, in any order." : "";
   $("pages").replaceChildren(
     page > 0 ? link({ ...view, page: page - 1 }, "Previous") : "", page < lastPage ? link({ ...view, page: page + 1 }, "Next") : "");
   $("problems").replaceChildren(...shown.map(each => listRow(each, view)));

@@ -17,12 +17,9 @@ function moveTo(id, top) {
 async function routeToList(view, movesFocus, isCurrent) {
   reveal("list");
   if (movesFocus) moveTo("list");
-  const found = await matching(view, share => {
-    if (isCurrent()) showSearching(share);
-    return isCurrent();
-  });
+  const matches = await matching(view, { isWanted: isCurrent, onProgress: showSearching });
   if (!isCurrent()) return;
-  showList(view, found);
+  showList(view, matches);
   const row = shownProblem && $(`row-${shownProblem.key}`);
   if (row) {
     moveTo(row.id, scrolled.get(placeOf(view)));
@@ -44,8 +41,8 @@ async function routeToProblem(view, problem, movesFocus, isCurrent) {
   reveal("problem");
   fitFormulas();
   if (movesFocus) moveTo("problem");
-  const found = await matching(view, isCurrent);
-  if (isCurrent()) showNeighbours(view, problem, found);
+  const matches = await matching(view, { isWanted: isCurrent, onProgress() {} });
+  if (isCurrent()) showNeighbours(view, problem, matches.found);
 }
 
 function route(movesFocus) {
