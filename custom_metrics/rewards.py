@@ -5,7 +5,7 @@ such as `use_think`. They keep no state but for their warnings, so any thread or
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial, update_wrapper
+from functools import update_wrapper
 from typing import Any
 
 from custom_metrics.data import columns as known
@@ -161,10 +161,21 @@ def compute_score(
     return _reward(_kind(settings), solution_str, ground_truth, dict(info) if isinstance(info, Mapping) else {}) or 0.0
 
 
-def _call(function: Callable[..., Any], settings: Row, /, *arguments: Any, **keywords: Any) -> Any:
-    """A keyword replaces a setting, as with `partial`. A data column that bears the setting's name does not."""
-    passed = {name: value for name, value in keywords.items() if name not in settings or not _is_column(name, value)}
-    return function(*arguments, **settings | passed)
+class _Configured:
+    """Not a `partial`, which TRL looks through: it would log the name of whatever lies beneath."""
+
+    def __init__(self, function: Callable[..., Any], settings: Row) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._settings = settings
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        """A keyword replaces a setting, as with `partial`. A data column that bears the setting's name does not."""
+        merged = dict(self._settings)
+        for name, value in keywords.items():
+            if name not in self._settings or not _is_column(name, value):
+                merged[name] = value
+        return self._function(*arguments, **merged)
 
 
 def configured(function: Callable[..., Any], **settings: Any) -> Callable[..., Any]:
@@ -176,4 +187,4 @@ def configured(function: Callable[..., Any], **settings: Any) -> Callable[..., A
     if unknown := settings.keys() - _SETTINGS:
         raise UsageError(f"Unknown setting {min(unknown)!r}. Choose from: {', '.join(_SETTINGS)}.")
     _kind(settings)
-    return update_wrapper(partial(_call, function, settings), function)
+    return _Configured(function, settings)

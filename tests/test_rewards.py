@@ -85,6 +85,7 @@ def test_any_thread_or_process():
         with pool:
             assert list(pool.map(function, completions, ["x^2+2x+1"] * 8)) == [0, 1, 0, 0, 0, 0, 0, 0]
     assert function.__name__ == "reward"
+    assert not hasattr(function, "func")  # TRL would log that function's name
 
 
 def test_a_list_without_quotes_is_an_interval():
