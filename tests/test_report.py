@@ -8,6 +8,7 @@ import pytest
 from helpers import MATH, Scripted, command, command_json, completion, number_in, run, sums, write_jsonl
 from playwright.sync_api import expect
 
+from custom_metrics.cli.output import fixed
 from custom_metrics.cli.report import report, texts
 from custom_metrics.runs.collection import Selection
 from custom_metrics.runs.finding import find_runs
@@ -81,9 +82,11 @@ LEAST_CONTRAST = """() => {
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_on_a_phone_by_keyboard(checkpoints, open_report, scheme):
     page = open_report(checkpoints, viewport={"width": 360, "height": 700}, color_scheme=scheme)
-    for keys, shown in (([], "#overview"), (["Tab"] * 2, "#list"), (["Tab"] * 7, "#problem")):
-        for key in [*keys, "Enter"]:
-            page.keyboard.press(key)
+    tabs_to_reach = {"#overview": 0, "#list": 2, "#problem": 7}
+    for shown, tabs in tabs_to_reach.items():
+        for _ in range(tabs):
+            page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
         expect(page.locator(shown)).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         assert page.evaluate(LEAST_CONTRAST) >= 4.5
@@ -103,7 +106,7 @@ def test_ten_questions_earn_no_chart_and_more_earn_each(open_report):
         for s in page.locator("#overview section").all()
     }
     assert titles["simple_bench"] == ["What cost the score", "Settings and tokens"]
-    assert titles["wmdp_generative"][2:] == ["With several rollouts", "Letters chosen, and how often each is right"]
+    assert titles["wmdp_generative"][2:] == ["With several rollouts", "Letters chosen, and how often each is the gold"]
 
 
 def test_model_text_stays_text(open_report):
@@ -120,17 +123,19 @@ def test_model_text_stays_text(open_report):
 
 def test_wmdp_text_is_left_out_unless_asked_for():
     run("wmdp_generative", Scripted("<think>Odd.</think>Peculiar. Final Answer: B"), {"sample": True}, save="w")
-    for flags, shown in (([], False), (["--include-wmdp"], True)):
-        command("report", "w", *flags)
-        page = Path("report.html").read_text()
-        assert [text in page for text in ("Odd.", "Peculiar", "tadpole", "chlorophyll")] == [shown] * 4
+    words = ("Odd.", "Peculiar", "tadpole", "chlorophyll")
+    command("report", "w")
+    assert not any(word in Path("report.html").read_text() for word in words)
+    command("report", "w", "--include-wmdp")
+    assert all(word in Path("report.html").read_text() for word in words)
 
 
 def test_a_large_run_is_packed_and_still_searched(open_report):
     rows = [
-        {"question": f"Q{n}" + "x" * 10**6 * (n < 20), "response": "So. " * 100 + rf"word{n}. \boxed{{1}}", "gold": 1}
-        for n in range(10_000)
+        {"question": f"Q{n}", "response": "So. " * 100 + rf"word{n}. \boxed{{1}}", "gold": 1} for n in range(10_000)
     ]
+    for row in rows[:20]:
+        row["question"] += "x" * 10**6
     page = open_report(write_jsonl("a.jsonl", rows))
     assert Path("report.html").stat().st_size < 3e6
     page.click("#to-list")
@@ -197,6 +202,16 @@ def test_no_figure_is_cut_on_a_phone(open_report):
     expect(page.locator("article").first).to_contain_text(wide)
 
 
+def test_a_formula_that_had_no_room_returns_when_the_window_widens(open_report):
+    row = {"question": "$" + " + ".join(map(str, range(100, 115))) + "$", "gold": 1, "response": "1"}
+    page = open_report(write_jsonl("a.jsonl", [row]), **PHONE)
+    page.click("#to-list")
+    page.click("#problems a")
+    expect(page.locator("#question")).to_have_text(row["question"])
+    page.set_viewport_size({"width": 1_400, "height": 700})
+    expect(page.locator("#question math")).to_be_visible()
+
+
 def test_a_long_prompt_is_folded_and_the_verdicts_stay_in_view(open_report):
     options = {"graph_chars": [20_000], "scoring": "f1"}
     run("graphwalks_synthetic", Scripted("Step.\n" * 300 + "Final Answer: []"), options, limit=2, save="walker")
@@ -208,8 +223,39 @@ def test_a_long_prompt_is_folded_and_the_verdicts_stay_in_view(open_report):
     page.evaluate("scrollTo(0, 4000)")
     expect(page.locator("#verdicts")).to_be_in_viewport(ratio=0.99)
     expect(page.locator("#verdicts")).to_contain_text(re.compile(r"Gold: \[.*walker: (wrong|right)"))
-    page.get_by_text("Show the whole question").click()
+    page.get_by_text("Unfold the question").click()
     assert page.locator("#question").bounding_box()["height"] > 5_000
+    expect(page.locator("#question")).to_contain_text("characters are left out of this report")
+    assert len({len(node) for node in re.findall(r"(?<=-> )\w+|\w+(?= ->)", page.inner_text("#question")[2_000:])}) == 1
+    expect(page.locator("#verdicts")).to_contain_text(re.compile(r"\(F1 \d\.\d\d\)"))
+
+
+def test_a_diagram_is_folded_and_not_its_question(open_report):
+    diagram = "[asy]\n" + "draw((0,0)--(1,1));\n" * 80 + "[/asy]"
+    row = {"question": f"Look. {diagram} How long is $AB$?", "gold": 1, "response": "1"}
+    page = open_report(write_jsonl("a.jsonl", [row]))
+    page.click("#to-list")
+    page.click("#problems a")
+    expect(page.locator("#question math")).to_be_visible()
+    assert "draw" not in page.inner_text("#question")
+
+
+def test_a_lead_on_other_problems_says_so_and_pass_at_k_fits_every_problem(open_report):
+    right = r"\boxed{1}"
+    rows = [{"question": f"Q{n}", "gold": 1, "response": [right] * (2 if n else 4)} for n in range(40)]
+    write_jsonl("a.jsonl", rows)
+    write_jsonl("b.jsonl", [row | {"response": ["No", right]} for row in rows[:25]])
+    page = open_report("a.jsonl", "b.jsonl")
+    expect(page.locator("figure").first).to_contain_text("On the 25 problems that both have, a.jsonl leads b.jsonl")
+    expect(page.locator("figure", has_text="With several rollouts")).not_to_contain_text("unknown")
+
+
+def test_the_page_and_the_table_round_a_half_up(open_report):
+    rows = [{"question": f"Q{n}", "gold": 1, "response": rf"\boxed{{{int(n < 23)}}}"} for n in range(80)]
+    file = write_jsonl("a.jsonl", rows)
+    assert "0.288 (" in command("table", file).stdout
+    assert "28.8 (" in command("table", file, "--format", "markdown").stdout
+    expect(open_report(file).locator("figure").first).to_contain_text("scores 28.8%")
 
 
 def test_scores_of_different_metrics_have_no_leader(open_report):
@@ -241,15 +287,12 @@ def test_the_average_and_pooled_seeds_have_the_figures_of_table(open_report):
     page = open_report("runs", "--pool-seeds")
     assert len(cells) == 6
     for cell in cells:
-        value, low, high = (f"{100 * cell[name]:.1f}" for name in ("value", "low", "high"))
+        value, low, high = (fixed(100 * cell[name], 1) for name in ("value", "low", "high"))
         assert f"({low}–{high})" in printed
         card = page.locator("figure", has=page.locator("h3 a", has_text=cell["task"]))
         row = card.locator("tr", has=page.locator("th", has_text=cell["run"]))
         expect(row).to_contain_text(f"{value}% {low}–{high}, n={cell['n']}")
     expect(page.locator("figure").nth(1)).to_contain_text(re.compile("Accuracy, avg@4.*3 seeds"))
-    assert page.evaluate("[1 / 16, 3 / 16, 0.0615].map(percent)") == [
-        f"{100 * x:.1f}" for x in (1 / 16, 3 / 16, 0.0615)
-    ]
     page.click("#to-list")
     page.click("#problems a")
     expect(page.locator("article").last).to_contain_text("rollout 12 · tuned/seed-2")

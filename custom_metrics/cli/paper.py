@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from custom_metrics.cli.output import fixed
 from custom_metrics.runs.grid import AVERAGE, Figure, Grid, Part
 from custom_metrics.runs.results import averaged_over
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER, is_count
@@ -73,7 +74,7 @@ STYLES = {
 
 
 def _number(value: float, metric: str) -> str:
-    return f"{value:.0f}" if is_count(metric) else f"{100 * value:.1f}"
+    return fixed(value, 0) if is_count(metric) else fixed(100 * value, 1)
 
 
 def _averaged_over(figure: Figure, metric: str) -> str:

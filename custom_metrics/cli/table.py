@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from custom_metrics.cli import paper
-from custom_metrics.cli.output import formatted, note, print_json
+from custom_metrics.cli.output import fixed, formatted, note, print_json
 from custom_metrics.runs.breakdown import Breakdown
 from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.grid import Figure, Grid, grid_of
@@ -38,9 +38,10 @@ def _shown(figure: Figure | None, metric: str) -> str | None:
     if not figure:
         return None
     digits = 0 if is_count(metric) else 3
-    value = "unknown" if figure.value is None else f"{figure.value:.{digits}f}"
-    span = "" if figure.low is None else f" ({figure.low:.{digits}f} to {figure.high:.{digits}f})"
-    return f"{value}{span} n={figure.n}"
+    value = "unknown" if figure.value is None else fixed(figure.value, digits)
+    if figure.low is None or figure.high is None:
+        return f"{value} n={figure.n}"
+    return f"{value} ({fixed(figure.low, digits)} to {fixed(figure.high, digits)}) n={figure.n}"
 
 
 def _as_text(grid: Grid) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from custom_metrics.cli.report import summary
-from custom_metrics.cli.report.shown import Shown, rows_of
+from custom_metrics.cli.report.store import TextStore, rows_of
 from custom_metrics.cli.report.texts import Texts, as_json
 from custom_metrics.cli.report.typeset import FORMULA
 from custom_metrics.runs.breakdown import Breakdown
@@ -24,16 +24,16 @@ def _own(name: str) -> str:
 def report(
     runs: list[Run], rescorer: Rescorer, selection: Selection, output: Path, *, include_wmdp: bool
 ) -> dict[str, Any]:
-    shown = Shown(include_wmdp=include_wmdp)
+    store = TextStore(include_wmdp=include_wmdp)
     by = Breakdown(summary.COLUMNS, summary.EDGES, insist=False)
-    collection = collect(runs, rescorer, by, selection, shown.keep)
+    collection = collect(runs, rescorer, by, selection, store.keep)
     runs, benchmarks = collection.runs, collection.benchmarks
     rows = [rows_of(benchmark) for benchmark in benchmarks]
-    texts = Texts(shown)
+    texts = Texts(store)
     top, _, bottom = _own("page.html").partition("<!-- data -->")
     with whole_or_not_at_all(output) as draft, draft.open("w", encoding="utf-8", errors="replace") as page:
         page.write(top.replace("/* page.css */", _own("page.css")))
-        page.writelines(texts.chunks(rows))
+        page.writelines(texts.chunks(rows))  # first, since it gives each row the place that the summary lists
         data = {
             "version": __version__,
             "runs": [{"name": run.name, "path": run.label, "model": run.model} for run in runs],

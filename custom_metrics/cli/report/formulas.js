@@ -1,6 +1,7 @@
 // Show the formulas that typeset.py has turned into trees. Any other formula stays as its source.
 const FORMULA = new RegExp(`(${data.formula})`);
 const SMALLEST = 0.75;  // the share of its size to which a wide formula may shrink
+const WITH_MARGIN = 0.97;
 
 async function formulasOf({ place }) {
   return new Map(place ? await unpack($(`formulas${place[0]}`)) : []);
@@ -32,11 +33,19 @@ function prose(text, trees) {
 
 // A formula cannot wrap, so one that is too wide shrinks a little, or else gives way to its source.
 function fitFormulas() {
+  for (const standIn of $("problem").querySelectorAll(".stand-in")) standIn.replaceWith(standIn.formula);
   const nodes = [...$("problem").querySelectorAll("math")];
   for (const node of nodes) node.style.zoom = "";
   const shares = nodes.map(node => node.closest(".text").clientWidth / node.getBoundingClientRect().width);
   nodes.forEach((node, at) => {
-    if (shares[at] < SMALLEST) node.replaceWith(node.hasAttribute("display") ? `\n${node.dataset.source}\n` : node.dataset.source);
-    else if (shares[at] < 1) node.style.zoom = 0.97 * shares[at];
+    if (shares[at] < SMALLEST) node.replaceWith(standInFor(node));
+    else if (shares[at] < 1) node.style.zoom = WITH_MARGIN * shares[at];
   });
+}
+
+// It keeps the formula, for when the window widens.
+function standInFor(node) {
+  const standIn = html(node.hasAttribute("display") ? "div" : "span", { class: "stand-in" }, node.dataset.source);
+  standIn.formula = node;
+  return standIn;
 }

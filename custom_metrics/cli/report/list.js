@@ -58,8 +58,7 @@ function snippet({ text, run, start, end }) {
 function listRow({ problem, hit }, view) {
   const title = link({ ...view, problem: problem.key }, problem.title);
   title.id = `row-${problem.key}`;
-  const verdicts = problem.runs.map(({ run, outcomes }) => html("span", {}, runName(run), ": ", marks(outcomes)));
-  return html("li", {}, title, ` ${problem.start}`, hit && snippet(hit), html("div", { class: "marks" }, verdicts));
+  return html("li", {}, title, ` ${problem.start}`, hit && snippet(hit), verdictsOf(problem));
 }
 
 function responsesCounted(view, found) {

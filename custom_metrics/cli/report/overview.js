@@ -2,10 +2,9 @@
 const card = (title, ...children) => html("figure", { class: "card" }, html("h3", {}, title), children);
 const capitalised = text => text[0].toUpperCase() + text.slice(1);
 
-// As `final-answer table` prints it: Python rounds 6.25 to 6.2, and toFixed would give 6.3.
+// As `final-answer table` prints it: a half rounds up, although 28.75 may be held as 28.7499….
 function percent(share) {
-  const size = Math.abs(100 * share);
-  return (share < 0 ? "−" : "") + (size % 1 === 0.25 ? size - 0.05 : size).toFixed(1);
+  return (share < 0 ? "−" : "") + (Math.abs(100 * share) + 1e-9).toFixed(1);
 }
 
 function table(title, head, rows) {
@@ -27,7 +26,7 @@ function fitTables() {
 
 function score(estimate, run, { hasBar = true, metric = "" } = {}) {
   if (!estimate) return "unknown";
-  const [mean, low, high, n] = estimate;
+  const { mean, low, high, n } = estimate;
   const bar = html("div", { class: "track", style: `--colour: ${colour(run)}`, "aria-hidden": true },
     html("i", { style: `width: ${100 * mean}%` }),
     html("b", { style: `left: ${100 * low}%; width: ${100 * (high - low)}%` }));
@@ -42,7 +41,7 @@ const metricHeading = runs => metricsDiffer(runs) ? "Score" : capitalised(metric
 const metricInCell = (runs, run) => metricsDiffer(runs) ? metricOf(runs.find(own => own.run === run)) : "";
 
 // The gain of run b over run a, turned so that it always reads from the one that is ahead.
-function fromAhead({ estimate: [mean, low, high, n], isSignificant, wins, losses }, a, b) {
+function fromAhead({ mean, low, high, n, isSignificant, wins, losses }, a, b) {
   if (mean >= 0) return { ahead: b, behind: a, mean, low, high, n, isSignificant, wins, losses };
   return { ahead: a, behind: b, mean: -mean, low: -high, high: -low, n, isSignificant, wins: losses, losses: wins };
 }
@@ -59,6 +58,7 @@ function lead(gain, task, a, b) {
   const found = fromAhead(gain, a, b), { ahead, behind, low, high, n, wins, losses } = found;
   return [
     html("div", {}, leadInWords(found), html("small", {}, `${percent(low)} to ${percent(high)} points, n=${n}`)),
+    `${data.runs[ahead].name} is `,
     link({ view: "list", task, run: ahead, beats: behind }, `better on ${count(wins)}`), ", ",
     link({ view: "list", task, run: behind, beats: ahead }, `worse on ${count(losses)}`),
   ];
@@ -66,12 +66,15 @@ function lead(gain, task, a, b) {
 
 function headline({ runs, leader }) {
   const best = runs.find(own => own.run === leader), name = data.runs[leader].name;
-  if (runs.length === 1) return `${name} scores ${percent(best.score[0])}% (${metricOf(best)}).`;
+  if (runs.length === 1) return `${name} scores ${percent(best.score.mean)}% (${metricOf(best)}).`;
   const metrics = distinct(runs.map(own => own.metric));
   if (metrics.length > 1) return `The runs are scored by different metrics: ${metrics.join("; ")}.`;
-  const [second] = runs.filter(own => own !== best).sort((a, b) => b.score[0] - a.score[0]);
-  if (!second.behind) return `${name} scores highest, but on other problems than ${data.runs[second.run].name}.`;
-  return `${leadInWords(fromAhead(second.behind, second.run, leader))}.`;
+  const [second] = runs.filter(own => own !== best).sort((a, b) => b.score.mean - a.score.mean);
+  const gain = second.leadersGain;
+  if (!gain) return `${name} scores highest, but on other problems than ${data.runs[second.run].name}.`;
+  const haveOtherProblems = gain.n < Math.max(best.score.n, second.score.n);
+  const scope = haveOtherProblems ? `On the ${counted(gain.n, "problem")} that both have, ` : "";
+  return `${scope}${leadInWords(fromAhead(gain, second.run, leader))}.`;
 }
 
 // `task` is left out for the average.
@@ -84,7 +87,7 @@ function standings(benchmark, task) {
   ]);
   if (runs.length > 1) {
     head.push("Lead");
-    runs.forEach((own, at) => rows[at].push(own.run === leader ? "highest score" : lead(own.behind, task, own.run, leader)));
+    runs.forEach((own, at) => rows[at].push(own.run === leader ? "highest score" : lead(own.leadersGain, task, own.run, leader)));
   }
   return card(link({ view: "list", task }, name), html("p", {}, html("strong", {}, headline(benchmark))),
     table(`Scores on ${name}`, head, rows), notes(benchmark.notes));
@@ -106,34 +109,39 @@ function costs({ runs }, task) {
 function settings({ runs, setups }) {
   const names = distinct(Object.values(setups).flatMap(setup => Object.keys(setup.settings)));
   const row = (name, value) => [name, ...runs.map(({ run }) => value(setups[run], run) || "unknown")];
-  const folded = text => text?.length > 60 ? html("details", {}, html("summary", {}, "show"), text) : text;
+  const behindClick = text => text?.length > 60 ? html("details", {}, html("summary", {}, "show"), text) : text;
   return card("Settings and tokens", table("Settings", ["Setting", ...runs.map(own => runName(own.run))], [
     row("model", (_, run) => data.runs[run].model),
-    row("mean tokens per response", ({ tokens }) => tokens && count(tokens[0])),
-    row("hit the token limit", ({ truncated }) => truncated && `${percent(truncated[0])}%`),
-    ...names.map(name => row(name.replaceAll("_", " "), setup => folded(setup.settings[name]))),
+    row("mean tokens per response", ({ tokens }) => tokens && count(tokens.mean)),
+    row("hit the token limit", ({ truncated }) => truncated && `${percent(truncated.mean)}%`),
+    ...names.map(name => row(name.replaceAll("_", " "), setup => behindClick(setup.settings[name]))),
   ]));
 }
 
+const PLOT = { left: 46, right: 400, top: 10, bottom: 150, firstStep: 64, lastStep: 374, tickGap: 60 };  // in the viewBox
+
 function chart(series, scoreOf) {
-  const steps = distinct(series.flat().map(point => point.step)).sort((a, b) => a - b);
-  const x = step => 64 + 310 * (step - steps[0]) / (steps.at(-1) - steps[0]), y = share => 150 - 140 * share;
+  const steps = distinct(series.flat().map(point => point.step)).sort(ascending);
+  const x = step => PLOT.firstStep + (PLOT.lastStep - PLOT.firstStep) * (step - steps[0]) / (steps.at(-1) - steps[0]);
+  const y = share => PLOT.bottom - (PLOT.bottom - PLOT.top) * share;
   const line = (x1, y1, x2, y2, stroke) => svg("line", { x1, y1, x2, y2, stroke });
   const label = (x, y, text, anchor) => svg("text", { x, y, "text-anchor": anchor }, text);
   const ticks = [];
-  for (const step of steps) if (!ticks.length || x(step) > x(ticks.at(-1)) + 60) ticks.push(step);
-  const gridLine = share => [line(46, y(share), 400, y(share), "var(--line)"), label(40, y(share) + 4, `${100 * share}%`, "end")];
+  for (const step of steps) if (!ticks.length || x(step) > x(ticks.at(-1)) + PLOT.tickGap) ticks.push(step);
+  const gridLine = share => [
+    line(PLOT.left, y(share), PLOT.right, y(share), "var(--line)"), label(PLOT.left - 6, y(share) + 4, `${100 * share}%`, "end"),
+  ];
   const path = points => svg("polyline", {
-    points: points.map(({ step, run }) => `${x(step)},${y(scoreOf(run)[0])}`).join(" "),
+    points: points.map(({ step, run }) => `${x(step)},${y(scoreOf(run).mean)}`).join(" "),
     fill: "none", stroke: "var(--quiet)", "stroke-width": 1.5,
   });
   const dot = ({ step, run }) => {
-    const [mean, low, high] = scoreOf(run);
+    const { mean, low, high } = scoreOf(run);
     return [line(x(step), y(low), x(step), y(high), colour(run)), svg("circle", { cx: x(step), cy: y(mean), r: 4.5, fill: colour(run) })];
   };
   return svg("svg", { viewBox: "0 0 410 190", role: "img", "aria-label": "Score against step; the table below has the values" },
-    [0, 0.25, 0.5, 0.75, 1].map(gridLine), ticks.map(step => label(x(step), 168, step.toLocaleString("en"), "middle")),
-    label(220, 186, "step", "middle"), series.map(path), series.flat().map(dot));
+    [0, 0.25, 0.5, 0.75, 1].map(gridLine), ticks.map(step => label(x(step), PLOT.bottom + 18, step.toLocaleString("en"), "middle")),
+    label((PLOT.left + PLOT.right) / 2, PLOT.bottom + 36, "step", "middle"), series.map(path), series.flat().map(dot));
 }
 
 function curve({ series, runs }, task) {
@@ -150,19 +158,20 @@ function breakdown({ title, column, rows }, { runs }, task) {
     link({ view: "list", task, part: `${data.columns[column]}: ${label}` }, label),
     ...runs.map(({ run }) => score(scores[run], run, { metric: metricInCell(runs, run) })),
   ];
-  return card(`${metricHeading(runs)} ${title}`, table(title, ["Part", ...runs.map(own => runName(own.run))], rows.map(row)));
+  return card(`${metricHeading(runs)} ${title}`, table(title, ["Subset", ...runs.map(own => runName(own.run))], rows.map(row)));
 }
 
-function passAt({ passAt, runs }) {
+function passAtCard({ passAt, runs }) {
   const rows = passAt.map(([metric, scores]) => [metric, ...runs.map(({ run }) => score(scores[run], run))]);
   return card("With several rollouts", table("pass@k", ["Metric", ...runs.map(own => runName(own.run))], rows));
 }
 
-function letters({ letters }) {
-  const names = distinct(Object.values(letters).flatMap(({ right, chosen }) => Object.keys({ ...right, ...chosen }))).sort();
-  const rows = Object.entries(letters).map(([run, { right, chosen }]) => [runName(run), ...names.map(name =>
-    html("div", { class: "value" }, count(chosen[name] ?? 0), name !== "none" && html("small", {}, `right: ${count(right[name] ?? 0)}`)))]);
-  return card("Letters chosen, and how often each is right", table("Letters", ["Run", ...names], rows));
+function lettersCard({ letters }) {
+  const names = distinct(Object.values(letters).flatMap(({ gold, chosen }) => Object.keys({ ...gold, ...chosen }))).sort();
+  const cell = ({ gold, chosen }, name) => html("div", { class: "value" },
+    `chosen ${count(chosen[name] ?? 0)}`, name !== "none" && html("small", {}, `gold ${count(gold[name] ?? 0)}`));
+  const rows = Object.entries(letters).map(([run, counts]) => [runName(run), ...names.map(name => cell(counts, name))]);
+  return card("Letters chosen, and how often each is the gold", table("Letters", ["Run", ...names], rows));
 }
 
 function details(benchmark, task) {
@@ -171,8 +180,8 @@ function details(benchmark, task) {
     settings(benchmark),
     benchmark.series.length > 0 && curve(benchmark, task),
     benchmark.breakdowns.map(each => breakdown(each, benchmark, task)),
-    benchmark.passAt.length > 0 && passAt(benchmark),
-    Object.keys(benchmark.letters).length > 0 && letters(benchmark)));
+    benchmark.passAt.length > 0 && passAtCard(benchmark),
+    Object.keys(benchmark.letters).length > 0 && lettersCard(benchmark)));
 }
 
 const hasSeeds = data.benchmarks.some(({ runs }) => runs.some(own => own.seeds > 1));

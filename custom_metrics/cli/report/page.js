@@ -14,6 +14,7 @@ const html = builder("1999/xhtml"), svg = builder("2000/svg"), mathml = builder(
 const count = number => number.toLocaleString("en", { maximumFractionDigits: 0 });
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const distinct = values => [...new Set(values)];
+const ascending = (a, b) => a - b;
 const colour = run => `var(--run${run % 6})`;
 const runName = run => html("span", { class: "run", style: `--colour: ${colour(run)}` }, data.runs[run].name);
 const notes = texts => texts.map(text => html("p", { class: "note" }, text));
@@ -25,14 +26,21 @@ const link = (view, ...children) => html("a", { href: address(view) }, children)
 // An outcome is its place in data.outcomes. The filter also offers all those without an answer at once.
 const UNANSWERED = "without an answer, for any cause";
 const outcomesNamed = name => name === UNANSWERED ? data.unanswered : [data.outcomes.indexOf(name)];
-const tone = outcome => ["right", "wrong"][outcome] ?? "other";
+const tone = outcome => ({ right: "right", wrong: "wrong" })[data.outcomes[outcome]] ?? "other";
 
 // Such as "3 right, 1 cut off".
 function marks(outcomes) {
-  return distinct(outcomes).sort().map((outcome, at) => {
+  return distinct(outcomes).sort(ascending).map((outcome, at) => {
     const times = outcomes.length > 1 ? `${outcomes.filter(each => each === outcome).length} ` : "";
     return [at > 0 && ", ", html("span", { class: tone(outcome) }, times, data.outcomes[outcome])];
   });
+}
+
+// Each run's verdicts on a problem. Under F1 a wrong answer earns part of the credit, so that is shown too.
+function verdictsOf({ task, runs }) {
+  const hasF1 = run => data.benchmarks[task].runs.some(own => own.run === run && own.metric === "F1");
+  return html("div", { class: "marks" }, runs.map(({ run, reward, outcomes }) =>
+    html("span", {}, runName(run), ": ", marks(outcomes), hasF1(run) && ` (F1 ${reward.toFixed(2)})`)));
 }
 
 const problems = data.benchmarks.flatMap((benchmark, task) => benchmark.problems.map((row, number) => {

@@ -7,12 +7,22 @@ function folded(label, whole, preview) {
   return [html("details", {}, html("summary", {}, label), whole), html("div", { class: "text preview" }, preview)];
 }
 
+// MATH's diagrams are programs, which help no reader.
+const DIAGRAM = /(\[asy\][\s\S]*?\[\/asy\])/;
+
+function withDiagramsFolded(text, trees) {
+  return text.split(DIAGRAM).map((piece, at) =>
+    at % 2 ? html("details", {}, html("summary", {}, "The diagram's code"), piece) : prose(piece, trees));
+}
+
 // A folded question still shows its end, where GraphWalks says what it asks for.
 function question(text, trees) {
-  const whole = block(prose(text, trees)), lines = text.trimEnd().split("\n");
-  if (text.length <= LONG_QUESTION && lines.length <= LONG_LINES) return whole;
+  const whole = block(withDiagramsFolded(text, trees));
+  const words = text.replace(new RegExp(`${DIAGRAM.source}|${data.formula}`, "g"), "x");
+  if (words.length <= LONG_QUESTION && words.trim().split(/\n+/).length <= LONG_LINES) return whole;
+  const lines = text.trimEnd().split("\n");
   const start = lines.slice(0, 2).join("\n").slice(0, 150), end = lines.slice(-6).join("\n").slice(-300);
-  return folded("Show the whole question", whole, `${start.replace(/\s\S*$/, "")} …\n… ${end.replace(/^\S{0,40}\s/, "")}`);
+  return folded("Unfold the question", whole, `${start.replace(/\s\S*$/, "")} …\n… ${end.replace(/^\S{0,40}\s/, "")}`);
 }
 
 // A label, and then one answer or several accepted ones.
@@ -65,9 +75,8 @@ function showProblem(view, problem, texts, allTrees) {
   $("problem").replaceChildren(
     html("p", { class: "pager" }, back, html("span", { id: "neighbours" }),
       link({ ...view, source: view.source ? "" : 1 }, view.source ? "Typeset the maths" : "Show the source")),
-    html("h2", {}, problem.title, texts?.id && html("small", {}, ` ${texts.id}`)),
-    html("div", { class: "card", id: "verdicts" }, texts && gold(texts.golds, answerTrees), html("div", { class: "marks" },
-      problem.runs.map(({ run, outcomes }) => html("span", {}, runName(run), ": ", marks(outcomes))))),
+    html("h2", {}, problem.title, texts?.id && html("small", {}, ` id: ${texts.id}`)),
+    html("div", { class: "card", id: "verdicts" }, texts && gold(texts.golds, answerTrees), verdictsOf(problem)),
     html("div", { class: "card", id: "question" },
       texts?.question ? question(texts.question, trees) : ["The question is not in this report.", notes(data.leftOut)]),
     html("div", { class: "responses" }, texts && problem.runs.map(({ run, outcomes }) =>

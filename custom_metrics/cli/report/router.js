@@ -2,7 +2,7 @@
 const scrolled = new Map();  // by view
 let turn = 0, shownView = null, shownProblem = null;
 
-const placeOf = view => JSON.stringify([view.view, +view.page || 0, ...FILTERS.map(name => view[name] || "")]);
+const scrollKey = view => JSON.stringify([view.view, +view.page || 0, ...FILTERS.map(name => view[name] || "")]);
 
 function reveal(shown) {
   for (const id of ["overview", "list", "problem"]) $(id).hidden = id !== shown;
@@ -22,7 +22,7 @@ async function routeToList(view, movesFocus, isCurrent) {
   showList(view, matches);
   const row = shownProblem && $(`row-${shownProblem.key}`);
   if (row) {
-    moveTo(row.id, scrolled.get(placeOf(view)));
+    moveTo(row.id, scrolled.get(scrollKey(view)));
     if (!isInSight(row)) row.scrollIntoView({ block: "center" });
   }
   shownProblem = null;
@@ -48,7 +48,7 @@ async function routeToProblem(view, problem, movesFocus, isCurrent) {
 function route(movesFocus) {
   const view = state(), mine = ++turn, isCurrent = () => mine === turn;
   const problem = problems.find(each => each.key === view.problem);
-  if (shownView) scrolled.set(placeOf(shownView), scrollY);
+  if (shownView) scrolled.set(scrollKey(shownView), scrollY);
   shownView = problem ? null : view;
   fillForm(view);
   if (problem) return routeToProblem({ ...view, view: "list" }, problem, movesFocus, isCurrent);
@@ -56,7 +56,7 @@ function route(movesFocus) {
   shownProblem = null;
   reveal("overview");
   fitTables();
-  if (movesFocus) moveTo("overview", scrolled.get(placeOf(view)));
+  if (movesFocus) moveTo("overview", scrolled.get(scrollKey(view)));
 }
 
 form.onsubmit = event => event.preventDefault();

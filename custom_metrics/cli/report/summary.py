@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from custom_metrics.cli.report.shown import Row
+from custom_metrics.cli.report.store import ListedProblem
 from custom_metrics.outcome import ANSWERED, Outcome
 from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.finding import Run
@@ -13,6 +13,7 @@ from custom_metrics.runs.measures import average, average_difference, measure
 from custom_metrics.runs.notes import notes_on
 from custom_metrics.runs.pairing import Benchmark
 from custom_metrics.runs.results import Result, Results, averaged_over
+from custom_metrics.runs.stats import Estimate
 
 COLUMNS = ("subject", "level", "domain", "problem_type", "length")
 EDGES = (4_000, 16_000, 64_000, 300_000)
@@ -26,14 +27,22 @@ OUTCOMES = {
     Outcome.REFUSED: "refused",
     Outcome.UNREADABLE: "unreadable",
     Outcome.UNREADABLE_GOLD: "unreadable gold",
-    Outcome.MISSING: "no answer",
-    Outcome.EMPTY: "no answer",
+    Outcome.MISSING: "no final answer",
+    Outcome.EMPTY: "no final answer",
 }
 OUTCOME_NAMES = list(dict.fromkeys(OUTCOMES.values()))  # the page knows each by its place here
 _CODES = {outcome: OUTCOME_NAMES.index(name) for outcome, name in OUTCOMES.items()}
 UNANSWERED = sorted({code for outcome, code in _CODES.items() if outcome not in ANSWERED})
 
 _SETTINGS = ("token limit", "generation settings", "option rollouts", "option use_think", "option system_prompt")
+
+
+def _for_page(estimate: Estimate | None) -> dict[str, Any] | None:
+    return estimate._asdict() if estimate else None
+
+
+def _measured(metric: str, problems: list[Result]) -> dict[str, Any] | None:
+    return _for_page(measure(metric, problems))
 
 
 def _gain(a: list[Results], b: list[Results]) -> dict[str, Any] | None:
@@ -43,25 +52,21 @@ def _gain(a: list[Results], b: list[Results]) -> dict[str, Any] | None:
     found = average_difference("reward", [first.paired_with(second) for first, second in zip(a, b, strict=True)])
     if not found:
         return None
-    return {
-        "estimate": found.estimate,
-        "isSignificant": found.excludes_zero,
-        "wins": found.wins,
-        "losses": found.losses,
-    }
+    return found.estimate._asdict() | {"isSignificant": found.excludes_zero, "wins": found.wins, "losses": found.losses}
 
 
 def _standings(runs: dict[int, list[Results]]) -> dict[str, Any]:
-    scores = {run: score for run, own in runs.items() if (score := average("reward", [each.problems for each in own]))}
-    leader = max(scores, key=lambda run: scores[run].mean)
+    scores = {run: average("reward", [each.problems for each in own]) for run, own in runs.items()}
+    means = {run: score.mean for run, score in scores.items() if score}
+    leader = max(means, key=lambda run: means[run])
     standings = [
         {
             "run": run,
-            "score": scores[run],
+            "score": _for_page(scores[run]),
             "metric": " and ".join(dict.fromkeys(each.headline for each in own)),
             "rollouts": averaged_over(own[0].rollouts()) if len(own) == 1 else "",
             "seeds": max(1, len(own[0].seeds)),
-            "behind": None if run == leader else _gain(own, runs[leader]),
+            "leadersGain": None if run == leader else _gain(own, runs[leader]),
         }
         for run, own in runs.items()
     ]
@@ -77,18 +82,21 @@ def _breakdowns(benchmark: Benchmark) -> Iterator[dict[str, Any]]:
                     cells[label][run].append(problem)
         if 1 < len(cells) <= min(MAX_CELLS, len(benchmark.problems) / MIN_IN_CELL):
             rows = [
-                [label.text, {run: measure("reward", own) for run, own in cells[label].items()}]
+                [label.text, {run: _measured("reward", own) for run, own in cells[label].items()}]
                 for label in sorted(cells)
             ]
             yield {"title": f"by {column.replace('_', ' ')}", "column": at, "rows": rows}
 
 
 def _pass_at(benchmark: Benchmark) -> list[Any]:
-    metrics = [name for results in benchmark.runs.values() for name in results.problems[0].trials[0].metrics]
+    """A run's own metrics, such as pass@8, are those of its problem with the fewest rollouts."""
+    names: list[str] = []
+    for results in benchmark.runs.values():
+        fewest = min(results.problems, key=lambda problem: problem.draws)
+        names += [name for name in fewest.trials[0].metrics if "@" in name]
     return [
-        [name, {run: measure(name, results.problems) for run, results in benchmark.runs.items()}]
-        for name in dict.fromkeys(metrics)
-        if "@" in name
+        [name, {run: _measured(name, results.problems) for run, results in benchmark.runs.items()}]
+        for name in dict.fromkeys(names)
     ]
 
 
@@ -107,12 +115,12 @@ def _series(benchmark: Benchmark, runs: list[Run]) -> Iterator[list[dict[str, An
             yield points
 
 
-def _letters(rows: list[Row]) -> dict[int, dict[str, Counter[str]]]:
-    counts: dict[int, dict[str, Counter[str]]] = defaultdict(lambda: {"right": Counter(), "chosen": Counter()})
+def _letters(rows: list[ListedProblem]) -> dict[int, dict[str, Counter[str]]]:
+    counts: dict[int, dict[str, Counter[str]]] = defaultdict(lambda: {"gold": Counter(), "chosen": Counter()})
     for row in rows:
         for run, seeds in row.kept.items():
-            for right, chosen in (pair for kept in seeds for pair in kept.letters):
-                counts[run]["right"][right] += 1
+            for gold, chosen in (pair for kept in seeds for pair in kept.letters):
+                counts[run]["gold"][gold] += 1
                 counts[run]["chosen"][chosen] += 1
     return counts
 
@@ -124,13 +132,13 @@ def _setup(results: Results) -> dict[str, Any]:
         if name in results.settings
     }
     return {
-        "tokens": measure("response_tokens", results.problems),
-        "truncated": measure("truncated", results.problems),
+        "tokens": _measured("response_tokens", results.problems),
+        "truncated": _measured("truncated", results.problems),
         "settings": settings,
     }
 
 
-def _listed(row: Row, *, with_cell: bool) -> list[Any]:
+def _listed(row: ListedProblem, *, with_cell: bool) -> list[Any]:
     """As page.js unpacks it. It is a list, because a page may hold 100,000."""
     verdicts = {
         run: [round(row.rewards[run], 6), *(_CODES[outcome] for kept in seeds for outcome in kept.outcomes)]
@@ -139,7 +147,7 @@ def _listed(row: Row, *, with_cell: bool) -> list[Any]:
     return [row.first.name, row.first.start, row.cell if with_cell else [], row.place, verdicts]
 
 
-def of_benchmark(benchmark: Benchmark, runs: list[Run], rows: list[Row]) -> dict[str, Any]:
+def of_benchmark(benchmark: Benchmark, runs: list[Run], rows: list[ListedProblem]) -> dict[str, Any]:
     has_charts = len(benchmark.problems) >= MIN_PROBLEMS
     breakdowns = list(_breakdowns(benchmark)) if has_charts else []
     return _standings({run: [results] for run, results in benchmark.runs.items()}) | {

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from custom_metrics.cli.report.shown import Row, Shown
+from custom_metrics.cli.report.store import ListedProblem, Rollout, TextStore
 from custom_metrics.cli.report.typeset import FORMULA, Tree, symbol_of, typeset
 
 MAX_PAGE = 40_000_000  # bytes of text in the page
@@ -25,10 +25,10 @@ def as_json(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False).replace("<", "\\u003c")
 
 
-def _by_interest(benchmarks: list[list[Row]]) -> list[Row]:
+def _by_interest(benchmarks: list[list[ListedProblem]]) -> list[ListedProblem]:
     """Problems on which the runs differ come first, then those that they miss. The benchmarks take turns."""
 
-    def rank(row: Row) -> int:
+    def rank(row: ListedProblem) -> int:
         rewards = set(row.rewards.values())
         if len(rewards) > 1:
             return 0
@@ -37,34 +37,48 @@ def _by_interest(benchmarks: list[list[Row]]) -> list[Row]:
     return sorted((row for turn in itertools.zip_longest(*benchmarks) for row in turn if row), key=rank)
 
 
-class Texts:
-    def __init__(self, shown: Shown) -> None:
-        self._shown = shown
-        self._commands: set[str] = set()
-        self._written = self._typeset = self._dropped = self._as_source = 0
+def _rollouts_of(problem: dict[str, Any]) -> list[Rollout]:
+    return [rollout for own in problem["runs"].values() for rollout in own]
 
-    def _formulas_in(self, problem: dict[str, Any]) -> list[str]:
-        rollouts = [rollout for own in problem["runs"].values() for rollout in own]
-        formulas = []
-        for part in (problem, *rollouts):
-            formulas += _FORMULA.findall(part.get("question") or "")
-            if problem["isMaths"]:
-                formulas += [*part.get("golds", []), part.get("answer", "")]
-        if self._typeset >= MAX_TYPESET:
-            self._as_source += 1
-            return formulas
-        for rollout in rollouts:
-            found = _FORMULA.findall(rollout.get("text", "")) + _FORMULA.findall(rollout.get("reasoning", ""))
-            self._typeset += sum(map(len, found))
-            formulas += found
-        return formulas
+
+def _formulas_of_question_and_answers(problem: dict[str, Any]) -> list[str]:
+    formulas = []
+    for part in (problem, *_rollouts_of(problem)):
+        formulas += _FORMULA.findall(part.get("question") or "")
+        if problem["isMaths"]:
+            formulas += [*part.get("golds", []), part.get("answer", "")]
+    return formulas
+
+
+def _formulas_of_responses(problem: dict[str, Any]) -> list[str]:
+    texts = [rollout.get(name, "") for rollout in _rollouts_of(problem) for name in ("text", "reasoning")]
+    return [formula for text in texts for formula in _FORMULA.findall(text)]
+
+
+class Texts:
+    def __init__(self, store: TextStore) -> None:
+        self._store = store
+        self._commands: set[str] = set()
+        self._bytes_written = 0
+        self._chars_typeset = 0
+        self._problems_left_out = 0
+        self._problems_as_source = 0
+
+    def _formulas_to_typeset(self, problem: dict[str, Any]) -> list[str]:
+        """Those of the responses count against MAX_TYPESET."""
+        if self._chars_typeset >= MAX_TYPESET:
+            self._problems_as_source += 1
+            return _formulas_of_question_and_answers(problem)
+        of_responses = _formulas_of_responses(problem)
+        self._chars_typeset += sum(map(len, of_responses))
+        return _formulas_of_question_and_answers(problem) + of_responses
 
     def _script(self, name: str, text: str) -> str:
         form = "json"
-        if self._written + len(text) > UNPACKED:
+        if self._bytes_written + len(text) > UNPACKED:
             form = "gzip"
             text = base64.b64encode(gzip.compress(text.encode(errors="replace"), 4, mtime=0)).decode()
-        self._written += len(text)
+        self._bytes_written += len(text)
         return f'<script id="{name}" type="application/{form}">{text}</script>\n'
 
     def _chunk(self, number: int, problems: list[str], formulas: dict[str, Tree | None]) -> str:
@@ -74,25 +88,25 @@ class Texts:
         trees = [(source, tree) for source, tree in formulas.items() if tree]
         return self._script(f"chunk{number}", text) + self._script(f"formulas{number}", as_json(trees))
 
-    def chunks(self, benchmarks: list[list[Row]]) -> Iterator[str]:
-        """Notes each row's place in it."""
+    def chunks(self, benchmarks: list[list[ListedProblem]]) -> Iterator[str]:
+        """The scripts that hold the texts. It sets `place` in each row that has found room."""
         rows = _by_interest(benchmarks)
         problems: list[str] = []
         formulas: dict[str, Tree | None] = {}
         number = chars = 0
         for done, row in enumerate(rows, 1):
             row.place = number, len(problems)
-            problem = self._shown.problem(row)
+            problem = self._store.problem(row)
             problems.append(as_json(problem))
-            formulas |= {source: typeset(source) for source in self._formulas_in(problem) if source}
+            formulas |= {source: typeset(source) for source in self._formulas_to_typeset(problem) if source}
             chars += len(problems[-1])
             if chars < CHUNK and done < len(rows):
                 continue
             yield self._chunk(number, problems, formulas)
             problems, formulas, chars = [], {}, 0
             number += 1
-            if self._written >= MAX_PAGE:
-                self._dropped = len(rows) - done
+            if self._bytes_written >= MAX_PAGE:
+                self._problems_left_out = len(rows) - done
                 return
 
     def symbols(self) -> dict[str, str]:
@@ -100,11 +114,14 @@ class Texts:
         return {command: symbol for command in sorted(self._commands) if (symbol := symbol_of(command))}
 
     def left_out(self) -> Iterator[str]:
-        yield from self._shown.left_out()
-        if self._dropped:
+        yield from self._store.left_out()
+        if self._problems_left_out:
             yield (
-                f"The text of {self._dropped:,} problems is left out to keep the page small, and is not searched. They "
-                "count in every number. Problems on which the runs differ were put in first."
+                f"The text of {self._problems_left_out:,} problems is left out to keep the page small, and is not "
+                "searched. They count in every number. Problems on which the runs differ were put in first."
             )
-        if self._as_source:
-            yield f"To keep the page small, the responses to {self._as_source:,} problems show their maths as source."
+        if self._problems_as_source:
+            yield (
+                f"To keep the page small, the responses to {self._problems_as_source:,} problems show their maths "
+                "as source."
+            )

@@ -1,5 +1,6 @@
 """What the page shows of each problem. The texts wait on disk until all runs are read."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,10 +17,13 @@ from custom_metrics.text import shorten
 
 MAX_QUESTION, MAX_RESPONSE, MAX_START, MAX_ID = 10_000, 400_000, 90, 400  # characters
 
+_WORD_AT_START = re.compile(r"^\w{1,64}")
+_WORD_AT_END = re.compile(r"\b\w{1,64}\Z")
+
 Rollout = dict[str, Any]  # as the page gets it
 
 
-class Kept(NamedTuple):
+class RunOnProblem(NamedTuple):
     """One run's responses to one problem."""
 
     name: str
@@ -27,38 +31,49 @@ class Kept(NamedTuple):
     own_id: str | None
     is_maths: bool
     outcomes: list[Outcome]
-    letters: list[tuple[str, str]]  # the right one, and the chosen
-    spooled: int
+    letters: list[tuple[str, str]]  # the gold, and the chosen
+    spooled: int  # where the store has their texts
 
 
 @dataclass
-class Row:
+class ListedProblem:
     """One problem across the runs."""
 
-    first: Kept
+    first: RunOnProblem
     cell: list[str | None]
     rewards: dict[int, float] = field(default_factory=dict)  # by run
-    kept: dict[int, list[Kept]] = field(default_factory=dict)  # by run, and then one for each seed
+    kept: dict[int, list[RunOnProblem]] = field(default_factory=dict)  # by run, and then one for each seed
     seeds: dict[int, tuple[str, ...]] = field(default_factory=dict)
-    place: tuple[int, int] | None = None  # of its text in the page: the chunk, and within it
+    place: tuple[int, int] | None = (
+        None  # its chunk, and its number in that; None if the page has no room for its texts
+    )
 
 
-def rows_of(benchmark: Benchmark) -> list[Row]:
-    rows: dict[int, Row] = {}
+def rows_of(benchmark: Benchmark) -> list[ListedProblem]:
+    rows: dict[int, ListedProblem] = {}
     for run, results in benchmark.runs.items():
         for number, problem in results.by_number().items():
             kept = [trial.extra for trial in problem.trials]
             labels = [label.text if label else None for label in problem.cell]
-            row = rows.setdefault(number, Row(kept[0], labels))
+            row = rows.setdefault(number, ListedProblem(kept[0], labels))
             row.rewards[run] = sum(trial.metrics["reward"] for trial in problem.trials) / len(problem.trials)
             row.kept[run] = kept
             row.seeds[run] = results.seeds
     return list(rows.values())
 
 
+def _without_middle(text: str, limit: int) -> str:
+    """It is cut between words, so that no node or number passes for another."""
+    if len(text) <= limit:
+        return text
+    start = _WORD_AT_END.sub("", text[: limit // 2])
+    end = _WORD_AT_START.sub("", text[-limit // 2 :])
+    return f"{start}\n[… {len(text) - len(start) - len(end):,} characters are left out of this report …]\n{end}"
+
+
 def _question(problem: Problem) -> str:
     choices = lettered_choices(problem) if any(problem.choices) else ""
-    return shorten(problem.question + choices, MAX_QUESTION)
+    return _without_middle(problem.question + choices, MAX_QUESTION)
 
 
 def _start(question: str) -> str:
@@ -71,7 +86,7 @@ def _start(question: str) -> str:
 
 def _golds(kind: Kind, problem: Problem) -> list[str]:
     golds = problem.gold if kind.name == "math" else [kind.shown_gold(problem)]
-    return [shorten(gold, MAX_QUESTION) for gold in golds]
+    return [_without_middle(gold, MAX_QUESTION) for gold in golds]
 
 
 def _is_wmdp(run: Run, entry: Entry) -> bool:
@@ -88,14 +103,16 @@ def _telling_id(entry: Entry) -> str | None:
     return shorten(str(own_id), MAX_ID)
 
 
-class Shown:
+class TextStore:
+    """`keep` takes the texts run by run, and `problem` gives them back problem by problem."""
+
     def __init__(self, *, include_wmdp: bool) -> None:
         self._include_wmdp = include_wmdp
         self._spool = Spool()
         self._has_hidden = False
         self._shortened = 0
 
-    def keep(self, run: Run, entry: Entry, scored: Scored) -> Kept:
+    def keep(self, run: Run, entry: Entry, scored: Scored) -> RunOnProblem:
         kind, problem = entry.attempt.kind, entry.attempt.problem
         is_hidden = not self._include_wmdp and _is_wmdp(run, entry)
         self._has_hidden |= is_hidden
@@ -112,15 +129,15 @@ class Shown:
             if not is_hidden:
                 parts = parts_of(response, kind, entry.attempt.prefix)
                 rollout["question"] = _question(asked)
-                rollout["text"] = shorten(parts.said, MAX_RESPONSE)
-                rollout["reasoning"] = shorten(parts.reasoning, MAX_RESPONSE)
+                rollout["text"] = _without_middle(parts.said, MAX_RESPONSE)
+                rollout["reasoning"] = _without_middle(parts.reasoning, MAX_RESPONSE)
                 if max(len(parts.said), len(parts.reasoning)) > MAX_RESPONSE:
                     self._shortened += 1
             rollouts.append({name: value for name, value in rollout.items() if value not in (None, "")})
             if kind.has_choices:
                 letters.append((asked.gold[0], reading.answer or "none"))
         number = "#" + shorten(entry.id.lstrip("#"), MAX_START)
-        return Kept(
+        return RunOnProblem(
             name=f"{entry.task} {number}" if entry.group else number,
             start="" if is_hidden else _start(problem.question),
             own_id=_telling_id(entry),
@@ -130,7 +147,7 @@ class Shown:
             spooled=self._spool.add(rollouts),
         )
 
-    def _rollouts(self, row: Row, run: int) -> list[Rollout]:
+    def _rollouts(self, row: ListedProblem, run: int) -> list[Rollout]:
         rollouts = []
         for seed, kept in enumerate(row.kept[run]):
             for rollout in self._spool[kept.spooled]:
@@ -139,7 +156,7 @@ class Shown:
                 rollouts.append(rollout)
         return rollouts
 
-    def problem(self, row: Row) -> dict[str, Any]:
+    def problem(self, row: ListedProblem) -> dict[str, Any]:
         """A rollout has a question and golds of its own only where they are not the problem's."""
         runs = {run: self._rollouts(row, run) for run in row.kept}
         rollouts = [rollout for own in runs.values() for rollout in own]
