@@ -12,6 +12,10 @@ class UsageError(ValueError):
     """A problem that the user can fix. The message names the cause and the remedy."""
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def some(names: list[str], most: int = 10) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more

@@ -132,7 +132,7 @@ def test_the_genesys_format_and_rows_without_an_answer(caplog):
     data = write_jsonl("g.jsonl", [{"prompt": f"Q{n}", "verification_info": info} for n, info in enumerate(infos)])
     assert scores(run(MATH, model := Scripted(r"\boxed{1}"), {"dataset_name": data}), MATH)["reward"] == 1
     assert len(model.prompts) == 3
-    assert "left out 1 row(s) without a gold answer: line 4 ('Q3')" in caplog.text
+    assert "left out 1 row without a gold answer: line 4 ('Q3')" in caplog.text
 
 
 @pytest.mark.parametrize(("task", "option"), [(MATH, "dataset_split"), ("graphwalks_nodes", "split")])
@@ -265,7 +265,7 @@ def test_a_gold_that_lost_its_backslash_costs_its_row(gold, caplog):
     with pytest.raises(UsageError, match="line 1: the gold answer holds the control character"):
         load("a.jsonl", b'{"problem": "?", "answer": "%s"}' % gold.encode())
     assert len(load("a.jsonl", b'{"problem": "?", "answer": "%s"}\n{"problem": "!", "answer": 1}' % gold.encode())) == 1
-    assert "left out 1 row(s), line 1. In line 1, the gold" in caplog.text
+    assert "left out 1 row, line 1. In line 1, the gold" in caplog.text
 
 
 def test_golds_that_are_also_option_texts(caplog):

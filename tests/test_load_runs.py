@@ -59,7 +59,7 @@ def test_the_traces_of_verifiers_0_4():
     assert frame.outcome.tolist() == ["correct", "correct", "wrong", "correct", "cut_off", "cut_off"]
     assert frame.problem.tolist() == [0, 0, 1, 1, 2, 2] and frame.tokens[0] == 9
     [row] = command_json("rescore", traces)["results"]
-    assert (row["old"], row["new"]) == (0.5, 0.5) and "2 failed request(s)" in command("table", traces).stdout
+    assert (row["old"], row["new"]) == (0.5, 0.5) and "2 failed requests" in command("table", traces).stdout
 
 
 EDGE_ROWS = {

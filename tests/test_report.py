@@ -162,7 +162,7 @@ def test_an_unreadable_gold_is_named_as_the_cause(open_report):
     rows = [{"problem": f"Problem {n}?", "answer": gold, "response": r"\boxed{4}"} for n, gold in enumerate("4@")]
     page = open_report(write_jsonl("run.jsonl", rows))
     expect(page.locator("tr", has_text="unreadable gold")).to_contain_text("1")
-    expect(page.locator("body")).to_contain_text("1 problem(s) whose gold answer we cannot read")
+    expect(page.locator("body")).to_contain_text("1 problem whose gold answer we cannot read")
 
 
 # Every word that holds a digit must stand on one line, inside the window and inside whatever clips it.

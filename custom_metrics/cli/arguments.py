@@ -4,8 +4,9 @@ import argparse
 import json
 import re
 from argparse import ArgumentParser
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from custom_metrics.data import graphs
 from custom_metrics.kinds import KINDS
@@ -17,27 +18,8 @@ from custom_metrics.version import __version__
 EXIT_CODES = """exit codes:
   0  done
   1  the input or an option cannot be used; nothing was written
-  2  the command line is wrong
-  3  done, but the judge failed on some responses"""
-COMMANDS = {
-    "table": (
-        "print each run's score on each task, with a 95 percent interval",
-        [
-            "checkpoints/",
-            "runs/ --pool-seeds --average --format latex",
-            "base/ tuned/ --metric pass@8 --by level",
-            "results/ --by problem_type,length",
-        ],
-    ),
-    "rescore": (
-        "score saved responses again, without the model",
-        ["results/ --changes", """results/ --metadata '{"require_box": false}'""", "responses.csv -o verdicts.jsonl"],
-    ),
-    "compare": ("test whether each run is better than the first", ["base/ tuned/", "checkpoints/ --csv curve.csv"]),
-    "report": ("write an HTML page of the scores, problems and responses", ["base/ tuned/ -o report.html"]),
-    "generate": ("write synthetic GraphWalks problems", ["-n 200 --chars 10000 100000 --seed 7 -o graphs.parquet"]),
-    "tasks": ("list the tasks with their options and defaults", ["", "--path"]),
-}
+  2  the command line is wrong"""
+JUDGE_EXIT_CODE = "  3  done, but the judge failed on some responses"
 
 
 def _object(text: str) -> dict[str, Any]:
@@ -77,7 +59,12 @@ def _add_saved_runs(command: ArgumentParser) -> None:
         metavar="JSON",
         help=f"read the responses with other options: {RESCORABLE}",
     )
-    add("--kind", choices=sorted(KINDS), help="the kind of answer in your own file (default: guessed from its columns)")
+    add(
+        "--kind",
+        choices=sorted(KINDS),
+        help="of the answers in your own file: math, letters or nodes (default: guessed from its columns)",
+        metavar="KIND",
+    )
     add("--response-column", metavar="NAME", help="the column of your own file that holds the responses")
 
 
@@ -96,14 +83,14 @@ def _add_metric(command: ArgumentParser) -> None:
         action="extend",
         default=[],
         metavar="COLUMN",
-        help="break scores down by columns of the data, such as level; or by domain, or by the question's length",
+        help="break scores down by a column of the data, such as `level`; by WMDP's `domain`; or by `length`",
     )
     add(
         "--edges",
         type=_edges,
         default=(),
         metavar="N,N",
-        help=f"where --by length divides, in characters, such as 10k,100k (default: {DEFAULT_EDGES[0]})",
+        help=f"the lengths in characters at which --by length starts a new group, such as 10k,100k (default: {DEFAULT_EDGES[0]})",
     )
 
 
@@ -153,31 +140,64 @@ def _add_tasks(command: ArgumentParser) -> None:
     command.add_argument("--path", action="store_true", help="print only the folder to give to --include_path")
 
 
-_FLAGS = {
-    "table": (_add_saved_runs, _add_selection, _add_metric, _add_table),
-    "rescore": (_add_saved_runs, _add_rescore),
-    "compare": (_add_saved_runs, _add_selection, _add_metric, _add_compare),
-    "report": (_add_saved_runs, _add_selection, _add_report),
-    "generate": (_add_generate,),
-    "tasks": (_add_tasks,),
+class _Command(NamedTuple):
+    summary: str
+    flags: list[Callable[[ArgumentParser], None]]
+    examples: list[str]
+
+
+_COMMANDS = {
+    "table": _Command(
+        "print each run's score on each task, with a 95 percent interval",
+        [_add_saved_runs, _add_selection, _add_metric, _add_table],
+        [
+            "checkpoints/",
+            "runs/ --pool-seeds --average --format latex",
+            "base/ tuned/ --metric pass@8 --by level",
+            "results/ --by problem_type,length",
+        ],
+    ),
+    "rescore": _Command(
+        "score saved responses again, without the model",
+        [_add_saved_runs, _add_rescore],
+        ["results/ --changes", """results/ --metadata '{"require_box": false}'""", "responses.csv -o verdicts.jsonl"],
+    ),
+    "compare": _Command(
+        "test whether each run is better than the first",
+        [_add_saved_runs, _add_selection, _add_metric, _add_compare],
+        ["base/ tuned/", "checkpoints/ --csv curve.csv"],
+    ),
+    "report": _Command(
+        "write an HTML page of the scores, problems and responses",
+        [_add_saved_runs, _add_selection, _add_report],
+        ["base/ tuned/ -o report.html"],
+    ),
+    "generate": _Command(
+        "write synthetic GraphWalks problems",
+        [_add_generate],
+        ["-n 200 --chars 10000 100000 --seed 7 -o graphs.parquet"],
+    ),
+    "tasks": _Command("list the tasks with their options and defaults", [_add_tasks], ["", "--path"]),
 }
 
 
-def _epilog(examples: list[str]) -> dict[str, Any]:
-    lines = "".join(f"  final-answer {example}".rstrip() + "\n" for example in examples)
-    return {"epilog": f"examples:\n{lines}\n{EXIT_CODES}", "formatter_class": argparse.RawDescriptionHelpFormatter}
+def _epilog(examples: list[str], *, may_judge: bool) -> dict[str, Any]:
+    lines = ["examples:", *(f"  final-answer {example}".rstrip() for example in examples), "", EXIT_CODES]
+    if may_judge:
+        lines.append(JUDGE_EXIT_CODE)
+    return {"epilog": "\n".join(lines), "formatter_class": argparse.RawDescriptionHelpFormatter}
 
 
 def parser() -> ArgumentParser:
-    firsts = [f"{name} {examples[0]}" for name, (_, examples) in COMMANDS.items()]
+    firsts = [f"{name} {command.examples[0]}" for name, command in _COMMANDS.items()]
     description = "Tables, comparisons and reports from runs that lm_eval saved with --log_samples."
-    main = ArgumentParser("final-answer", description=description, **_epilog(firsts))
+    main = ArgumentParser("final-answer", description=description, **_epilog(firsts, may_judge=True))
     main.add_argument("--version", action="version", version=__version__)
     commands = main.add_subparsers(dest="command", required=True)
-    for name, (summary, examples) in COMMANDS.items():
-        epilog = _epilog([f"{name} {example}" for example in examples])
+    for name, (summary, flags, examples) in _COMMANDS.items():
+        epilog = _epilog([f"{name} {example}" for example in examples], may_judge=_add_saved_runs in flags)
         command = commands.add_parser(name, help=summary, description=summary, **epilog)
-        for add_flags in _FLAGS[name]:
+        for add_flags in flags:
             add_flags(command)
-        command.add_argument("--json", action="store_true", help="print JSON, for scripts")
+        command.add_argument("--json", action="store_true", help="print JSON in place of any other format")
     return main

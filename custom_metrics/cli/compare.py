@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from custom_metrics.cli.output import formatted, note, print_json
-from custom_metrics.messages import UsageError
+from custom_metrics.messages import UsageError, counted
 from custom_metrics.runs.breakdown import Breakdown, labelled
 from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.measures import Difference, check_metric, difference
@@ -22,7 +22,7 @@ def _finding(metric: str, found: Difference) -> str:
     if found.estimate.low is None:
         return "One problem gives no interval, so the runs cannot be told apart."
     if not found.excludes_zero:
-        return f"These {found.estimate.n:,} problem(s) cannot tell the runs apart: the 95% interval includes 0."
+        return f"These {found.estimate.n:,} problems cannot tell the runs apart: the 95% interval includes 0."
     is_higher = found.estimate.mean > 0
     is_higher_better = HIGHER_IS_BETTER.get(metric, True)
     if is_higher_better is None:
@@ -39,7 +39,7 @@ def _scope(a: Results, b: Results) -> str:
     if not pooled:
         return "This holds for these two checkpoints; another training seed may differ."
     if fixed:
-        return f"It covers the problems and {pooled[0]}; {fixed[0]} is taken as fixed."
+        return f"It covers the problems and {pooled[0]}. {fixed[0]} has one, and another seed of {fixed[0]} may differ."
     return f"It covers the problems, {pooled[0]} and {pooled[1]}."
 
 
@@ -69,7 +69,8 @@ def _comparisons(a: Results, b: Results, metric: str, by: Breakdown) -> Iterator
     notes = [*setup_differences(a, b, ("A", "B"))]
     notes += [f"{name} {caveat}." for name, side in (("A", a), ("B", b)) for caveat in side.caveats()]
     if a.changed or b.changed:
-        notes += [f"Both are scored afresh, which changed {a.changed:,} saved verdict(s) in A and {b.changed:,} in B."]
+        changed = counted(a.changed, "saved verdict")
+        notes.append(f"Both are scored afresh, which changed {changed} in A and {b.changed:,} in B.")
     task = " / ".join(dict.fromkeys([a.task, b.task]))
     for cell, labels in labelled(cells).items():
         if found := difference(metric, cells[cell]):

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import Any
 
 from custom_metrics import options
@@ -106,6 +107,18 @@ def _run(args: argparse.Namespace) -> int:
     return _on_saved_runs(args)
 
 
+def _is_about(output: Path, error: OSError) -> bool:
+    """About it, a folder above it, or its draft. A full disk names no file."""
+    failed = Path(error.filename or output).absolute()
+    return failed.suffix == ".part" or output.absolute().is_relative_to(failed)
+
+
+def _file_fault(error: OSError, output: Path | None) -> str:
+    if output and _is_about(output, error):
+        return f"Cannot write {output}: {error.strerror}. Choose another path."
+    return str(error)
+
+
 def main() -> int:
     args = parser().parse_args()
     handler = logging.StreamHandler()
@@ -122,8 +135,7 @@ def main() -> int:
     except UsageError as error:
         message = str(error)
     except OSError as error:
-        path = getattr(args, "output", None) or error.filename
-        message = f"Cannot write {path}: {error.strerror}. Choose another path."
+        message = _file_fault(error, getattr(args, "output", None))
     except KeyboardInterrupt:
         return 130
     print(f"final-answer: error: {one_line(message, 2_000)}", file=sys.stderr)

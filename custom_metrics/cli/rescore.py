@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from custom_metrics.cli.output import formatted, print_json
 from custom_metrics.messages import log
@@ -16,6 +16,11 @@ from custom_metrics.runs.tally import Tally, metrics_of, old_score
 from custom_metrics.scoring.scorer import Scored
 from custom_metrics.storage import whole_or_not_at_all
 from custom_metrics.text import one_line, shorten
+
+
+class _Change(NamedTuple):
+    verdict: dict[str, Any]
+    shown_gold: str
 
 
 def _summary(run: Run, task: str, tallies: list[Tally]) -> dict[str, Any]:
@@ -48,7 +53,16 @@ def _verdicts(run: Run, entry: Entry, result: Scored) -> Iterator[dict[str, Any]
         yield place | scores | {"gold": gold, "answer": reading.answer, "reason": reading.reason}
 
 
-def _print(summaries: list[dict[str, Any]], changes: list[dict[str, Any]]) -> None:
+def _print_changes(changes: list[_Change]) -> None:
+    header = ("task", "id", "rollout", "old", "new", "gold", "answer", "reason")
+    rows = []
+    for verdict, shown_gold in changes:
+        cells = verdict | {"rollout": verdict["draw"], "gold": shown_gold}
+        rows.append([cells[name] for name in header])
+    print(formatted(header, rows))
+
+
+def _print(summaries: list[dict[str, Any]], changes: list[_Change]) -> None:
     shown = ("task", "problems", "old", "new", "up", "down")
     for label in dict.fromkeys(summary["run"] for summary in summaries):
         print(one_line(label))
@@ -62,8 +76,7 @@ def _print(summaries: list[dict[str, Any]], changes: list[dict[str, Any]]) -> No
             )
         print()
     if changes:
-        header = ("task", "id", "draw", "old", "new", "gold", "answer", "reason")
-        print(formatted(header, [[(c | {"gold": " | ".join(c["gold"])})[name] for name in header] for c in changes]))
+        _print_changes(changes)
 
 
 @contextmanager
@@ -75,11 +88,14 @@ def _verdict_file(output: Path | None) -> Iterator[TextIO | None]:
         yield file
 
 
-def _changed_verdicts(run: Run, entry: Entry, result: Scored) -> Iterator[dict[str, Any]]:
+def _changed_verdicts(run: Run, entry: Entry, result: Scored) -> Iterator[_Change]:
     changed = entry.changes(result)
+    kind = entry.attempt.kind
     for verdict in _verdicts(run, entry, result):
         if verdict["draw"] in changed:
-            yield verdict | {"answer": verdict["answer"] and shorten(verdict["answer"], 200)}
+            gold = kind.shown_gold(kind.for_draw(entry.attempt.problem, verdict["draw"]))
+            answer = verdict["answer"] and shorten(verdict["answer"], 200)
+            yield _Change(verdict | {"answer": answer}, gold)
 
 
 def _summaries(run: Run, tallies: dict[str, Tally]) -> list[dict[str, Any]]:
@@ -94,7 +110,7 @@ def _summaries(run: Run, tallies: dict[str, Tally]) -> list[dict[str, Any]]:
 
 def rescore(runs: list[Run], rescorer: Rescorer, output: Path | None, *, list_changes: bool, as_json: bool) -> None:
     summaries: list[dict[str, Any]] = []
-    changes: list[dict[str, Any]] = []
+    changes: list[_Change] = []
     with _verdict_file(output) as file:
         for run in runs:
             tallies: dict[str, Tally] = {}
@@ -116,6 +132,6 @@ def rescore(runs: list[Run], rescorer: Rescorer, output: Path | None, *, list_ch
     if not as_json:
         _print(summaries, changes)
     elif list_changes:
-        print_json({"results": summaries, "changes": changes})
+        print_json({"results": summaries, "changes": [change.verdict for change in changes]})
     else:
         print_json({"results": summaries})

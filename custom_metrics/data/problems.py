@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from custom_metrics.data import columns
 from custom_metrics.data.cells import question_in, text_in
 from custom_metrics.data.columns import Placed, Row, first_of, plain_name
-from custom_metrics.messages import UsageError, log, some
+from custom_metrics.messages import UsageError, counted, log, some
 from custom_metrics.options import Options
 
 # What JSON makes of \frac, \beta, \times, \rho and \neq with one backslash.
@@ -112,7 +112,7 @@ def read_problems(
     if damaged and not usable:
         raise UsageError(f"{source}, {damaged[0]}: {damage}.")
     if damaged:
-        log.warning(f"{source}: left out {len(damaged):,} row(s), {some(damaged)}. In {damaged[0]}, {damage}.")
+        log.warning(f"{source}: left out {counted(len(damaged), 'row')}, {some(damaged)}. In {damaged[0]}, {damage}.")
     if left_out and not has_gold:
         raise UsageError(
             f"{source} has no column with the gold answer. Name it {options.gold_column or ', '.join(columns.GOLD)}, "
@@ -122,6 +122,6 @@ def read_problems(
         cause = f"none of its {len(left_out):,} rows has a gold answer" if left_out else "it is empty"
         raise UsageError(f"{source} has no usable row: {cause}. Check the data.")
     if left_out:
-        log.warning(f"{source}: left out {len(left_out):,} row(s) without a gold answer: {some(left_out)}.")
+        log.warning(f"{source}: left out {counted(len(left_out), 'row')} without a gold answer: {some(left_out)}.")
     if None not in doubts:
         log.warning(f"{source}: {doubts.pop()}")

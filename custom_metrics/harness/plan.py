@@ -15,7 +15,7 @@ from custom_metrics.harness.prompts import Prompt, Prompter
 from custom_metrics.harness.requests import Request, Seeding
 from custom_metrics.harness.settings import Settings, is_sampled, merged
 from custom_metrics.harness.window import Guard, Window
-from custom_metrics.messages import UsageError, log, some
+from custom_metrics.messages import UsageError, counted, log, some
 from custom_metrics.readers.reasoning import opener_at_end
 
 CHECKED_PROMPTS = 20  # the first rows, on which the template is tried
@@ -103,7 +103,7 @@ def _prompts(prompter: Prompter, doc: Row, problem: Problem, model: Model) -> li
 def _warn_of_golds(task: str, unreadable: list[str]) -> None:
     if unreadable:
         log.warning(
-            f"{task}: cannot read {len(unreadable):,} gold answer(s), so only an answer spelled the same "
+            f"{task}: cannot read {counted(len(unreadable), 'gold answer')}, so only an answer spelled the same "
             f"way is right there. Rewrite them in LaTeX, or leave their rows out. By doc_id: {some(unreadable)}."
         )
 

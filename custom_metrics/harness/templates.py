@@ -45,4 +45,4 @@ def field(spec: Any, row: Row, *, may_be_text: bool = False) -> Any:
     except (jinja2.TemplateError, KeyError) as error:
         name = getattr(spec, "__name__", None) or spec[:60]
         cause = f"{error} is undefined" if isinstance(error, KeyError) else error
-        raise UsageError(f"Cannot fill {name!r} from the YAML: {cause}. The columns are: {some(list(row))}.") from None
+        raise UsageError(f"Cannot fill the template {name!r}: {cause}. The columns are: {some(list(row))}.") from None

@@ -81,7 +81,10 @@ def _runs_in(folder: Path) -> Iterator[Run]:
     logs = [file for file in files if LOG_NAME.fullmatch(file.name)]
     of_verifiers = [file for file in files if file.name in ("results.jsonl", "traces.jsonl")]
     if not logs and not of_verifiers:
-        raise UsageError(f"{folder} holds no samples_*.jsonl. Run lm_eval with --log_samples, or name a file.")
+        raise UsageError(
+            f"{folder} holds no samples_*.jsonl. Run lm_eval with --log_samples. "
+            f"If it holds your own files, name them: {folder / '*.jsonl'}"
+        )
     if not logs:
         yield from (Run(str(file.parent), [file]) for file in of_verifiers)
         return

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from custom_metrics.messages import counted
 from custom_metrics.runs.finding import Run
 from custom_metrics.runs.pairing import Benchmark
 from custom_metrics.runs.results import Results
@@ -18,9 +19,9 @@ def setup_differences(a: Results, b: Results, names: tuple[str, str]) -> Iterato
     elif only_a or only_b:
         yield f"The problems differ: {only_a:,} are only in {names[0]} and {only_b:,} only in {names[1]}."
     if golds := sum(x.identity.gold != y.identity.gold for x, y in pairs):
-        yield f"The gold answer differs on {golds:,} problem(s)."
+        yield f"The gold answer differs on {counted(golds, 'problem')}."
     if prompts := sum(bool(x.prompt and y.prompt) and x.prompt != y.prompt for x, y in pairs):
-        yield f"The prompt differs on {prompts:,} problem(s). Another chat template also does this."
+        yield f"The prompt differs on {counted(prompts, 'problem')}. Another chat template also does this."
     for name in a.settings:
         if name in b.settings and a.settings[name] != b.settings[name]:
             one, other = (one_line(" and ".join(sorted(side.settings[name])), 120) for side in (a, b))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
+from custom_metrics.messages import counted
 from custom_metrics.outcome import Outcome
 from custom_metrics.runs.breakdown import Cell
 from custom_metrics.runs.entries import Entry, digest
@@ -146,11 +147,11 @@ class Results:
         if skipped := sum(self.skipped.values()):
             yield f"skipped {skipped:,} prompts as too long"
         if self.failed:
-            yield f"has {self.failed:,} failed request(s), which are left out"
+            yield f"has {counted(self.failed, 'failed request')}, left out of its score"
         if self.interrupted:
-            yield f"has {self.interrupted:,} interrupted response(s), which count as cut off: run it again"
+            yield f"has {counted(self.interrupted, 'interrupted response')}, counted as cut off: run it again"
         if self.unreadable_golds:
-            yield f"earned no credit on {self.unreadable_golds:,} problem(s) whose gold answer we cannot read"
+            yield f"earned no credit on {counted(self.unreadable_golds, 'problem')} whose gold answer we cannot read"
         if len(draws := self.rollouts()) > 1:
             yield f"has from {draws[0]} to {draws[-1]} rollouts a problem, and every problem weighs the same"
         yield from self.remarks

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from custom_metrics.data.columns import Placed, Row
-from custom_metrics.messages import UsageError, log, some
+from custom_metrics.messages import UsageError, counted, log, some
 from custom_metrics.runs.entries import Entry
 from custom_metrics.runs.plain import Layout, plain_entries
 
@@ -49,7 +49,7 @@ def trace_entries(episodes: Iterator[Placed], path: Path, layout: Layout) -> Ite
         if not has_any:
             raise UsageError(f"Every request in {path} has failed, so there is nothing to score. Run it again.")
         if failed:
-            log.warning(f"{path}: left out {len(failed):,} failed request(s): {some(failed)}.")
+            log.warning(f"{path}: left out {counted(len(failed), 'failed request')}: {some(failed)}.")
 
     for entry in plain_entries(rows(), path, layout._replace(response_column="response")):
         yield entry._replace(failed=len(failed))

@@ -17,6 +17,7 @@ from custom_metrics.harness.replies import check_for_error, responses_in, tokens
 from custom_metrics.harness.requests import Request, Result, TooLong
 from custom_metrics.harness.settings import Settings
 from custom_metrics.internals import private
+from custom_metrics.messages import counted
 from custom_metrics.scoring.responses import REFUSAL, Response
 
 _STANDARD_PARSERS = ("LocalCompletionsAPI", "LocalChatCompletion", "AnthropicChat")
@@ -90,7 +91,7 @@ class ApiTaps:
             return _Texts(self._own_parser(outputs=outputs))
         responses = [self._divided(response) for response in responses_in(outputs)]
         if len(responses) != _prompt_count.get():  # they would be scored against the wrong problems
-            raise ServerError(200, f"{len(responses)} choices for {_prompt_count.get()} prompt(s)")
+            raise ServerError(200, f"{len(responses)} choices for {counted(_prompt_count.get(), 'prompt')}")
         for response in responses:
             self._call.note(response, tokens_read=None if self._is_batched else tokens_read(outputs))
         return _Texts(response.text for response in responses)

@@ -10,6 +10,7 @@ from typing import Any
 
 from custom_metrics.harness.replies import silent_cut
 from custom_metrics.harness.requests import Request, Result, TooLong
+from custom_metrics.messages import counted
 from custom_metrics.scoring.responses import INTERRUPTED, Response, plain
 
 Deliver = Callable[[list[tuple[Request, Result]]], None]
@@ -66,7 +67,7 @@ class Call:
     def finish(self, texts: list[object]) -> None:
         """Hand on what only the returned texts show: many back ends never report, and a subclass may rework a text."""
         if interrupted := sum(map(_is_interrupted, self.results.values())):  # only now, so that the others are kept
-            raise Halt(f"The engine interrupted {interrupted:,} request(s), and nothing was scored.")
+            raise Halt(f"The engine interrupted {counted(interrupted, 'request')}, and nothing was scored.")
         all_reported = all(request in self.results for request in self.requests)
         corrections: list[tuple[Request, Result]] = []
         for request, text in zip(self.requests, texts, strict=True):
