@@ -195,3 +195,13 @@ def test_logs_that_are_passed_over_are_named():
         )
     shown = command_json("table", "runs")
     assert len(shown["cells"]) == 1 and sum("does not score: wmdp_bio" in note for note in shown["notes"]) == 2
+
+
+def test_f1_and_exact_match_do_not_compete():
+    for scoring in ("exact", "f1"):
+        run("graphwalks_nodes", Scripted("Final Answer: []"), {"sample": True, "scoring": scoring}, save=scoring)
+    printed = command("table", "exact", "f1", "--format", "markdown").stdout
+    assert "**" not in printed and "exact is scored by exact match and f1 by F1" in printed
+    [row] = command_json("compare", "exact", "f1")["comparisons"]
+    assert not row["told_apart"] and "different metrics" in row["verdict"]
+    assert "**" in command("table", "exact", "f1", "--format", "markdown", "--metadata", '{"scoring": "f1"}').stdout

@@ -331,3 +331,8 @@ def test_options_for_a_task_with_a_similar_name_are_no_typo(caplog):
     command("table", tasks, "--metadata", '{"my_aime24": {"use_think": true}}')
     with pytest.raises(UsageError, match="Did you mean 'my_aime25'"):
         run("my_aime25", Scripted(), {"my_aime52": {"num_examples": 1}}, include=["own"])
+
+
+def test_the_other_name_for_a_split_is_not_ignored_in_silence(caplog):
+    run(MATH, Scripted("1"), sums() | {"split": "test"})
+    assert "ignores the option 'split'. To choose its split, set 'dataset_split'" in caplog.text

@@ -90,7 +90,7 @@ def _add_metric(command: ArgumentParser) -> None:
         type=_edges,
         default=(),
         metavar="N,N",
-        help=f"the lengths in characters at which --by length starts a new group, such as 10k,100k (default: {DEFAULT_EDGES[0]})",
+        help=f"for --by length: the characters at which groups start, such as 10k,100k (default: {DEFAULT_EDGES[0]})",
     )
 
 

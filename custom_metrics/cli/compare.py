@@ -74,7 +74,10 @@ def _comparisons(a: Results, b: Results, metric: str, by: Breakdown) -> Iterator
     task = " / ".join(dict.fromkeys([a.task, b.task]))
     for cell, labels in labelled(cells).items():
         if found := difference(metric, cells[cell]):
-            words = {"verdict": f"{_finding(metric, found)} {_scope(a, b)}", "notes": list(notes)}
+            words: dict[str, Any] = {"verdict": f"{_finding(metric, found)} {_scope(a, b)}", "notes": list(notes)}
+            if a.meaning_of(metric) != b.meaning_of(metric):
+                words["verdict"] = "The runs are scored by different metrics, so neither can be called better."
+                words["told_apart"] = False
             part = {"metric": metric, "by": dict(zip(by.columns, labels, strict=True))}
             yield {"task": task} | _summary(metric, found) | words | part
 

@@ -85,7 +85,7 @@ def _best(part: Part, metric: str) -> str | None:
     """As it is printed, so that figures that look alike are treated alike."""
     values = [figure.value for figure in part.figures.values() if figure.value is not None and not figure.is_partial]
     is_higher_better = HIGHER_IS_BETTER.get(metric, True)
-    if len(values) < 2 or is_higher_better is None:
+    if len(values) < 2 or is_higher_better is None or not part.is_comparable:
         return None
     return _number(max(values) if is_higher_better else min(values), metric)
 

@@ -137,6 +137,9 @@ def _chosen_options(yaml: Mapping[str, Any], around: Surroundings) -> dict[str, 
         if set(around.requested_tasks) <= {*scopes, *task_options.pack_names()}:
             raise UsageError(near_miss)
         log.warning(f"{near_miss} It is left to the run's other tasks.")
+    for given, own in (("split", "dataset_split"), ("dataset_split", "split")):
+        if given in metadata and own in known and own not in chosen:
+            log.warning(f"{name} ignores the option {given!r}. To choose its split, set {own!r}.")
     domain = yaml.get("dataset_name")
     if domain in WMDP_CONFIGS and group and chosen.get("dataset_config", domain) != domain:
         raise UsageError(f"{name} is not {chosen['dataset_config']}. Use dataset_config with wmdp_generative.")

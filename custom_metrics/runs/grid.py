@@ -29,6 +29,7 @@ class Part(NamedTuple):
     task: str
     labels: list[str]  # one for each column of the breakdown
     figures: dict[int, Figure]  # by run
+    is_comparable: bool  # the metric means the same in every run
 
 
 class Grid(NamedTuple):
@@ -52,6 +53,7 @@ def _parts(benchmark: Benchmark, metric: str) -> Iterator[Part]:
             problems[problem.cell][run].append(problem)
             numbers[problem.cell].add(number)
     rollouts = {run: results.rollouts() for run, results in benchmark.runs.items()}
+    meanings = {results.meaning_of(metric) for results in benchmark.runs.values()}
     for cell, labels in labelled(problems).items():
         figures = {}
         for run, own in problems[cell].items():
@@ -60,7 +62,7 @@ def _parts(benchmark: Benchmark, metric: str) -> Iterator[Part]:
             else:
                 is_partial = len(own) < len(numbers[cell])
                 figures[run] = _figure(measure(metric, own), len(own), rollouts[run], is_partial=is_partial)
-        yield Part(benchmark.name, labels, figures)
+        yield Part(benchmark.name, labels, figures, is_comparable=len(meanings) == 1)
 
 
 def _average(collection: Collection, metric: str, parts: list[Part]) -> Part:
@@ -70,7 +72,7 @@ def _average(collection: Collection, metric: str, parts: list[Part]) -> Part:
             tasks = [results.problems for results in complete]
             is_partial = any(part.figures[run].is_partial for part in parts)
             figures[run] = _figure(average(metric, tasks), sum(map(len, tasks)), (), is_partial=is_partial)
-    return Part(AVERAGE, [], figures)
+    return Part(AVERAGE, [], figures, is_comparable=all(part.is_comparable for part in parts))
 
 
 def grid_of(collection: Collection, metric: str, columns: Sequence[str], *, with_average: bool) -> Grid:

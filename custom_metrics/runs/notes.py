@@ -22,6 +22,11 @@ def setup_differences(a: Results, b: Results, names: tuple[str, str]) -> Iterato
         yield f"The gold answer differs on {counted(golds, 'problem')}."
     if prompts := sum(bool(x.prompt and y.prompt) and x.prompt != y.prompt for x, y in pairs):
         yield f"The prompt differs on {counted(prompts, 'problem')}. Another chat template also does this."
+    if a.headline != b.headline:
+        yield (
+            f"{names[0]} is scored by {a.headline} and {names[1]} by {b.headline}. "
+            "Set `scoring` in --metadata to score both alike."
+        )
     for name in a.settings:
         if name in b.settings and a.settings[name] != b.settings[name]:
             one, other = (one_line(" and ".join(sorted(side.settings[name])), 120) for side in (a, b))

@@ -135,6 +135,10 @@ class Results:
         others = other.by_number()
         return [(own, others[number]) for number, own in self.by_number().items() if number in others]
 
+    def meaning_of(self, metric: str) -> str:
+        """Two runs can be compared only if this agrees: `reward` may be F1 in one and exact match in the other."""
+        return self.headline if metric == "reward" else metric
+
     def rollouts(self) -> list[int]:
         """The numbers of rollouts that a problem has under one seed, in order."""
         return sorted({trial.votes.draws for problem in self.problems for trial in problem.trials})
