@@ -15,6 +15,7 @@ _LABEL = re.compile(
     (?: \(\s*(?:\\\w+\{)?([A-Ka-e])\}?\s*\) | ([A-K])(?:[.):]|(?=[\s$}]*$)) )[\s$}.:]*(?![\s]*[-+*/^=]\s)(.*)""",
     re.VERBOSE | re.S,
 )
+_INNER_LABEL = re.compile(r"(?<![\w'])\(([A-K])\)")  # as in \{(C) 1\}, but not P(A)
 # After a letter, and not its option's content, these claim something else: "(A)(B)", "(A) 1 or 2", "(A) is wrong".
 _MORE = re.compile(
     rf"(?<![\w'])\([A-Ka-e]\)|^[\s{{}}$\\]*(?:[A-K]\b|[+*/])|[,;&]|\b(?:or|and)\b|{MAYBE | NOT | WRONG | RULED_OUT}"
@@ -48,7 +49,8 @@ def by_option(answer: str, gold: str, demands: Demands, is_equal: Callable[[str,
     if len(right) != 1:
         return None
     if not chosen:
-        return EQUAL if options_saying(said) == right else None
+        names_another = any(letter not in right for letter in _INNER_LABEL.findall(said))
+        return EQUAL if not names_another and options_saying(said) == right else None
     if chosen not in right:
         return Reading(Outcome.WRONG, f"chose {chosen}")
     if not said or chosen in (named := options_saying(said)):
