@@ -90,6 +90,11 @@ _GLUABLE = sorted(
     key=len,
     reverse=True,
 )
+# Commands in their own right: \neg is not \ne g.
+_ONLY_LOOK_GLUED = frozenset(
+    "approxeq asteq cdotp circeq coloneq dotsb dotsc dotsi dotsim dotsm dotso equivDD gets gtcc infty inj int intx leo "
+    "less lgE lneq lnot ltcc neg nexi pinj smallin smallni veeeq wedgeq".split()
+)
 
 
 @lru_cache(maxsize=1024)
@@ -97,8 +102,8 @@ def unglued(command: str) -> str:
     r"""Some data sets strip every space, which leaves `\cosx` and `\leqslantq`."""
     known = next((name for name in _GLUABLE if command.startswith(name)), command)
     rest = command[len(known) :]
-    if not rest or (len(rest) > 2 and rest not in PLAIN) or command == r"\infty":
+    could_be_operand = 0 < len(rest) <= 2 or rest in PLAIN
+    is_upright_greek = rest == "up"  # \piup
+    if not could_be_operand or is_upright_greek or command[1:] in _ONLY_LOOK_GLUED:
         return command
-    from latex2mathml.symbols_parser import convert_symbol  # its table tells real commands, such as \neg and \int
-
-    return command if convert_symbol(command) else f"{known} {rest}"
+    return f"{known} {rest}"
