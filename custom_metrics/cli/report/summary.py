@@ -27,8 +27,8 @@ OUTCOMES = {
     Outcome.REFUSED: "refused",
     Outcome.UNREADABLE: "unreadable",
     Outcome.UNREADABLE_GOLD: "unreadable gold",
-    Outcome.MISSING: "no final answer",
-    Outcome.EMPTY: "no final answer",
+    Outcome.MISSING: "no answer stated",
+    Outcome.EMPTY: "no answer stated",
 }
 OUTCOME_NAMES = list(dict.fromkeys(OUTCOMES.values()))  # the page knows each by its place here
 _CODES = {outcome: OUTCOME_NAMES.index(name) for outcome, name in OUTCOMES.items()}
