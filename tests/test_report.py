@@ -255,7 +255,11 @@ def test_the_page_and_the_table_round_a_half_up(open_report):
     file = write_jsonl("a.jsonl", rows)
     assert "0.288 (" in command("table", file).stdout
     assert "28.8 (" in command("table", file, "--format", "markdown").stdout
-    expect(open_report(file).locator("figure").first).to_contain_text("scores 28.8%")
+    page = open_report(file)
+    expect(page.locator("figure").first).to_contain_text("scores 28.8%")
+    halves = [1 / 16, 3 / 16, 0.0615]
+    in_page = page.evaluate("shares => shares.map(percent)", halves)
+    assert in_page == [fixed(100 * share, 1) for share in halves] == ["6.3", "18.8", "6.2"]
 
 
 def test_scores_of_different_metrics_have_no_leader(open_report):
