@@ -52,7 +52,7 @@ def is_documented(text, problem, a, b):
         letter, value = (a, b) if a in LETTERS else (b, a)
         letter = re.search("[A-C]", letter)[0]
         return bool(re.search(f"{letter}[):]", text)) or f"({letter}) {value}" in problem
-    if {a, b} in ({"40", "0.4"}, {"100", "1"}):  # as 40% and 100% are
+    if {a, b} in ({"40", "0.4"}, {"100", "1"}):  # 40% is right for both, and so is 100%
         return "%" in text
     return {a, b} == {r"\frac13", "0.33"} and "Round" in problem and ("approx" in text or "=" in text)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 MAX_IN_MEMORY = 4 * 2**20  # bytes of a spool
+DRAFT_SUFFIX = ".part"
 
 _PACKAGE = Path(__file__).resolve().parent
 TASKS = (_PACKAGE if (_PACKAGE / "tasks/_base.yaml").exists() else _PACKAGE.parent) / "tasks"
@@ -32,7 +33,7 @@ def can_write(path: Path) -> bool:
 def whole_or_not_at_all(path: Path) -> Iterator[Path]:
     """A draft to write to, which replaces `path` only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{DRAFT_SUFFIX}")
     try:
         yield draft
         draft.replace(path)

@@ -195,7 +195,8 @@ def parser() -> ArgumentParser:
     main.add_argument("--version", action="version", version=__version__)
     commands = main.add_subparsers(dest="command", required=True)
     for name, (summary, flags, examples) in _COMMANDS.items():
-        epilog = _epilog([f"{name} {example}" for example in examples], may_judge=_add_saved_runs in flags)
+        scores_responses = _add_saved_runs in flags
+        epilog = _epilog([f"{name} {example}" for example in examples], may_judge=scores_responses)
         command = commands.add_parser(name, help=summary, description=summary, **epilog)
         for add_flags in flags:
             add_flags(command)

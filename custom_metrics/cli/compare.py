@@ -58,8 +58,14 @@ def _summary(metric: str, found: Difference) -> dict[str, Any]:
         "wins": wins,
         "losses": losses,
         "ties": count - wins - losses,
-        "told_apart": found.excludes_zero,
     }
+
+
+def _verdict(a: Results, b: Results, metric: str, found: Difference) -> dict[str, Any]:
+    if a.meaning_of(metric) != b.meaning_of(metric):
+        words = "The runs are scored by different metrics, so neither can be called better."
+        return {"told_apart": False, "verdict": words}
+    return {"told_apart": found.excludes_zero, "verdict": f"{_finding(metric, found)} {_scope(a, b)}"}
 
 
 def _comparisons(a: Results, b: Results, metric: str, by: Breakdown) -> Iterator[dict[str, Any]]:
@@ -74,12 +80,8 @@ def _comparisons(a: Results, b: Results, metric: str, by: Breakdown) -> Iterator
     task = " / ".join(dict.fromkeys([a.task, b.task]))
     for cell, labels in labelled(cells).items():
         if found := difference(metric, cells[cell]):
-            words: dict[str, Any] = {"verdict": f"{_finding(metric, found)} {_scope(a, b)}", "notes": list(notes)}
-            if a.meaning_of(metric) != b.meaning_of(metric):
-                words["verdict"] = "The runs are scored by different metrics, so neither can be called better."
-                words["told_apart"] = False
-            part = {"metric": metric, "by": dict(zip(by.columns, labels, strict=True))}
-            yield {"task": task} | _summary(metric, found) | words | part
+            part = {"notes": list(notes), "metric": metric, "by": dict(zip(by.columns, labels, strict=True))}
+            yield {"task": task} | _summary(metric, found) | _verdict(a, b, metric, found) | part
 
 
 def _against(collection: Collection, run: int, metric: str, by: Breakdown) -> list[dict[str, Any]]:

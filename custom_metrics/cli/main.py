@@ -24,7 +24,7 @@ from custom_metrics.runs.breakdown import Breakdown
 from custom_metrics.runs.collection import Selection, collect
 from custom_metrics.runs.finding import find_runs
 from custom_metrics.runs.rescorer import Rescorer
-from custom_metrics.storage import TASKS
+from custom_metrics.storage import DRAFT_SUFFIX, TASKS
 from custom_metrics.text import one_line
 
 
@@ -110,7 +110,7 @@ def _run(args: argparse.Namespace) -> int:
 def _is_about(output: Path, error: OSError) -> bool:
     """About it, a folder above it, or its draft. A full disk names no file."""
     failed = Path(error.filename or output).absolute()
-    return failed.suffix == ".part" or output.absolute().is_relative_to(failed)
+    return failed.suffix == DRAFT_SUFFIX or output.absolute().is_relative_to(failed)
 
 
 def _file_fault(error: OSError, output: Path | None) -> str:

@@ -53,7 +53,10 @@ def by_option(answer: str, gold: str, demands: Demands, is_equal: Callable[[str,
         return EQUAL if not names_another and options_saying(said) == right else None
     if chosen not in right:
         return Reading(Outcome.WRONG, f"chose {chosen}")
-    if not said or chosen in (named := options_saying(said)):
+    if not said:
+        return EQUAL
+    named = options_saying(said)
+    if chosen in named:
         return EQUAL
     if named or _MORE.search(re.sub(r"\\[,;]", " ", said)):
         return Reading(Outcome.WRONG, "several answers for one")

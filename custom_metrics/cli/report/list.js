@@ -13,8 +13,9 @@ function passes(problem, view) {
     (!outcome || own.outcomes.some(each => wanted.includes(each))) && (!beats || own.reward > rival?.reward));
 }
 
-// Its `found` holds each problem with its hit. null if the search was given up. The last is kept for paging and Back.
-let latest = {};
+let latest = {};  // the last matches, kept for paging and Back
+
+// Gives `{ found, isAnyOrder }`, where `found` pairs each problem with its hit; or null if the search was given up.
 async function matching(view, job) {
   const filters = JSON.stringify(FILTERS.map(name => view[name] || "")), query = view.q?.trim().slice(0, MAX_QUERY);
   if (filters === latest.filters) return latest.matches;

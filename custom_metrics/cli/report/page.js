@@ -26,7 +26,12 @@ const link = (view, ...children) => html("a", { href: address(view) }, children)
 // An outcome is its place in data.outcomes. The filter also offers all those without an answer at once.
 const UNANSWERED = "without an answer, for any cause";
 const outcomesNamed = name => name === UNANSWERED ? data.unanswered : [data.outcomes.indexOf(name)];
-const tone = outcome => ({ right: "right", wrong: "wrong" })[data.outcomes[outcome]] ?? "other";
+
+// The class that gives an outcome its colour.
+function tone(outcome) {
+  const name = data.outcomes[outcome];
+  return name === "right" || name === "wrong" ? name : "other";
+}
 
 // Such as "3 right, 1 cut off".
 function marks(outcomes) {

@@ -9,17 +9,23 @@ function folded(label, whole, preview) {
 
 // MATH's diagrams are programs, which help no reader.
 const DIAGRAM = /(\[asy\][\s\S]*?\[\/asy\])/;
+const DIAGRAM_OR_FORMULA = new RegExp(`${DIAGRAM.source}|${data.formula}`, "g");
 
 function withDiagramsFolded(text, trees) {
   return text.split(DIAGRAM).map((piece, at) =>
     at % 2 ? html("details", {}, html("summary", {}, "The diagram's code"), piece) : prose(piece, trees));
 }
 
+// A diagram or a formula takes far less room than its source, so each counts as one character.
+function isLong(text) {
+  const seen = text.replace(DIAGRAM_OR_FORMULA, "x");
+  return seen.length > LONG_QUESTION || seen.trim().split(/\n+/).length > LONG_LINES;
+}
+
 // A folded question still shows its end, where GraphWalks says what it asks for.
 function question(text, trees) {
   const whole = block(withDiagramsFolded(text, trees));
-  const words = text.replace(new RegExp(`${DIAGRAM.source}|${data.formula}`, "g"), "x");
-  if (words.length <= LONG_QUESTION && words.trim().split(/\n+/).length <= LONG_LINES) return whole;
+  if (!isLong(text)) return whole;
   const lines = text.trimEnd().split("\n");
   const start = lines.slice(0, 2).join("\n").slice(0, 150), end = lines.slice(-6).join("\n").slice(-300);
   return folded("Unfold the question", whole, `${start.replace(/\s\S*$/, "")} …\n… ${end.replace(/^\S{0,40}\s/, "")}`);

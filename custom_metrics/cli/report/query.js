@@ -81,22 +81,26 @@ function seenOf(tokens) {
   return tokens.filter(token => token === "$" ? isPrice : !/[`{}"“”„~]/.test(token));
 }
 
+// What may stand between two tokens. `name` must be unique in the whole pattern.
+function gapPattern(before, after, allowed, name) {
+  const needsSpace = (isWord(before) && isWord(after)) || (isNumber(before) && isNumber(after));
+  const boundary = needsSpace ? "(?![a-zA-Z\\d])" : "";  // "to pic" is not in "topic"
+  // The lookahead takes the whole gap and never gives any back, which keeps the search linear.
+  return `${boundary}(?=(?<${name}>${allowed}))\\k<${name}>`;
+}
+
 // A query with a backslash is LaTeX, and is taken as typed, except for its spaces. So is one of signs alone.
 function patternFor(query) {
   const typed = tokensOf(query), seen = seenOf(typed);
   const isLiteral = query.includes("\\") || seen.every(token => SIGNS.has(token));
-  const tokens = isLiteral ? typed : seen, gap = isLiteral ? "\\s*" : UNSEEN;
+  const tokens = isLiteral ? typed : seen;
+  const allowedInGap = isLiteral ? "\\s*" : UNSEEN;
   let pattern = isNumber(tokens[0]) ? "(?<!\\d\\.?)" : "";  // 90 is not in 290
-  tokens.forEach((token, at) => {
-    const before = tokens[at - 1];
-    if (before) {
-      const needsSpace = (isWord(before) && isWord(token)) || (isNumber(before) && isNumber(token));
-      if (needsSpace) pattern += "(?![a-zA-Z\\d])";  // "to pic" is not in "topic"
-      // The lookahead takes the whole gap and never gives any back, which keeps the search linear.
-      pattern += `(?=(?<gap${at}>${gap}))\\k<gap${at}>`;
-    }
-    pattern += !isLiteral && SIGNS.has(token) ? `(?:${SIGNS.get(token).source})` : tokenPattern(token, !before);
-  });
+  for (const [at, token] of tokens.entries()) {
+    if (at > 0) pattern += gapPattern(tokens[at - 1], token, allowedInGap, `gap${at}`);
+    if (!isLiteral && SIGNS.has(token)) pattern += `(?:${SIGNS.get(token).source})`;
+    else pattern += tokenPattern(token, at === 0);
+  }
   if (isNumber(tokens.at(-1))) pattern += "(?!\\.?\\d)";  // 1/2 is not in 1/20
   return new RegExp(pattern);
 }

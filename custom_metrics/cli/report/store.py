@@ -44,9 +44,8 @@ class ListedProblem:
     rewards: dict[int, float] = field(default_factory=dict)  # by run
     kept: dict[int, list[RunOnProblem]] = field(default_factory=dict)  # by run, and then one for each seed
     seeds: dict[int, tuple[str, ...]] = field(default_factory=dict)
-    place: tuple[int, int] | None = (
-        None  # its chunk, and its number in that; None if the page has no room for its texts
-    )
+    # Its chunk, and its number in that. None if the page has no room for its texts.
+    place: tuple[int, int] | None = None
 
 
 def rows_of(benchmark: Benchmark) -> list[ListedProblem]:
@@ -60,6 +59,10 @@ def rows_of(benchmark: Benchmark) -> list[ListedProblem]:
             row.kept[run] = kept
             row.seeds[run] = results.seeds
     return list(rows.values())
+
+
+def all_rollouts(runs: dict[int, list[Rollout]]) -> list[Rollout]:
+    return [rollout for own in runs.values() for rollout in own]
 
 
 def _without_middle(text: str, limit: int) -> str:
@@ -159,7 +162,7 @@ class TextStore:
     def problem(self, row: ListedProblem) -> dict[str, Any]:
         """A rollout has a question and golds of its own only where they are not the problem's."""
         runs = {run: self._rollouts(row, run) for run in row.kept}
-        rollouts = [rollout for own in runs.values() for rollout in own]
+        rollouts = all_rollouts(runs)
         common = {name: rollouts[0].get(name) for name in ("question", "golds")}
         for rollout in rollouts:
             for name, value in common.items():

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from custom_metrics.cli.report.store import ListedProblem, Rollout, TextStore
+from custom_metrics.cli.report.store import ListedProblem, TextStore, all_rollouts
 from custom_metrics.cli.report.typeset import FORMULA, Tree, symbol_of, typeset
 
 MAX_PAGE = 40_000_000  # bytes of text in the page
@@ -37,13 +37,9 @@ def _by_interest(benchmarks: list[list[ListedProblem]]) -> list[ListedProblem]:
     return sorted((row for turn in itertools.zip_longest(*benchmarks) for row in turn if row), key=rank)
 
 
-def _rollouts_of(problem: dict[str, Any]) -> list[Rollout]:
-    return [rollout for own in problem["runs"].values() for rollout in own]
-
-
 def _formulas_of_question_and_answers(problem: dict[str, Any]) -> list[str]:
     formulas = []
-    for part in (problem, *_rollouts_of(problem)):
+    for part in (problem, *all_rollouts(problem["runs"])):
         formulas += _FORMULA.findall(part.get("question") or "")
         if problem["isMaths"]:
             formulas += [*part.get("golds", []), part.get("answer", "")]
@@ -51,8 +47,11 @@ def _formulas_of_question_and_answers(problem: dict[str, Any]) -> list[str]:
 
 
 def _formulas_of_responses(problem: dict[str, Any]) -> list[str]:
-    texts = [rollout.get(name, "") for rollout in _rollouts_of(problem) for name in ("text", "reasoning")]
-    return [formula for text in texts for formula in _FORMULA.findall(text)]
+    formulas = []
+    for rollout in all_rollouts(problem["runs"]):
+        formulas += _FORMULA.findall(rollout.get("text", ""))
+        formulas += _FORMULA.findall(rollout.get("reasoning", ""))
+    return formulas
 
 
 class Texts:

@@ -16,14 +16,14 @@ Tree = list[Any]  # a tag, its attributes, and its children: trees and texts
 MAX_FORMULA = 1_500  # characters
 MAX_DEPTH = 60
 
-_NOT_A_PRICE = r"(?<![\\$])(?!\$\d[^$]{0,400}\s\$)"  # as the first sign is in "$5 for $x$ pens"
+_OPENING_DOLLAR = r"(?<![\\$])\$(?!\d[^$]{0,400}\s\$)"  # but not the price in "$5 for $x$ pens"
 # Where a text has formulas. The page splits texts with this same pattern, so it is valid in JavaScript too.
 FORMULA = "|".join(
     [
         r"\$\$(?:[^$\\]|\\[\s\S]){1,1500}\$\$",
         r"\\\[(?:(?!\\\[)[\s\S]){1,1500}?\\\]",
         r"\\\((?:(?!\\\()[\s\S]){1,1500}?\\\)",
-        _NOT_A_PRICE + r"\$(?:[^$\n\\]|\\[\s\S]|\n(?!\n)){1,400}\$(?!\d)",
+        _OPENING_DOLLAR + r"(?:[^$\n\\]|\\[\s\S]|\n(?!\n)){1,400}\$(?!\d)",
         r"\\begin\{align\*?\}(?:(?!\\begin\{align)[\s\S]){1,1500}?\\end\{align\*?\}",
         r"\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}\}){0,200}\}){1,400}\}",
     ]
@@ -64,8 +64,9 @@ def _converter() -> Any:
 def _could_overlap(element: ElementTree.Element) -> bool:
     r"""As \mathllap{1} does: it is given another size than it has. That is harmless in a phantom, which is unseen."""
     is_resized = element.tag == "mpadded" and element.attrib.keys() != {"style"}
-    is_phantom = [child.tag for child in element] == ["mphantom"]
-    return is_resized and not is_phantom
+    if not is_resized:
+        return False
+    return [child.tag for child in element] != ["mphantom"]
 
 
 def _check(element: ElementTree.Element) -> None:
