@@ -22,7 +22,11 @@ def as_text(response: object) -> str:
 
 def encodable(text: str) -> str:
     """Replace lone surrogates, which make lm-eval write an empty samples log."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode(errors="replace").decode()
+    return text  # not a copy, which would double a run's memory
 
 
 def ascii_lower(text: str) -> str:

@@ -336,3 +336,8 @@ def test_options_for_a_task_with_a_similar_name_are_no_typo(caplog):
 def test_the_other_name_for_a_split_is_not_ignored_in_silence(caplog):
     run(MATH, Scripted("1"), sums() | {"split": "test"})
     assert "ignores the option 'split'. To choose its split, set 'dataset_split'" in caplog.text
+
+
+def test_a_response_beyond_ascii_is_not_copied():
+    text = "√2 ≈ 1.41 " * 100
+    assert run(MATH, Scripted(text), sums(1))["samples"][MATH][0]["resps"][0][0] is text
