@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 from helpers import MATH, Scripted, command, command_json, completion, number_in, quiz, records, run, scores, sums
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from custom_metrics import extract_boxed, grade_math, parse_letter, parse_nodes
 from custom_metrics.data.problems import Problem
@@ -23,6 +25,12 @@ FAMILIES = [
     ("<|channel>thought\n", "<channel|>"),
     ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
     ("analysis", "assistantfinal"),
+    ("<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"),
+    ("<mm:think>", "</mm:think>"),
+    ("<ifm|think>", "</ifm|think>"),
+    ("<|open|>think<|sep|>", "<|close|>think<|sep|><|open|>response<|sep|>"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<reasoning>", "</reasoning>"),
 ]
 READERS = [
     (extract_boxed, r"So \boxed{%s}", "1", "2", "2"),
@@ -37,6 +45,60 @@ def test_only_what_follows_the_reasoning_counts(opener, closer, reader, form, fi
     assert reader(opener + form % first) is None
     assert reader(opener + form % first + closer + "Hm.") is None
     assert reader(opener + form % first + closer + form % last) == expected
+
+
+SHAPES = [
+    ("<WORD>", "</WORD>"),
+    ("<NAME:WORD>", "</NAME:WORD>"),
+    ("<NAME_WORD>", "</NAME_WORD>"),
+    ("<|WORD|>", "<|/WORD|>"),
+    ("<|WORD>", "<WORD|>"),
+    ("<|WORD_start|>", "<|WORD_end|>"),
+    ("<|startofWORD|>", "<|endofWORD|>"),
+    ("<｜begin▁of▁WORD｜>", "<｜end▁of▁WORD｜>"),
+]
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(
+    st.sampled_from(SHAPES),
+    st.sampled_from(["think", "THINKING", "Thought"]),
+    st.text("abcxyz1", min_size=1, max_size=8),
+)
+def test_a_new_family_is_known_by_its_shape(shape, word, name):
+    opener, closer = (marker.replace("WORD", word).replace("NAME", name) for marker in shape)
+    assert extract_boxed(rf"{opener}\boxed{{1}}") is None
+    assert extract_boxed(rf"{opener}\boxed{{1}}{closer}Hm.") is None
+    assert extract_boxed(rf"{opener}\boxed{{1}}{closer}\boxed{{2}}") == "2"
+
+
+END_TOKENS = "<|im_end|> <turn|> <|close|>response<|sep|> <|END_RESPONSE|> <|eot_id|> <end_of_turn> </s> <|end|>"
+
+
+@pytest.mark.parametrize("end", [*END_TOKENS.split(), "<｜end▁of▁sentence｜>", "<|acme_eos|>"])
+@pytest.mark.parametrize(("reader", "form", "first", "last", "expected"), READERS)
+def test_nothing_after_the_end_of_the_turn_counts(end, reader, form, first, last, expected):
+    for more in ("", form % first, "<think>Hm", f"<think>Hm</think>{form % first}"):
+        assert reader(form % last + end + more) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Final Answer: B\n<reasoning>It glows.</reasoning>",
+        "<|START_RESPONSE|>B<|never_seen|>",
+        "<no_think>Final Answer: B",
+        "<rethink>Final Answer: B",
+        "<s>A</s> Final Answer: B",
+        "<|start_header_id|>assistant<|end_header_id|>\nFinal Answer: B",
+    ],
+)
+def test_other_tags_hide_no_answer(text):
+    assert parse_letter(text, ["x", "y"]) == "B"
+
+
+def test_bars_in_maths_are_no_special_token():
+    assert extract_boxed(r"\boxed{<|v|>}") == "<|v|>"
 
 
 @pytest.mark.parametrize("start", ["analysis of it", "analysis: easy", "Analysis", "analysis\n", "analysis-wise"])

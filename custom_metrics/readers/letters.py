@@ -9,7 +9,7 @@ from custom_metrics.readers.choices import Choices, undress
 from custom_metrics.readers.commitment import Claim, commit
 from custom_metrics.readers.cues import MAX_CUES
 from custom_metrics.readers.letter_statements import statements
-from custom_metrics.readers.reasoning import after_thinking, before_end_token
+from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.text import lowered, shorten
 
 MAX_CHARS = 24_000  # read, from the start and the end
@@ -91,7 +91,7 @@ def chosen_letter(text: str, choices: Sequence[str], question: str = "", *, cut_
     options = Choices(choices)
     if len(question) > 20 or "\n" in question:  # a repeated question says nothing of the answer
         text = text.replace(question, "")
-    text = undress(shorten(before_end_token(text), MAX_CHARS)).strip()
+    text = undress(shorten(text, MAX_CHARS)).strip()
     own = _own_part(text, options)
     claim = _claim(own, options, cut_off=cut_off and own == text)
     return claim.only_value if claim else None

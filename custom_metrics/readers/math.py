@@ -11,7 +11,7 @@ from custom_metrics.readers import context, cues
 from custom_metrics.readers.boxed import NUMBER, Box, boxed_candidates, boxes_in, ends_inside_a_box, with_usual_boxes
 from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.commitment import OR, as_one_text, commit
-from custom_metrics.readers.reasoning import after_thinking, before_end_token
+from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.text import as_text, lowered, without_layout
 from custom_metrics.vocabulary import MAYBE
 
@@ -104,7 +104,7 @@ def unboxed_answer(text: str, problem: str, *, cut_off: bool = False) -> str | N
 
 def _answer(text: str, problem: str, *, require_box: bool, cut_off: bool = False) -> tuple[str | None, str]:
     """What a response commits to and, if nothing, why."""
-    text = with_usual_boxes(before_end_token(text))
+    text = with_usual_boxes(text)
     if boxes := boxes_in(text):
         answer = _boxed_answer(text, boxes)
         if answer is None and not require_box:

@@ -7,7 +7,7 @@ from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.commitment import commit
 from custom_metrics.readers.context import INTERJECTION
 from custom_metrics.readers.cues import CORRECTION
-from custom_metrics.readers.reasoning import after_thinking, before_end_token
+from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.text import ascii_lower, shorten, without_layout
 
 MAX_STATEMENTS = 64  # uses of the word "answer" looked at, from the end
@@ -135,7 +135,7 @@ def _list_after(text: str, lower: str, end: int) -> Iterator[Candidate[Nodes]]:
 
 
 def stated_nodes(text: str, prompt: str = "", *, cut_off: bool = False) -> Nodes | None:
-    text = without_layout(before_end_token(text).replace("**", ""))
+    text = without_layout(text.replace("**", ""))
     lower = ascii_lower(text)
     found = list(_statements(text, lower, prompt, cut_off=cut_off))
     found += [rival for statement in found for rival in _list_after(text, lower, statement.end)]

@@ -1,64 +1,148 @@
-"""Tell a model's reasoning from what it says afterwards."""
+"""Tell a model's reasoning from what it says afterwards, and from what follows the end of its turn."""
 
+import itertools
 import re
 from collections.abc import Sequence
+from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from custom_metrics.text import as_text
 
+MAX_TAGS, MAX_DIFFERENT_TAGS = 10_000, 64  # that are looked at in a response
+MAX_END_TOKENS = 4  # that are passed over, because they stand in the reasoning or before any text
+
 Markers = Sequence[tuple[str, str]]  # what opens the reasoning, and what hands over to the answer
 
+# Most markers are tags such as <think>, which `_role` knows by their shape. These are the others.
 MARKERS: Markers = (
-    ("<think>", "</think>"),  # DeepSeek-R1, Qwen3 and most others
     ("[THINK]", "[/THINK]"),  # Magistral
     ("◁think▷", "◁/think▷"),  # Kimi
-    ("<seed:think>", "</seed:think>"),  # Seed-OSS
     ("<|channel>thought", "<channel|>"),  # Gemma 4
     ("<|channel|>analysis<|message|>", "<|channel|>final<|message|>"),  # gpt-oss
     ("assistantanalysis", "assistantfinal"),  # gpt-oss without its special tokens
 )
 # Its first channel has no "assistant" in front: "analysisWe need", but not "analysis of" or "analysis:".
 _FIRST_CHANNEL = re.compile(r"\s{0,8}analysis(?:[^\W_]|[\\$\"“])")
-_END_TOKEN = re.compile(
-    r"<[|｜](?:im_end|endoftext|end_of_text|eot_id|end|return|end▁of▁sentence)[|｜]>|<end_of_turn>|<eos>|</s>"
-)
+# Prompts also ask for this tag after the answer, where it explains a choice that is already made.
+_REASONING_FIRST = re.compile(r"\s{0,8}<reasoning>")
+
+_TAG = re.compile(r"<(?:\|(?:open|close)\|>\w{1,20}<\|sep\||[\w/|｜:▁-]{2,40})>")
+_THINKING = frozenset(["think", "thinking", "thought", "thoughts"])
+_CLOSING = frozenset(["end", "close", "stop"])
+_TURN = frozenset(["turn", "im", "text", "sentence", "message", "response"])
+
+
+class _Role(Enum):
+    OPENS_REASONING = auto()
+    CLOSES_REASONING = auto()
+    ENDS_TURN = auto()
+    SAYS_NOTHING = auto()  # any other special token
+
+
+@lru_cache(maxsize=1024)
+def _role(tag: str) -> _Role | None:
+    """By the tag's words, as in <mm:think>, <|END_THINKING|> or <|endoftext|>. None for ordinary text."""
+    name = re.sub(r"(start|begin|end)(?:of)?", r" \1 ", tag.lower().replace("｜", "|"))
+    words = set(re.findall(r"[a-z]{2,}", name))
+    is_token = name.startswith("<|") or name.endswith("|>")
+    has_bar_only_behind = is_token and not name.startswith("<|")  # Gemma closes <|turn> with <turn|>
+    is_closing = "/" in name or has_bar_only_behind or bool(words & _CLOSING)
+
+    is_about_reasoning = words & _THINKING or (is_token and "reasoning" in words)
+    if is_about_reasoning and "no" not in words:
+        return _Role.CLOSES_REASONING if is_closing else _Role.OPENS_REASONING
+    if words & {"eos", "eot", "eom"} or tag in ("<|end|>", "<|return|>", "<|user|>", "</s>"):
+        return _Role.ENDS_TURN
+    if is_closing and words & _TURN and (is_token or "end" in words):
+        return _Role.ENDS_TURN
+    if is_token and words and "box" not in words:  # <|x|> is maths, and GLM's <|begin_of_box|> marks its answer
+        return _Role.SAYS_NOTHING
+    return None
+
+
+class _Marks(NamedTuple):
+    """What may stand in one text, by its role."""
+
+    openers: list[str]
+    closers: list[str]
+    end_tokens: list[str]
+    other_tokens: list[str]
+
+
+def _marks_in(text: str, markers: Markers) -> _Marks:
+    marks = _Marks([], [], [], [])
+    for opener, closer in markers:
+        # One character is found much faster than several, and rules most markers out.
+        if opener[0] in text and opener in text:
+            marks.openers.append(opener)
+        if closer[0] in text and closer in text:
+            marks.closers.append(closer)
+    if "<" not in text or ">" not in text:
+        return marks
+    if _REASONING_FIRST.match(text):
+        marks.openers.append("<reasoning>")
+        marks.closers.append("</reasoning>")
+    tags = dict.fromkeys(found[0] for found in itertools.islice(_TAG.finditer(text), MAX_TAGS))
+    for tag in list(tags)[:MAX_DIFFERENT_TAGS]:
+        role = _role(tag)
+        is_html = tag == "</s>" and "<s>" in text  # which strikes out
+        if tag in marks.openers or tag in marks.closers or is_html:
+            continue
+        if role is _Role.OPENS_REASONING:
+            marks.openers.append(tag)
+        elif role is _Role.CLOSES_REASONING:
+            marks.closers.append(tag)
+        elif role is _Role.ENDS_TURN:
+            marks.end_tokens.append(tag)
+        elif role is _Role.SAYS_NOTHING:
+            marks.other_tokens.append(tag)
+    return marks
 
 
 class Parts(NamedTuple):
     reasoning: str  # with its markers
-    said: str  # empty while the model is still thinking
+    rest: str  # as it was written; empty while the model is still thinking
+    said: str  # the rest without special tokens, and only to the end of the turn
     opens: bool
     closes: bool
     unfinished: bool
 
 
-def split_reasoning(text: str, markers: Markers = MARKERS) -> Parts:
-    end = 0
+def _parts(text: str, marks: _Marks) -> Parts:
     opened = 0 if _FIRST_CHANNEL.match(text) else -1
-    for opener, closer in markers:
-        # One character is found much faster than several, and rules most markers out.
-        if closer[0] in text and (at := text.rfind(closer)) >= 0:
+    for opener in marks.openers:
+        opened = max(opened, text.rfind(opener))
+    end = 0
+    for closer in marks.closers:
+        if (at := text.rfind(closer)) >= 0:
             end = max(end, at + len(closer))
-        if opener[0] in text and opener in text:
-            opened = max(opened, text.rfind(opener))
     if opened >= end:
-        return Parts(text, "", True, end > 0, True)
-    return Parts(text[:end], text[end:], opened >= 0, end > 0, False)
+        return Parts(text, "", "", True, end > 0, True)
+    said = text[end:]
+    for token in marks.end_tokens + marks.other_tokens:
+        said = said.replace(token, "")
+    return Parts(text[:end], text[end:], said, opened >= 0, end > 0, False)
+
+
+def split_reasoning(text: str, markers: Markers = MARKERS) -> Parts:
+    """A model may write on after an end token. Nothing there belongs to the response."""
+    marks = _marks_in(text, markers)
+    if marks.end_tokens:
+        any_end_token = "|".join(map(re.escape, marks.end_tokens))
+        ends = re.finditer(rf"(?:{any_end_token})(?!<\|start\|>)", text)  # gpt-oss goes on in another channel
+        for end in itertools.islice(ends, MAX_END_TOKENS):
+            parts = _parts(text[: end.start()], marks)
+            if parts.said.strip():
+                return parts._replace(rest=text[len(parts.reasoning) :])
+    return _parts(text, marks)
 
 
 def after_thinking(response: object) -> str:
     return split_reasoning(as_text(response)).said
 
 
-def before_end_token(text: str) -> str:
-    """A back end that keeps special tokens leaves this one in. Nothing after it belongs to the response."""
-    found = _END_TOKEN.search(text) if "<" in text else None
-    if not found or "<s>" in text or not text[: found.start()].strip():  # <s> also strikes out, in HTML
-        return text
-    return text[: found.start()]
-
-
 def opener_at_end(prompt: str, markers: Markers) -> str:
     """The marker with which a prompt has already opened the reasoning, or ""."""
     end = prompt[-200:].rstrip()
-    return next((opener for opener, _ in markers if end.endswith(opener.rstrip())), "")
+    return next((opener for opener in _marks_in(prompt[-200:], markers).openers if end.endswith(opener.rstrip())), "")

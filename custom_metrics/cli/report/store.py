@@ -132,9 +132,9 @@ class TextStore:
             if not is_hidden:
                 parts = parts_of(response, kind, entry.attempt.prefix)
                 rollout["question"] = _question(asked)
-                rollout["text"] = _without_middle(parts.said, MAX_RESPONSE)
+                rollout["text"] = _without_middle(parts.rest, MAX_RESPONSE)
                 rollout["reasoning"] = _without_middle(parts.reasoning, MAX_RESPONSE)
-                if max(len(parts.said), len(parts.reasoning)) > MAX_RESPONSE:
+                if max(len(parts.rest), len(parts.reasoning)) > MAX_RESPONSE:
                     self._shortened += 1
             rollouts.append({name: value for name, value in rollout.items() if value not in (None, "")})
             if kind.has_choices:
