@@ -64,7 +64,7 @@ def test_rescore_gives_exactly_the_live_numbers_and_leaves_its_input_alone():
 
 
 def test_rescore_with_other_options_lists_what_changed():
-    replies = {"0": "</think>The answer is 0.", "1": r"\boxed{2}", "2": "</think>\\boxed{4}"}
+    replies = {"0": "</think>The answer is 0.", "1": r"\boxed{2}", "2": "<think></think>\\boxed{4}"}
     run(MATH, Scripted(lambda p: replies[p.split("plus ")[1][0]]), sums(3), save="out")
     other = json.dumps({"use_think": True, "require_box": False})
     got = command_json("rescore", "out", "--metadata", other, "--changes", "-o", "verdicts.jsonl")

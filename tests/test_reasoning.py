@@ -5,7 +5,21 @@ import math
 from pathlib import Path
 
 import pytest
-from helpers import MATH, Scripted, command, command_json, completion, number_in, quiz, records, run, scores, sums
+from helpers import (
+    MATH,
+    Scripted,
+    command,
+    command_json,
+    completion,
+    number_in,
+    quiz,
+    read_jsonl,
+    records,
+    run,
+    scores,
+    sums,
+    write_jsonl,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -121,17 +135,61 @@ class Opening(Scripted):
 
 
 @pytest.mark.parametrize(("ending", "reward"), [("<think>\n", 0.5), ("<think>\n\n</think>\n\n", 1)])
-def test_a_template_that_opens_the_reasoning(caplog, ending, reward):
+def test_a_template_that_opens_the_reasoning(ending, reward):
     model = Opening(lambda prompt: r"\boxed{0}" if "plus 0" in prompt else r"Hm.</think>\boxed{2}")
     model.ending = ending
     assert scores(run(MATH, model, sums(2), apply_chat_template=True, save="out"), MATH)["reward"] == reward
     assert command_json("rescore", "out")["results"][0]["new"] == reward
-    assert ("never opened" in caplog.text) == (reward == 1)
 
 
-def test_responses_that_only_close_earn_a_warning(serve, caplog):
-    run(MATH, options=sums(2), save="out", **serve(lambda body: "Hm.</think>" * number_in(body) + r"\boxed{0}").chat())
-    assert "1 of 2 responses close" in caplog.text and "use_think" in command("rescore", "out").stderr
+def saying(serve, script):
+    """Every response is right. By its letter, it closes reasoning, finishes without, is cut off, or does not say."""
+    endings = {"c": "stop", "f": "stop", "l": "length", "u": None}
+
+    def reply(body):
+        letter = script[number_in(body)]
+        return completion("Hm.</think>" * (letter == "c") + rf"\boxed{{{2 * number_in(body)}}}", endings[letter])
+
+    return serve(reply).chat()
+
+
+@pytest.mark.parametrize(
+    ("script", "credited", "needs_closer"),
+    [
+        ("c" * 11 + "l" * 9, 11, "all"),
+        ("cc" + "l" * 18, 2, "all"),
+        ("cl", 1, "unfinished"),
+        ("ccccfl", 4, "all"),
+        ("cccfffflll", 7, "unfinished"),
+        ("ccc" + "u" * 7, 3, "unfinished"),
+        ("cf", 2, "unfinished"),
+        ("cu", 2, None),
+        ("c" + "f" * 18 + "l", 20, None),
+        ("cc" + "u" * 28, 30, None),
+    ],
+)
+def test_a_chat_api_whose_template_opens_the_reasoning(serve, script, credited, needs_closer):
+    arguments = {"options": sums(len(script))} | saying(serve, script)
+    results = run(MATH, **arguments)
+    assert scores(results, MATH)["reward"] == pytest.approx(credited / len(script))
+    assert records(results, MATH)[0].get("needs_closer") == needs_closer
+
+    run(MATH, save="out", **arguments)
+    rows = read_jsonl(log := next(Path("out").rglob("samples*")))
+    for row in rows:  # as earlier releases wrote it
+        row["doc"]["final_answer"].pop("needs_closer", None)
+    for path in (log, write_jsonl("old.jsonl", rows)):
+        assert command_json("rescore", path)["results"][0]["new"] == pytest.approx(credited / len(script))
+    shown = command("table", "old.jsonl")
+    assert ("chat template opens" in shown.stdout + shown.stderr) == bool(needs_closer)
+
+
+def test_a_task_on_which_all_reasoning_is_cut_off_learns_from_the_others(serve):
+    hard = write_jsonl("hard.jsonl", [{"problem": "What is 2 plus 2?", "answer": "4"}])
+    options = sums(2) | {"gsm8k_boxed": {"dataset_name": hard}}
+    results = run(f"gsm8k_boxed,{MATH}", options=options, save="out", **saying(serve, "ccl"))
+    assert scores(results, "gsm8k_boxed")["reward"] == 0
+    assert command_json("rescore", next(Path("out").rglob("samples_gsm8k*")))["results"][0]["new"] == 0
 
 
 @pytest.mark.parametrize("use_think", [False, True])

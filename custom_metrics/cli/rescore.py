@@ -30,6 +30,9 @@ def _summary(run: Run, task: str, tallies: list[Tally]) -> dict[str, Any]:
             log.warning(
                 f"{run.name}, {task}: {name} is left out, because the problems have unequal numbers of rollouts."
             )
+    needs_closer = max(tally.needs_closer for tally in tallies)
+    if needs_closer:
+        log.warning(f"{run.name}, {task}: the model {needs_closer.caveat}.")
     counts = sum((tally.counts for tally in tallies), Counter[str]())
     has_old = any(tally.old for tally in tallies)
     return {
@@ -42,6 +45,7 @@ def _summary(run: Run, task: str, tallies: list[Tally]) -> dict[str, Any]:
         "up": counts["up"] if has_old else None,
         "down": counts["down"] if has_old else None,
         "metrics": metrics,
+        "needs_closer": needs_closer.name.lower(),
     }
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from lm_eval.api.model import CachingLM, hash_args
 
+from custom_metrics.data.docs import RECORD
 from custom_metrics.harness import frames
 from custom_metrics.harness.backends import backend_of
 from custom_metrics.harness.backends.base import Draw
@@ -19,6 +20,7 @@ from custom_metrics.harness.requests import Result, Seeding
 from custom_metrics.harness.stores import Journal, UsersCache
 from custom_metrics.internals import private, replaced
 from custom_metrics.messages import log
+from custom_metrics.scoring.closers import Closers
 from custom_metrics.scoring.diagnosis import Diagnosis
 from custom_metrics.scoring.responses import Response
 from custom_metrics.storage import can_write
@@ -42,6 +44,7 @@ class Evaluation:
         self.backend = backend_of(self._lm, is_users_timeout=is_users_timeout)
         self.generation: Generation | None = None  # from the first request on
         self.is_chat = False
+        self.closers = Closers()
         self._ours = our_tasks
         self._unbuilt = set(our_tasks)
         self._unscored = set(our_tasks)
@@ -106,6 +109,11 @@ class Evaluation:
                 self.generation = self._begin()
             if ours:
                 self.generation.run([each.request for each in ours])
+                for request, result in self.generation.results.items():
+                    if isinstance(result, Response):
+                        self.closers.add(
+                            request.task, result, request.options.markers, request.doc[RECORD].get("prefix", "")
+                        )
             other_answers = iter(self._answer_others(self.generation.store, request_type, usual, others))
         answers = []
         for each in instances:

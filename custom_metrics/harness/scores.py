@@ -10,6 +10,7 @@ from custom_metrics.harness.plan import Plan
 from custom_metrics.harness.requests import Request, Result, TooLong
 from custom_metrics.messages import UsageError, log
 from custom_metrics.scoring import record
+from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.diagnosis import Diagnosis
 from custom_metrics.scoring.judge import Judge
 from custom_metrics.scoring.metrics import Metrics
@@ -42,16 +43,32 @@ def _answered(spec: Spec, plan: Plan, results: Sequence[Result]) -> list[tuple[R
 
 
 def score_rows(
-    spec: Spec, plan: Plan, results: Sequence[Result], judge: Judge | None, diagnosis: Diagnosis
+    spec: Spec,
+    plan: Plan,
+    results: Sequence[Result],
+    judge: Judge | None,
+    diagnosis: Diagnosis,
+    needs_closer: NeedsCloser,
 ) -> list[ScoredRow]:
     """`results` are in the order of the plan's requests."""
     kept = _answered(spec, plan, results)
     skipped = plan.skipped + len(results) // spec.kind.options.rollouts - len(kept)
     attempts = [
-        Attempt(spec.kind, problem_of(request.doc), responses, request.doc[RECORD].get("prefix", ""), skipped)
+        Attempt(
+            spec.kind,
+            problem_of(request.doc),
+            responses,
+            request.doc[RECORD].get("prefix", ""),
+            skipped,
+            (),
+            needs_closer,
+        )
         for request, responses in kept
     ]
     heading = record.heading(spec.name, spec.group, spec.kind, skipped, spec.other_data)
+    if needs_closer:
+        log.warning(f"{spec.name}: the model {needs_closer.caveat}.")
+        heading["needs_closer"] = needs_closer.name.lower()
     rows = []
     for (request, responses), attempt, scored in zip(kept, attempts, score(attempts, judge), strict=True):
         request.doc[RECORD].update(heading, readings=record.logged(responses, scored))

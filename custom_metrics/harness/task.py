@@ -207,7 +207,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
             draw.resps = [text_of(result)]  # with several processes, padding adds responses to the last request
         super().apply_filters()
         with evaluation.scoring(spec.name, spec.group or spec.name) as diagnosis:
-            scored = [] if plan.is_idle else score_rows(spec, plan, results, self._judge, diagnosis)
+            needs_closer = evaluation.closers.conclusion(spec.name)
+            scored = [] if plan.is_idle else score_rows(spec, plan, results, self._judge, diagnosis, needs_closer)
         self._scored = {id(row.doc): row for row in scored}
 
     def process_results(self, doc: Row, results: list[str]) -> Metrics:

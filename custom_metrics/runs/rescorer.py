@@ -1,4 +1,4 @@
-"""Score saved runs again, as a stream."""
+"""Score saved runs again, with little of them in memory."""
 
 import itertools
 from collections import defaultdict
@@ -15,9 +15,10 @@ from custom_metrics.runs.entries import LOG_NAME, Entry, OtherTask, log_entries
 from custom_metrics.runs.finding import Run
 from custom_metrics.runs.plain import COLUMN_OPTIONS, Layout, plain_entries
 from custom_metrics.runs.traces import trace_entries
-from custom_metrics.scoring.diagnosis import Diagnosis
+from custom_metrics.scoring.closers import Closers
 from custom_metrics.scoring.judge import FAILED, Judge
 from custom_metrics.scoring.scorer import Scored, score
+from custom_metrics.storage import Spool
 
 RESCORABLE = ", ".join([*(name for name, about in EVERY_OPTION.items() if about.rescorable), *COLUMN_OPTIONS])
 # A batch keeps a judge's requests side by side, and memory flat.
@@ -49,7 +50,6 @@ class Rescorer:
         self.passed_over: dict[str, list[str]] = defaultdict(list)  # other tasks, by the run's name
         self._has_scored = False
         self._refusal: OtherTask | None = None
-        self._kinds: dict[tuple[Kind, str], tuple[Kind, Judge | None]] = {}
         self._judges: dict[JudgeOptions, Judge] = {}
 
     def _kind(self, entry: Entry) -> tuple[Kind, Judge | None]:
@@ -89,29 +89,10 @@ class Rescorer:
             self.judge_failed = True
         return zip(batch, results, strict=True)
 
-    def _file(self, file: Path) -> Stream:
-        batch: list[Entry] = []
-        chars, judge = 0, None
-        for entry in self._entries(file):
-            if (key := (entry.attempt.kind, entry.task)) not in self._kinds:
-                self._kinds[key] = self._kind(entry)
-            kind, own_judge = self._kinds[key]
-            is_full = len(batch) >= BATCH_PROBLEMS or chars >= BATCH_CHARS
-            if is_full or own_judge is not judge:
-                yield from self._score(batch, judge)
-                batch, chars, judge = [], 0, own_judge
-            batch.append(entry._replace(attempt=entry.attempt._replace(kind=kind)))
-            chars += len(entry.attempt.problem.question) + sum(each.chars for each in entry.attempt.responses)
-        yield from self._score(batch, judge)
-
-    def _run(self, run: Run) -> Stream:
-        diagnoses: dict[str, Diagnosis] = defaultdict(Diagnosis)
+    def _entries_of_run(self, run: Run) -> Iterator[Entry]:
         for file in run.files:
             try:
-                for entry, result in self._file(file):
-                    diagnoses[entry.benchmark].add(entry.attempt, result)
-                    self._has_scored = True
-                    yield entry, result
+                yield from self._entries(file)
             except OtherTask as refusal:
                 named = LOG_NAME.fullmatch(file.name)
                 self.passed_over[run.name].append(named["task"] if named else file.name)
@@ -119,9 +100,39 @@ class Rescorer:
                 if file == Path(run.label):  # the user has named this very file
                     raise
                 log.warning(f"Skipping {file.name}: not a task that final-answer scores.")
-        for name, diagnosis in diagnoses.items():
-            if warning := diagnosis.hidden_opener():
-                log.warning(f"{run.name}, {name}: {warning}")
+
+    def _prepared(self, run: Run) -> Iterator[tuple[Entry, Judge | None]]:
+        """The entries wait on disk, because it takes all of them to tell how reasoning is to be read."""
+        spool, closers = Spool(), Closers()
+        kinds: dict[tuple[Kind, str], tuple[Kind, Judge | None]] = {}
+        readers = []  # the kind and the judge of each entry
+        for entry in self._entries_of_run(run):
+            key = entry.attempt.kind, entry.task
+            if key not in kinds:
+                kinds[key] = self._kind(entry)
+            kind, judge = kinds[key]
+            for response in entry.attempt.responses:
+                closers.add(entry.task, response, kind.options.markers, entry.attempt.prefix)
+            spool.add(entry)
+            readers.append((kind, judge))
+        conclusions = {task: closers.conclusion(task) for _, task in kinds}
+        for number, (kind, judge) in enumerate(readers):
+            entry = spool[number]
+            needs_closer = max(entry.attempt.needs_closer, conclusions[entry.task])
+            yield entry._replace(attempt=entry.attempt._replace(kind=kind, needs_closer=needs_closer)), judge
+
+    def _run(self, run: Run) -> Stream:
+        batch: list[Entry] = []
+        chars, judge = 0, None
+        for entry, own_judge in self._prepared(run):
+            self._has_scored = True
+            is_full = len(batch) >= BATCH_PROBLEMS or chars >= BATCH_CHARS
+            if is_full or own_judge is not judge:
+                yield from self._score(batch, judge)
+                batch, chars, judge = [], 0, own_judge
+            batch.append(entry)
+            chars += len(entry.attempt.problem.question) + sum(each.chars for each in entry.attempt.responses)
+        yield from self._score(batch, judge)
 
     def scored(self, run: Run) -> Stream:
         return self._watch(run.name, self._run(run)) if self._watch else self._run(run)

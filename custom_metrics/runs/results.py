@@ -10,6 +10,7 @@ from custom_metrics.messages import counted
 from custom_metrics.outcome import Outcome
 from custom_metrics.runs.breakdown import Cell
 from custom_metrics.runs.entries import Entry, digest
+from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.metrics import Metrics, pass_at
 from custom_metrics.scoring.responses import INTERRUPTED
 from custom_metrics.scoring.scorer import Scored
@@ -89,6 +90,7 @@ class Results:
     failed: int = 0  # requests that the file records, and we leave out
     interrupted: int = 0  # responses that an earlier release has scored
     unreadable_golds: int = 0  # problems on which one cost a response its credit
+    needs_closer: NeedsCloser = NeedsCloser.NONE
     is_sample: bool = False
     other_data: set[str] = field(default_factory=set)
     remarks: list[str] = field(default_factory=list)  # from pooling
@@ -106,6 +108,7 @@ class Results:
         self.interrupted += sum(response.finish_reason == INTERRUPTED for response in entry.attempt.responses)
         if any(reading.outcome is Outcome.UNREADABLE_GOLD for reading in scored.readings):
             self.unreadable_golds += 1
+        self.needs_closer = max(self.needs_closer, entry.attempt.needs_closer)
         self.is_sample |= options.sample
         if entry.other_data:
             self.other_data.add(one_line(str(entry.other_data), 200))
@@ -125,6 +128,7 @@ class Results:
         self.failed += seed.failed
         self.interrupted += seed.interrupted
         self.unreadable_golds = max(self.unreadable_golds, seed.unreadable_golds)
+        self.needs_closer = max(self.needs_closer, seed.needs_closer)
         self.is_sample |= seed.is_sample
         self.other_data |= seed.other_data
 
@@ -154,6 +158,8 @@ class Results:
             yield f"has {counted(self.failed, 'failed request')}, left out of its score"
         if self.interrupted:
             yield f"has {counted(self.interrupted, 'interrupted response')}, counted as cut off: run it again"
+        if self.needs_closer:
+            yield self.needs_closer.caveat
         if self.unreadable_golds:
             yield f"earned no credit on {counted(self.unreadable_golds, 'problem')} whose gold answer we cannot read"
         if len(draws := self.rollouts()) > 1:

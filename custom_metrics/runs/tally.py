@@ -7,6 +7,7 @@ from typing import Any
 
 from custom_metrics.runs import stats
 from custom_metrics.runs.entries import Entry
+from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.metrics import SPECIAL_AGGREGATIONS, of_group, of_task
 from custom_metrics.scoring.scorer import Scored
 
@@ -17,11 +18,13 @@ class Tally:
     def __init__(self, group: str | None) -> None:
         self.group, self.problems = group, 0
         self.values: dict[str, list[Any]] = defaultdict(list)  # of each metric, by problem
+        self.needs_closer = NeedsCloser.NONE
         self.old: list[float] = []
         self.counts: Counter[str] = Counter()  # of responses, and of verdicts that went up and down
 
     def add(self, entry: Entry, result: Scored) -> None:
         self.problems += 1
+        self.needs_closer = entry.attempt.needs_closer
         for name, value in result.metrics.items():
             self.values[name].append(value)
         if len(result.readings) == 1:  # for a table in which other problems have more draws

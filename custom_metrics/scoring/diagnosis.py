@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from custom_metrics.messages import some
 from custom_metrics.outcome import Outcome
 from custom_metrics.scoring.responses import REPETITION, Response
-from custom_metrics.scoring.scorer import Attempt, Scored, parts_of
+from custom_metrics.scoring.scorer import Attempt, Scored
 
 THRESHOLD = 0.2  # the share of responses without an answer that earns a warning, if none was cut off
 NEARLY_ALL = 0.9  # of the budget: a response that is cut off at less has met another limit
@@ -23,7 +23,7 @@ _NAMES = {
 }
 # CUT_OFF is absent: its remedy depends on the cause, and is in `_cuts`.
 _REMEDIES = {
-    Outcome.THINKING: f"{_RAISE}; or, if the model writes none, drop use_think",
+    Outcome.THINKING: f"{_RAISE}; or, if you set use_think and the model writes none, drop it",
     Outcome.REFUSED: "The model refuses: see the metric `refused`",
     Outcome.EMPTY: "The responses are empty, as when a server filters them or reasoning uses up the token limit",
     Outcome.UNREADABLE: _READ,
@@ -37,7 +37,6 @@ class Diagnosis:
         self.at_budget = 0
         self.repeating = 0
         self.unknown_ends = 0  # responses without an answer that may have been cut off
-        self.only_close = 0  # responses that close reasoning, and open none
         self.resampled = 0  # problems with several rollouts of one prompt
         self.always_alike = 0  # those of them whose responses are all the same
         self.short_of_budget: list[int] = []  # the tokens of each response that the server ended early
@@ -54,10 +53,6 @@ class Diagnosis:
             self._add_ending(response, budget)
             if response.cut_off is None and not reading.answered:
                 self.unknown_ends += 1
-            if not attempt.kind.options.use_think:
-                parts = parts_of(response, attempt.kind, attempt.prefix)
-                if parts.closes and not parts.opens:
-                    self.only_close += 1
 
     def _add_ending(self, response: Response, budget: int | None) -> None:
         if response.finish_reason == REPETITION:
@@ -123,14 +118,3 @@ class Diagnosis:
                 f"{blameless:,} of {total:,} responses earn nothing because we cannot read their gold answer, so the "
                 "model may be better than its score. Rewrite those gold answers in LaTeX, or leave their rows out."
             )
-        if warning := self.hidden_opener():
-            yield warning
-
-    def hidden_opener(self) -> str | None:
-        if not self.only_close:
-            return None
-        return (
-            f"{self.only_close:,} of {self.outcomes.total():,} responses close reasoning that they never opened, so "
-            "the chat template probably opens it, and unfinished reasoning in the others can pass for an answer. "
-            """Pass --metadata '{"use_think": true}', to lm_eval or to `final-answer`."""
-        )

@@ -7,6 +7,7 @@ from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import RECORD, problem_of
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError
+from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.responses import Response, restored
 from custom_metrics.scoring.scorer import Attempt, Scored
 from custom_metrics.version import __version__
@@ -50,4 +51,6 @@ def attempt_in(doc: Row, kind: Kind, texts: Sequence[object]) -> Attempt:
     ):
         raise ValueError("a reading is missing or damaged")
     rulings = [saved.get("judge") for saved in record["readings"]]
-    return Attempt(kind, problem_of(doc), responses, str(record.get("prefix", "")), record["skipped"], rulings)
+    prefix = str(record.get("prefix", ""))
+    needs_closer = NeedsCloser[record.get("needs_closer", "none").upper()]
+    return Attempt(kind, problem_of(doc), responses, prefix, record["skipped"], rulings, needs_closer)

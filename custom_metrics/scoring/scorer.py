@@ -10,6 +10,7 @@ from custom_metrics.messages import report_fault
 from custom_metrics.outcome import FAULT, Outcome, Reading
 from custom_metrics.readers.reasoning import Parts, split_reasoning
 from custom_metrics.readers.refusals import is_refusal
+from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.judge import FAILED, NONE, Judge
 from custom_metrics.scoring.metrics import Metrics, problem_metrics
 from custom_metrics.scoring.responses import REFUSAL, Response
@@ -28,6 +29,7 @@ class Attempt(NamedTuple):
     prefix: str = ""  # the start of the response that stood in the prompt, such as <think>
     skipped: int = 0  # prompts that the task left out
     rulings: Sequence[str | None] = ()  # what a judge said of each response earlier
+    needs_closer: NeedsCloser = NeedsCloser.NONE  # as the whole run shows
 
 
 class Scored(NamedTuple):
@@ -44,13 +46,16 @@ def parts_of(response: Response, kind: Kind, prefix: str = "") -> Parts:
     return parts._replace(reasoning=response.reasoning + parts.reasoning, opens=True, closes=True)
 
 
-def read(kind: Kind, response: Response, problem: Problem, prefix: str = "") -> Reading:
+def read(
+    kind: Kind, response: Response, problem: Problem, prefix: str = "", needs_closer: NeedsCloser = NeedsCloser.NONE
+) -> Reading:
     if response.finish_reason == REFUSAL:
         return Reading(Outcome.REFUSED, "refused")
     parts = parts_of(response, kind, prefix)
     cut_off = bool(response.cut_off)
     is_blank = not parts.said or parts.said.isspace()
-    if parts.unfinished or (kind.options.use_think and not parts.closes and not is_blank):
+    must_close = kind.options.use_think or needs_closer.applies_to(response)
+    if parts.unfinished or (must_close and not parts.closes and not is_blank):
         if cut_off:
             return Reading(Outcome.CUT_OFF, "cut off while still thinking")
         return Reading(Outcome.THINKING, "still thinking" if parts.unfinished else "no </think> or the like")
@@ -66,6 +71,14 @@ def read(kind: Kind, response: Response, problem: Problem, prefix: str = "") -> 
     return reading._replace(outcome=Outcome.CUT_OFF, why="cut off") if cut_off else reading
 
 
+def _readings(attempt: Attempt) -> list[Reading]:
+    kind = attempt.kind
+    return [
+        read(kind, response, kind.for_draw(attempt.problem, draw), attempt.prefix, attempt.needs_closer)
+        for draw, response in enumerate(attempt.responses)
+    ]
+
+
 def _with_ruling(reading: Reading, ruling: str | None, problem: Problem) -> Reading:
     if ruling is None:
         return reading
@@ -79,10 +92,7 @@ def _with_ruling(reading: Reading, ruling: str | None, problem: Problem) -> Read
 
 def score(attempts: Sequence[Attempt], judge: Judge | None) -> list[Scored]:
     """Takes many attempts at once, so that a judge can work on them side by side."""
-    readings = [
-        [read(a.kind, each, a.kind.for_draw(a.problem, draw), a.prefix) for draw, each in enumerate(a.responses)]
-        for a in attempts
-    ]
+    readings = [_readings(attempt) for attempt in attempts]
     # A response that was cut off is not sent: the judge could only guess where it was heading.
     open_cases = {
         (at, draw): (parts_of(response, a.kind, a.prefix).said.strip(), a.kind.for_draw(a.problem, draw).choices)
