@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from helpers import MATH, Scripted, own_task, quiz, records, run, scores, sums, write_jsonl
+from helpers import MATH, ROOT, Scripted, own_task, quiz, records, run, scores, sums, write_jsonl
 from lm_eval.config.task import TaskConfig
 from lm_eval.utils import handle_non_serializable, hash_string
 
@@ -206,3 +206,17 @@ def test_doc_to_text_in_the_metadata_points_to_the_option(metadata):
 def test_options_cannot_move_behind_the_back_of_a_template():
     with pytest.raises(UsageError, match="lettered_choices"):
         run("wmdp_generative", Scripted(), quiz() | {"shuffle_choices": True, "prompt_template": "{{problem}} A or B?"})
+
+
+@pytest.mark.parametrize(("metadata", "is_rounded"), [({"use_think": True}, True), ({"rounded_golds": False}, False)])
+def test_a_tasks_own_defaults_survive_other_metadata(metadata, is_rounded):
+    Path("own").mkdir()
+    members = [{"task": name, "metadata": metadata} for name in ("minerva_boxed", "wmdp_generative")]
+    Path("own/paper.yaml").write_text(json.dumps({"group": "paper", "task": members}))
+    variant = {"include": str(ROOT / "tasks/math_sets/minerva_boxed.yaml"), "task": "variant", "metadata": metadata}
+    Path("own/variant.yaml").write_text(json.dumps(variant))
+    results = run("paper,variant", Scripted(), {"sample": True}, include=["own"])
+    for task in ("minerva_boxed", "variant"):
+        options = records(results, task)[0]["options"]
+        assert options["rounded_golds"] == is_rounded and metadata.items() <= options.items()
+    assert all(isinstance(results["versions"][task], int) for task in ("minerva_boxed", "wmdp_bio_generative"))

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from lm_eval import utils
 from lm_eval.api.task import ConfigurableTask
 from lm_eval.config.task import FewshotConfig, TaskConfig
+from lm_eval.tasks._yaml_loader import load_yaml
 
 from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import Docs, problem_of
@@ -32,6 +34,22 @@ def _keys(config_class: Any) -> list[str]:
     return [each.name for each in fields(config_class)]
 
 
+def _metadata_in(file: Path) -> dict[str, Any]:
+    yaml = load_yaml(file, resolve_func=False, recursive=False)
+    included = yaml.get("include", [])
+    metadata: dict[str, Any] = {}
+    for name in included if isinstance(included, list) else [included]:
+        metadata |= _metadata_in(file.resolve().parent / name)
+    return metadata | dict(yaml.get("metadata") or {})
+
+
+def with_own_metadata(config: dict[str, Any]) -> dict[str, Any]:
+    """lm-eval lets the `metadata` of a group's entry, or of a YAML that includes this one, replace the task's whole."""
+    given = config.get("metadata") or {}
+    file = Path(given.get("config_source", ""))
+    return config | {"metadata": _metadata_in(file) | given} if file.is_file() else config
+
+
 class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     @plainly()
     def __init__(self, config: dict[str, Any]) -> None:
@@ -42,7 +60,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
             frames.known_tasks(),
             frames.user_settings(),
         )
-        self.spec = build(config, around)
+        self.spec = build(with_own_metadata(config), around)
         warn_of_lost_metadata(self.spec, frames.passed_metadata())
         self._user_settings: settings.Settings = {}
         self._evaluation: Evaluation | None = None
