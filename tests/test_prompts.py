@@ -1,8 +1,5 @@
 """Prompts are laid out as lm-eval's are, and show the model its problem."""
 
-import subprocess
-import sys
-
 import pytest
 from helpers import MATH, Scripted, own_task, quiz, run, sums, write_jsonl
 
@@ -80,18 +77,3 @@ def test_the_layout_is_lm_evals(shots, more, is_chat, multiturn):
     run("own", ours := Chatty(), **how, **own_task(kind="math", **yaml))
     run("own", theirs := Chatty(), **how, **own_task(**yaml | {"class": None}))
     assert ours.prompts == theirs.prompts
-
-
-def test_requests_are_planned_without_lm_eval():
-    script = f"""
-import sys
-sys.modules["lm_eval"] = None
-from custom_metrics.harness import config, plan, prompts, requests, rows
-yaml = dict(task="own", kind="math", dataset_path={sums(3)["dataset_name"]!r}, metadata=dict(rollouts=2))
-spec, form = config.build(yaml, config.Surroundings(task_keys=yaml, fewshot_keys=[])), prompts.Form("{{{{problem}}}}")
-docs, settings = rows.load(spec), plan.task_settings(spec, dict(temperature=1), is_chat=False)
-prompter, model = prompts.Prompter(spec, form, form, rows.Examples(spec, docs, None)), plan.Model()
-made = plan.plan(prompter, rows.selected("own", docs, None, None), settings, model, is_users_budget=False)
-print(made.requests[-1].prompt, len({{request.seed for request in made.requests}}))
-"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "What is 2 plus 2? 6\n"

@@ -91,6 +91,11 @@ def problem_of(doc: Row) -> Problem:
     return Problem(record.get("question") or _usual_question(doc), list(record["gold"]), list(record["choices"]))
 
 
+def with_problem(doc: Row, problem: Problem) -> Row:
+    """A copy in which `problem_of` finds this problem."""
+    return doc | {RECORD: doc[RECORD] | problem._asdict()}
+
+
 def _as_the_yaml_says(row: Row, fields: Fields, kind: RowReader) -> Row:
     row = columns.with_plain_names(row)
     found = {name: find(row) for name, find in (("gold", fields.gold), ("choices", fields.choices)) if find}

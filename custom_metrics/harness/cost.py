@@ -3,8 +3,7 @@
 import re
 from collections import defaultdict
 
-from custom_metrics.harness.prompts import prompt_text
-from custom_metrics.harness.requests import Request
+from custom_metrics.harness.requests import Request, prompt_text
 from custom_metrics.messages import log
 
 MANY_TOKENS = 2_000_000  # of prompts

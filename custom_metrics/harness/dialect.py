@@ -3,7 +3,7 @@
 from typing import Any
 
 from custom_metrics.harness.complaints import ServerError
-from custom_metrics.harness.prompts import without_system_role
+from custom_metrics.harness.requests import without_system_role
 from custom_metrics.harness.settings import Settings
 from custom_metrics.messages import log
 

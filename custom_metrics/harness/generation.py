@@ -78,6 +78,4 @@ class Generation:
         seeds = [draw.seed for draw in plan.requests[: first.options.rollouts] if draw.sends_seed]
         if "seed" in concessions.get("dropped_fields", ()):
             seeds = []
-        if plan.lacks_system_role:
-            concessions["system_role"] = False
         return {"seeds": seeds} | self.backend.account(first) | concessions

@@ -4,21 +4,30 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from custom_metrics.data.columns import Row
-from custom_metrics.data.docs import RECORD, problem_of
+from custom_metrics.data.docs import RECORD, problem_of, with_problem
 from custom_metrics.data.problems import Problem
 from custom_metrics.harness.config import Spec
 from custom_metrics.harness.prompt_checks import check_prompt
-from custom_metrics.harness.prompts import Prompt, Prompter
-from custom_metrics.harness.requests import Request, Seeding
+from custom_metrics.harness.requests import Prompt, Request, Seeding
 from custom_metrics.harness.settings import Settings, is_sampled, merged
 from custom_metrics.harness.window import Guard, Window
 from custom_metrics.messages import UsageError, counted, log, some
 from custom_metrics.readers.reasoning import opener_at_end
 
 CHECKED_PROMPTS = 20  # the first rows, on which the template is tried
+
+
+class Task(Protocol):
+    """What planning asks of a task."""
+
+    spec: Spec
+
+    def prompt_for(self, doc: Row) -> Prompt: ...
+    def own_text(self, doc: Row) -> str: ...
+    def doc_to_prefix(self, doc: Row) -> str: ...
 
 
 class Model(NamedTuple):
@@ -39,7 +48,6 @@ class Plan:
     settings: Settings
     skipped: int  # problems of all processes whose prompts were too long
     is_idle: bool  # this process has no rows, so it repeats the first and drops the result
-    lacks_system_role: bool  # the chat template has none, so the user's turn holds the system prompt
 
 
 class _Prompted(NamedTuple):
@@ -84,15 +92,15 @@ def _check_draws_differ(spec: Spec, settings: Settings, problem: Problem) -> Non
         )
 
 
-def _prompts(prompter: Prompter, doc: Row, problem: Problem, model: Model) -> list[Prompt]:
+def _prompts(task: Task, doc: Row, problem: Problem, model: Model) -> list[Prompt]:
     """Also notes in the doc how the prompt begins the response."""
-    kind = prompter.spec.kind
-    prefix = prompter.form.prefix(doc)
-    prompts = [prompter.prompt(doc, problem, prefix)]
+    kind = task.spec.kind
+    prefix = task.doc_to_prefix(doc)
+    prompts = [task.prompt_for(doc)]
     if kind.options.rollouts > 1 and kind.for_draw(problem, 1) is not problem:
         for draw in range(1, kind.options.rollouts):
             shown = kind.for_draw(problem, draw)
-            prompts.append(prompter.prompt(doc | {"choices": shown.choices}, shown, prefix))
+            prompts.append(task.prompt_for(with_problem(doc | {"choices": shown.choices}, shown)))
     if not prefix and isinstance(prompts[0], str):
         prefix = opener_at_end(prompts[0], kind.options.markers)
     if prefix and model.shows_reasoning:
@@ -109,10 +117,10 @@ def _warn_of_golds(task: str, unreadable: list[str]) -> None:
 
 
 def plan(
-    prompter: Prompter, rows: Iterable[tuple[int, Row]], settings: Settings, model: Model, *, is_users_budget: bool
+    task: Task, rows: Iterable[tuple[int, Row]], settings: Settings, model: Model, *, is_users_budget: bool
 ) -> Plan:
     """Every process looks at every row, so that all agree on the budget and on what to skip."""
-    spec, options = prompter.spec, prompter.spec.kind.options
+    spec, options = task.spec, task.spec.kind.options
     if options.use_think and not model.shows_reasoning:
         raise UsageError("On this back end think_end_token removes what use_think looks for. Drop one of the two.")
     guard = Guard(spec.name, model.window, settings["max_gen_toks"], is_default=not is_users_budget)
@@ -126,11 +134,11 @@ def plan(
         if doc_id == 0:
             _check_draws_differ(spec, settings, problem)
         if doc_id < CHECKED_PROMPTS:
-            check_prompt(prompter, doc, problem)
+            check_prompt(spec, task.own_text, doc)
         if not spec.kind.is_readable(problem):
             unreadable.append(f"{doc_id} ({problem.gold[0][:40]!r})")
         seed_key = seed_keys.of(problem) if is_sampled(settings) else None
-        row = _Prompted(doc_id, doc, _prompts(prompter, doc, problem, model), seed_key)
+        row = _Prompted(doc_id, doc, _prompts(task, doc, problem, model), seed_key)
         if guard.admits(row.prompts):
             first = first or row
             if admitted % model.world_size == model.rank:
@@ -148,4 +156,4 @@ def plan(
             prompt = prompts[draw % len(prompts)]
             seed = None if seed_key is None else model.seeding.for_draw(settings, seed_key, draw)
             requests.append(Request(spec.name, doc_id, draw, doc, prompt, settings, options, model.seeding, seed))
-    return Plan(requests, settings, len(guard.too_long), is_idle, lacks_system_role=prompter.has_merged_system)
+    return Plan(requests, settings, len(guard.too_long), is_idle)

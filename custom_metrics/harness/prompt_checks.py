@@ -5,8 +5,9 @@ from functools import partial
 from typing import Any
 
 from custom_metrics.data.columns import Row
+from custom_metrics.data.docs import problem_of, with_problem
 from custom_metrics.data.problems import Problem
-from custom_metrics.harness.prompts import Prompter
+from custom_metrics.harness.config import Spec
 from custom_metrics.kinds.letters import lettered_choices
 from custom_metrics.messages import UsageError
 
@@ -25,13 +26,13 @@ def _changed(value: Any, is_meant: Callable[[str], bool]) -> Any:
 
 
 class _Trial:
-    def __init__(self, prompter: Prompter, doc: Row, problem: Problem) -> None:
-        self.prompter, self.doc, self.problem = prompter, doc, problem
-        self.text = prompter.own_text(doc, problem)
+    def __init__(self, own_text: Callable[[Row], str], doc: Row) -> None:
+        self.own_text, self.doc, self.problem = own_text, doc, problem_of(doc)
+        self.text = own_text(doc)
 
     def _differs(self, doc: Row, problem: Problem) -> bool:
         try:
-            return self.prompter.own_text(doc, problem) != self.text
+            return self.own_text(with_problem(doc, problem)) != self.text
         except Exception:  # the template cannot bear the change, and so has noticed it
             return True
 
@@ -66,9 +67,9 @@ class _Trial:
         return self._differs(self.doc | {"choices": moved.choices}, moved)
 
 
-def check_prompt(prompter: Prompter, doc: Row, problem: Problem) -> None:
-    spec = prompter.spec
-    trial = _Trial(prompter, doc, problem)
+def check_prompt(spec: Spec, own_text: Callable[[Row], str], doc: Row) -> None:
+    """`own_text` gives all that a prompt says of its own problem."""
+    trial = _Trial(own_text, doc)
     template = "prompt_template" if spec.kind.options.prompt_template else "doc_to_text"
     if not trial.shows_question():
         raise UsageError(

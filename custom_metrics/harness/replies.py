@@ -6,8 +6,7 @@ import re
 from typing import Any
 
 from custom_metrics.harness.complaints import ServerError
-from custom_metrics.harness.prompts import Prompt, prompt_text
-from custom_metrics.harness.requests import TooLong
+from custom_metrics.harness.requests import Prompt, TooLong, prompt_text
 from custom_metrics.scoring.responses import INTERRUPTED, REFUSAL, REPETITION, STOP, Response, ending, from_message
 
 SMALL_COUNT = 1_000  # tokens. No server cuts a prompt to fewer, but one that leaves out cached tokens may count fewer

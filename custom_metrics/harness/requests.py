@@ -3,13 +3,28 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from custom_metrics.data.columns import Row
-from custom_metrics.harness.prompts import Prompt
 from custom_metrics.harness.settings import Settings
 from custom_metrics.options import Options
 from custom_metrics.scoring.responses import Response
+
+Chat = list[dict[str, Any]]
+Prompt = Any  # a text or, for the API back ends, a list of messages or one as JSON
+
+
+def prompt_text(prompt: Prompt) -> str:
+    if isinstance(prompt, str):
+        return prompt
+    messages = json.loads(prompt.prompt) if hasattr(prompt, "prompt") else prompt
+    return "\n".join(str(message["content"]) for message in messages)
+
+
+def without_system_role(chat: Chat) -> Chat:
+    if chat[0]["role"] != "system":
+        return chat
+    return [chat[1] | {"content": f"{chat[0]['content']}\n\n{chat[1]['content']}"}, *chat[2:]]
 
 
 class Seeding(NamedTuple):

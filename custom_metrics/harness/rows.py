@@ -82,7 +82,8 @@ class Examples:
             return list(range(count))
         return random.Random(f"{self.seed}{question}").sample(range(len(self._pool)), count)
 
-    def sample(self, n: int, question: str) -> list[Row]:
+    def sample(self, n: int, eval_doc: Row) -> list[Row]:
+        question = problem_of(eval_doc).question
         size, tried = len(self._pool), 0
         while tried < size:
             tried = min(size, 2 * tried + n + 1)

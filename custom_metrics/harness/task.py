@@ -1,12 +1,14 @@
 """The task class behind every YAML of the pack: the shell that lm-eval sees."""
 
-from collections.abc import Iterator
-from dataclasses import fields
+from collections.abc import Callable, Iterator
+from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lm_eval import utils
 from lm_eval.api.task import ConfigurableTask
+from lm_eval.api.utils import maybe_delimit
 from lm_eval.config.task import FewshotConfig, TaskConfig
 from lm_eval.tasks._yaml_loader import load_yaml
 
@@ -18,10 +20,12 @@ from custom_metrics.harness.config import Surroundings, build, warn_of_lost_meta
 from custom_metrics.harness.endings import plainly
 from custom_metrics.harness.evaluation import Evaluation, text_of
 from custom_metrics.harness.plan import Plan, plan, task_settings
-from custom_metrics.harness.prompts import Form, Prompt, Prompter, question_text
+from custom_metrics.harness.requests import Chat, Prompt, prompt_text, without_system_role
 from custom_metrics.harness.scores import ScoredRow, score_rows
 from custom_metrics.internals import gone
 from custom_metrics.kinds.judged import is_judged
+from custom_metrics.kinds.letters import lettered_choices
+from custom_metrics.messages import log
 from custom_metrics.scoring.judge import Judge
 from custom_metrics.scoring.metrics import Metrics
 from custom_metrics.scoring.responses import plain
@@ -29,9 +33,24 @@ from custom_metrics.scoring.scorer import Attempt, score
 
 templates.ENVIRONMENT.filters.update(utils.env.filters)  # a YAML may use lm-eval's, such as regex_replace
 
+_AS_ASKED = object()  # as a doc_to_target: an example answers in the form that we ask for
+
 
 def _keys(config_class: Any) -> list[str]:
     return [each.name for each in fields(config_class)]
+
+
+def _has_system_role(template: Callable[..., Prompt]) -> bool:
+    """lm-eval drops the system message, with our request for a box, if the template refuses it."""
+    probe = [{"role": "system", "content": "Keep this line."}, {"role": "user", "content": "?"}]
+    try:
+        return "Keep this line." in prompt_text(template(probe, add_generation_prompt=True))
+    except Exception:  # a fault that is not about the role will come again
+        return False
+
+
+def _apply_without_system_role(template: Any, chat: Chat, **how: Any) -> Prompt:
+    return template(without_system_role(chat), **how)
 
 
 def _metadata_in(file: Path) -> dict[str, Any]:
@@ -51,6 +70,8 @@ def with_own_metadata(config: dict[str, Any]) -> dict[str, Any]:
 
 
 class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
+    fewshot_cfg: Any
+
     @plainly()
     def __init__(self, config: dict[str, Any]) -> None:
         around = Surroundings(
@@ -67,12 +88,16 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         self._plan: Plan | None = None
         self._judge: Judge | None = None
         self._scored: dict[int, ScoredRow] | None = None  # by the identity of the doc
+        self._prompting: dict[str, Any] = {}  # lm-eval's arguments for `fewshot_context`
+        self._lacks_system_role = False
         own = {
+            "description": "",  # `fewshot_context` joins it to the system instruction
             "doc_to_choice": None,  # lm-eval would check it as if for likelihoods
             "process_results": "the class's own",  # or lm-eval would look for each metric on the hub
         }
         super().__init__(config=dict(self.spec.config) | own)
         self.sampler = rows.Examples(self.spec, self._all_docs, self.fewshot_cfg)
+        self.fewshot_cfg = self._form_of_examples()
 
     def set_config(self, key: str, value: Any, update: bool = False) -> None:
         if key == "generation_kwargs":
@@ -84,6 +109,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
 
     def dump_config(self) -> dict[str, Any]:
         config = {key: value for key, value in super().dump_config().items() if key != "process_results"}
+        config["description"] = self.spec.system_prompt
         if (choices := self.spec.config.get("doc_to_choice")) is not None:
             config["doc_to_choice"] = self.config.serialize_function(choices) if callable(choices) else choices
         for entry in config["metric_list"]:  # by name, where lm-eval would paste a function's source
@@ -91,6 +117,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
                 entry["aggregation"] = self.aggregation()[entry["metric"]].__name__
         if self._plan and self._evaluation and self._evaluation.generation:
             config["metadata"]["final_answer_sent"] = self._evaluation.generation.account(self._plan)
+            if self._lacks_system_role:
+                config["metadata"]["final_answer_sent"]["system_role"] = False
         return config
 
     # Data
@@ -124,44 +152,63 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     # Prompts
 
     def doc_to_text(self, doc: Row, doc_to_text: Any = None) -> str:
-        return question_text(doc_to_text or self.config.doc_to_text, doc, problem_of(doc))
+        """Templates also get {{problem}} and {{lettered_choices}}, whatever the data calls its columns."""
+        problem = problem_of(doc)
+        row = doc | {"problem": problem.question, "lettered_choices": lettered_choices(problem)}
+        return str(templates.field(doc_to_text or self.config.doc_to_text, row))
 
     def doc_to_target(self, doc: Row, doc_to_target: Any = None) -> str:
         if doc_to_target is None:
             return self.spec.kind.target(problem_of(doc))
+        if doc_to_target is _AS_ASKED:
+            return self.spec.kind.example(doc, problem_of(doc))
         return str(templates.field(doc_to_target, doc))
 
-    def doc_to_prefix(self, doc: Row) -> str | None:
-        return self._form().prefix(doc) or None
+    def doc_to_prefix(self, doc: Row) -> str:
+        return self.resolve_field(doc, self.config.gen_prefix)
 
-    def _form(self) -> Form:
-        return Form(self.config.doc_to_text, self.config.gen_prefix, self.config.target_delimiter)
+    @staticmethod
+    def resolve_field(doc: Row, field: Any = None) -> str:
+        return str(templates.field(field, doc, may_be_text=True)) if field else ""
 
-    def _prompter(self, shots: int, how: dict[str, Any]) -> Prompter:
+    def _form_of_examples(self) -> Any:
         own, examples = self.config, self.fewshot_cfg
-        text = own.doc_to_text if self.spec.kind.options.prompt_template else examples.doc_to_text or own.doc_to_text
-        target = None if examples.doc_to_target == own.doc_to_target else examples.doc_to_target
-        return Prompter(
-            self.spec,
-            self._form(),
-            Form(text, examples.gen_prefix, examples.target_delimiter, examples.fewshot_delimiter, target),
-            self.sampler,
-            shots,
-            instruction=how.get("system_instruction") or "",
-            chat_template=how.get("chat_template") if how.get("apply_chat_template") else None,
-            multiturn=how.get("fewshot_as_multiturn", False),
+        return replace(
+            examples,
+            split=own.test_split,  # only then does lm-eval show the sampler the problem
+            doc_to_text=None if self.spec.kind.options.prompt_template else examples.doc_to_text,
+            doc_to_target=_AS_ASKED if examples.doc_to_target == own.doc_to_target else examples.doc_to_target,
+            doc_to_choice=None,  # the sampler has applied it
         )
 
-    def fewshot_context(
-        self,
-        doc: Row,
-        num_fewshot: int,
-        system_instruction: str | None = None,
-        gen_prefix: str | None = None,
-        **how: Any,
-    ) -> Prompt:
-        prompter = self._prompter(num_fewshot, how | {"system_instruction": system_instruction})
-        return prompter.prompt(doc, problem_of(doc), gen_prefix or "")
+    def _description(self, doc: Row) -> str:
+        if self.spec.system_is_template:
+            return self.resolve_field(doc, self.spec.system_prompt)
+        return self.spec.system_prompt
+
+    def fewshot_context(self, doc: Row, num_fewshot: int, system_instruction: str | None = None, **how: Any) -> Prompt:
+        """As lm-eval's, except that a base model gets a blank line after the system prompt."""
+        system = maybe_delimit(system_instruction, self._description(doc), "\n\n")
+        if system and not how.get("apply_chat_template"):
+            system = system.rstrip("\n") + "\n\n"
+        return super().fewshot_context(doc, num_fewshot, system, **how)
+
+    def prompt_for(self, doc: Row) -> Prompt:
+        shots = self.config.num_fewshot or 0
+        return self.fewshot_context(doc, shots, gen_prefix=self.doc_to_prefix(doc), **self._prompting)
+
+    def own_text(self, doc: Row) -> str:
+        return " ".join(filter(None, [self._description(doc), self.doc_to_text(doc), self.doc_to_prefix(doc)]))
+
+    def _set_prompting(self, how: dict[str, Any]) -> None:
+        names = ("system_instruction", "apply_chat_template", "fewshot_as_multiturn", "chat_template")
+        self._prompting = {name: how[name] for name in names if name in how}
+        template = how.get("chat_template")
+        has_system_prompt = self.spec.system_prompt or how.get("system_instruction")
+        self._lacks_system_role = bool(template and has_system_prompt and not _has_system_role(template))
+        if self._lacks_system_role:
+            log.warning(f"{self.spec.name}: the chat template has no system role, so the user's turn gets its text.")
+            self._prompting["chat_template"] = partial(_apply_without_system_role, template)
 
     # Requests
 
@@ -189,10 +236,10 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         spec = self.spec
         user = self._user_settings
         evaluation = self._joined()
-        prompter = self._prompter(self.config.num_fewshot or 0, how)
-        evaluation.is_chat = bool(prompter.chat_template)
+        self._set_prompting(how)
+        evaluation.is_chat = bool(how.get("apply_chat_template"))
         self._plan = plan(
-            prompter,
+            self,
             rows.selected(spec.name, self._docs, limit, samples),
             evaluation.backend.as_sent(spec.name, task_settings(spec, user, is_chat=evaluation.is_chat), user),
             evaluation.model(rank, world_size),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from custom_metrics.harness.prompts import Prompt, prompt_text
+from custom_metrics.harness.requests import Prompt, prompt_text
 from custom_metrics.messages import UsageError, log
 
 SPECIAL_TOKENS = 16  # at most this many are added to a text's own

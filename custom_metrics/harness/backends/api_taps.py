@@ -12,9 +12,8 @@ from typing import Any
 from custom_metrics.harness.backends.call import Call, Halt
 from custom_metrics.harness.complaints import ServerError
 from custom_metrics.harness.dialect import Dialect
-from custom_metrics.harness.prompts import Prompt
 from custom_metrics.harness.replies import check_for_error, responses_in, tokens_read
-from custom_metrics.harness.requests import Request, Result, TooLong
+from custom_metrics.harness.requests import Prompt, Request, Result, TooLong
 from custom_metrics.harness.settings import Settings
 from custom_metrics.internals import private
 from custom_metrics.messages import counted
