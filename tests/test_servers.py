@@ -6,7 +6,7 @@ import pytest
 from helpers import MATH, completion, number_in, records, reply_with, run, scores, sent, sums, write_jsonl
 from sqlitedict import SqliteDict
 
-from custom_metrics.harness.complaints import ServerError
+from custom_metrics.harness.backends.errors import ServerError
 from custom_metrics.messages import UsageError
 
 one_and_several = pytest.mark.parametrize("concurrent", [1, 4])

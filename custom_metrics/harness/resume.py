@@ -7,9 +7,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from custom_metrics.harness.dialect import KEEP_MARKERS
 from custom_metrics.harness.requests import Request
-from custom_metrics.harness.settings import Settings
+from custom_metrics.harness.settings import KEEP_MARKERS, Settings
 from custom_metrics.messages import log, some
 from custom_metrics.scoring.responses import INTERRUPTED, Response, restored
 

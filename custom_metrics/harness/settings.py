@@ -6,6 +6,9 @@ from custom_metrics.messages import UsageError
 
 Settings = dict[str, Any]
 
+# Sent as false, or `vllm serve` drops markers that are special tokens, and unfinished reasoning passes for an answer.
+KEEP_MARKERS = "skip_special_tokens"
+
 DEFAULTS: Settings = {"until": [], "temperature": 0.0, "max_gen_toks": 16_384}
 _BUDGET_NAMES = ("max_completion_tokens", "max_tokens", "max_new_tokens", "max_gen_toks")
 

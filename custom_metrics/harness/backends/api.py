@@ -5,10 +5,10 @@ from typing import Any
 from custom_metrics.harness.backends.api_taps import ApiTaps, has_standard_parser, server_error
 from custom_metrics.harness.backends.base import Backend, Draw, Taps
 from custom_metrics.harness.backends.call import Call, Deliver
-from custom_metrics.harness.cost import warn_of_cost
-from custom_metrics.harness.dialect import KEEP_MARKERS, Dialect
+from custom_metrics.harness.backends.cost import warn_of_cost
+from custom_metrics.harness.backends.dialect import Dialect
 from custom_metrics.harness.requests import Request
-from custom_metrics.harness.settings import Settings
+from custom_metrics.harness.settings import KEEP_MARKERS, Settings
 from custom_metrics.harness.window import Window
 from custom_metrics.internals import private, replaced
 from custom_metrics.messages import UsageError, log

@@ -10,9 +10,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from custom_metrics.harness.backends.call import Call, Halt
-from custom_metrics.harness.complaints import ServerError
-from custom_metrics.harness.dialect import Dialect
-from custom_metrics.harness.replies import check_for_error, responses_in, tokens_read
+from custom_metrics.harness.backends.dialect import Dialect
+from custom_metrics.harness.backends.errors import ServerError
+from custom_metrics.harness.backends.replies import check_for_error, responses_in, tokens_read
 from custom_metrics.harness.requests import Prompt, Request, Result, TooLong
 from custom_metrics.harness.settings import Settings
 from custom_metrics.internals import private

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from custom_metrics.harness.replies import silent_cut
+from custom_metrics.harness.backends.replies import silent_cut
 from custom_metrics.harness.requests import Request, Result, TooLong
 from custom_metrics.messages import counted
 from custom_metrics.scoring.responses import INTERRUPTED, Response, plain

@@ -2,13 +2,10 @@
 
 from typing import Any
 
-from custom_metrics.harness.complaints import ServerError
+from custom_metrics.harness.backends.errors import ServerError
 from custom_metrics.harness.requests import without_system_role
-from custom_metrics.harness.settings import Settings
+from custom_metrics.harness.settings import KEEP_MARKERS, Settings
 from custom_metrics.messages import log
-
-# Or `vllm serve` drops markers of reasoning that are special tokens, and unfinished reasoning passes for an answer.
-KEEP_MARKERS = "skip_special_tokens"
 
 # Sent although the user has not asked for them, each with what is lost without it.
 _OUR_FIELDS = {

@@ -5,7 +5,7 @@ import math
 import re
 from typing import Any
 
-from custom_metrics.harness.complaints import ServerError
+from custom_metrics.harness.backends.errors import ServerError
 from custom_metrics.harness.requests import Prompt, TooLong, prompt_text
 from custom_metrics.scoring.responses import INTERRUPTED, REFUSAL, REPETITION, STOP, Response, ending, from_message
 
