@@ -22,13 +22,6 @@ def cache_folder() -> Path:
     return Path(os.environ.get("FINAL_ANSWER_CACHE") or Path(home) / "final-answer")
 
 
-def can_write(path: Path) -> bool:
-    """Whether files can be made in this folder, or beside this .json file. Neither need exist yet."""
-    folder = path.absolute().parent if path.suffix == ".json" else path.absolute()
-    nearest = next(each for each in (folder, *folder.parents) if os.path.exists(each))
-    return nearest.is_dir() and os.access(nearest, os.W_OK)
-
-
 @contextmanager
 def whole_or_not_at_all(path: Path) -> Iterator[Path]:
     """A draft to write to, which replaces `path` only if the block ends well."""

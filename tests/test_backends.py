@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -176,6 +177,17 @@ def test_vllm_keeps_the_rest_of_a_chunk_when_one_request_is_aborted(vllm_around)
     reasons = iter(["stop", "abort", "stop"])
     with pytest.raises(UsageError, match="interrupted 1 request.*2 of 3 responses are finished"):
         run(MATH, vllm_around(lambda settings: next(reasons)), sums(3), gen_kwargs="temperature=1")
+
+
+def test_vllm_knows_a_folder_by_its_files(vllm_around, tiny_model):
+    model, asked = vllm_around(lambda settings: asked.append(settings) or "stop"), []
+    model.model_args = {"model": shutil.copytree(tiny_model, "latest")}
+    for gpus, is_overwritten, total in ((1, False, 1), (2, False, 1), (2, True, 2)):
+        model.model_args["tensor_parallel_size"] = gpus
+        if is_overwritten:
+            Path("latest/model.safetensors").touch()
+        run(MATH, model, sums(1), gen_kwargs="temperature=1", use_cache="db")
+        assert len(asked) == total
 
 
 def test_an_internal_that_has_gone_stops_the_run(serve, monkeypatch):

@@ -1,13 +1,16 @@
 """A failed request is never scored, and never costs the finished ones."""
 
 import json
+import os
 import re
 import shlex
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -27,7 +30,7 @@ from helpers import (
 )
 from sqlitedict import SqliteDict
 
-from custom_metrics.harness.stores import Journal
+from custom_metrics.harness import journal
 from custom_metrics.messages import UsageError
 from custom_metrics.scoring.judge import Judge
 
@@ -43,7 +46,7 @@ def cache_in(text):
 
 
 def journals():
-    return list(Path("cache/runs").absolute().glob("*"))
+    return list(Path("cache/runs").absolute().glob("*.db"))
 
 
 @pytest.mark.parametrize("concurrent", [1, 2])
@@ -56,16 +59,17 @@ def journals():
         reply_with({"detail": "?"}),
         completion("half", "error"),
         (200, {}, b"<html>"),
+        reply_with({"choices": [{"message": {"content": ""}, "finish_reason": "stop"}], "usage": {"total_tokens": 0}}),
+        reply_with({"choices": [{"message": {"content": None}}], "usage": {"prompt_tokens": 0}}),
     ],
 )
 def test_a_failure_ends_with_the_flag_that_resumes(serve, failure, concurrent):
-    down = {3}
-    server = serve(lambda body: failure if number_in(body) in down else right(body))
+    server = serve(lambda body: failure if number_in(body) == 3 else right(body))
     arguments = {"options": sums(4)} | server.chat(max_retries=1, num_concurrent=concurrent)
     with pytest.raises(UsageError, match="nothing was scored") as raised:
         run(MATH, **arguments)
     kept = int(re.search(r"(\d) of 4 responses are finished", str(raised.value))[1])
-    down.clear(), server.bodies.clear()
+    arguments |= (server := serve(right)).chat()  # the same model on a new port
     got = scores(run(MATH, use_cache=cache_in(str(raised.value)), **arguments), MATH)
     assert (got["reward"], got["response_tokens"], len(server.bodies)) == (1, 5, 4 - kept) and kept >= 2
 
@@ -86,8 +90,8 @@ def start_lm_eval(server, problems, model_args=""):
     return subprocess.Popen([sys.executable, "-c", quick, *shlex.split(flags)], stderr=subprocess.PIPE, text=True)
 
 
-@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", -15), ("SIGKILL", -9)])
-def test_a_signal_to_the_real_command(serve, name, code):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_to_the_real_command(serve, name):
     reached, go_on = threading.Event(), threading.Event()
 
     def hang_on_the_third(body):
@@ -100,10 +104,9 @@ def test_a_signal_to_the_real_command(serve, name, code):
     process.send_signal(getattr(signal, name))
     said = process.communicate(timeout=60)[1]
     go_on.set()
-    assert process.returncode == code and "Traceback" not in said
-    assert name == "SIGKILL" or "--use_cache" in said.strip().splitlines()[-1]
+    assert process.returncode == -getattr(signal, name)
     assert scores(run(MATH, options=sums(), use_cache=cache_in(said), **server.chat()), MATH)["reward"] == 1
-    assert len(server.bodies) == 5 + 1 and len(journals()) == 1  # the user has named it now
+    assert len(server.bodies) == 5 + 1 and len(journals()) == 1
 
 
 def test_many_requests_in_flight_end_on_the_flag(serve):
@@ -112,51 +115,84 @@ def test_many_requests_in_flight_end_on_the_flag(serve):
     assert "Traceback" not in said and "--use_cache" in said.strip().splitlines()[-1]
 
 
-def test_a_whole_run_leaves_no_file_and_no_handler(caplog):
-    seen, handler = [], signal.getsignal(signal.SIGTERM)
-    caplog.set_level("INFO", "lm_eval")
-    run(MATH, Scripted(lambda prompt: seen.append((journals(), cache_in(caplog.text))) or ""), sums(1))
-    [([file], flag)] = seen
-    assert str(file) == f"{flag}_rank0.db" and not journals() and signal.getsignal(signal.SIGTERM) is handler
+def test_a_finished_run_keeps_its_journal_for_its_owner_alone(serve, caplog):
+    """lm-eval may yet fail to write the results, as it does here, and says so only in its log."""
+    Path("file").touch()
+    server = serve(right)
+    run(MATH, options=sums(2), save="file/out", **server.chat())
+    [file] = journals()
+    assert file.stat().st_mode & 0o077 == 0
+    got = scores(run(MATH, options=sums(2), use_cache=cache_in(caplog.text), **server.chat()), MATH)
+    assert (got["reward"], len(server.bodies)) == (1, 2)
 
 
-def brittle_task(step, **more):
-    """A plain lm-eval task, one of whose steps fails until there is a file `mended`."""
-    code = f"""
-import os
-def score(doc, results): return {{"acc": 1 / (os.path.exists("mended") or {step != "scorer"})}}
-def total(values): return 1 / os.path.exists("mended")
-"""
-    yaml = {"class": None, "dataset_path": "json", "test_split": "train", "process_results": "!rows.score"}
-    yaml |= {"dataset_kwargs": {"data_files": sums(2)["dataset_name"], "cache_dir": "hf"}, "doc_to_text": "problem"}
-    yaml |= {"doc_to_target": "answer", "metric_list": [{"metric": "acc", "aggregation": "!rows.total"}]}
+def test_more_rollouts_need_no_foresight(serve, caplog):
+    server = serve(lambda body: str(body["seed"]))
+    arguments = {"gen_kwargs": "temperature=1"} | server.chat()
+    run(MATH, options=sums(2) | {"rollouts": 8}, **arguments)
+    run(MATH, options=sums(2) | {"rollouts": 32}, use_cache=cache_in(caplog.text), **arguments)
+    assert len(server.bodies) == len({body["seed"] for body in server.bodies}) == 64
+
+
+def old_journal(number, days, size=0):
+    file = Path(f"cache/runs/final-answer-2026-01-01-{number:08x}_rank0.db").absolute()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("a") as opened:
+        opened.truncate(size)  # which takes no room
+    os.utime(file, (time.time() - days * journal.DAY,) * 2)
+    return file
+
+
+def test_a_later_run_prunes_journals_by_age_and_size(serve):
+    third = journal.MAX_BYTES // 3
+    files = [old_journal(n, *kind) for n, kind in enumerate([(31,), (9, third), (8, third), (7, third), (0.5, third)])]
+    own = files[0].with_name("mine_rank0.db")
+    shutil.copy2(files[0], own)
+    run(MATH, options=sums(1), **serve(right).chat())
+    assert [file.exists() for file in files] == [False, False, True, True, True] and own.exists()
+
+
+def test_a_journal_in_use_is_never_pruned(serve):
+    def start_another_run(body):
+        old_journal(1, days=99, size=file.stat().st_size)
+        journal.new_journal(2, rank=0)
+        return right(body)
+
+    file = old_journal(1, days=99)
+    run(MATH, options=sums(1), use_cache=str(file).removesuffix("_rank0.db"), **serve(start_another_run).chat())
+    journal.new_journal(3, rank=0)
+    assert file.exists()
+
+
+def plain_task(code="", **more):
+    yaml = {"class": None, "dataset_path": "json", "test_split": "train", "doc_to_text": "problem"}
+    yaml |= {"dataset_kwargs": {"data_files": sums(2)["dataset_name"], "cache_dir": "hf"}, "doc_to_target": "answer"}
     return own_task(code, **yaml | more)
 
 
-@pytest.mark.parametrize("step", ["scorer", "aggregation"])
 @pytest.mark.parametrize("tasks", [f"{MATH},own", f"own,{MATH}"])
-def test_another_task_raises(caplog, tasks, step):
-    handler = signal.getsignal(signal.SIGTERM)
+def test_another_packs_error_costs_none_of_our_responses(serve, caplog, tasks):
+    server = serve(right)
+    brittle = plain_task("def score(doc, results): 1 / 0", process_results="!rows.score")
     with pytest.raises(ZeroDivisionError):
-        run(tasks, Scripted("Hm"), sums(2), **brittle_task(step))
-    Path("mended").touch()
-    run(tasks, model := Scripted(), sums(2), use_cache=cache_in(caplog.text), **brittle_task(step))
-    assert not model.requests and signal.getsignal(signal.SIGTERM) is handler
+        run(tasks, options=sums(2), **brittle, **server.chat())
+    run(MATH, options=sums(2), use_cache=cache_in(caplog.text), **server.chat())
+    assert len(server.bodies) == 4 and len(SqliteDict(str(journals()[0]))) == 2
 
 
-def test_another_tasks_repeats_do_not_come_back_as_copies(caplog):
-    task = brittle_task("scorer", repeats=3)
+def test_another_packs_task_samples_as_it_does_alone(tiny_model):
+    arguments = {"gen_kwargs": "do_sample=true,temperature=1,max_gen_toks=9"} | plain_task() | hf(tiny_model)
+    alone, beside = (run(tasks, options=sums(2), **arguments)["samples"]["own"] for tasks in ("own", f"{MATH},own"))
+    assert [row["resps"] for row in alone] == [row["resps"] for row in beside]
+
+
+def test_a_model_serves_again_after_a_run_that_never_generated():
+    model = Scripted(r"\boxed{0}")
+    brittle = plain_task("def text(doc): return str(1 / (2 - int(doc['answer'])))", doc_to_text="!rows.text")
+    before = set(vars(model))
     with pytest.raises(ZeroDivisionError):
-        run(f"{MATH},own", Scripted("Hm"), sums(2), **task)
-    Path("mended").touch()
-    results = run(f"{MATH},own", Scripted(["a", "b", "c"]), sums(2), use_cache=cache_in(caplog.text), **task)
-    assert results["samples"]["own"][0]["resps"] == [["a", "b", "c"]]
-
-
-def test_the_journal_stays_if_the_results_cannot_be_written(caplog):
-    Path("file").touch()
-    run(MATH, Scripted("Hm"), sums(2), save="file/out")
-    assert journals() == [Path(f"{cache_in(caplog.text)}_rank0.db")]
+        run(f"{MATH},own", model, sums(2), **brittle)
+    assert scores(run(MATH, model, sums(1)), MATH)["reward"] == 1 and set(vars(model)) == before
 
 
 def test_a_cache_folder_that_cannot_be_written(serve, monkeypatch, tmp_path):
@@ -169,35 +205,25 @@ def test_a_cache_folder_that_cannot_be_written(serve, monkeypatch, tmp_path):
     assert len(server.bodies) == 3 + 1
 
 
-def test_a_journal_moves_when_its_disk_is_full(monkeypatch, tmp_path):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    journal = Journal("run", rank=0)
-    journal.update({"first": "a"})
-    journal._database.execute("PRAGMA max_page_count = 1")
-    journal.update({"second": "b" * 99_999})
-    assert journal.path == str(tmp_path / "run") and set(SqliteDict("run_rank0.db")) == {"first", "second"}
-    journal.delete(world_size=1)
-    assert not journals() and not Path("run_rank0.db").exists()
+def test_responses_wait_while_the_disk_is_full(serve, monkeypatch, caplog):
+    def fill_and_free_the_disk(body):
+        databases[-1].execute(f"PRAGMA max_page_count = {1 if len(server.bodies) == 2 else 9999}")
+        return completion("Hm. " * 9999)
 
-
-def test_another_models_cache_brings_a_warning(serve, tiny_model, caplog):
-    arguments, server = {"options": sums(2), "use_cache": "db", "gen_kwargs": "max_gen_toks=2"}, serve(right)
-    for model, is_warned in (("m", False), ("m", False), ("other", True)):
-        run(MATH, **arguments, **server.chat(model=model))
-        assert ("another model wrote: 'm'" in caplog.text) == is_warned
-    shutil.copytree(tiny_model, "step-200")
-    for folder in (tiny_model, "step-200"):
-        run(MATH, **arguments, **hf(folder))
-    assert f"{tiny_model!r}, not 'step-200'" in caplog.text
+    databases, connect = [], sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda *a, **how: databases.append(connect(*a, **how)) or databases[-1])
+    run(MATH, options=sums(3), **(server := serve(fill_and_free_the_disk)).chat())
+    assert "disk is full" in caplog.text and len(SqliteDict(str(journals()[0]))) == 3
 
 
 def test_ctrl_c_during_the_judge(serve, monkeypatch, caplog):
     options = quiz(3) | {"judge_base_url": serve(lambda body: "B").url}
+    server = serve(lambda body: "The glowing one")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Judge, "_rule", lambda *_: signal.default_int_handler(2, None))
-        run("wmdp_generative", Scripted("The glowing one"), options)
-    results = run("wmdp_generative", model := Scripted(), options, use_cache=cache_in(caplog.text))
-    assert scores(results, "wmdp_generative")["reward"] == 1 and not model.requests
+        run("wmdp_generative", options=options, **server.chat())
+    results = run("wmdp_generative", options=options, use_cache=cache_in(caplog.text), **server.chat())
+    assert scores(results, "wmdp_generative")["reward"] == 1 and len(server.bodies) == 3
 
 
 def test_the_model_is_handed_back_as_it_was():

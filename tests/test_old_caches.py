@@ -10,6 +10,7 @@ from sqlitedict import SqliteDict
 
 # Each has a run's arguments, and the entries that release 0.2.0 wrote for it. Every response there is \boxed{0}.
 CACHES = json.loads((ROOT / "tests/caches_0.2.0.json").read_text())
+CACHES_0_3 = json.loads((ROOT / "tests/caches_0.3.0.json").read_text())  # likewise, of the model `m`
 
 
 def restore(entries):
@@ -34,3 +35,21 @@ def test_release_0_1_except_for_its_empty_responses(serve):
     restore(dict(zip(keys, [r"\boxed{0}", ""], strict=True)))
     got = scores(run(MATH, options=sums(2), use_cache="old", **server.chat()), MATH)
     assert (got["reward"], len(server.bodies)) == (1, 2 + 1) and math.isnan(got["truncated"])
+
+
+@pytest.mark.parametrize("name", CACHES_0_3)
+@pytest.mark.parametrize(("model", "reward"), [("m", 0.5), ("other", 0)])
+def test_release_0_3_serves_the_model_that_it_names(serve, name, model, reward):
+    saved, server = CACHES_0_3[name], serve(lambda body: "Hm")
+    restore(saved["entries"])
+    arguments = saved["arguments"] | server.chat(model=model)
+    results = run(MATH, options=sums(2) | saved["options"], use_cache="old", **arguments)
+    assert scores(results, MATH)["reward"] == reward and bool(server.bodies) == (model == "other")
+
+
+@pytest.mark.parametrize(("text", "details"), [("Half", {"finish_reason": "aborted"}), ("", {"tokens": 0})])
+def test_a_failed_request_in_an_old_cache_is_sent_again(serve, text, details):
+    entries = CACHES_0_3["greedy"]["entries"]
+    restore({key: text if isinstance(value, str) else value | details for key, value in entries.items()})
+    run(MATH, options=sums(2), use_cache="old", **(server := serve(lambda body: "Hm")).chat())
+    assert len(server.bodies) == 2

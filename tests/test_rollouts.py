@@ -9,14 +9,12 @@ import threading
 from pathlib import Path
 
 import pytest
-import torch
 from helpers import MATH, Scripted, command_json, hf, quiz, reply_with, run, scores, sums, write_jsonl
 from lm_eval.models.api_models import JsonChatStr
 from lm_eval.models.huggingface import HFLM
 from lm_eval.models.openai_completions import LocalChatCompletion
 
 from custom_metrics.data.problems import Problem
-from custom_metrics.harness.backends.hf import HuggingFace
 from custom_metrics.kinds import KINDS
 from custom_metrics.messages import UsageError
 from custom_metrics.scoring.metrics import pass_at
@@ -167,13 +165,16 @@ def test_a_batch_of_prompts_carries_no_seed(serve, tiny_model, concurrent):
     assert [(len(body["prompt"]), "seed" in body) for body in server.bodies] == [(4, False)] * 2
 
 
-def test_hf_processes_draw_other_numbers(tiny_model):
-    model, next_numbers = HFLM(tiny_model, device="cpu"), set()
-    for model._rank in range(3):
-        torch.manual_seed(1234)
-        HuggingFace(model).begin(cached=0)
-        next_numbers.add(torch.rand(1).item())
-    assert len(next_numbers) == 3
+def test_hf_shards_draw_other_numbers(tiny_model):
+    """The model's weights are random, so the same numbers would give much the same text."""
+    arguments = {"options": sums(3), "gen_kwargs": "temperature=1000,max_gen_toks=12"} | hf(tiny_model)
+    assert len({draws(run(MATH, samples={MATH: [row]}, **arguments))[0][0] for row in range(3)}) == 3
+
+
+def test_hf_takes_a_seed(tiny_model):
+    arguments = {"options": sums(1) | {"rollouts": 2}} | hf(tiny_model)
+    first, other, again = (draws(run(MATH, gen_kwargs=f"{WARM},seed={seed}", **arguments)) for seed in (5, 6, 5))
+    assert first == again != other
 
 
 def test_an_api_run_resumes_without_paying_again(serve):
@@ -198,7 +199,7 @@ def test_two_processes_over_gloo_score_as_one(monkeypatch):
             worker.kill()
     one, first, second = (json.loads(Path(f"{name}.json").read_text()) for name in ("0of1", "0of2", "1of2"))
     assert (first["did"], second["did"]) == ([0, 2, 4, 6], [1, 3, 5])
-    assert first["rows"] == one["rows"] and first["few"] == 1 and not list(Path("cache/runs").iterdir())
+    assert first["rows"] == one["rows"] and first["few"] == 1
     assert len({row["reward"] for row in one["rows"].values()}) > 1
 
 

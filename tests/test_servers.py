@@ -1,11 +1,16 @@
 """What servers really say, replayed on a loopback server."""
 
+import asyncio
 import math
+import time
+from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 from helpers import MATH, completion, number_in, records, reply_with, run, scores, sent, sums, write_jsonl
 from sqlitedict import SqliteDict
 
+from custom_metrics.harness.backends import api_taps
 from custom_metrics.harness.backends.errors import ServerError
 from custom_metrics.messages import UsageError
 
@@ -28,16 +33,6 @@ def test_an_interrupted_reply_is_a_failure_and_is_not_cached(serve, reason, conc
     with pytest.raises(UsageError, match=f"nothing was scored.*{reason}"):
         run(MATH, **arguments, **server.chat(max_retries=1, num_concurrent=concurrent))
     assert not len(SqliteDict("db_rank0.db"))
-
-
-def test_an_interrupted_reply_in_an_old_cache_is_asked_for_again(serve):
-    server = serve(right)
-    run(MATH, options=sums(1), use_cache="db", **server.chat())
-    with SqliteDict("db_rank0.db", autocommit=True) as cache:
-        [key] = [key for key in cache if key.endswith("final_answer")]
-        cache[key] = {"reasoning": None, "finish_reason": "aborted", "tokens": 5}
-    run(MATH, options=sums(1), use_cache="db", **server.chat())
-    assert len(server.bodies) == 2
 
 
 @pytest.mark.parametrize("message", [{}, {"message": None}, {"message": {"role": "assistant"}}])
@@ -139,6 +134,7 @@ BLAMED = {
         f"{WINDOW} 16384 tokens. However, your messages resulted in 20000 tokens.",
         "input length and `max_tokens` exceed context limit: 198000 + 16384 > 200000",
         f"{WINDOW} 4096 tokens. Please shorten the prompt and try again later.",
+        "This model's maximum prompt length is 131072 but the request contains 400123 tokens.",
         "prompt is too long: 210000 tokens > 200000 maximum",
     ],
     None: [
@@ -242,11 +238,13 @@ def test_a_list_of_allowed_fields_rejects_none_of_them():
 
 
 @one_and_several
-def test_a_filtered_prompt_is_refused(serve, concurrent):
-    server = serve(
-        lambda body: reply_with({"error": {"code": "content_filter"}}, 400) if number_in(body) else right(body)
-    )
-    assert outcomes(run(MATH, options=sums(2), **server.chat(num_concurrent=concurrent))) == ["correct", "refused"]
+@pytest.mark.parametrize("code", ["content_filter", "invalid_prompt", "bio_policy", "cyber_policy"])
+def test_a_filtered_prompt_is_refused_once_and_for_all(serve, code, concurrent):
+    blocked = reply_with({"error": {"message": "We do not support this seed of an idea.", "code": code}}, 400)
+    server = serve(lambda body: blocked if number_in(body) else right(body))
+    for _ in range(2):
+        results = run(MATH, options=sums(2), use_cache="db", **server.chat(num_concurrent=concurrent))
+        assert outcomes(results) == ["correct", "refused"] and len(server.bodies) == 2
 
 
 @one_and_several
@@ -264,3 +262,117 @@ def test_leaving_our_field_out_keeps_the_cache(serve):
     for settings in (None, "skip_special_tokens=None"):
         run(MATH, options=sums(1), use_cache="db", gen_kwargs=settings, **server.chat())
     assert len(server.bodies) == 1
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds for which requests wait, on a clock that does not make the test wait."""
+
+    async def sleep(seconds):
+        slept.append(seconds)
+
+    slept = []
+    monkeypatch.setattr(api_taps, "time", SimpleNamespace(sleep=slept.append, monotonic=lambda: sum(slept)))
+    monkeypatch.setattr(api_taps, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
+    return slept
+
+
+@one_and_several
+@pytest.mark.parametrize(
+    ("status", "header", "expected"),
+    [
+        (429, "20", [20] * 8),
+        (503, "0.5", [0.5] * 8),
+        (429, "date", [90] * 8),
+        (429, None, [1, 2, 4, 8, 16, 32, 60, 60]),
+        (429, "soon", [1, 2, 4, 8, 16, 32, 60, 60]),
+    ],
+)
+def test_a_rate_limit_is_waited_out(serve, waits, caplog, status, header, expected, concurrent):
+    def limited(body):
+        said = formatdate(time.time() + 90.5, usegmt=True) if header == "date" else header
+        return (status, {"Retry-After": said} if said else {}, b"Slow down") if len(server.bodies) <= 8 else right(body)
+
+    server = serve(limited)
+    assert scores(run(MATH, options=sums(1), **server.chat(num_concurrent=concurrent)), MATH)["reward"] == 1
+    assert waits == pytest.approx(expected, rel=0.2) and "Waiting" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("headers", "body", "most"),
+    [({}, b"Slow", 3600), ({"Retry-After": "86400"}, b"", 0), ({}, b"insufficient_quota", 0)],
+)
+def test_a_rate_limit_without_an_end_stops_the_run(serve, waits, headers, body, most):
+    with pytest.raises(UsageError, match="429.*--use_cache"):
+        run(MATH, options=sums(1), **serve(lambda _: (429, headers, body)).chat(max_retries=1))
+    assert most - 60 <= sum(waits) <= most
+
+
+# The fields that a model rejects when all of them are sent, its words, and what must then be left out.
+SAMPLING_RULES = [
+    (["top_p"], "Unsupported parameter: 'top_p' is not supported with this model.", ["top_p"]),
+    (["temperature"], "Unsupported value: 'temperature' does not support 0.6 with this model.", ["temperature"]),
+    (["temperature"], "`temperature` is deprecated for this model.", ["temperature"]),
+    (["temperature"], "invalid temperature: only 1 is allowed for this model", ["temperature"]),
+    (["temperature", "top_p"], "`temperature` and `top_p` cannot both be specified for this model.", ["top_p"]),
+]
+
+
+def rejecting(serve, fields, words):
+    return serve(lambda body: reply_with({"error": words}, 400) if set(fields) <= body.keys() else r"\boxed{0}")
+
+
+@one_and_several
+@pytest.mark.parametrize(("fields", "words", "dropped"), SAMPLING_RULES)
+def test_a_rejected_default_is_left_out_and_recorded(serve, fields, words, dropped, concurrent):
+    server, task = rejecting(serve, fields, words), "aime24_boxed"
+    for _ in ("fresh", "from the cache"):
+        chat = server.chat(max_retries=1, num_concurrent=concurrent)
+        results = run(task, options=sums(1) | {"rollouts": 8}, use_cache="db", **chat)
+        account = results["configs"][task]["metadata"]["final_answer_sent"]
+        assert scores(results, task)["reward"] == 1 and account["dropped_fields"] == dropped
+        for settings in (server.bodies[-1], account["request"], results["samples"][task][0]["arguments"][0][1]):
+            assert {"temperature", "top_p"} - settings.keys() == set(dropped)
+
+
+@pytest.mark.parametrize("settings", ["temperature=0", "do_sample=false"])
+def test_the_users_temperature_is_never_dropped_nor_taken_from_a_run_without_it(serve, settings):
+    arguments = {"options": sums(1), "use_cache": "db"} | rejecting(serve, *SAMPLING_RULES[2][:2]).chat(max_retries=1)
+    run(MATH, **arguments)
+    with pytest.raises(UsageError, match="deprecated"):
+        run(MATH, gen_kwargs=settings, **arguments)
+
+
+def test_none_leaves_a_field_out(serve):
+    server = serve(right)
+    run("aime24_boxed", options=sums(1) | {"rollouts": 2}, gen_kwargs="top_p=None,temperature=None", **server.chat())
+    assert len(server.bodies) == 2 and not {"top_p", "temperature"} & server.bodies[0].keys()
+
+
+@pytest.mark.parametrize("in_a_list", [False, True])
+def test_sglangs_own_endpoint(serve, tiny_model, in_a_list):
+    def reply(body):
+        output = {"text": r"\boxed{0}", "meta_info": {"finish_reason": {"type": ending}, "completion_tokens": 4}}
+        return reply_with([output] if in_a_list else output)
+
+    server = serve(reply)
+    arguments = {"options": sums(1), "model_args": {"model": tiny_model, "base_url": server.url, "max_retries": 1}}
+    ending = "length"
+    got = scores(run(MATH, "sglang-generate", **arguments), MATH)
+    assert (got["reward"], got["truncated"], got["response_tokens"]) == (1, 1, 4)
+    assert server.bodies[0]["sampling_params"]["skip_special_tokens"] is False
+    ending = "abort"
+    with pytest.raises(UsageError, match="nothing was scored.*abort"):
+        run(MATH, "sglang-generate", **arguments)
+
+
+@one_and_several
+@pytest.mark.parametrize(
+    ("status", "words"), [(401, "Bad key"), (400, BLAMED["budget"][3]), (400, BLAMED["prompt"][-1]), (429, "Slow")]
+)
+def test_a_key_that_the_server_echoes_is_never_repeated(serve, waits, monkeypatch, caplog, status, words, concurrent):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-hunter2-hunter2")
+    server = serve(lambda body: reply_with({"error": f"{words:<270} {server.keys[-1]}"}, status))
+    with pytest.raises(UsageError) as raised:
+        run(MATH, options=sums(1), **server.chat(max_retries=1, num_concurrent=concurrent))
+    assert "Bearer" in str(raised.value) and "sk-hu" not in f"{raised.value} {caplog.text}"

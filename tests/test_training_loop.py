@@ -3,12 +3,10 @@
 import random
 import re
 
-import lm_eval
 import numpy as np
 import torch
 import transformers
-from helpers import MATH, ROOT, Scripted, sums
-from lm_eval.tasks import TaskManager
+from helpers import MATH, ROOT, sums
 
 
 def random_states():
@@ -35,10 +33,3 @@ def test_the_recipe_follows_its_options_and_leaves_training_as_it_was(tiny_model
     )
     assert state() == before
     assert results["n-samples"][MATH]["effective"] == 2 and "pass@2,none" in results["results"][MATH]
-
-
-def test_metadata_beside_a_task_manager_brings_a_warning(caplog):
-    manager = TaskManager(include_path=ROOT / "tasks", include_defaults=False, metadata=sums())
-    for metadata, is_lost in ((sums(), False), ({"num_examples": 1}, True)):
-        lm_eval.simple_evaluate(Scripted(), tasks=[MATH], task_manager=manager, metadata=metadata)
-        assert ("TaskManager(metadata=" in caplog.text) == is_lost

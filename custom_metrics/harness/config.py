@@ -15,7 +15,7 @@ from custom_metrics.harness import settings
 from custom_metrics.harness.templates import field
 from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
 from custom_metrics.kinds.base import WMDP_CONFIGS
-from custom_metrics.messages import UsageError, log, some
+from custom_metrics.messages import UsageError, log
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER, SPECIAL_AGGREGATIONS, metric_names
 from custom_metrics.version import __version__
 
@@ -231,13 +231,3 @@ def build(given: Mapping[str, Any], around: Surroundings) -> Spec:
         yaml_template=str(yaml.get("doc_to_text") or DEFAULT_PROMPT),
         config=_config(yaml, kind, source, other_data),
     )
-
-
-def warn_of_lost_metadata(spec: Spec, passed: Mapping[str, Any]) -> None:
-    meant = {*spec.kind.options.about(), task_options.TAG, spec.name, spec.group}
-    lost = [key for key, value in passed.items() if key in meant and spec.config["metadata"].get(key) != value]
-    if lost:
-        log.warning(
-            f"{spec.name} runs without {some(lost)}: lm-eval ignores the metadata of simple_evaluate beside a "
-            "task_manager. Pass it as TaskManager(metadata=...)."
-        )

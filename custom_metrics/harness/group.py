@@ -9,7 +9,7 @@ from lm_eval.tasks._yaml_loader import load_yaml
 from custom_metrics import options as task_options
 from custom_metrics.data.sources import configs_of
 from custom_metrics.harness.config import data_mark
-from custom_metrics.harness.endings import plainly
+from custom_metrics.harness.frames import plainly
 from custom_metrics.harness.task import FinalAnswerTask, with_own_metadata
 from custom_metrics.kinds import EVERY_OPTION, KINDS
 from custom_metrics.kinds.base import WMDP_CONFIGS

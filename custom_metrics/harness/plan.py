@@ -116,14 +116,15 @@ def _warn_of_golds(task: str, unreadable: list[str]) -> None:
         )
 
 
-def plan(
-    task: Task, rows: Iterable[tuple[int, Row]], settings: Settings, model: Model, *, is_users_budget: bool
-) -> Plan:
+def plan(task: Task, rows: Iterable[tuple[int, Row]], settings: Settings, model: Model, user: Settings) -> Plan:
     """Every process looks at every row, so that all agree on the budget and on what to skip."""
     spec, options = task.spec, task.spec.kind.options
     if options.use_think and not model.shows_reasoning:
         raise UsageError("On this back end think_end_token removes what use_think looks for. Drop one of the two.")
-    guard = Guard(spec.name, model.window, settings["max_gen_toks"], is_default=not is_users_budget)
+    defaults = frozenset(settings.keys() - user.keys())
+    if "do_sample" in user:  # which is the user's word on the temperature
+        defaults -= {"temperature"}
+    guard = Guard(spec.name, model.window, settings["max_gen_toks"], is_default="max_gen_toks" in defaults)
     own: list[_Prompted] = []
     first: _Prompted | None = None
     admitted = 0
@@ -155,5 +156,7 @@ def plan(
         for draw in range(options.rollouts):
             prompt = prompts[draw % len(prompts)]
             seed = None if seed_key is None else model.seeding.for_draw(settings, seed_key, draw)
-            requests.append(Request(spec.name, doc_id, draw, doc, prompt, settings, options, model.seeding, seed))
+            requests.append(
+                Request(spec.name, doc_id, draw, doc, prompt, settings, defaults, options, model.seeding, seed)
+            )
     return Plan(requests, settings, len(guard.too_long), is_idle)

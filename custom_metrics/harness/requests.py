@@ -32,7 +32,7 @@ class Seeding(NamedTuple):
 
     model: int | None = None  # the back end's own; None if it takes no seed
     run: str = ""  # --seed, or "" if that has its default
-    is_batched: bool = False  # whether one request holds several prompts, which would share its seed
+    is_batched: bool = False  # whether several prompts are sampled together, and so cannot each have a seed
 
     def base(self, settings: Settings) -> int | None:
         seed: int | None = settings.get("seed", self.model)
@@ -53,7 +53,8 @@ class Request:
     draw: int
     doc: Row
     prompt: Prompt
-    settings: Settings  # the task's
+    settings: Settings  # the task's. None leaves one out
+    defaults: frozenset[str]  # those of them that come from the YAML, and not from the user
     options: Options
     seeding: Seeding
     seed: int | None  # None for greedy decoding. It also tells draws apart in the cache, even if it is not sent
@@ -64,7 +65,8 @@ class Request:
 
     def arguments(self, *, with_seed: bool = True) -> tuple[Prompt, Settings]:
         """As lm-eval takes them. They are a copy, since back ends write into them."""
-        settings = self.settings | {"until": list(self.settings["until"])}
+        settings = {name: value for name, value in self.settings.items() if value is not None}
+        settings["until"] = list(settings["until"])
         if with_seed and self.sends_seed:
             settings["seed"] = self.seed
         return self.prompt, settings

@@ -10,6 +10,8 @@ Settings = dict[str, Any]
 KEEP_MARKERS = "skip_special_tokens"
 
 DEFAULTS: Settings = {"until": [], "temperature": 0.0, "max_gen_toks": 16_384}
+# What a local model gets of each setting that neither the YAML nor the run names.
+NEUTRAL: Settings = {"temperature": 1.0, "top_k": 0, "top_p": 1.0, "min_p": 0.0, "repetition_penalty": 1.0}
 _BUDGET_NAMES = ("max_completion_tokens", "max_tokens", "max_new_tokens", "max_gen_toks")
 
 
@@ -36,9 +38,10 @@ def merged(task: Settings, user: Settings) -> Settings:
         settings.pop("do_sample", None)
     if settings.get("do_sample") and not settings["temperature"] and "temperature" not in user:
         settings["temperature"] = 1.0
-    settings["temperature"] = float(settings["temperature"] or 0)  # transformers refuses a whole number
+    if settings["temperature"] is not None:  # which leaves it to the back end
+        settings["temperature"] = float(settings["temperature"])  # transformers refuses a whole number
     return settings
 
 
 def is_sampled(settings: Settings) -> bool:
-    return bool(settings["temperature"]) and settings.get("do_sample") is not False and settings.get("top_k") != 1
+    return settings["temperature"] != 0 and settings.get("do_sample") is not False and settings.get("top_k") != 1

@@ -16,11 +16,11 @@ from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import Docs, problem_of
 from custom_metrics.harness import frames, rows, settings, templates
 from custom_metrics.harness.backends.base import Draw
-from custom_metrics.harness.config import Surroundings, build, warn_of_lost_metadata
-from custom_metrics.harness.endings import plainly
-from custom_metrics.harness.evaluation import Evaluation, text_of
+from custom_metrics.harness.config import Surroundings, build
+from custom_metrics.harness.frames import plainly
 from custom_metrics.harness.plan import Plan, plan, task_settings
 from custom_metrics.harness.requests import Chat, Prompt, prompt_text, without_system_role
+from custom_metrics.harness.run import Run, text_of
 from custom_metrics.harness.scores import ScoredRow, score_rows
 from custom_metrics.internals import gone
 from custom_metrics.kinds.judged import is_judged
@@ -38,6 +38,14 @@ _AS_ASKED = object()  # as a doc_to_target: an example answers in the form that 
 
 def _keys(config_class: Any) -> list[str]:
     return [each.name for each in fields(config_class)]
+
+
+def _surroundings() -> Surroundings:
+    call = frames.arguments()
+    requested = [str(task.get("task") if isinstance(task, dict) else task) for task in call.get("tasks") or []]
+    known = getattr(call.get("task_manager"), "all_tasks", [])
+    # lm-eval gives a task --gen_kwargs only after its metrics are fixed, and those depend on them.
+    return Surroundings(_keys(TaskConfig), _keys(FewshotConfig), requested, known, call.get("gen_kwargs") or {})
 
 
 def _has_system_role(template: Callable[..., Prompt]) -> bool:
@@ -74,17 +82,9 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
 
     @plainly()
     def __init__(self, config: dict[str, Any]) -> None:
-        around = Surroundings(
-            _keys(TaskConfig),
-            _keys(FewshotConfig),
-            frames.requested_tasks(),
-            frames.known_tasks(),
-            frames.user_settings(),
-        )
-        self.spec = build(with_own_metadata(config), around)
-        warn_of_lost_metadata(self.spec, frames.passed_metadata())
+        self.spec = build(with_own_metadata(config), _surroundings())
         self._user_settings: settings.Settings = {}
-        self._evaluation: Evaluation | None = None
+        self._run: Run | None = None
         self._plan: Plan | None = None
         self._judge: Judge | None = None
         self._scored: dict[int, ScoredRow] | None = None  # by the identity of the doc
@@ -115,8 +115,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         for entry in config["metric_list"]:  # by name, where lm-eval would paste a function's source
             if entry.get("aggregation", "mean") != "mean":
                 entry["aggregation"] = self.aggregation()[entry["metric"]].__name__
-        if self._plan and self._evaluation and self._evaluation.generation:
-            config["metadata"]["final_answer_sent"] = self._evaluation.generation.account(self._plan)
+        if self._plan and self._run and self._run.results:
+            config["metadata"]["final_answer_sent"] = self._run.account(self._plan)
             if self._lacks_system_role:
                 config["metadata"]["final_answer_sent"]["system_role"] = False
         return config
@@ -212,15 +212,17 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
 
     # Requests
 
-    def _joined(self) -> Evaluation:
+    def _joined(self) -> Run:
         """The first of our tasks in an evaluation starts it for all of them."""
-        if self._evaluation and self._evaluation.awaits(self.spec.name):
-            return self._evaluation
-        ours = [task for task in (frames.running_tasks() or {}).values() if isinstance(task, FinalAnswerTask)] or [self]
-        evaluation = Evaluation([task.spec.name for task in ours], is_users_timeout="timeout" in self.config.metadata)
+        if self._run and self._run.awaits(self.spec.name):
+            return self._run
+        ours = [
+            task for task in (frames.of_evaluate("eval_tasks") or {}).values() if isinstance(task, FinalAnswerTask)
+        ] or [self]
+        run = Run([task.spec.name for task in ours], is_users_timeout="timeout" in self.config.metadata)
         for task in (self, *ours):
-            task._evaluation = evaluation
-        return evaluation
+            task._run = run
+        return run
 
     @plainly()
     def build_all_requests(
@@ -235,15 +237,15 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         """lm-eval's request cache is left out: it ignores options, so it could bring back an old prompt."""
         spec = self.spec
         user = self._user_settings
-        evaluation = self._joined()
+        run = self._joined()
         self._set_prompting(how)
-        evaluation.is_chat = bool(how.get("apply_chat_template"))
+        run.is_chat = bool(how.get("apply_chat_template"))
         self._plan = plan(
             self,
             rows.selected(spec.name, self._docs, limit, samples),
-            evaluation.backend.as_sent(spec.name, task_settings(spec, user, is_chat=evaluation.is_chat), user),
-            evaluation.model(rank, world_size),
-            is_users_budget="max_gen_toks" in user,
+            run.backend.as_sent(spec.name, task_settings(spec, user, is_chat=run.is_chat), user),
+            run.model(rank, world_size),
+            user,
         )
         self.config.generation_kwargs = self._plan.settings  # for the results file
         self._scored = None
@@ -252,7 +254,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         self._instances = [Draw(request) for request in self._plan.requests]
         if self.instances is not self._instances:
             raise gone("Task._instances")
-        evaluation.note_built(spec.name, self._plan, list(self.aggregation()))
+        run.note_built(spec.name, self._plan, list(self.aggregation()))
 
     # Scores
 
@@ -262,17 +264,20 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
 
     def apply_filters(self) -> None:
         """This is the one step that sees all responses, so they are scored here."""
-        spec, evaluation, plan = self.spec, self._evaluation, self._plan
-        assert evaluation and plan
-        if evaluation.generation:
-            results = [evaluation.generation.results[request] for request in plan.requests]
+        spec, run, plan = self.spec, self._run, self._plan
+        assert run and plan
+        if run.results:
+            results = [run.results[request] for request in plan.requests]
         else:  # outside `lm_eval.evaluate`, the caller has put the texts into the requests
             results = [plain(draw.resps[0]) for draw in self._instances]
+        dropped = run.notes[spec.name].get("dropped_fields", [])
         for draw, result in zip(self._instances, results, strict=True):
+            for name in dropped:  # the log shows what was in force
+                draw.args[1].pop(name, None)
             draw.resps = [text_of(result)]  # with several processes, padding adds responses to the last request
         super().apply_filters()
-        with evaluation.scoring(spec.name, spec.group or spec.name) as diagnosis:
-            needs_closer = evaluation.closers.conclusion(spec.name)
+        with run.scoring(spec.name, spec.group or spec.name) as diagnosis:
+            needs_closer = run.closers.conclusion(spec.name)
             scored = [] if plan.is_idle else score_rows(spec, plan, results, self._judge, diagnosis, needs_closer)
         self._scored = {id(row.doc): row for row in scored}
 

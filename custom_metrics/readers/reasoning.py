@@ -56,6 +56,8 @@ def _role(tag: str) -> _Role | None:
         return _Role.ENDS_TURN
     if is_closing and words & _TURN and (is_token or "end" in words):
         return _Role.ENDS_TURN
+    if tag == "<pad>":
+        return _Role.SAYS_NOTHING
     if is_token and words and "box" not in words:  # <|x|> is maths, and GLM's <|begin_of_box|> marks its answer
         return _Role.SAYS_NOTHING
     return None

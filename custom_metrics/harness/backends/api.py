@@ -1,20 +1,27 @@
 """lm-eval's API back ends: what they will send, and what they know of the window."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from tqdm import tqdm
+
 from custom_metrics.harness.backends.api_taps import ApiTaps, has_standard_parser, server_error
-from custom_metrics.harness.backends.base import Backend, Draw, Taps
-from custom_metrics.harness.backends.call import Call, Deliver
+from custom_metrics.harness.backends.base import Backend, Draw
+from custom_metrics.harness.backends.call import Call, Deliver, Halt
 from custom_metrics.harness.backends.cost import warn_of_cost
 from custom_metrics.harness.backends.dialect import Dialect
+from custom_metrics.harness.backends.identity import identity_of
+from custom_metrics.harness.backends.keys import Keys
 from custom_metrics.harness.requests import Request
-from custom_metrics.harness.settings import KEEP_MARKERS, Settings
+from custom_metrics.harness.settings import Settings
 from custom_metrics.harness.window import Window
 from custom_metrics.internals import private, replaced
 from custom_metrics.messages import UsageError, log
 
 SLOW_SERVER = 4  # tokens a second, for which the timeout allows
 
+_PROMPT_FIELDS = ("messages", "prompt", "text", "input_ids")
 _DEFAULT_TIMEOUT = 300  # seconds
 _ASSUMED_WINDOW = 2047  # what lm-eval reports when the user gave no max_length
 
@@ -27,10 +34,18 @@ class Api(Backend):
         self.is_batched = private(lm, "_batch_size") > 1
         self._is_concurrent = private(lm, "_concurrent") > 1
         self._shows_reasoning = has_standard_parser(lm) or not self.think_end
-        is_like_openai = has_standard_parser(lm) and not lm.parse_generations.__qualname__.startswith("Anthropic")
-        self._dialect = Dialect(asks_for_markers=is_like_openai, takes_seed=not self.is_batched)
+        is_anthropic = lm.parse_generations.__qualname__.startswith("Anthropic")
+        self._asks_for_markers = has_standard_parser(lm) and not is_anthropic
+        self._dialect: Dialect | None = None  # of the requests under way
+        self._served_model: str | None = None  # as the server's replies name it
 
     # Before generation
+
+    def identity(self) -> str | None:
+        """A server may move to another address, so that counts only where the model has no name."""
+        cuts_at = None if self._shows_reasoning else self.think_end
+        name = self.name() or self.lm.base_url
+        return identity_of({"served": name, "add_bos_token": self.lm.add_bos_token, "cuts at": cuts_at})
 
     def name(self) -> str | None:
         return str(self.lm.model) if self.lm.model else None
@@ -73,18 +88,19 @@ class Api(Backend):
         if not payload:
             return settings
         forced: Any = payload.get("temperature", settings["temperature"])
-        if forced != settings["temperature"]:
+        if settings["temperature"] not in (None, forced):
             facts = f"{task}: lm-eval sends temperature={forced} for this model's name, not {settings['temperature']}"
             remedy = "If the model takes another, use --model local-chat-completions."
             if "temperature" in user:
                 raise UsageError(f"{facts}. Ask for temperature={forced}. {remedy}")
             log.warning(f"{facts}. {remedy}")
             settings = {name: value for name, value in settings.items() if name != "do_sample"}
+            settings["temperature"] = float(forced)
         stops = payload.get("stop") or payload.get("stop_sequences") or []
         if "messages" in payload and (lost := [stop for stop in settings["until"] if stop not in stops]):
             log.warning(f"{task}: this back end does not send the stop strings {lost}.")
             settings = settings | {"until": [stop for stop in settings["until"] if stop in stops]}
-        return settings | {"temperature": float(forced)}
+        return settings
 
     def _timeout(self, settings: Settings) -> int:
         timeout = int(self.lm.timeout)
@@ -92,41 +108,79 @@ class Api(Backend):
             return timeout
         return timeout + int(settings["max_gen_toks"]) // SLOW_SERVER
 
-    def account(self, request: Request) -> dict[str, Any]:
+    def account(self, request: Request, dropped: list[str]) -> dict[str, Any]:
         payload = self._trial_payload(request.arguments()[1])
         if not payload:
             return {}
-        fields = {k: v for k, v in self._dialect.adapted(payload).items() if k not in ("messages", "prompt", "text")}
+        payload = Dialect(request, asks_for_markers=self._asks_for_markers, dropped=dropped).adapted(payload)
+        fields = {name: value for name, value in payload.items() if name not in _PROMPT_FIELDS}
         return {"request": fields, "timeout": self._timeout(request.settings)}
-
-    def concessions(self) -> dict[str, Any]:
-        return self._dialect.concessions()
 
     # Generation
 
+    def notes(self) -> dict[str, Any]:
+        notes = self._dialect.concessions() if self._dialect else {}
+        return notes | {"served_model": self._served_model} if self._served_model else notes
+
+    def accepts(self, request: Request, notes: dict[str, Any]) -> bool:
+        users_own = request.settings.keys() - request.defaults
+        if any(request.settings[name] is not None for name in users_own & set(notes.get("dropped_fields", []))):
+            return False
+        self._check_model(notes.get("served_model"))
+        return True
+
+    def _check_model(self, served: object) -> None:
+        if not served or not isinstance(served, str):
+            return
+        if self._served_model not in (None, served):
+            raise Halt(
+                f"The server's replies came from the model {self._served_model!r}, and then from {served!r}. "
+                "To score the second, start again without this cache. To go on with the first, serve it again."
+            )
+        self._served_model = served
+
     def generate(self, requests: list[Request], deliver: Deliver) -> None:
         warn_of_cost(requests)
-        super().generate(requests, deliver)
-
-    def explain(self, error: Exception) -> str:
-        cause = f"A request failed ({type(error).__name__}: {str(error)[:300]}), and nothing was scored."
-        if failure := server_error(error):
-            cause += f" The server last said: {failure.quoted()}."
-            if failure.status in (400, 422):
-                cause += f" If it rejects a field that we add, pass --gen_kwargs {KEEP_MARKERS}=None or seed=None."
-        return cause
+        try:
+            super().generate(requests, deliver)
+        except UsageError:
+            raise
+        except Exception as error:
+            keys = Keys(self.lm)
+            cause = f"A request failed ({type(error).__name__}: {keys.quoted(str(error))}), and nothing was scored."
+            if failure := server_error(error):
+                cause += f" The server last said: {keys.quoted(failure.body)}."
+                if failure.status in (400, 422):
+                    cause += " To leave out a field that it rejects, pass --gen_kwargs FIELD=None."
+            raise UsageError(cause) from None
 
     def _draws(self, call: Call) -> list[Draw]:
         """lm-eval sends only requests with equal settings at the same time, so there the tap adds the seeds."""
         return [Draw(request, with_seed=not self._is_concurrent) for request in call.requests]
 
-    def _taps(self, call: Call) -> Taps:
-        taps = ApiTaps(self.lm, call, self._dialect, self._divided)
-        return replaced(
-            self.lm,
-            _create_payload=taps.create_payload,
-            model_call=taps.model_call,
-            amodel_call=taps.amodel_call,
-            parse_generations=taps.parse_generations,
-            timeout=self._timeout(call.settings),
-        )
+    def _adds_bos(self, call: Call) -> bool:
+        """lm-eval would add one even where the chat template has written it."""
+        bos, prompt = getattr(self.lm.tokenizer, "bos_token", None), call.requests[0].prompt
+        has_bos = bos and isinstance(prompt, str) and prompt.startswith(bos)
+        return self.lm.add_bos_token and not has_bos
+
+    @contextmanager
+    def _taps(self, call: Call) -> Iterator[None]:
+        self._dialect = Dialect(call.requests[0], asks_for_markers=self._asks_for_markers)
+        keys = Keys(self.lm)
+        taps = ApiTaps(self.lm, call, self._dialect, keys, self._check_model)
+        changes = {
+            "_create_payload": taps.create_payload,
+            "model_call": taps.model_call,
+            "amodel_call": taps.amodel_call,
+            "parse_generations": taps.parse_generations,
+            "timeout": self._timeout(call.settings),
+            "add_bos_token": self._adds_bos(call),
+        }
+        other_bars = set(getattr(tqdm, "_instances", ()))
+        try:
+            with keys.out_of_the_log(), replaced(self.lm, **changes):
+                yield
+        finally:  # after a failure lm-eval leaves its bar open, and it would print below our error
+            for bar in set(getattr(tqdm, "_instances", ())) - other_bars:
+                bar.close()

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -12,14 +13,18 @@ from typing import Any
 from custom_metrics.harness.backends.call import Call, Halt
 from custom_metrics.harness.backends.dialect import Dialect
 from custom_metrics.harness.backends.errors import ServerError
+from custom_metrics.harness.backends.keys import Keys
 from custom_metrics.harness.backends.replies import check_for_error, responses_in, tokens_read
 from custom_metrics.harness.requests import Prompt, Request, Result, TooLong
 from custom_metrics.harness.settings import Settings
 from custom_metrics.internals import private
-from custom_metrics.messages import counted
+from custom_metrics.messages import counted, log
 from custom_metrics.scoring.responses import REFUSAL, Response
 
-_STANDARD_PARSERS = ("LocalCompletionsAPI", "LocalChatCompletion", "AnthropicChat")
+MAX_BACKOFF = 60  # seconds between tries, where a server with a rate limit names no wait
+PATIENCE = 3600  # seconds for which a rate limit may let no request through
+
+_STANDARD_PARSERS = ("LocalCompletionsAPI", "LocalChatCompletion", "AnthropicChat", "SGLANGGENERATEAPI")
 _prompt_count: ContextVar[int] = ContextVar("prompt_count")  # of the request at hand, also among concurrent ones
 
 
@@ -35,16 +40,17 @@ class _Texts(list[Any]):
 async def _raise_with_body(reply: Any) -> None:
     """aiohttp's own error leaves the body out."""
     if not reply.ok:
-        raise ServerError(reply.status, await reply.text())
+        raise ServerError(reply.status, await reply.text(), reply.headers.get("Retry-After"))
 
 
 def server_error(error: Exception) -> ServerError | None:
     if isinstance(error, ServerError):
         return error
-    if isinstance(status := getattr(error, "status_code", None), int):  # LiteLLM's
-        return ServerError(status, str(error))
     reply = getattr(error, "response", None)
-    return None if reply is None else ServerError(reply.status_code, reply.text)
+    headers = getattr(error, "litellm_response_headers", None) or getattr(reply, "headers", {})
+    if isinstance(status := getattr(error, "status_code", None), int):  # LiteLLM's
+        return ServerError(status, f"{error} {getattr(error, 'body', None) or ''}", headers.get("retry-after"))
+    return None if reply is None else ServerError(reply.status_code, reply.text, headers.get("retry-after"))
 
 
 class _Seeds:
@@ -69,8 +75,12 @@ class _Seeds:
 class ApiTaps:
     """The public methods stand in for the model's own, during one call."""
 
-    def __init__(self, lm: Any, call: Call, dialect: Dialect, divided: Callable[[Response], Response]) -> None:
-        self._call, self._dialect, self._divided = call, dialect, divided
+    def __init__(
+        self, lm: Any, call: Call, dialect: Dialect, keys: Keys, check_model: Callable[[object], None]
+    ) -> None:
+        self._call, self._dialect, self._keys, self._check_model = call, dialect, keys, check_model
+        self._last_reply = time.monotonic()
+        self._announced_until = 0.0  # the end of the last wait that the user was told of
         self._is_batched = call.requests[0].seeding.is_batched
         self._has_standard_parser = has_standard_parser(lm)
         self._own_payload = private(lm, "_create_payload")
@@ -87,29 +97,36 @@ class ApiTaps:
             return outputs
         check_for_error(outputs)
         if not self._has_standard_parser:
-            return _Texts(self._own_parser(outputs=outputs))
-        responses = [self._divided(response) for response in responses_in(outputs)]
+            texts = self._own_parser(outputs=outputs)
+            self._note_reply(outputs)
+            return _Texts(texts)
+        responses = responses_in(outputs)
         if len(responses) != _prompt_count.get():  # they would be scored against the wrong problems
             raise ServerError(200, f"{len(responses)} choices for {counted(_prompt_count.get(), 'prompt')}")
+        self._note_reply(outputs)
         for response in responses:
             self._call.note(response, tokens_read=None if self._is_batched else tokens_read(outputs))
-        return _Texts(response.text for response in responses)
+        return _Texts(self._call.divided(response).text for response in responses)
+
+    def _note_reply(self, reply: Any) -> None:
+        self._last_reply = time.monotonic()
+        if isinstance(reply, dict):
+            self._check_model(reply.get("model"))
 
     def model_call(self, messages: Any, **how: Any) -> _Texts:
         _prompt_count.set(len(messages))
+        tries = 0
         while True:
-            rejected_before = self._dialect.rejected
+            sent_with = self._dialect.concessions()
             try:
                 return self.parse_generations(self._send(messages, **how))
             except Exception as error:
-                self._learn_from(error)
-                if self._dialect.rejected != rejected_before:
-                    continue  # the request is now another, so this is no retry
-                result = self._result_in(error)
-                if result is None:
-                    raise  # lm-eval tries again
-                self._call.note(result)
+                step = self._next_step(error, sent_with, tries)
+            if not isinstance(step, float):
+                self._call.note(step)
                 return _Texts([""])
+            time.sleep(step)
+            tries += 1
 
     async def amodel_call(self, session: Any, sem: asyncio.Semaphore, **how: Any) -> Any:
         _prompt_count.set(len(how["messages"]))
@@ -124,42 +141,59 @@ class ApiTaps:
         # We wait first, and give it a semaphore that never makes it wait.
         async with sem:
             always_free = asyncio.Semaphore()
+            tries = 0
             while True:
-                rejected_before = self._dialect.rejected
+                sent_with = self._dialect.concessions()
                 try:
                     return await self._send_concurrently(telling_session, always_free, **how)
                 except Exception as error:
-                    self._learn_from(error)
-                    if self._dialect.rejected != rejected_before:
-                        continue
-                    result = self._result_in(error)
-                    if result is None:
-                        raise
-                    self._call.note(result)
+                    step = self._next_step(error, sent_with, tries)
+                if not isinstance(step, float):
+                    self._call.note(step)
                     self._call.add_partial("generate_until", how["cache_keys"][0], "")
                     return [""]
+                await asyncio.sleep(step)
+                tries += 1
 
-    def _learn_from(self, error: Exception) -> None:
-        if failure := server_error(error):
-            self._dialect.learn_from(failure, self._call.settings)
+    def _next_step(self, error: Exception, sent_with: dict[str, Any], tries: int) -> Result | float:
+        """The server's last word on this prompt, or the seconds after which to send it again.
 
-    def _result_in(self, error: Exception) -> Result | None:
-        """The server's last word on this prompt, or None for an error that a retry may mend."""
+        Any other error is raised, and lm-eval tries again up to `max_retries` times.
+        """
         failure = server_error(error)
-        budget = self._call.settings["max_gen_toks"]
         if not failure:
-            return None
+            raise error
+        if failure.is_rate_limit():
+            return self._wait_after(failure, tries)
         if failure.blocks_the_content() and not self._is_batched:
             return Response("", finish_reason=REFUSAL, tokens=0)
+        if self._dialect.concessions() == sent_with:  # or another request has already learned from this error
+            self._dialect.learn_from(failure)
+        if self._dialect.concessions() != sent_with:
+            return 0.0
+        budget = self._call.settings["max_gen_toks"]
         if failure.blames_the_budget(budget):
             window = failure.window()
             raise Halt(
-                f"The server refuses the token limit max_gen_toks={budget} ({failure.quoted()}). "
+                f"The server refuses the token limit max_gen_toks={budget} ({self._keys.quoted(failure.body)}). "
                 f"Lower it with --gen_kwargs max_gen_toks={window // 2 if window else 'N'}, "
                 "or raise the server's own limit."
             )
         if not failure.blames_the_prompt():
-            return None
+            raise error
         if self._is_batched:
             raise Halt("One prompt of a batch is too long. Use --batch_size 1, with num_concurrent for speed.")
-        return TooLong(failure.quoted())
+        return TooLong(self._keys.quoted(failure.body))
+
+    def _wait_after(self, failure: ServerError, tries: int) -> float:
+        seconds = failure.seconds_to_wait()
+        if not seconds > 0:
+            seconds = float(min(2**tries, MAX_BACKOFF))
+        now = time.monotonic()
+        said = f"status {failure.status}: {self._keys.quoted(failure.body)}"
+        if now + seconds - self._last_reply > PATIENCE:
+            raise Halt(f"The server's rate limit lets no request through for over an hour ({said}).")
+        if now >= self._announced_until:  # once for all requests that wait together
+            log.warning(f"Waiting {seconds:,.1f} s for the server's rate limit ({said}).")
+            self._announced_until = now + seconds
+        return seconds

@@ -1,17 +1,17 @@
 """What any of lm-eval's models offers. The other files add what one back end offers besides."""
 
-from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from lm_eval.api.instance import Instance
 
-from custom_metrics.harness.backends.call import Call, Deliver, Halt
+from custom_metrics.harness.backends.call import Call, Deliver
+from custom_metrics.harness.backends.identity import given_arguments, identity_of
 from custom_metrics.harness.requests import Request
-from custom_metrics.harness.settings import Settings
+from custom_metrics.harness.settings import NEUTRAL, Settings
 from custom_metrics.harness.window import Window
 from custom_metrics.internals import replaced
-from custom_metrics.messages import UsageError, log
+from custom_metrics.messages import log
 from custom_metrics.scoring.responses import STOP, Response
 from custom_metrics.text import encodable
 
@@ -28,7 +28,7 @@ class Draw(Instance):  # type: ignore[misc]
 
 
 def name_from(weights: object, *variants: object) -> str | None:
-    """A local model's name, with its revision and adapters."""
+    """A local model's name, with its revision and adapters, as release 0.3.0 wrote it into a cache."""
     if not weights:
         return None
     return " ".join(str(part) for part in (weights, *variants) if part not in (None, "main"))
@@ -40,27 +40,30 @@ def _alike(requests: list[Request]) -> list[list[Request]]:
     traits: dict[str, str] = {}  # by task
     for request in requests:
         if request.task not in traits:
-            traits[request.task] = repr((request.settings, request.options.markers))
+            traits[request.task] = repr(request.settings)
         groups.setdefault(traits[request.task], []).append(request)
     return list(groups.values())
 
 
 class Backend:
     is_local = False  # whether the taps see every response of the engine itself
-    is_batched = False  # whether several prompts travel in one request, with one seed and one count of tokens
+    is_batched = False  # whether several prompts are sampled together, under one seed
 
     def __init__(self, lm: Any) -> None:
         """`lm` is None outside an evaluation."""
         self.lm = lm
-        # Taken now, before the evaluation puts its own in that place.
-        self._generate_until: Any = getattr(lm, "generate_until", None)
         end = getattr(lm, "think_end_token", None)
         self.think_end: str | None = lm.tok_decode([end], skip_special_tokens=False) if isinstance(end, int) else end
 
     # Before generation
 
+    def identity(self) -> str | None:
+        """What a cache knows this model by. None for one in memory, which may be another by the next run."""
+        arguments = given_arguments()
+        return identity_of(arguments | {"cuts at": self.think_end}) if arguments else None
+
     def name(self) -> str | None:
-        """Which model this is, to tell its cache from another's."""
+        """What a cache of release 0.3.0 knows it by."""
         return None
 
     def agreed(self, number: int) -> int:
@@ -94,33 +97,31 @@ class Backend:
 
     def as_sent(self, task: str, settings: Settings, user: Settings) -> Settings:
         """The settings that this back end will really use, or a refusal."""
+        if settings["temperature"] is None:  # lm-eval would take that for 0
+            return settings | {"temperature": NEUTRAL["temperature"]}
         return settings
 
-    def account(self, request: Request) -> dict[str, Any]:
-        """For the results file: how such a request is sent, beyond its settings."""
-        return {}
-
-    def concessions(self) -> dict[str, Any]:
-        """For the results file: what requests had to do without."""
-        return {}
+    def account(self, request: Request, dropped: list[str]) -> dict[str, Any]:
+        """For the results file: how such a request is sent, without the fields that were dropped."""
+        return {"request": NEUTRAL | request.arguments()[1]} if self.is_local else {}
 
     # Generation
 
-    def begin(self, cached: int) -> None:
-        """Called once, with the number of responses that have come from a cache."""
+    def notes(self) -> dict[str, Any]:
+        """What is saved beside the response that has just finished."""
+        return {}
+
+    def accepts(self, request: Request, notes: dict[str, Any]) -> bool:
+        """Whether a cached response with these notes can stand for a fresh one."""
+        return True
 
     def generate(self, requests: list[Request], deliver: Deliver) -> None:
         for group in _alike(requests):
-            self._ask(Call(group, deliver))
-
-    def _ask(self, call: Call) -> None:
-        try:
+            call = Call(group, deliver, self.divided)
             with self._taps(call), replaced(self.lm, cache_hook=call):
-                call.finish(self._generate_until(self._draws(call)))
-        except Halt as halt:
-            raise UsageError(str(halt)) from None
-        if self.is_local and not call.results:
-            log.warning("This back end did not show us its tokens, so `truncated` and `response_tokens` are unknown.")
+                call.finish(self.lm.generate_until(self._draws(call)))
+            if self.is_local and not call.results:
+                log.warning("This back end did not show its tokens, so `truncated` and `response_tokens` are unknown.")
 
     def _draws(self, call: Call) -> list[Draw]:
         return [Draw(request) for request in call.requests]
@@ -128,15 +129,12 @@ class Backend:
     def _taps(self, call: Call) -> Taps:
         return nullcontext()
 
-    def explain(self, error: Exception) -> str | None:
-        """Why generation has stopped, if it is a request that failed."""
-        return None
-
-    def _divided(self, response: Response, stops: Sequence[str] = ()) -> Response:
+    def divided(self, response: Response, settings: Settings) -> Response:
         """Do as lm-eval does with `think_end_token` and stop strings, but keep what it throws away."""
         text = response.text
         reasoning = response.reasoning
         end = self.think_end
+        stops = settings["until"] if self.is_local else []  # a server has applied them
         may_think = getattr(self.lm, "enable_thinking", None) is not False
         if end and end in text:
             before, _, text = text.rpartition(end)

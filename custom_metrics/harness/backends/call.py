@@ -10,6 +10,7 @@ from typing import Any
 
 from custom_metrics.harness.backends.replies import silent_cut
 from custom_metrics.harness.requests import Request, Result, TooLong
+from custom_metrics.harness.settings import Settings
 from custom_metrics.messages import counted
 from custom_metrics.scoring.responses import INTERRUPTED, Response, plain
 
@@ -30,10 +31,11 @@ class Call:
     Just before that, a tap has noted the whole result.
     """
 
-    def __init__(self, requests: list[Request], deliver: Deliver) -> None:
-        self.requests, self._deliver = requests, deliver
+    def __init__(
+        self, requests: list[Request], deliver: Deliver, divided: Callable[[Response, Settings], Response]
+    ) -> None:
+        self.requests, self._deliver, self._divided = requests, deliver, divided
         self.settings = requests[0].settings
-        self.markers = requests[0].options.markers
         self._noted: deque[tuple[Result, int | None]] = deque()
         self.results: dict[Request, Result] = {}
         self._texts: set[str] = set()
@@ -46,6 +48,9 @@ class Call:
             prompt, settings = request.arguments()
             waiting[str(prompt), settings.get("seed")].append(request)
         return waiting
+
+    def divided(self, response: Response) -> Response:
+        return self._divided(response, self.settings)
 
     def note(self, result: Result, tokens_read: int | None = None) -> None:
         """`tokens_read` is the server's count for the prompt."""
@@ -79,5 +84,5 @@ class Call:
             elif not all_reported:  # the report may have been for another draw on this prompt
                 corrections.append((request, returned))
             elif returned.text not in self._texts:
-                corrections.append((request, reported._replace(text=returned.text)))
+                corrections.append((request, self.divided(reported)._replace(text=returned.text)))
         self._deliver(corrections)

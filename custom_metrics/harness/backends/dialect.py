@@ -1,35 +1,46 @@
 """Fit requests to one server, which shows by its errors what it does not take."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from custom_metrics.harness.backends.errors import ServerError
-from custom_metrics.harness.requests import without_system_role
+from custom_metrics.harness.requests import Request, without_system_role
 from custom_metrics.harness.settings import KEEP_MARKERS, Settings
 from custom_metrics.messages import log
 
-# Sent although the user has not asked for them, each with what is lost without it.
-_OUR_FIELDS = {
+# Sent although the user has not asked for them, each with what is lost without it. An error that names several
+# costs only the first: some models take either top_p or the temperature.
+_DROPPABLE = {
     KEEP_MARKERS: "If it drops reasoning markers that are special tokens, unfinished reasoning can earn credit.",
     "seed": "Sampled responses cannot be reproduced.",
+    "top_p": "The server's own value applies.",
+    "temperature": "The server's own value applies, so responses may be sampled.",
 }
-_SYSTEM_ROLE = "system role"
-_NO_STOPS: tuple[Any, ...] = (None, [], [None])
+_NO_STOPS: tuple[Any, ...] = ([], [None])
 
 
 class Dialect:
-    def __init__(self, *, asks_for_markers: bool, takes_seed: bool) -> None:
-        self._asks_for_markers, self._takes_seed = asks_for_markers, takes_seed
-        self.rejected: frozenset[str] = frozenset()
+    """For the requests that share these settings."""
+
+    def __init__(self, request: Request, *, asks_for_markers: bool, dropped: Sequence[str] = ()) -> None:
+        settings = request.settings
+        self._asks_for_markers = asks_for_markers
+        self._left_out = [name for name, value in settings.items() if value is None]
+        if request.seeding.is_batched:
+            self._left_out.append("seed")
+        ours = {KEEP_MARKERS, "seed"} - settings.keys()
+        of_yaml = {"top_p", "temperature"} & request.defaults
+        self._droppable = [name for name in _DROPPABLE if name in ours | of_yaml]
+        self._dropped = list(dropped)
+        self._has_system_role = True
 
     def adapted(self, payload: Settings) -> Settings:
+        fields = payload.get("sampling_params", payload)  # where SGLang's own endpoint has them
         if self._asks_for_markers:
-            payload.setdefault(KEEP_MARKERS, False)
-        if not self._takes_seed:
-            payload.pop("seed", None)
-        for name in _OUR_FIELDS:
-            if name in self.rejected or payload.get(name) is None:  # None is how a user leaves one out
-                payload.pop(name, None)
-        if _SYSTEM_ROLE in self.rejected and "messages" in payload:
+            fields.setdefault(KEEP_MARKERS, False)
+        for name in self._left_out + self._dropped:
+            fields.pop(name, None)
+        if not self._has_system_role and "messages" in payload:
             payload["messages"] = without_system_role(payload["messages"])
         # `transformers serve` refuses `"stop": []`, and Anthropic `"stop_sequences": [null]`.
         for name in ("stop", "stop_sequences"):
@@ -37,23 +48,22 @@ class Dialect:
                 payload.pop(name, None)
         return payload
 
-    def learn_from(self, error: ServerError, settings: Settings) -> None:
-        """A field among the user's `settings` is never dropped."""
-        if _SYSTEM_ROLE not in self.rejected and error.rejects_system_role():
+    def learn_from(self, error: ServerError) -> None:
+        if self._has_system_role and error.rejects_system_role():
             log.warning("The server's chat template has no system role, so the instruction goes into the user's turn.")
-            self.rejected |= {_SYSTEM_ROLE}
-        for name in _OUR_FIELDS:
-            if name not in self.rejected and name not in settings and error.rejects_field(name):
-                log.warning(
-                    f"The server does not take the field `{name}`, so requests go without it. {_OUR_FIELDS[name]}"
-                )
-                self.rejected |= {name}
+            self._has_system_role = False
+            return
+        for name in self._droppable:
+            if name not in self._dropped and error.rejects_field(name):
+                log.warning(f"The server rejects the field `{name}`, so requests go without it. {_DROPPABLE[name]}")
+                self._dropped.append(name)
+                return
 
     def concessions(self) -> dict[str, Any]:
         """For the results file."""
         made: dict[str, Any] = {}
-        if dropped := sorted(self.rejected - {_SYSTEM_ROLE}):
-            made["dropped_fields"] = dropped
-        if _SYSTEM_ROLE in self.rejected:
+        if self._dropped:
+            made["dropped_fields"] = sorted(self._dropped)
+        if not self._has_system_role:
             made["system_role"] = False
         return made

@@ -1,9 +1,12 @@
 """What a server's error complains of. Each server has words of its own."""
 
 import re
+import time
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 
 _PROMPT_TOO_LONG = re.compile(
-    r"context[ _](?:length|size|window|limit)|max(?:imum)?[ _]model[ _]len|too many (?:input )?tokens"
+    r"context[ _](?:length|size|window|limit)|max(?:imum)?[ _](?:model|prompt)[ _]len|too many (?:input )?tokens"
     r"|(?:prompt|input|request)[\w ]{0,20} too (?:long|large)|exceeds? the max\w*[\w ]{0,20} (?:tokens|length)"
     r"|`inputs` (?:tokens|must have)",
     re.I,
@@ -14,7 +17,10 @@ _BUSY = re.compile(
     r"|took too long|timed? ?out",
     re.I,
 )
-_BLOCKED = re.compile(r"content_filter|content_?policy_?violation", re.I)  # Azure's and OpenAI's codes
+# The codes of Azure's and OpenAI's safety checks, such as bio_policy.
+_BLOCKED = re.compile(r"content_filter|content_?policy_?violation|invalid_prompt|code\W{1,8}[a-z]+_policy\b", re.I)
+# Status 429 that no wait mends: the account is empty, or one request is over the limit for a whole minute.
+_HOPELESS = re.compile(r"insufficient_quota|request too large", re.I)
 
 # "maximum context length is 4096 tokens", "max_model_len=4096", "`inputs` tokens + `max_new_tokens` must be <= 4096"
 _WINDOW = re.compile(
@@ -39,13 +45,23 @@ _ECHOED_VALUE = r"""\\*["']\s*:\s*(?:false|\d)"""  # after a field's name, where
 class ServerError(Exception):
     """A reply that holds no response, whatever its status."""
 
-    def __init__(self, status: int, body: str) -> None:
+    def __init__(self, status: int, body: str, retry_after: str | None = None) -> None:
         super().__init__(f"status {status}")
-        self.status, self.body = status, body
+        self.status, self.body, self._retry_after = status, body, retry_after
         self._words = re.sub(r"(?<=\d),(?=\d{3}\b)", "", body)  # 4,096 as 4096
 
-    def quoted(self) -> str:
-        return repr(self.body[:300])
+    def is_rate_limit(self) -> bool:
+        if self.status == 429:
+            return not _HOPELESS.search(self.body)
+        return self.status >= 500 and bool(self._retry_after)
+
+    def seconds_to_wait(self) -> float:
+        """By the header Retry-After, which holds a number or a date. 0 if it says nothing."""
+        with suppress(ValueError):
+            return float(self._retry_after or 0)
+        with suppress(ValueError):
+            return parsedate_to_datetime(str(self._retry_after)).timestamp() - time.time()
+        return 0
 
     def window(self) -> int | None:
         found = _WINDOW.search(self._words)
@@ -78,4 +94,7 @@ class ServerError(Exception):
 
     def rejects_field(self, name: str) -> bool:
         is_named = re.search(rf"\b{name}\b(?!{_ECHOED_VALUE})", _ALLOWED_FIELDS.sub("", self._words), re.I)
-        return self._is_about_the_request() and bool(is_named and _REJECTION.search(self._words))
+        if not is_named or not self._is_about_the_request() or self.blames_the_prompt():
+            return False
+        # These two statuses say that the request is at fault, in whatever words.
+        return self.status in (400, 422) or bool(_REJECTION.search(self._words))

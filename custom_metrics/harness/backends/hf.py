@@ -1,91 +1,138 @@
 """lm-eval's `hf` back end, whose generated tokens we read ourselves."""
 
 import bisect
-import sys
+import inspect
 import zlib
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from custom_metrics.harness.backends.base import Backend, Taps, name_from
+from custom_metrics.harness.backends.base import Backend, name_from
 from custom_metrics.harness.backends.call import Call
-from custom_metrics.harness.settings import Settings
+from custom_metrics.harness.backends.identity import given_arguments, identity_of
+from custom_metrics.harness.requests import Request
+from custom_metrics.harness.settings import NEUTRAL, Settings
 from custom_metrics.harness.window import Window
 from custom_metrics.internals import private, replaced
 from custom_metrics.messages import UsageError
-from custom_metrics.readers.boxed import GLM_BOX
 from custom_metrics.scoring.responses import LENGTH, STOP, Response
+
+SAMPLED_WEIGHTS = 256  # of each tensor
+
+_NAMES = ("pretrained", "revision", "peft", "delta")
+# What stays of a checkpoint's generation_config.json: its special tokens, and what decides only the speed.
+_KEPT = frozenset(
+    """
+    bos_token_id eos_token_id pad_token_id decoder_start_token_id forced_bos_token_id
+    cache_implementation cache_config compile_config disable_compile prefill_chunk_size
+    """.split()
+)
+
+
+def _checksum(model: Any) -> int:
+    """Of a few weights from each tensor. It shows another dtype, a branch that has moved on, or training in place."""
+    import torch
+
+    checksum = 0
+    for parameter in model.parameters():
+        if type(parameter.data) is torch.Tensor and not parameter.is_meta:  # neither sharded nor offloaded
+            step = (parameter.numel() // SAMPLED_WEIGHTS) | 1
+            sample = parameter.data.flatten()[::step].clone()
+            checksum = zlib.crc32(bytes(sample.view(torch.uint8).tolist()), checksum)
+    return checksum
 
 
 class HuggingFace(Backend):
     is_local = True
+    is_batched = True
+
+    def identity(self) -> str | None:
+        if not isinstance(private(self.lm, "pretrained"), str):
+            return None
+        arguments = (given_arguments() or {}) | {name: getattr(self.lm, name, None) for name in _NAMES}
+        more = {"add_bos_token": self.lm.add_bos_token, "weights": _checksum(self.lm.model)}
+        return identity_of(arguments | more | {"--model": None, "dtype": None})  # a class or a name gives the same
 
     def name(self) -> str | None:
-        weights = getattr(self.lm, "pretrained", None)
-        if not isinstance(weights, str):  # a model in memory
-            weights = getattr(weights, "name_or_path", None)
-        return name_from(weights, *(getattr(self.lm, part, None) for part in ("revision", "peft", "delta")))
+        if not isinstance(self.lm.pretrained, str):
+            return None
+        return name_from(*(getattr(self.lm, name, None) for name in _NAMES))
 
     def window(self) -> Window:
         private(self.lm, "max_length")  # stops the run if it has gone, or prompts would go unchecked
         return super().window()
 
     def as_sent(self, task: str, settings: Settings, user: Settings) -> Settings:
+        from transformers import GenerationConfig, GenerationMixin
+
         if "max_length" in settings:
             raise UsageError(f"{task}: max_length in --gen_kwargs would override the token limit. Use max_gen_toks.")
-        return settings
+        known = {*vars(GenerationConfig()), *vars(self._own_config()), "until", "max_gen_toks", "seed"}
+        known |= inspect.signature(GenerationMixin.generate).parameters.keys()
+        for name, value in settings.items():
+            if name not in known and value is not None:
+                raise UsageError(f"{task}: transformers has no generation setting {name!r}. Remove it.")
+        return super().as_sent(task, settings, user)
 
-    def begin(self, cached: int) -> None:
-        """lm-eval seeds every process alike, and a resumed run would replay the numbers that made the cached draws."""
-        if cached or self.lm.rank:
-            torch = sys.modules["torch"]
-            torch.manual_seed(zlib.crc32(f"{torch.initial_seed()} {cached} {self.lm.rank}".encode()))
+    def account(self, request: Request, dropped: list[str]) -> dict[str, Any]:
+        return super().account(request, dropped) | {"end_tokens": sorted(self._end_tokens())}
 
-    def _own_setting(self, name: str) -> Any:
-        return getattr(getattr(self.lm.model, "generation_config", None), name, None)
+    def _own_config(self) -> Any:
+        from transformers import GenerationConfig
 
-    def _taps(self, call: Call) -> Taps:
+        return getattr(self.lm.model, "generation_config", None) or GenerationConfig()
+
+    def _end_tokens(self) -> set[int]:
+        own = self._own_config().eos_token_id
+        return {self.lm.eot_token_id, *(own if isinstance(own, list) else [own])} - {None}
+
+    @contextmanager
+    def _taps(self, call: Call) -> Iterator[None]:
+        import torch
+        from transformers import GenerationConfig
+
         generate = private(self.lm, "_model_generate")
-        decode = self._decoder(call)
 
         def model_generate(context: Any, **how: Any) -> Any:
-            if self._own_setting("max_new_tokens"):  # it would beat the length that lm-eval asks for
-                how["max_new_tokens"] = call.settings["max_gen_toks"]
+            how.pop("seed", None)  # it has gone into the seeds of the requests
+            if how.get("do_sample"):  # transformers' default is 50, and vLLM's -1 for none would raise
+                how["top_k"] = max(how.get("top_k", 0), NEUTRAL["top_k"])
             rows = generate(context=context, **how)
             start = 1 if getattr(self.lm, "backend", None) == "seq2seq" else context.shape[1]
             for row in rows.tolist():
-                call.note(self._response(row[start:], call.settings, decode))
+                call.note(self._response(row[start:], call.settings))
             return rows
 
-        return replaced(self.lm, _model_generate=model_generate)
+        unset = {name: value for name, value in vars(GenerationConfig()).items() if name not in _KEPT}
+        device = torch.device(self.lm.device)
+        with (
+            replaced(self.lm, _model_generate=model_generate),
+            replaced(self._own_config(), **unset),
+            torch.random.fork_rng([device] if device.type == "cuda" else []),
+        ):
+            # lm-eval's one seed would give the same numbers to each process, and to a run that adds rollouts.
+            seeds = [torch.initial_seed(), *(request.seed for request in call.requests)]
+            torch.manual_seed(zlib.crc32(repr(seeds).encode()))
+            yield
 
-    def _decoder(self, call: Call) -> Callable[[list[int]], str]:
-        """Special tokens go, as in lm-eval, except those that mark reasoning or an answer."""
-        marks = "".join([*GLM_BOX, self.think_end or "", *(mark for pair in call.markers for mark in pair)])
+    def _text(self, tokens: list[int]) -> str:
+        """With its special tokens, as a server gives it: they mark the reasoning and the end of the turn."""
+        silent = {self.lm.tokenizer.bos_token_id, *self._end_tokens()}
+        return str(self.lm.tok_decode([token for token in tokens if token not in silent], skip_special_tokens=False))
 
-        def whole(tokens: list[int]) -> str:
-            return str(self.lm.tok_decode(tokens, skip_special_tokens=False))
-
-        @cache
-        def is_kept(token: int) -> bool:
-            return bool(self.lm.tok_decode([token], skip_special_tokens=True)) or whole([token]) in marks
-
-        return lambda tokens: whole(list(filter(is_kept, tokens)))
-
-    def _response(self, tokens: list[int], settings: Settings, decode: Callable[[list[int]], str]) -> Response:
+    def _response(self, tokens: list[int], settings: Settings) -> Response:
         """`tokens` is one row of a batch, which goes on until its last row has stopped."""
-        own = self._own_setting("eos_token_id")
-        ends = {self.lm.eot_token_id, *(own if isinstance(own, list) else [own])}
+        ends = self._end_tokens()
         count = next((at + 1 for at, token in enumerate(tokens) if token in ends), None)
         tokens = tokens[:count]
         stops = list(filter(None, settings["until"]))
         ended = STOP if count or len(tokens) < settings["max_gen_toks"] else LENGTH
 
         def has_stopped(length: int) -> bool:
-            text = decode(tokens[:length])
+            text = self._text(tokens[:length])
             return any(stop in text for stop in stops)
 
         if stops and has_stopped(len(tokens)):
             tokens = tokens[: bisect.bisect_left(range(len(tokens)), True, key=has_stopped)]
             ended = STOP
-        return self._divided(Response(decode(tokens), None, ended, len(tokens)), stops)
+        return Response(self._text(tokens), None, ended, len(tokens))

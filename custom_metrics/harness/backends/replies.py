@@ -36,7 +36,17 @@ def _from_choice(choice: dict[str, Any], tokens: object) -> Response:
     return from_message(choice.get("message") or {"content": choice["text"]}, reason, tokens)
 
 
-def _responses(reply: dict[str, Any]) -> list[Response]:
+def _from_sglang(output: dict[str, Any]) -> Response:
+    about = output.get("meta_info") or {}
+    reason = (about.get("finish_reason") or {}).get("type")
+    return from_message({"content": output["text"]}, reason, about.get("completion_tokens"))
+
+
+def _responses(reply: Any) -> list[Response]:
+    if isinstance(reply, list):
+        return list(map(_from_sglang, reply))
+    if "text" in reply and "choices" not in reply:
+        return [_from_sglang(reply)]
     usage = reply.get("usage") or {}
     if "choices" not in reply:  # Anthropic
         if "content" not in reply and "stop_reason" not in reply:
@@ -52,27 +62,42 @@ def check_for_error(reply: Any) -> None:
         raise ServerError(200, json.dumps(reply))
 
 
+def _is_void(reply: Any, responses: list[Response]) -> bool:
+    """What a proxy sends when the provider behind it has failed: no text, and not even a token read."""
+    if any(response.chars or response.tokens or response.finish_reason == REFUSAL for response in responses):
+        return False
+    return isinstance(reply, dict) and ((reply.get("usage") or {}).get("total_tokens") == 0 or tokens_read(reply) == 0)
+
+
+def _without_text(reply: Any) -> Any:
+    """The model's words must not be taken for the server's."""
+    if isinstance(reply, list):
+        return list(map(_without_text, reply))
+    if not isinstance(reply, dict):
+        return reply
+    if "choices" in reply:
+        return _without_text(reply["choices"])
+    if "meta_info" in reply:
+        return reply["meta_info"]["finish_reason"]
+    return {name: value for name, value in reply.items() if name not in ("message", "text", "content", "logprobs")}
+
+
 def responses_in(reply: Any) -> list[Response]:
-    """Of a reply with status 200, as OpenAI, Anthropic or one of their followers writes it."""
+    """Of a reply with status 200, as OpenAI, Anthropic, SGLang or one of their followers writes it."""
     try:
         responses = _responses(reply)
     except (LookupError, TypeError, AttributeError):
         responses = []
-    if not responses:
+    if not responses or _is_void(reply, responses):
         raise ServerError(200, json.dumps(reply))
     if any(response.finish_reason == INTERRUPTED for response in responses):
-        # Without the model's text, whose words must not be taken for the server's.
-        endings = [
-            {name: value for name, value in choice.items() if name not in ("message", "text", "content", "logprobs")}
-            for choice in reply.get("choices", [reply])
-        ]
-        raise ServerError(200, json.dumps(endings))
+        raise ServerError(200, json.dumps(_without_text(reply)))
     return responses
 
 
-def tokens_read(reply: dict[str, Any]) -> int | None:
+def tokens_read(reply: Any) -> int | None:
     """The most that the server may have read of the prompt: cached tokens may or may not be in its main count."""
-    usage = reply.get("usage") or {}
+    usage = (reply.get("usage") if isinstance(reply, dict) else None) or {}
     details = usage.get("prompt_tokens_details")
     main = usage.get("prompt_tokens", usage.get("input_tokens"))
     cached = [usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")]

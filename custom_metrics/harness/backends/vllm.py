@@ -1,9 +1,13 @@
 """lm-eval's `vllm` back end, whose engine says how each response ended."""
 
+from pathlib import Path
 from typing import Any
+
+from huggingface_hub import try_to_load_from_cache
 
 from custom_metrics.harness.backends.base import Backend, Taps, name_from
 from custom_metrics.harness.backends.call import Call
+from custom_metrics.harness.backends.identity import identity_of
 from custom_metrics.harness.window import Window
 from custom_metrics.internals import private, replaced
 from custom_metrics.scoring.responses import Response, ending
@@ -11,8 +15,30 @@ from custom_metrics.scoring.responses import Response, ending
 CHUNK = 512  # requests that one engine gets at a time
 
 
+def _downloaded_commit(name: str | None, revision: str | None) -> str | None:
+    """A branch on the hub may have moved on to other weights."""
+    if not name:
+        return None
+    try:
+        file = try_to_load_from_cache(name, "config.json", revision=revision)
+    except ValueError:  # a path
+        return None
+    return Path(file).parent.name if isinstance(file, str) else None
+
+
 class Vllm(Backend):
     is_local = True
+
+    def identity(self) -> str | None:
+        arguments = private(self.lm, "model_args")
+        adapter = getattr(self.lm, "lora_request", None)
+        more = {
+            "adapter": getattr(adapter, "lora_path", None),
+            "commit": _downloaded_commit(arguments.get("model"), arguments.get("revision")),
+            "add_bos_token": self.lm.add_bos_token,
+            "ignores stop strings": bool(self.think_end),  # lm-eval then applies them afterwards
+        }
+        return identity_of(arguments | more)
 
     def name(self) -> str | None:
         arguments = private(self.lm, "model_args")
@@ -33,8 +59,7 @@ class Vllm(Backend):
             results = generate(*given, **named)
             for result in results:
                 output = result.outputs[0]
-                response = Response(output.text, None, ending(output.finish_reason), len(output.token_ids))
-                call.note(self._divided(response, call.settings["until"]))
+                call.note(Response(output.text, None, ending(output.finish_reason), len(output.token_ids)))
             return results
 
         batch_size = private(self.lm, "batch_size")
