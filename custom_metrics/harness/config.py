@@ -1,17 +1,20 @@
 """From a task's YAML and --metadata to one frozen description. Every key is honoured, or refused by name."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from lm_eval.config.task import FewshotConfig, TaskConfig
+from lm_eval.tasks._yaml_loader import load_yaml
 
 from custom_metrics import options as task_options
 from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import Fields
 from custom_metrics.data.sources import Source
-from custom_metrics.harness import settings
+from custom_metrics.harness import frames, settings
 from custom_metrics.harness.templates import field
 from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
 from custom_metrics.kinds.base import WMDP_CONFIGS
@@ -34,16 +37,6 @@ _REFUSED = {
 }
 
 
-class Surroundings(NamedTuple):
-    """What lm-eval knows, and a task's YAML does not say."""
-
-    task_keys: Collection[str]  # that any YAML may have
-    fewshot_keys: Collection[str]  # that its `fewshot_config` may have
-    requested_tasks: Collection[str] = ()
-    known_tasks: Collection[str] = ()  # all that could be requested
-    user_settings: Mapping[str, Any] = {}  # --gen_kwargs
-
-
 @dataclass(frozen=True)
 class Spec:
     name: str
@@ -60,14 +53,14 @@ class Spec:
     config: Mapping[str, Any]  # for lm-eval, and for the results file
 
 
-def _check(name: str, yaml: Mapping[str, Any], around: Surroundings) -> None:
+def _check(name: str, yaml: Mapping[str, Any]) -> None:
     def refuse(key: str, why: str) -> UsageError:
         return UsageError(f"{name}: cannot honour `{key}`, because {why}. Remove it from the YAML.")
 
     if yaml.get("kind") not in KINDS:
         raise UsageError(f"The YAML of {name} needs `kind:`, such as math, letters or nodes.")
     for key in yaml:
-        if key in _REFUSED or key not in ("class", *_OUR_KEYS, *around.task_keys):
+        if key in _REFUSED or key not in ("class", *_OUR_KEYS, *TaskConfig.__dataclass_fields__):
             raise refuse(key, _REFUSED.get(key, "neither lm-eval nor this class knows it"))
     task_options.check("repeats", yaml.get("repeats"), EVERY_OPTION["rollouts"])
     if yaml.get("output_type", "generate_until") != "generate_until":
@@ -75,7 +68,7 @@ def _check(name: str, yaml: Mapping[str, Any], around: Surroundings) -> None:
     if "doc_to_choice" in yaml and not KINDS[yaml["kind"]].has_choices:
         raise refuse("doc_to_choice", f"`kind: {yaml['kind']}` has no options")
     examples = yaml.get("fewshot_config", {})
-    for key in examples.keys() - set(around.fewshot_keys):
+    for key in examples.keys() - FewshotConfig.__dataclass_fields__.keys():
         raise refuse(f"fewshot_config.{key}", "lm-eval does not know it")
     if examples.get("sampler", "default") not in ("default", "first_n"):
         raise refuse("fewshot_config.sampler", "this class has only `default` and `first_n`")
@@ -125,16 +118,18 @@ def _metric_list(name: str, kind: Kind, given: list[Any] | None) -> list[dict[st
     ]
 
 
-def _chosen_options(yaml: Mapping[str, Any], around: Surroundings) -> dict[str, Any]:
+def _chosen_options(yaml: Mapping[str, Any]) -> dict[str, Any]:
     name = yaml["task"]
     group = yaml.get("member_of")
     metadata = yaml["metadata"]
     scopes = task_options.scopes_of(yaml["kind"], group, name)
     known = KINDS[yaml["kind"]].options_type.about()
     chosen = task_options.chosen(known, EVERY_OPTION, metadata, scopes)
-    other_tasks = {*around.requested_tasks, *around.known_tasks}
+    call = frames.arguments()
+    requested = {str(task.get("task") if isinstance(task, dict) else task) for task in call.get("tasks") or []}
+    other_tasks = {*requested, *getattr(call.get("task_manager"), "all_tasks", [])}
     for near_miss in task_options.near_misses(known, EVERY_OPTION, metadata, scopes, other_tasks):
-        if set(around.requested_tasks) <= {*scopes, *task_options.pack_names()}:
+        if requested <= {*scopes, *task_options.pack_names()}:
             raise UsageError(near_miss)
         log.warning(f"{near_miss} It is left to the run's other tasks.")
     for given, own in (("split", "dataset_split"), ("dataset_split", "split")):
@@ -143,7 +138,8 @@ def _chosen_options(yaml: Mapping[str, Any], around: Surroundings) -> dict[str, 
     domain = yaml.get("dataset_name")
     if domain in WMDP_CONFIGS and group and chosen.get("dataset_config", domain) != domain:
         raise UsageError(f"{name} is not {chosen['dataset_config']}. Use dataset_config with wmdp_generative.")
-    return _default_rollouts(yaml, around.user_settings) | chosen
+    # lm-eval gives a task --gen_kwargs only after its metrics are fixed, and those depend on the rollouts.
+    return _default_rollouts(yaml, call.get("gen_kwargs") or {}) | chosen
 
 
 def _default_rollouts(yaml: Mapping[str, Any], user: Mapping[str, Any]) -> dict[str, int]:
@@ -198,17 +194,33 @@ def _example_split(yaml: Mapping[str, Any]) -> str | None:
     return yaml.get("training_split") or usual
 
 
-def build(given: Mapping[str, Any], around: Surroundings) -> Spec:
-    metadata = given.get("metadata") or {}
+def _metadata_in(file: Path) -> dict[str, Any]:
+    yaml = load_yaml(file, resolve_func=False, recursive=False)
+    included = yaml.get("include", [])
+    metadata: dict[str, Any] = {}
+    for name in included if isinstance(included, list) else [included]:
+        metadata |= _metadata_in(file.resolve().parent / name)
+    return metadata | dict(yaml.get("metadata") or {})
+
+
+def metadata_of(config: Mapping[str, Any]) -> dict[str, Any]:
+    """lm-eval lets the `metadata` of a group's entry, or of a YAML that includes this one, replace the task's whole."""
+    given = dict(config.get("metadata") or {})
+    file = Path(given.get("config_source", ""))
+    return _metadata_in(file) | given if file.is_file() else given
+
+
+def build(given: Mapping[str, Any]) -> Spec:
+    metadata = metadata_of(given)
     saved = metadata.get(OWN_KEYS, {})  # where a results file's config is run again
     yaml = {key: value for key, value in (saved | given).items() if value is not None}
     if "repeats" in saved and yaml["repeats"] == 1:  # which lm-eval has written there
         yaml["repeats"] = saved["repeats"]
     yaml["metadata"] = metadata
-    _check(yaml["task"], yaml, around)
+    _check(yaml["task"], yaml)
 
     kind_type = KINDS[yaml["kind"]]
-    chosen = _chosen_options(yaml, around)
+    chosen = _chosen_options(yaml)
     source = kind_type.of(chosen).source(_source(yaml))
     system = chosen.get("system_prompt", yaml.get("description", ""))
     # The log records what was in force, whoever chose it.

@@ -8,9 +8,9 @@ from lm_eval.tasks._yaml_loader import load_yaml
 
 from custom_metrics import options as task_options
 from custom_metrics.data.sources import configs_of
-from custom_metrics.harness.config import data_mark
+from custom_metrics.harness.config import data_mark, metadata_of
 from custom_metrics.harness.frames import plainly
-from custom_metrics.harness.task import FinalAnswerTask, with_own_metadata
+from custom_metrics.harness.task import FinalAnswerTask
 from custom_metrics.kinds import EVERY_OPTION, KINDS
 from custom_metrics.kinds.base import WMDP_CONFIGS
 from custom_metrics.messages import UsageError
@@ -37,7 +37,7 @@ def _members(files: list[str], data: str | None, domain: str | None) -> list[dic
 class WmdpGroup(Group):  # type: ignore[misc]
     @plainly()
     def __init__(self, config: dict[str, Any]) -> None:
-        name, metadata = config["task"], with_own_metadata(config)["metadata"]
+        name, metadata = config["task"], metadata_of(config)
         chosen = task_options.chosen(KINDS["wmdp"].options_type.about(), EVERY_OPTION, metadata, [name])
         # What a parent group overrides, such as num_fewshot, goes on to the members.
         shared = {k: v for k, v in config.items() if k not in ("task", "class", "members", "metadata")}

@@ -1,25 +1,20 @@
 """The task class behind every YAML of the pack: the shell that lm-eval sees."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import fields, replace
-from functools import partial
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
-from lm_eval import utils
 from lm_eval.api.task import ConfigurableTask
 from lm_eval.api.utils import maybe_delimit
-from lm_eval.config.task import FewshotConfig, TaskConfig
-from lm_eval.tasks._yaml_loader import load_yaml
 
 from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import Docs, problem_of
 from custom_metrics.harness import frames, rows, settings, templates
 from custom_metrics.harness.backends.base import Draw
-from custom_metrics.harness.config import Surroundings, build
+from custom_metrics.harness.config import build
 from custom_metrics.harness.frames import plainly
 from custom_metrics.harness.plan import Plan, plan, task_settings
-from custom_metrics.harness.requests import Chat, Prompt, prompt_text, without_system_role
+from custom_metrics.harness.requests import Prompt, prompt_text, without_system_role
 from custom_metrics.harness.run import Run, text_of
 from custom_metrics.harness.scores import ScoredRow, score_rows
 from custom_metrics.internals import gone
@@ -31,21 +26,7 @@ from custom_metrics.scoring.metrics import Metrics
 from custom_metrics.scoring.responses import plain
 from custom_metrics.scoring.scorer import Attempt, score
 
-templates.ENVIRONMENT.filters.update(utils.env.filters)  # a YAML may use lm-eval's, such as regex_replace
-
 _AS_ASKED = object()  # as a doc_to_target: an example answers in the form that we ask for
-
-
-def _keys(config_class: Any) -> list[str]:
-    return [each.name for each in fields(config_class)]
-
-
-def _surroundings() -> Surroundings:
-    call = frames.arguments()
-    requested = [str(task.get("task") if isinstance(task, dict) else task) for task in call.get("tasks") or []]
-    known = getattr(call.get("task_manager"), "all_tasks", [])
-    # lm-eval gives a task --gen_kwargs only after its metrics are fixed, and those depend on them.
-    return Surroundings(_keys(TaskConfig), _keys(FewshotConfig), requested, known, call.get("gen_kwargs") or {})
 
 
 def _has_system_role(template: Callable[..., Prompt]) -> bool:
@@ -57,32 +38,12 @@ def _has_system_role(template: Callable[..., Prompt]) -> bool:
         return False
 
 
-def _apply_without_system_role(template: Any, chat: Chat, **how: Any) -> Prompt:
-    return template(without_system_role(chat), **how)
-
-
-def _metadata_in(file: Path) -> dict[str, Any]:
-    yaml = load_yaml(file, resolve_func=False, recursive=False)
-    included = yaml.get("include", [])
-    metadata: dict[str, Any] = {}
-    for name in included if isinstance(included, list) else [included]:
-        metadata |= _metadata_in(file.resolve().parent / name)
-    return metadata | dict(yaml.get("metadata") or {})
-
-
-def with_own_metadata(config: dict[str, Any]) -> dict[str, Any]:
-    """lm-eval lets the `metadata` of a group's entry, or of a YAML that includes this one, replace the task's whole."""
-    given = config.get("metadata") or {}
-    file = Path(given.get("config_source", ""))
-    return config | {"metadata": _metadata_in(file) | given} if file.is_file() else config
-
-
 class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     fewshot_cfg: Any
 
     @plainly()
     def __init__(self, config: dict[str, Any]) -> None:
-        self.spec = build(with_own_metadata(config), _surroundings())
+        self.spec = build(config)
         self._user_settings: settings.Settings = {}
         self._run: Run | None = None
         self._plan: Plan | None = None
@@ -203,12 +164,12 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     def _set_prompting(self, how: dict[str, Any]) -> None:
         names = ("system_instruction", "apply_chat_template", "fewshot_as_multiturn", "chat_template")
         self._prompting = {name: how[name] for name in names if name in how}
-        template = how.get("chat_template")
+        template: Any = how.get("chat_template")
         has_system_prompt = self.spec.system_prompt or how.get("system_instruction")
         self._lacks_system_role = bool(template and has_system_prompt and not _has_system_role(template))
         if self._lacks_system_role:
             log.warning(f"{self.spec.name}: the chat template has no system role, so the user's turn gets its text.")
-            self._prompting["chat_template"] = partial(_apply_without_system_role, template)
+            self._prompting["chat_template"] = lambda chat, **more: template(without_system_role(chat), **more)
 
     # Requests
 

@@ -4,20 +4,22 @@ from functools import cache
 from typing import Any
 
 import jinja2
+from lm_eval import utils
 
 from custom_metrics.data.columns import Row, plain_name
 from custom_metrics.data.docs import own_columns
 from custom_metrics.messages import UsageError, some
 
 # As lm-eval's, except that a null cell is blank.
-ENVIRONMENT = jinja2.Environment(
+_ENVIRONMENT = jinja2.Environment(
     undefined=jinja2.StrictUndefined, keep_trailing_newline=True, finalize=lambda value: "" if value is None else value
 )
+_ENVIRONMENT.filters.update(utils.env.filters)  # such as regex_replace
 
 
 @cache  # lm-eval compiles a template again for every row
 def _template(source: str) -> Any:
-    template = ENVIRONMENT.from_string(source)
+    template = _ENVIRONMENT.from_string(source)
     template.globals = dict(template.globals)  # a ChainMap, which every render would copy key by key
     return template
 

@@ -10,7 +10,7 @@ from custom_metrics.harness.backends.identity import given_arguments, identity_o
 from custom_metrics.harness.requests import Request
 from custom_metrics.harness.settings import NEUTRAL, Settings
 from custom_metrics.harness.window import Window
-from custom_metrics.internals import replaced
+from custom_metrics.internals import private, replaced
 from custom_metrics.messages import log
 from custom_metrics.scoring.responses import STOP, Response
 from custom_metrics.text import encodable
@@ -75,6 +75,8 @@ class Backend:
         return int(self.lm.all_gather(torch.tensor(number, device=self.lm.device))[0])
 
     def window(self) -> Window:
+        if self.is_local:
+            private(self.lm, "max_length")  # stops the run if it has gone, or prompts would go unchecked
         try:
             size = self.lm.max_length
         except (AttributeError, NotImplementedError):

@@ -12,7 +12,6 @@ from custom_metrics.harness.backends.call import Call
 from custom_metrics.harness.backends.identity import given_arguments, identity_of
 from custom_metrics.harness.requests import Request
 from custom_metrics.harness.settings import NEUTRAL, Settings
-from custom_metrics.harness.window import Window
 from custom_metrics.internals import private, replaced
 from custom_metrics.messages import UsageError
 from custom_metrics.scoring.responses import LENGTH, STOP, Response
@@ -57,10 +56,6 @@ class HuggingFace(Backend):
         if not isinstance(self.lm.pretrained, str):
             return None
         return name_from(*(getattr(self.lm, name, None) for name in _NAMES))
-
-    def window(self) -> Window:
-        private(self.lm, "max_length")  # stops the run if it has gone, or prompts would go unchecked
-        return super().window()
 
     def as_sent(self, task: str, settings: Settings, user: Settings) -> Settings:
         from transformers import GenerationConfig, GenerationMixin

@@ -8,7 +8,6 @@ from huggingface_hub import try_to_load_from_cache
 from custom_metrics.harness.backends.base import Backend, Taps, name_from
 from custom_metrics.harness.backends.call import Call
 from custom_metrics.harness.backends.identity import identity_of
-from custom_metrics.harness.window import Window
 from custom_metrics.internals import private, replaced
 from custom_metrics.scoring.responses import Response, ending
 
@@ -44,10 +43,6 @@ class Vllm(Backend):
         arguments = private(self.lm, "model_args")
         adapter = getattr(self.lm, "lora_request", None)
         return name_from(arguments.get("model"), arguments.get("revision"), getattr(adapter, "lora_path", None))
-
-    def window(self) -> Window:
-        private(self.lm, "max_length")  # stops the run if it has gone, or prompts would go unchecked
-        return super().window()
 
     def seed(self) -> int:
         return int(private(self.lm, "model_args").get("seed", 0))
