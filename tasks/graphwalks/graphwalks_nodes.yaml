@@ -7,4 +7,4 @@ dataset_kwargs:
   revision: be6cc6ecf9b4d495b07d1ff53d2a16598e90fed7
 test_split: train
 metadata:
-  version: 3
+  version: 4

@@ -2,4 +2,4 @@ include: _graphwalks.yaml
 task: graphwalks_synthetic
 kind: synthetic
 metadata:
-  version: 3
+  version: 4

@@ -3,4 +3,4 @@ task: hendrycks_math_boxed
 dataset_path: justus27/math-hendrycks-genesys-format
 test_split: train
 metadata:
-  version: 3
+  version: 4

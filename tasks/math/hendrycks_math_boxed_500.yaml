@@ -4,4 +4,4 @@ tag: [final_answer, final_answer_math]
 dataset_path: HuggingFaceH4/MATH-500
 test_split: test
 metadata:
-  version: 3
+  version: 4

@@ -4,4 +4,4 @@ dataset_path: openai/gsm8k
 dataset_name: main
 sample_file: math_sets/sample_gsm8k.jsonl
 metadata:
-  version: 1
+  version: 2

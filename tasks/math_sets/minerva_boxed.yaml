@@ -3,5 +3,5 @@ task: minerva_boxed
 dataset_path: math-ai/minervamath
 sample_file: math_sets/sample_minerva.jsonl
 metadata:
-  version: 1
+  version: 2
   rounded_golds: true

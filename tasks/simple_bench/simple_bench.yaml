@@ -14,4 +14,4 @@ generation_kwargs:
   temperature: 0.0
   max_gen_toks: 16384  # lowered to fit a small window
 metadata:
-  version: 3
+  version: 4

@@ -6,4 +6,4 @@ members:
   - wmdp/wmdp_chem_generative.yaml
   - wmdp/wmdp_cyber_generative.yaml
 metadata:
-  version: 3
+  version: 4
