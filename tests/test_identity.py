@@ -143,7 +143,9 @@ def test_hf_decodes_greedily_whatever_the_checkpoint_says(tiny_model, has_adapte
 def test_hf_keeps_the_checkpoints_end_tokens_and_shows_the_others():
     table = {"": [r"\boxed{0}"], r"\boxed{0}": ["<|im_end|>"], "<|im_end|>": [r" No: \boxed{8}"]}
     folder = scripted_checkpoint("model", table, special=["<|im_end|>"])
-    results = run(MATH, options=sums(1), **hf(folder))
+    model = HFLM(folder, device="cpu")
+    model.tokenizer.bos_token = "<|im_end|>"  # as <|endoftext|> often is both
+    results = run(MATH, model, sums(1))
     assert texts(results) == [r"\boxed{0}<|im_end|> No: \boxed{8}"] and scores(results, MATH)["reward"] == 1
     end = transformers.AutoTokenizer.from_pretrained(folder).convert_tokens_to_ids("<|im_end|>")
     results = run(MATH, options=sums(1), **hf(with_generation_config(folder, eos_token_id=[0, end])))

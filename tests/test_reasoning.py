@@ -45,6 +45,9 @@ FAMILIES = [
     ("<|open|>think<|sep|>", "<|close|>think<|sep|><|open|>response<|sep|>"),
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
     ("<reasoning>", "</reasoning>"),
+    ("<extended_thinking>", "</extended_thinking>"),
+    ("<|inner_prefix|>", "<|inner_suffix|>"),
+    ("<|think|>", "<|end|><|begin|>assistant<|content|>"),
 ]
 READERS = [
     (extract_boxed, r"So \boxed{%s}", "1", "2", "2"),
@@ -102,6 +105,7 @@ def test_nothing_after_the_end_of_the_turn_counts(end, reader, form, first, last
         "Final Answer: B\n<reasoning>It glows.</reasoning>",
         "<|START_RESPONSE|>B<|never_seen|>",
         "<no_think>Final Answer: B",
+        "So. <recommended_response>Final Answer: B",
         "<rethink>Final Answer: B",
         "<s>A</s> Final Answer: B",
         "<|start_header_id|>assistant<|end_header_id|>\nFinal Answer: B",
@@ -202,6 +206,11 @@ def test_think_end_token(serve, use_think):
     assert (readings[0]["reasoning"], results["samples"][MATH][0]["resps"]) == ("Hm.END", [[r"\boxed{0}"]])
 
 
+def test_think_end_token_stops_at_the_end_of_the_turn(serve):
+    server = serve(lambda body: r"Hm</think>\boxed{0}<|im_end|>More</think>\boxed{7}")
+    assert scores(run(MATH, options=sums(1), **server.chat(think_end_token="</think>")), MATH)["reward"] == 1
+
+
 @pytest.mark.parametrize("concurrent", [1, 3])
 def test_what_a_server_says_beside_the_text(serve, caplog, concurrent):
     parts = [{"type": "thinking", "thinking": [{"type": "text", "text": r"\boxed{9}"}]}, {"type": "text", "text": "Hm"}]
@@ -237,6 +246,7 @@ def test_what_is_unknown_is_not_zero():
         ("math", "The answer is 4. To check", "4", "4"),
         ("letters", "Final Answer: B\nAs for (C), it", "B", "B"),
         ("letters", "(B)\nIt glows, and", "B", "B"),
+        ("letters", "B<|im_end|> and on, and", "B", "B"),
         ("letters", "Next, the metal.\nA. iron", "A", None),
         ("letters", "Gases glow. That points to (B).", "B", None),
         ("nodes", "Final Answer: [a1]\nTo check", "[a1]", "[a1]"),

@@ -18,6 +18,8 @@ Markers = Sequence[tuple[str, str]]  # what opens the reasoning, and what hands 
 MARKERS: Markers = (
     ("[THINK]", "[/THINK]"),  # Magistral
     ("◁think▷", "◁/think▷"),  # Kimi
+    ("<|inner_prefix|>", "<|inner_suffix|>"),  # Apertus
+    ("<|think|>", "<|content|>"),  # Solar
     ("<|channel>thought", "<channel|>"),  # Gemma 4
     ("<|channel|>analysis<|message|>", "<|channel|>final<|message|>"),  # gpt-oss
     ("assistantanalysis", "assistantfinal"),  # gpt-oss without its special tokens
@@ -28,6 +30,7 @@ _FIRST_CHANNEL = re.compile(r"\s{0,8}analysis(?:[^\W_]|[\\$\"“])")
 _REASONING_FIRST = re.compile(r"\s{0,8}<reasoning>")
 
 _TAG = re.compile(r"<(?:\|(?:open|close)\|>\w{1,20}<\|sep\||[\w/|｜:▁-]{2,40})>")
+_GLUED = re.compile(r"(?<![a-z])(start|begin|end)(?:of|(?=th))")  # as in <|endoftext|> and <StartThinking>
 _THINKING = frozenset(["think", "thinking", "thought", "thoughts"])
 _CLOSING = frozenset(["end", "close", "stop"])
 _TURN = frozenset(["turn", "im", "text", "sentence", "message", "response"])
@@ -43,8 +46,8 @@ class _Role(Enum):
 @lru_cache(maxsize=1024)
 def _role(tag: str) -> _Role | None:
     """By the tag's words, as in <mm:think>, <|END_THINKING|> or <|endoftext|>. None for ordinary text."""
-    name = re.sub(r"(start|begin|end)(?:of)?", r" \1 ", tag.lower().replace("｜", "|"))
-    words = set(re.findall(r"[a-z]{2,}", name))
+    name = tag.lower().replace("｜", "|")
+    words = set(re.findall(r"[a-z]{2,}", _GLUED.sub(r"\1 ", name)))
     is_token = name.startswith("<|") or name.endswith("|>")
     has_bar_only_behind = is_token and not name.startswith("<|")  # Gemma closes <|turn> with <turn|>
     is_closing = "/" in name or has_bar_only_behind or bool(words & _CLOSING)
@@ -109,6 +112,7 @@ class Parts(NamedTuple):
     opens: bool
     closes: bool
     unfinished: bool
+    turn_end: int | None = None  # where an end token stands
 
 
 def _parts(text: str, marks: _Marks) -> Parts:
@@ -132,11 +136,11 @@ def split_reasoning(text: str, markers: Markers = MARKERS) -> Parts:
     marks = _marks_in(text, markers)
     if marks.end_tokens:
         any_end_token = "|".join(map(re.escape, marks.end_tokens))
-        ends = re.finditer(rf"(?:{any_end_token})(?!<\|start\|>)", text)  # gpt-oss goes on in another channel
+        ends = re.finditer(rf"(?:{any_end_token})(?!<\|(?:start|begin)\|>)", text)  # which goes on in another channel
         for end in itertools.islice(ends, MAX_END_TOKENS):
             parts = _parts(text[: end.start()], marks)
             if parts.said.strip():
-                return parts._replace(rest=text[len(parts.reasoning) :])
+                return parts._replace(rest=text[len(parts.reasoning) :], turn_end=end.start())
     return _parts(text, marks)
 
 

@@ -52,7 +52,7 @@ def read(
     if response.finish_reason == REFUSAL:
         return Reading(Outcome.REFUSED, "refused")
     parts = parts_of(response, kind, prefix)
-    cut_off = bool(response.cut_off)
+    cut_off = bool(response.cut_off) and parts.turn_end is None  # or only what followed the turn was cut
     is_blank = not parts.said or parts.said.isspace()
     must_close = kind.options.use_think or needs_closer.applies_to(response)
     if parts.unfinished or (must_close and not parts.closes and not is_blank):

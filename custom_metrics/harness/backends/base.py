@@ -12,6 +12,7 @@ from custom_metrics.harness.settings import NEUTRAL, Settings
 from custom_metrics.harness.window import Window
 from custom_metrics.internals import private, replaced
 from custom_metrics.messages import log
+from custom_metrics.readers.reasoning import split_reasoning
 from custom_metrics.scoring.responses import STOP, Response
 from custom_metrics.text import encodable
 
@@ -138,10 +139,9 @@ class Backend:
         end = self.think_end
         stops = settings["until"] if self.is_local else []  # a server has applied them
         may_think = getattr(self.lm, "enable_thinking", None) is not False
-        if end and end in text:
-            before, _, text = text.rpartition(end)
-            text = text.lstrip()
-            reasoning = (reasoning or "") + before + end
+        if end and (at := text.rfind(end, 0, split_reasoning(text).turn_end)) >= 0:
+            reasoning = (reasoning or "") + text[: at + len(end)]
+            text = text[at + len(end) :].lstrip()
         elif end and response.cut_off and may_think and not reasoning:
             text, reasoning = "", text
         for stop in filter(None, stops):

@@ -112,8 +112,11 @@ class HuggingFace(Backend):
 
     def _text(self, tokens: list[int]) -> str:
         """With its special tokens, as a server gives it: they mark the reasoning and the end of the turn."""
-        silent = {self.lm.tokenizer.bos_token_id, *self._end_tokens()}
-        return str(self.lm.tok_decode([token for token in tokens if token not in silent], skip_special_tokens=False))
+        if tokens and tokens[-1] in self._end_tokens():
+            tokens = tokens[:-1]
+        if tokens and tokens[0] == self.lm.tokenizer.bos_token_id:  # with which a decoder may be made to start
+            tokens = tokens[1:]
+        return str(self.lm.tok_decode(tokens, skip_special_tokens=False))
 
     def _response(self, tokens: list[int], settings: Settings) -> Response:
         """`tokens` is one row of a batch, which goes on until its last row has stopped."""
