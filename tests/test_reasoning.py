@@ -146,15 +146,16 @@ def test_a_template_that_opens_the_reasoning(ending, reward):
     assert command_json("rescore", "out")["results"][0]["new"] == reward
 
 
-def saying(serve, script):
-    """Every response is right. By its letter, it closes reasoning, finishes without, is cut off, or does not say."""
-    endings = {"c": "stop", "f": "stop", "l": "length", "u": None}
+def saying(serve, script, **more):
+    """Every response is right. Its reasoning is (c)losed or (s)eparate; or it has none, and ends by its letter."""
+    endings = {"c": "stop", "s": "stop", "f": "stop", "l": "length", "u": None}
 
     def reply(body):
         letter = script[number_in(body)]
-        return completion("Hm.</think>" * (letter == "c") + rf"\boxed{{{2 * number_in(body)}}}", endings[letter])
+        text = "Hm.</think>" * (letter == "c") + rf"\boxed{{{2 * number_in(body)}}}"
+        return completion(text, endings[letter], reasoning_content="Hm." if letter == "s" else None)
 
-    return serve(reply).chat()
+    return serve(reply).chat(**more)
 
 
 @pytest.mark.parametrize(
@@ -166,7 +167,9 @@ def saying(serve, script):
         ("ccccfl", 4, "all"),
         ("cccfffflll", 7, "unfinished"),
         ("ccc" + "u" * 7, 3, "unfinished"),
-        ("cf", 2, "unfinished"),
+        ("cf", 2, None),
+        ("sssfll", 4, "unfinished"),
+        ("sssu", 4, None),
         ("cu", 2, None),
         ("c" + "f" * 18 + "l", 20, None),
         ("cc" + "u" * 28, 30, None),
@@ -185,7 +188,13 @@ def test_a_chat_api_whose_template_opens_the_reasoning(serve, script, credited, 
     for path in (log, write_jsonl("old.jsonl", rows)):
         assert command_json("rescore", path)["results"][0]["new"] == pytest.approx(credited / len(script))
     shown = command("table", "old.jsonl")
-    assert ("chat template opens" in shown.stdout + shown.stderr) == bool(needs_closer)
+    assert ("starts inside" in shown.stdout + shown.stderr) == bool(needs_closer)
+
+
+@pytest.mark.parametrize("script", ["cccuu", "cccff"])
+def test_think_end_token_hides_no_closer(serve, script):
+    results = run(MATH, options=sums(5), **saying(serve, script, think_end_token="</think>"))
+    assert scores(results, MATH)["reward"] == 0.6
 
 
 def test_a_task_on_which_all_reasoning_is_cut_off_learns_from_the_others(serve):

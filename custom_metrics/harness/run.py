@@ -90,6 +90,9 @@ class Run:
         if ours:
             with frames.plainly(), self._resumable():
                 self._generate(ours)
+        for request, result in self.results.items():
+            if isinstance(result, Response):
+                self.closers.add(request.task, result, request.options.markers, request.doc[RECORD].get("prefix", ""))
         other_texts = iter(self._outer.generate_until(others) if others else [])
         return [
             text_of(self.results[each.request]) if isinstance(each, Draw) else next(other_texts) for each in instances
@@ -130,10 +133,8 @@ class Run:
 
     def _keep(self, request: Request, entry: Entry) -> None:
         """A response from the cache and a fresh one are read alike from here on."""
-        response = self.backend.divided(entry.response, request.settings)
-        self.results[request] = response
+        self.results[request] = self.backend.divided(entry.response, request.settings)
         self.notes[request.task] |= entry.notes
-        self.closers.add(request.task, response, request.options.markers, request.doc[RECORD].get("prefix", ""))
 
     def _take(self, finished: list[tuple[Request, Result]]) -> None:
         entries = {}

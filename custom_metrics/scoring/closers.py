@@ -3,7 +3,8 @@
 Such a model writes </think> without <think>, and a response that lacks it is unfinished reasoning.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from dataclasses import dataclass
 from enum import IntEnum
 
 from custom_metrics.readers.reasoning import Markers, split_reasoning
@@ -27,40 +28,57 @@ class NeedsCloser(IntEnum):
     @property
     def caveat(self) -> str:
         which = "a response" if self is NeedsCloser.ALL else "a response that may have been cut off"
-        return f"closes reasoning that its chat template opens, so {which} has no answer without </think> or the like"
+        return f"starts inside its reasoning, so {which} has no answer without </think> or the like"
 
 
-def _conclusion(counts: Counter[str]) -> NeedsCloser:
-    closed, finished, unknown = counts["closed"], counts["finished"], counts["unknown"]
-    if not closed or closed < STRAY * counts.total():
-        return NeedsCloser.NONE
-    if closed == 1:  # too few to cost a response that may be whole
-        return NeedsCloser.NONE if unknown else NeedsCloser.UNFINISHED
-    if closed > finished + unknown:
-        return NeedsCloser.ALL
-    return NeedsCloser.UNFINISHED
+@dataclass
+class _Counts:
+    """Of responses that open no reasoning."""
+
+    closed: int = 0
+    separate: int = 0  # a server's parser has taken their reasoning out
+    # Without any sign of reasoning:
+    finished: int = 0
+    cut_off: int = 0
+    unknown: int = 0
+
+    def show_reasoning(self) -> bool:
+        """Those that were cut off show nothing. It takes two closers to cost a response that may be whole."""
+        evidence = self.closed if self.unknown else self.closed + self.separate
+        least = 2 if self.unknown else 1
+        return evidence >= max(least, STRAY * (evidence + self.finished + self.unknown))
 
 
 class Closers:
-    """How the responses of one run that open no reasoning end. Those cut off without a closer show nothing."""
+    """How the responses of one run end."""
 
     def __init__(self) -> None:
-        self._counts: dict[str, Counter[str]] = defaultdict(Counter)
+        self._of_run = _Counts()
+        self._of_task: dict[str, _Counts] = defaultdict(_Counts)
 
     def add(self, task: str, response: Response, markers: Markers, prefix: str) -> None:
-        if prefix or response.reasoning or not response.text or response.finish_reason == REFUSAL:
+        if prefix or not response.text or response.finish_reason == REFUSAL:
             return
-        parts = split_reasoning(response.text, markers)
+        parts = split_reasoning((response.reasoning or "") + response.text, markers)
         if parts.opens:
             return
-        if parts.closes:
-            self._counts[task]["closed"] += 1
-        elif response.cut_off is None:
-            self._counts[task]["unknown"] += 1
-        elif not response.cut_off:
-            self._counts[task]["finished"] += 1
+        for counts in (self._of_run, self._of_task[task]):
+            if parts.closes:
+                counts.closed += 1
+            elif response.reasoning:
+                counts.separate += 1
+            elif response.cut_off is None:
+                counts.unknown += 1
+            elif response.cut_off:
+                counts.cut_off += 1
+            else:
+                counts.finished += 1
 
     def conclusion(self, task: str) -> NeedsCloser:
-        """On a hard task every response may be cut off, so for those the run's other tasks count too."""
-        of_run = _conclusion(sum(self._counts.values(), Counter[str]()))
-        return max(_conclusion(self._counts[task]), min(of_run, NeedsCloser.UNFINISHED))
+        own = self._of_task[task]
+        if own.closed > max(1, own.finished + own.unknown):
+            return NeedsCloser.ALL
+        # On a hard task every response may be cut off, so the run's other tasks count too.
+        if (own.cut_off or own.unknown) and (own.show_reasoning() or self._of_run.show_reasoning()):
+            return NeedsCloser.UNFINISHED
+        return NeedsCloser.NONE
