@@ -12,7 +12,9 @@ from helpers import MATH, Scripted, completion, hf, number_in, reply_with, run, 
 from lm_eval.models.huggingface import HFLM
 
 from benchmarks.checkpoints import scripted_checkpoint
+from custom_metrics.harness.cache import Cache, Entry
 from custom_metrics.messages import UsageError
+from custom_metrics.scoring.responses import Response
 
 RIGHT, WRONG = {"": [r"\boxed{0}"]}, {"": [r"\boxed{1}"]}
 
@@ -30,6 +32,41 @@ def test_served_models_share_a_cache_and_no_response(serve):
     server = serve(lambda body: r"\boxed{1}")
     assert reward(**server.chat(model="bad")) == 0
     assert reward(**server.chat(model="good", num_concurrent=2)) == 1 and len(server.bodies) == 1
+
+
+def test_a_server_is_asked_which_model_it_is_if_the_run_does_not_say(serve):
+    server = serve(lambda body: reply_with({"choices": [{"message": {"content": r"\boxed{0}"}}], "model": served}))
+    served = "first"
+    assert [reward(sums(4), **server.chat(model=None)) for _ in range(2)] == [0.25] * 2 and len(server.bodies) == 4 + 1
+    served = "second"
+    with pytest.raises(UsageError, match="'first'.*'second'"):
+        reward(sums(4), **server.chat(model=None))
+
+
+@pytest.mark.parametrize(
+    ("own", "given", "is_reused"),
+    [
+        ({"top_p": 0.5, "do_sample": True}, "", True),
+        ({"repetition_penalty": 1.1}, "", False),
+        ({}, "temperature=1", False),
+        ({}, "temperature=1,top_k=20.0,repetition_penalty=2", True),
+    ],
+)
+def test_hf_reuses_an_old_entry_only_if_nothing_unstated_shaped_it(own, given, is_reused, monkeypatch):
+    folder = with_generation_config(scripted_checkpoint("model", WRONG), **own)
+    assert scores(run(MATH, options=sums(1), gen_kwargs=given, **hf(folder)), MATH)["reward"] == 0
+    monkeypatch.setattr(Cache, "_old_entry", lambda *_: Entry(Response(r"\boxed{0}"), {}, is_old=True))
+    assert reward(gen_kwargs=given, **hf(folder)) == is_reused
+    in_memory = HFLM(transformers.AutoModelForCausalLM.from_pretrained(folder), tokenizer=folder)
+    assert reward(gen_kwargs=given, model=in_memory) == 0
+
+
+def test_the_token_limit_holds_for_an_encoder_and_a_decoder(tiny_model):
+    shutil.copytree(tiny_model, "t5")
+    shape = {"d_model": 8, "d_ff": 8, "d_kv": 8, "num_layers": 1, "num_heads": 1, "vocab_size": 257}
+    config = transformers.T5Config(decoder_start_token_id=1, eos_token_id=0, **shape)
+    transformers.T5ForConditionalGeneration(config).save_pretrained("t5")
+    assert scores(run(MATH, options=sums(1), gen_kwargs="max_gen_toks=5", **hf("t5")), MATH)["response_tokens"] == 5
 
 
 def test_overwritten_weights_are_another_model():

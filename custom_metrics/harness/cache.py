@@ -1,4 +1,4 @@
-"""Responses in a cache file. Each is saved as the model wrote it, under its model, prompt, settings and seed."""
+"""Responses in a cache file. Each is saved before `think_end_token` applies, under its model, prompt, settings and seed."""
 
 import hashlib
 import json
@@ -18,6 +18,7 @@ from custom_metrics.scoring.responses import INTERRUPTED, REFUSAL, Response, res
 class Entry(NamedTuple):
     response: Response
     notes: dict[str, Any]  # for the results file: the model that a server named, and what the request went without
+    is_old: bool = False  # from a release whose keys left out the model and what it added to the settings
 
 
 def _hash(*parts: Any) -> str:
@@ -55,8 +56,8 @@ class Cache:
         if not self._identity:
             return
         has_failed_before = bool(self._unsaved)
-        for request, (response, notes) in entries.items():
-            self._unsaved[self._key(request)] = response._asdict() | {"notes": notes}
+        for request, entry in entries.items():
+            self._unsaved[self._key(request)] = entry.response._asdict() | {"notes": entry.notes}
         rows = ((key, pickle.dumps(value)) for key, value in self._unsaved.items())
         try:
             self._database.execute("PRAGMA synchronous = OFF")  # this survives the end of a process, which is enough
@@ -114,7 +115,7 @@ class Cache:
         may_have_failed = not (response.chars or response.tokens or response.finish_reason == REFUSAL)
         if may_have_failed or response.finish_reason == INTERRUPTED:
             return None
-        return Entry(response, details.get("concessions", {}))
+        return Entry(response, details.get("concessions", {}), is_old=True)
 
 
 def _sampled_key_of_release_0_2(request: Request) -> str:

@@ -127,7 +127,7 @@ class Run:
 
     def _recall(self, cache: Cache, requests: list[Request]) -> None:
         for request, entry in cache.recall(requests, needs_reasoning=bool(self.backend.think_end)).items():
-            if self.backend.accepts(request, entry.notes):
+            if self.backend.accepts(request, entry):
                 self._keep(request, entry)
         log.info(f"{len(self.results):,} of {len(requests):,} responses come from the cache.")
 

@@ -13,6 +13,7 @@ from custom_metrics.harness.backends.cost import warn_of_cost
 from custom_metrics.harness.backends.dialect import Dialect
 from custom_metrics.harness.backends.identity import identity_of
 from custom_metrics.harness.backends.keys import Keys
+from custom_metrics.harness.cache import Entry
 from custom_metrics.harness.requests import Request
 from custom_metrics.harness.settings import Settings
 from custom_metrics.harness.window import Window
@@ -122,11 +123,14 @@ class Api(Backend):
         notes = self._dialect.concessions() if self._dialect else {}
         return notes | {"served_model": self._served_model} if self._served_model else notes
 
-    def accepts(self, request: Request, notes: dict[str, Any]) -> bool:
-        users_own = request.settings.keys() - request.defaults
-        if any(request.settings[name] is not None for name in users_own & set(notes.get("dropped_fields", []))):
-            return False
-        self._check_model(notes.get("served_model"))
+    def accepts(self, request: Request, entry: Entry) -> bool:
+        for name in entry.notes.get("dropped_fields", []):
+            if request.settings.get(name) is not None and name not in request.defaults:  # the user now asks for it
+                return False
+        is_first = self._served_model is None
+        self._check_model(entry.notes.get("served_model"))
+        if is_first and self._served_model and not self.name():
+            return False  # only a fresh reply shows which model is at this address now
         return True
 
     def _check_model(self, served: object) -> None:

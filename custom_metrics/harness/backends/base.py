@@ -7,6 +7,7 @@ from lm_eval.api.instance import Instance
 
 from custom_metrics.harness.backends.call import Call, Deliver
 from custom_metrics.harness.backends.identity import given_arguments, identity_of
+from custom_metrics.harness.cache import Entry
 from custom_metrics.harness.requests import Request
 from custom_metrics.harness.settings import NEUTRAL, Settings
 from custom_metrics.harness.window import Window
@@ -114,8 +115,8 @@ class Backend:
         """What is saved beside the response that has just finished."""
         return {}
 
-    def accepts(self, request: Request, notes: dict[str, Any]) -> bool:
-        """Whether a cached response with these notes can stand for a fresh one."""
+    def accepts(self, request: Request, entry: Entry) -> bool:
+        """Whether a cached response can stand for a fresh one."""
         return True
 
     def generate(self, requests: list[Request], deliver: Deliver) -> None:

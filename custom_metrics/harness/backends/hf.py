@@ -10,6 +10,7 @@ from typing import Any
 from custom_metrics.harness.backends.base import Backend, name_from
 from custom_metrics.harness.backends.call import Call
 from custom_metrics.harness.backends.identity import given_arguments, identity_of
+from custom_metrics.harness.cache import Entry
 from custom_metrics.harness.requests import Request
 from custom_metrics.harness.settings import NEUTRAL, Settings
 from custom_metrics.internals import private, replaced
@@ -50,7 +51,9 @@ class HuggingFace(Backend):
             return None
         arguments = (given_arguments() or {}) | {name: getattr(self.lm, name, None) for name in _NAMES}
         more = {"add_bos_token": self.lm.add_bos_token, "weights": _checksum(self.lm.model)}
-        return identity_of(arguments | more | {"--model": None, "dtype": None})  # a class or a name gives the same
+        arguments.pop("--model", None)  # which a program does not give
+        arguments.pop("dtype", None)  # the checksum shows what `auto` has come to
+        return identity_of(arguments | more)
 
     def name(self) -> str | None:
         if not isinstance(self.lm.pretrained, str):
@@ -64,13 +67,24 @@ class HuggingFace(Backend):
             raise UsageError(f"{task}: max_length in --gen_kwargs would override the token limit. Use max_gen_toks.")
         known = {*vars(GenerationConfig()), *vars(self._own_config()), "until", "max_gen_toks", "seed"}
         known |= inspect.signature(GenerationMixin.generate).parameters.keys()
+        known -= {"use_cache", "pad_token_id", "stop_strings"}  # lm-eval sees to these
         for name, value in settings.items():
             if name not in known and value is not None:
-                raise UsageError(f"{task}: transformers has no generation setting {name!r}. Remove it.")
+                raise UsageError(f"{task}: --model hf does not take the generation setting {name!r}. Remove it.")
         return super().as_sent(task, settings, user)
 
     def account(self, request: Request, dropped: list[str]) -> dict[str, Any]:
         return super().account(request, dropped) | {"end_tokens": sorted(self._end_tokens())}
+
+    def accepts(self, request: Request, entry: Entry) -> bool:
+        """Earlier releases let transformers and the checkpoint add settings, and cached models in memory."""
+        if not entry.is_old:
+            return True
+        if not self.name():
+            return False
+        added = NEUTRAL | {"top_k": 50} | self._own_config().to_diff_dict()
+        in_force = ["repetition_penalty"] if request.seed is None else NEUTRAL
+        return all(name in request.settings or added[name] == NEUTRAL[name] for name in in_force)
 
     def _own_config(self) -> Any:
         from transformers import GenerationConfig
@@ -92,8 +106,11 @@ class HuggingFace(Backend):
             how.pop("seed", None)  # it has gone into the seeds of the requests
             if how.get("do_sample"):  # transformers' default is 50, and vLLM's -1 for none would raise
                 how["top_k"] = max(how.get("top_k", 0), NEUTRAL["top_k"])
-            rows = generate(context=context, **how)
+            for name in NEUTRAL.keys() & how.keys():  # transformers refuses repetition_penalty=2, and top_k=20.0
+                how[name] = type(NEUTRAL[name])(how[name])
             start = 1 if getattr(self.lm, "backend", None) == "seq2seq" else context.shape[1]
+            how["max_length"] = start + call.settings["max_gen_toks"]  # lm-eval adds an encoder's prompt too
+            rows = generate(context=context, **how)
             for row in rows.tolist():
                 call.note(self._response(row[start:], call.settings))
             return rows

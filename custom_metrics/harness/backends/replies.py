@@ -59,7 +59,8 @@ def _responses(reply: Any) -> list[Response]:
 
 def check_for_error(reply: Any) -> None:
     if isinstance(reply, dict) and reply.get("error"):
-        raise ServerError(200, json.dumps(reply))
+        is_rate_limit = isinstance(reply["error"], dict) and reply["error"].get("code") == 429
+        raise ServerError(429 if is_rate_limit else 200, json.dumps(reply))
 
 
 def _is_void(reply: Any, responses: list[Response]) -> bool:
