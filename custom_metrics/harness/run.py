@@ -46,8 +46,9 @@ class Run:
         self._metric_tables = frames.of_evaluate("eval_results_acc") or {}
         self._outer = frames.of_evaluate("lm")  # the model, or a cache around it
         lm = private(self._outer, "lm") if isinstance(self._outer, CachingLM) else self._outer
+        # If another task's error ended the last run before it generated, that run's patch is still on the model.
         earlier = getattr(getattr(lm, "generate_until", None), "__self__", None)
-        if isinstance(earlier, Run):  # which another task's error has ended before it could generate
+        if isinstance(earlier, Run):
             earlier._patch.close()
         self.backend = backend_of(lm, is_users_timeout=is_users_timeout)
         self.is_chat = False
@@ -66,7 +67,7 @@ class Run:
 
     def model(self, rank: int, world_size: int) -> Model:
         seeding = Seeding(self.backend.seed(), _seed_flag(), self.backend.is_batched)
-        return Model(self.backend.window(), seeding, self.backend.shows_reasoning(), rank, world_size)
+        return Model(self.backend.window(), seeding, self.backend.shows_reasoning, rank, world_size)
 
     def awaits(self, task: str) -> bool:
         return task in self._unbuilt and self._tasks is frames.of_evaluate("eval_tasks")
@@ -106,7 +107,7 @@ class Run:
         if not self._identity:
             return None
         rank = self.backend.lm.rank or int(os.environ.get("LOCAL_RANK", 0))  # as lm-eval numbers its caches
-        file = journal.new_journal(self.backend.agreed(secrets.randbits(31)), rank)
+        file = journal.new_journal(self.backend.from_first_process(secrets.randbits(31)), rank)
         if not file:
             log.warning("No folder can be written, so responses are not saved. Set FINAL_ANSWER_CACHE or --use_cache.")
         return file

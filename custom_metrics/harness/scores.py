@@ -60,8 +60,7 @@ def score_rows(
             responses,
             request.doc[RECORD].get("prefix", ""),
             skipped,
-            (),
-            needs_closer,
+            needs_closer=needs_closer,
         )
         for request, responses in kept
     ]

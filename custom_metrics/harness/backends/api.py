@@ -34,7 +34,7 @@ class Api(Backend):
         self._create_payload = private(lm, "_create_payload")
         self.is_batched = private(lm, "_batch_size") > 1
         self._is_concurrent = private(lm, "_concurrent") > 1
-        self._shows_reasoning = has_standard_parser(lm) or not self.think_end
+        self.shows_reasoning = has_standard_parser(lm) or not self.think_end
         is_anthropic = lm.parse_generations.__qualname__.startswith("Anthropic")
         self._asks_for_markers = has_standard_parser(lm) and not is_anthropic
         self._dialect: Dialect | None = None  # of the requests under way
@@ -44,7 +44,7 @@ class Api(Backend):
 
     def identity(self) -> str | None:
         """A server may move to another address, so that counts only where the model has no name."""
-        cuts_at = None if self._shows_reasoning else self.think_end
+        cuts_at = None if self.shows_reasoning else self.think_end
         name = self.name() or self.lm.base_url
         return identity_of({"served": name, "add_bos_token": self.lm.add_bos_token, "cuts at": cuts_at})
 
@@ -80,9 +80,6 @@ class Api(Backend):
     def seed(self) -> int | None:
         payload = self._trial_payload({"until": []})
         return int(self.lm._seed) if payload is None or "seed" in payload else None
-
-    def shows_reasoning(self) -> bool:
-        return self._shows_reasoning
 
     def as_sent(self, task: str, settings: Settings, user: Settings) -> Settings:
         payload = self._trial_payload(settings)
@@ -120,7 +117,7 @@ class Api(Backend):
     # Generation
 
     def notes(self) -> dict[str, Any]:
-        notes = self._dialect.concessions() if self._dialect else {}
+        notes = self._dialect.notes() if self._dialect else {}
         return notes | {"served_model": self._served_model} if self._served_model else notes
 
     def accepts(self, request: Request, entry: Entry) -> bool:

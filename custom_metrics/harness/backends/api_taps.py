@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from custom_metrics.harness.backends.call import Call, Halt
 from custom_metrics.harness.backends.dialect import Dialect
@@ -31,6 +31,10 @@ _prompt_count: ContextVar[int] = ContextVar("prompt_count")  # of the request at
 def has_standard_parser(lm: Any) -> bool:
     """Whether we can read this back end's replies. A subclass with a parser of its own knows better."""
     return bool(private(lm, "parse_generations").__qualname__.startswith(_STANDARD_PARSERS))
+
+
+class _Retry(NamedTuple):
+    after: float  # seconds
 
 
 class _Texts(list[Any]):
@@ -117,15 +121,15 @@ class ApiTaps:
         _prompt_count.set(len(messages))
         tries = 0
         while True:
-            sent_with = self._dialect.concessions()
+            sent_with = self._dialect.notes()
             try:
                 return self.parse_generations(self._send(messages, **how))
             except Exception as error:
                 step = self._next_step(error, sent_with, tries)
-            if not isinstance(step, float):
+            if not isinstance(step, _Retry):
                 self._call.note(step)
                 return _Texts([""])
-            time.sleep(step)
+            time.sleep(step.after)
             tries += 1
 
     async def amodel_call(self, session: Any, sem: asyncio.Semaphore, **how: Any) -> Any:
@@ -143,20 +147,20 @@ class ApiTaps:
             always_free = asyncio.Semaphore()
             tries = 0
             while True:
-                sent_with = self._dialect.concessions()
+                sent_with = self._dialect.notes()
                 try:
                     return await self._send_concurrently(telling_session, always_free, **how)
                 except Exception as error:
                     step = self._next_step(error, sent_with, tries)
-                if not isinstance(step, float):
+                if not isinstance(step, _Retry):
                     self._call.note(step)
                     self._call.add_partial("generate_until", how["cache_keys"][0], "")
                     return [""]
-                await asyncio.sleep(step)
+                await asyncio.sleep(step.after)
                 tries += 1
 
-    def _next_step(self, error: Exception, sent_with: dict[str, Any], tries: int) -> Result | float:
-        """The server's last word on this prompt, or the seconds after which to send it again.
+    def _next_step(self, error: Exception, sent_with: dict[str, Any], tries: int) -> Result | _Retry:
+        """The server's last word on this prompt, or when to send it again.
 
         Any other error is raised, and lm-eval tries again up to `max_retries` times.
         """
@@ -164,13 +168,11 @@ class ApiTaps:
         if not failure:
             raise error
         if failure.is_rate_limit():
-            return self._wait_after(failure, tries)
+            return _Retry(self._wait_after(failure, tries))
         if failure.blocks_the_content() and not self._is_batched:
             return Response("", finish_reason=REFUSAL, tokens=0)
-        if self._dialect.concessions() == sent_with:  # or another request has already learned from this error
-            self._dialect.learn_from(failure)
-        if self._dialect.concessions() != sent_with:
-            return 0.0
+        if self._dialect.adapts_to(failure, sent_with):
+            return _Retry(0)
         budget = self._call.settings["max_gen_toks"]
         if failure.blames_the_budget(budget):
             window = failure.window()

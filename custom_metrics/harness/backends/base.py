@@ -56,6 +56,7 @@ class Backend:
         self.lm = lm
         end = getattr(lm, "think_end_token", None)
         self.think_end: str | None = lm.tok_decode([end], skip_special_tokens=False) if isinstance(end, int) else end
+        self.shows_reasoning = self.is_local or not self.think_end  # or lm-eval removes it before we see it
 
     # Before generation
 
@@ -68,8 +69,8 @@ class Backend:
         """What a cache of release 0.3.0 knows it by."""
         return None
 
-    def agreed(self, number: int) -> int:
-        """The number that the first process gave. All processes must call this together."""
+    def from_first_process(self, number: int) -> int:
+        """All processes must call this together."""
         if self.lm.world_size == 1:
             return number
         import torch
@@ -95,9 +96,6 @@ class Backend:
     def seed(self) -> int | None:
         """The model's own, if this back end takes a seed with each request."""
         return None
-
-    def shows_reasoning(self) -> bool:
-        return self.is_local or not self.think_end
 
     def as_sent(self, task: str, settings: Settings, user: Settings) -> Settings:
         """The settings that this back end will really use, or a refusal."""

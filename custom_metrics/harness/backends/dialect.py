@@ -48,19 +48,23 @@ class Dialect:
                 payload.pop(name, None)
         return payload
 
-    def learn_from(self, error: ServerError) -> None:
+    def adapts_to(self, error: ServerError, sent_with: dict[str, Any]) -> bool:
+        """Whether a request that was sent with these `notes` would now be another."""
+        if self.notes() != sent_with:  # another request has met this error first
+            return True
         if self._has_system_role and error.rejects_system_role():
             log.warning("The server's chat template has no system role, so the instruction goes into the user's turn.")
             self._has_system_role = False
-            return
+            return True
         for name in self._droppable:
             if name not in self._dropped and error.rejects_field(name):
                 log.warning(f"The server rejects the field `{name}`, so requests go without it. {_DROPPABLE[name]}")
                 self._dropped.append(name)
-                return
+                return True
+        return False
 
-    def concessions(self) -> dict[str, Any]:
-        """For the results file."""
+    def notes(self) -> dict[str, Any]:
+        """What requests go without."""
         made: dict[str, Any] = {}
         if self._dropped:
             made["dropped_fields"] = sorted(self._dropped)
