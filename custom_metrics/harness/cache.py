@@ -1,4 +1,4 @@
-"""Responses in a cache file. Each is saved before `think_end_token` applies, under its model, prompt, settings and seed."""
+"""Responses in a cache file, each under its model, prompt, settings and seed."""
 
 import hashlib
 import json

@@ -63,7 +63,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     def set_config(self, key: str, value: Any, update: bool = False) -> None:
         if key == "generation_kwargs":
             with plainly():
-                self._user_settings = (self._user_settings if update else {}) | settings.unified(value)
+                self._user_settings = (self._user_settings if update else {}) | settings.unified(value or {})
             value = settings.merged(self.spec.config["generation_kwargs"], self._user_settings)
             update = False
         super().set_config(key, value, update)

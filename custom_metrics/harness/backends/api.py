@@ -126,9 +126,9 @@ class Api(Backend):
                 return False
         is_first = self._served_model is None
         self._check_model(entry.notes.get("served_model"))
-        if is_first and self._served_model and not self.name():
-            return False  # only a fresh reply shows which model is at this address now
-        return True
+        # Where the run names no model, only a fresh reply shows which one is at this address now.
+        needs_fresh_reply = is_first and self._served_model and not self.name()
+        return not needs_fresh_reply
 
     def _check_model(self, served: object) -> None:
         if not served or not isinstance(served, str):
