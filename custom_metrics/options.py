@@ -68,6 +68,9 @@ class Options:
     sample: bool = option(False, FLAG, "run the pack's own small sample, offline")
     too_long: str = option("stop", one_of("stop", "skip"), "what to do with prompts too long for the context window")
     check_prompt_tokens: bool = option(True, FLAG, "notice when a server cuts a prompt, from its token count")
+    continuous_batching: bool = option(
+        True, FLAG, "on hf, a finished response leaves the batch; false for lm-eval's path"
+    )
     question_column: str | None = option(None, NAME, "the column with the question")
     gold_column: str | None = option(None, NAME, "the column with the gold answer")
 

@@ -42,7 +42,7 @@ def _alike(requests: list[Request]) -> list[list[Request]]:
     traits: dict[str, str] = {}  # by task
     for request in requests:
         if request.task not in traits:
-            traits[request.task] = repr(request.settings)
+            traits[request.task] = repr((request.settings, request.options.continuous_batching))
         groups.setdefault(traits[request.task], []).append(request)
     return list(groups.values())
 
@@ -119,11 +119,14 @@ class Backend:
 
     def generate(self, requests: list[Request], deliver: Deliver) -> None:
         for group in _alike(requests):
-            call = Call(group, deliver, self.divided)
-            with self._taps(call), replaced(self.lm, cache_hook=call):
-                call.finish(self.lm.generate_until(self._draws(call)))
-            if self.is_local and not call.results:
-                log.warning("This back end did not show its tokens, so `truncated` and `response_tokens` are unknown.")
+            self._generate_alike(group, deliver)
+
+    def _generate_alike(self, requests: list[Request], deliver: Deliver) -> None:
+        call = Call(requests, deliver, self.divided)
+        with self._taps(call), replaced(self.lm, cache_hook=call):
+            call.finish(self.lm.generate_until(self._draws(call)))
+        if self.is_local and not call.results:
+            log.warning("This back end did not show its tokens, so `truncated` and `response_tokens` are unknown.")
 
     def _draws(self, call: Call) -> list[Draw]:
         return [Draw(request) for request in call.requests]

@@ -3,18 +3,19 @@
 import bisect
 import inspect
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from custom_metrics.harness import frames
 from custom_metrics.harness.backends.base import Backend, name_from
-from custom_metrics.harness.backends.call import Call
+from custom_metrics.harness.backends.call import Call, Deliver
 from custom_metrics.harness.backends.identity import given_arguments, identity_of
 from custom_metrics.harness.cache import Entry
 from custom_metrics.harness.requests import Request
 from custom_metrics.harness.settings import NEUTRAL, Settings
 from custom_metrics.internals import private, replaced
-from custom_metrics.messages import UsageError
+from custom_metrics.messages import UsageError, log
 from custom_metrics.scoring.responses import LENGTH, STOP, Response
 
 SAMPLED_WEIGHTS = 256  # of each tensor
@@ -40,6 +41,24 @@ def _checksum(model: Any) -> int:
             sample = parameter.data.flatten()[::step].clone()
             checksum = zlib.crc32(bytes(sample.view(torch.uint8).tolist()), checksum)
     return checksum
+
+
+def _for_transformers(settings: Settings) -> Settings:
+    """It refuses repetition_penalty=2, top_k=20.0 and vLLM's top_k=-1. The seed has gone into those of the requests."""
+    settings = {name: value for name, value in settings.items() if name != "seed"}
+    for name in NEUTRAL.keys() & settings.keys():
+        settings[name] = type(NEUTRAL[name])(settings[name])
+    if settings.get("top_k", 0) < 0:
+        settings["top_k"] = 0
+    return settings
+
+
+def _is_sharded(model: Any) -> bool:
+    """Its processes must all take the same steps."""
+    from transformers.integrations import is_deepspeed_zero3_enabled, is_fsdp_managed_module
+
+    is_tensor_parallel = (getattr(model, "tp_size", None) or 1) > 1
+    return bool(is_tensor_parallel or is_fsdp_managed_module(model) or is_deepspeed_zero3_enabled())
 
 
 class HuggingFace(Backend):
@@ -95,6 +114,88 @@ class HuggingFace(Backend):
         own = self._own_config().eos_token_id
         return {self.lm.eot_token_id, *(own if isinstance(own, list) else [own])} - {None}
 
+    def _generate_alike(self, requests: list[Request], deliver: Deliver) -> None:
+        if requests[0].options.continuous_batching:
+            obstacle = self._obstacle(requests[0].arguments()[1]) or self._generate_continuously(requests, deliver)
+            if not obstacle:
+                return
+            log.warning(f"Using lm-eval's fixed batches of --batch_size {self.lm.batch_size}, because {obstacle}.")
+        super()._generate_alike(requests, deliver)
+
+    def _obstacle(self, settings: Settings) -> str | None:
+        """To continuous batching."""
+        from lm_eval.models.huggingface import HFLM
+        from transformers import GenerationMixin
+
+        lm, model = self.lm, self.lm.model
+        inner = model.get_base_model() if hasattr(model, "get_base_model") else model  # of an adapter
+        usual = {lm.generate_until: HFLM.generate_until, lm._model_generate: HFLM._model_generate}
+        usual[inner.generate] = GenerationMixin.generate
+        if any(getattr(method, "__func__", None) is not function for method, function in usual.items()):
+            return "this model has its own way to generate"
+        if lm.backend != "causal":
+            return "the model has an encoder"
+        if lm.device.type not in ("cpu", "cuda"):
+            return f"the device is {lm.device.type}"
+        if _is_sharded(lm._model):
+            return "the model is sharded over processes"
+        if "longrope" in str(getattr(inner.config, "rope_scaling", None)):
+            return "the model's position encoding depends on the longest row of a batch"
+        if others := settings.keys() - {*NEUTRAL, "do_sample", "seed", "until", "max_gen_toks"}:
+            return f"of the setting {min(others)}"
+        return None
+
+    def _generate_continuously(self, requests: list[Request], deliver: Deliver) -> str | None:
+        """Returns the obstacle, if one shows before the first token."""
+        import torch
+
+        try:
+            from custom_metrics.harness.backends.batching import Bar, Scheduler, Unsupported
+            from custom_metrics.harness.backends.decoding import Row, Sampler
+        except ImportError:
+            return "this release of transformers is too old"
+        lm, settings = self.lm, _for_transformers(requests[0].arguments()[1])
+        tokens_of = {prompt: lm.tok_batch_encode([prompt])[0][0] for prompt in {request.prompt for request in requests}}
+        rows = [Row(request, tokens_of[request.prompt]) for request in dict.fromkeys(requests)]
+        has_finished = self._end_test(settings)
+
+        def finish(row: Row) -> bool:
+            if not has_finished(row.written):
+                return False
+            deliver([(row.request, self._response(row.written, settings))])
+            return True
+
+        dtype = lm.mixed_precision_dtype
+        with torch.no_grad(), torch.autocast(lm.device.type, dtype, enabled=dtype is not None):
+            try:
+                scheduler = Scheduler(lm.model, lm.device, rows, self._most_in_flight())
+            except Unsupported as obstacle:
+                return str(obstacle)
+            with Bar(len(rows), disable=lm.rank != 0) as bar:
+                scheduler.run(Sampler(settings, is_sampled=requests[0].seed is not None), finish, bar)
+        return None
+
+    def _most_in_flight(self) -> int | None:
+        if isinstance(self.lm.batch_size, int) and self.lm.batch_size > 1:
+            return self.lm.batch_size
+        most: int | None = frames.arguments().get("max_batch_size")
+        return most
+
+    def _end_test(self, settings: Settings) -> Callable[[list[int]], bool]:
+        """Whether a response ends with its latest token. As in lm-eval, the end token may also be spelled out."""
+        ends = self._end_tokens()
+        end_text = self.lm.tok_decode(self.lm.eot_token_id, skip_special_tokens=False)
+        stops = list(filter(None, [*settings["until"], end_text]))
+        reach = max((len(stop.encode()) for stop in stops), default=0) + 2  # a token is at least a byte
+
+        def has_finished(tokens: list[int]) -> bool:
+            if tokens[-1] in ends or len(tokens) >= settings["max_gen_toks"]:
+                return True
+            tail = self.lm.tok_decode(tokens[-reach:], skip_special_tokens=False)
+            return any(stop in tail for stop in stops)
+
+        return has_finished
+
     @contextmanager
     def _taps(self, call: Call) -> Iterator[None]:
         import torch
@@ -103,11 +204,9 @@ class HuggingFace(Backend):
         generate = private(self.lm, "_model_generate")
 
         def model_generate(context: Any, **how: Any) -> Any:
-            how.pop("seed", None)  # it has gone into the seeds of the requests
-            if how.get("do_sample"):  # transformers' default is 50, and vLLM's -1 for none would raise
-                how["top_k"] = max(how.get("top_k", 0), NEUTRAL["top_k"])
-            for name in NEUTRAL.keys() & how.keys():  # transformers refuses repetition_penalty=2, and top_k=20.0
-                how[name] = type(NEUTRAL[name])(how[name])
+            how = _for_transformers(how)
+            if how.get("do_sample"):
+                how.setdefault("top_k", 0)  # transformers' default is 50
             start = 1 if getattr(self.lm, "backend", None) == "seq2seq" else context.shape[1]
             how["max_length"] = start + call.settings["max_gen_toks"]  # lm-eval adds an encoder's prompt too
             rows = generate(context=context, **how)

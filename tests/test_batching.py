@@ -1,0 +1,261 @@
+"""Continuous batching on `hf` changes the time that a run takes, and nothing else."""
+
+import gc
+import json
+import os
+import random
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import peft
+import pytest
+import torch
+import transformers
+from helpers import MATH, hf, records, run, scores, sums, write_jsonl
+from lm_eval.models.huggingface import HFLM
+
+from benchmarks.checkpoints import scripted_checkpoint
+from custom_metrics.harness.backends import batching, decoding
+from custom_metrics.messages import UsageError
+
+OFF = {"continuous_batching": False}
+SHAPE = {"vocab_size": 257, "hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "head_dim": 16}
+SHAPE |= {"num_attention_heads": 2, "num_key_value_heads": 1, "initializer_range": 0.3, "tie_word_embeddings": False}
+SHAPE |= {"bos_token_id": None, "pad_token_id": 0, "eos_token_id": [0, *range(40, 52)]}  # so that lengths are ragged
+ARCHITECTURES = {
+    "llama": {},
+    "qwen2": {},
+    "qwen3_moe": {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16},
+    "mistral": {"sliding_window": 9},
+    "gemma3_text": {"sliding_window": 9, "layer_types": ["sliding_attention", "full_attention"]},
+    "gpt_oss": {"sliding_window": 9, "num_local_experts": 4, "num_experts_per_tok": 2},
+    "lfm2": {"layer_types": ["conv", "full_attention"]},
+    "qwen3_5_text": {"layer_types": ["linear_attention", "full_attention"], "linear_num_value_heads": 2}
+    | {"linear_num_key_heads": 2, "linear_key_head_dim": 8, "linear_value_head_dim": 8},
+    "gpt2": {},
+}
+
+
+@pytest.fixture
+def checkpoint(tiny_model):
+    def build(architecture="llama", **more):
+        torch.manual_seed(0)
+        config = transformers.AutoConfig.for_model(architecture, **SHAPE | ARCHITECTURES.get(architecture, {}) | more)
+        transformers.AutoModelForCausalLM.from_config(config).save_pretrained(architecture)
+        for file in Path(tiny_model).glob("[tc][oh]*"):
+            if file.name != "config.json":
+                shutil.copy(file, architecture)
+        return architecture
+
+    return build
+
+
+def ragged(count=12):
+    dice = random.Random(0)
+    rows = [
+        {"problem": "".join(dice.choices("abc 123", k=dice.randint(1, 60))) + "?", "answer": 1} for _ in range(count)
+    ]
+    return {"dataset_name": write_jsonl("ragged.jsonl", rows), "system_prompt": "", "prompt_template": "{{problem}}"}
+
+
+def responses(model, options, settings="max_gen_toks=40", **arguments):
+    results = run(MATH, model, options, gen_kwargs=settings, **arguments)
+    texts = [text for row in results["samples"][MATH] for [text] in row["resps"]]
+    readings = [reading for record in records(results, MATH) for reading in record["readings"]]
+    return [
+        (text, r["tokens"], r["finish_reason"], r.get("reasoning")) for text, r in zip(texts, readings, strict=True)
+    ]
+
+
+def watched(model, before=lambda shape, cached: None):
+    """The shape of each forward pass, which `before` sees first, with the number of tokens in the KV cache."""
+
+    def hook(module, _, named):
+        cache = named.get("past_key_values")
+        before(named["input_ids"].shape, cache.get_seq_length() if cache else 0)
+        shapes.append(named["input_ids"].shape)
+
+    shapes = []
+    model.model.register_forward_pre_hook(hook, with_kwargs=True)
+    return shapes
+
+
+@pytest.fixture
+def small_steps(monkeypatch):
+    """So that short texts are read in pieces, and outgrow their KV cache."""
+    monkeypatch.setattr(batching, "MOST_TOKENS_AT_ONCE", 128)
+    monkeypatch.setattr(decoding, "SPARE_COLUMNS", 5)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_greedy_responses_equal_those_at_batch_1(checkpoint, small_steps, caplog, architecture):
+    folder = checkpoint(architecture)
+    expected = responses(HFLM(folder, device="cpu"), ragged() | OFF)
+    for size in (1, 8):
+        assert responses(HFLM(folder, device="cpu", batch_size=size), ragged()) == expected
+    assert "fixed batches" not in caplog.text and len({tokens for _, tokens, _, _ in expected}) > 3
+
+
+@pytest.mark.parametrize(
+    ("settings", "arguments"),
+    [
+        ({"until": ["e", "\ufffd\ufffd\ufffd"]}, {}),
+        ({"repetition_penalty": 3}, {}),
+        ({}, {"think_end_token": "k"}),
+        ({}, {"peft": "adapter"}),
+    ],
+)
+def test_so_do_they_under_other_settings(checkpoint, caplog, settings, arguments):
+    folder = checkpoint()
+    adapter = peft.LoraConfig(task_type="CAUSAL_LM", init_lora_weights=False)
+    peft.get_peft_model(transformers.AutoModelForCausalLM.from_pretrained(folder), adapter).save_pretrained("adapter")
+    model, settings = HFLM(folder, device="cpu", **arguments), settings | {"max_gen_toks": 40}
+    expected = responses(model, ragged() | OFF, settings)
+    assert responses(model, ragged(), settings) == expected != responses(HFLM(folder, device="cpu"), ragged())
+    assert "fixed batches" not in caplog.text
+
+
+def test_and_with_a_real_model():
+    model = HFLM("HuggingFaceTB/SmolLM2-135M-Instruct", device="cpu", dtype="float32")
+    options = sums(3) | {"system_prompt": "Reply with the number alone.", "prompt_template": "{{problem}}"}
+    ours, theirs = (responses(model, options | how, "max_gen_toks=12", apply_chat_template=True) for how in ({}, OFF))
+    assert ours == theirs
+
+
+SAMPLED = "temperature=1,max_gen_toks=40"
+
+
+def test_sampled_responses_do_not_depend_on_the_batch_or_on_a_resume(checkpoint):
+    def interrupt(shape, cached):
+        if len(shapes) == 20:
+            raise KeyboardInterrupt
+
+    folder, options = checkpoint(), ragged(3) | {"rollouts": 8}
+    expected = responses(HFLM(folder, device="cpu"), options, SAMPLED)
+    assert len(set(expected)) > 16
+    assert responses(HFLM(folder, device="cpu", batch_size=5), options, SAMPLED) == expected
+    assert responses(HFLM(folder, device="cpu"), options, SAMPLED, random_seed=7) != expected
+
+    shapes = watched(model := HFLM(folder, device="cpu"), interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        responses(model, options, SAMPLED, use_cache="db")
+    shapes = watched(model := HFLM(folder, device="cpu"))
+    assert responses(model, options, SAMPLED, use_cache="db") == expected
+    assert max(rows for rows, _ in shapes) == sum(tokens > 16 for _, tokens, _, _ in expected) < 24
+
+
+@pytest.mark.parametrize(
+    ("settings", "shares"),
+    [
+        ("temperature=1", [0.6, 0.3, 0.1]),
+        ("temperature=0.5", [36 / 46, 9 / 46, 1 / 46]),
+        ("temperature=1,top_p=0.8", [2 / 3, 1 / 3, 0]),
+        ("temperature=1,top_k=2", [2 / 3, 1 / 3, 0]),
+        ("temperature=1,min_p=0.6", [1, 0, 0]),
+    ],
+)
+def test_rollouts_follow_the_models_probabilities(settings, shares):
+    phrases = ["one;", "two;", "three;"]
+    weighted = phrases[:1] * 6 + phrases[1:2] * 3 + phrases[2:]
+    model = HFLM(scripted_checkpoint("model", dict.fromkeys(["", *phrases], weighted)), device="cpu")
+    drawn = responses(model, sums(1) | {"rollouts": 1500}, f"{settings},max_gen_toks=2")
+    pairs = [text for text, *_ in drawn]
+    for first, p in zip(phrases, shares, strict=True):
+        for second, q in zip(phrases, shares, strict=True):
+            assert pairs.count(first + second) / 1500 == pytest.approx(p * q, abs=0.04 if p * q else 0)
+
+
+def test_a_loop_holds_up_no_other_response():
+    table = {"": ["Loop"] + ["Hm"] * 9, "Loop": ["Loop"], "Hm": ["Hm"] * 9 + ["Done"]}
+    model = HFLM(scripted_checkpoint("model", table), device="cpu", batch_size=16)
+    shapes = watched(model)
+    lengths = [
+        tokens for _, tokens, _, _ in responses(model, sums(16) | {"rollouts": 8}, "temperature=1,max_gen_toks=400")
+    ]
+    fixed_batches = sum(max(lengths[at : at + 16]) for at in range(0, 128, 16))
+    assert max(rows for rows, _ in shapes) == 16 and len(shapes) < fixed_batches / 2
+
+
+def test_the_rollouts_of_a_problem_share_the_reading_of_its_prompt(checkpoint):
+    shapes = watched(model := HFLM(checkpoint(), device="cpu"))
+    responses(model, sums(1) | {"rollouts": 32}, SAMPLED)
+    assert {rows for rows, tokens in shapes if tokens > 8} == {1} and max(rows for rows, _ in shapes) > 24
+
+
+def limited_to(most):
+    def allocate(shape, cached):
+        if shape[0] * (cached + shape[1]) > most:
+            torch.empty(2**60, dtype=torch.uint8)  # the allocator's own error
+
+    return allocate
+
+
+@pytest.mark.parametrize("most", [110, 300])
+def test_running_out_of_memory_costs_no_response(checkpoint, caplog, most):
+    folder, options = checkpoint(), ragged(4) | {"rollouts": 4}
+    watched(model := HFLM(folder, device="cpu"), limited_to(most))
+    assert responses(model, options, SAMPLED) == responses(HFLM(folder, device="cpu"), options, SAMPLED)
+    assert "Out of memory" in caplog.text
+
+
+def test_a_batch_keeps_within_the_free_memory_as_it_grows(checkpoint, monkeypatch, caplog):
+    folder, options = checkpoint(eos_token_id=0), ragged(2) | {"rollouts": 8}
+    expected = responses(HFLM(folder, device="cpu"), options, "temperature=1,max_gen_toks=150")
+    monkeypatch.setattr(batching, "HEADROOM", 1)
+    monkeypatch.setattr(batching, "free_bytes", lambda device: 400_000)
+    bytes_a_token = 2 * 2 * 16 * 4
+    shapes = watched(model := HFLM(folder, device="cpu"), limited_to(400_000 * 0.7 / bytes_a_token))
+    assert responses(model, options, "temperature=1,max_gen_toks=150") == expected
+    assert "Out of memory" not in caplog.text and max(rows for rows, _ in shapes) > 8
+
+
+def test_a_prompt_that_does_not_fit_alone_is_named_once_the_others_are_saved(checkpoint):
+    rows = [{"problem": "x" * size, "answer": 1} for size in (5, 900, 6)]
+    watched(model := HFLM(checkpoint(), device="cpu"), limited_to(500))
+    with pytest.raises(UsageError, match="row 1 alone does not fit.*too_long.*2 of 3 responses are finished"):
+        responses(model, {"dataset_name": write_jsonl("long.jsonl", rows)})
+
+
+@pytest.mark.parametrize(
+    ("architecture", "shape", "settings"),
+    [("llama", {}, "num_beams=2"), ("mamba", {"state_size": 2}, ""), ("bart", {"is_decoder": True}, "")],
+)
+def test_what_is_not_supported_takes_lm_evals_path(checkpoint, caplog, architecture, shape, settings):
+    if architecture == "bart":  # whose positions ignore the padding
+        shape |= {"decoder_layers": 1, "decoder_ffn_dim": 8, "decoder_attention_heads": 2, "init_std": 0.3}
+    model = HFLM(checkpoint(architecture, **shape), device="cpu", backend="causal")
+    settings = f"max_gen_toks=5,{settings}"
+    assert responses(model, ragged(3), settings) == responses(model, ragged(3) | OFF, settings)
+    assert caplog.text.count("fixed batches") == 1
+
+
+def test_a_lent_model_trains_on_and_holds_no_cache(checkpoint):
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder := checkpoint())
+    before = model.config.to_dict(), model.generation_config.to_dict(), model.config._attn_implementation
+    responses(HFLM(model, tokenizer=folder), ragged() | {"rollouts": 2}, SAMPLED)
+    assert not [each for each in gc.get_objects() if type(each) is decoding.Batch]
+    assert (model.config.to_dict(), model.generation_config.to_dict(), model.config._attn_implementation) == before
+    tokens = torch.tensor([[1, 2, 3]])
+    model.train()(tokens, labels=tokens).loss.backward()
+    assert model.lm_head.weight.grad.any()
+
+
+def test_the_bar_shows_responses_speed_and_time_left(checkpoint, capsys):
+    assert scores(run(MATH, options=ragged(), gen_kwargs="max_gen_toks=9", **hf(checkpoint())), MATH)["reward"] == 0
+    assert re.search(r"12/12 responses.* left, [\d,]+ tokens/s", capsys.readouterr().err)
+
+
+def test_two_processes_of_accelerate_give_the_responses_of_one(checkpoint):
+    folder, options = checkpoint(), ragged(5) | {"rollouts": 2}
+    expected = [text for text, *_ in responses(HFLM(folder, device="cpu"), options, SAMPLED)]
+    script = Path(__file__).with_name("accelerate_worker.py")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = ["--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}"]
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *address]
+    loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    subprocess.run([*launch, script, folder, json.dumps(options), SAMPLED], check=True, env=os.environ | loopback)
+    assert json.loads(Path("texts.json").read_text()) == expected
