@@ -10,7 +10,7 @@ BIN := $(VENV)/bin
 
 demo: $(VENV)/.with-hf
 	$(BIN)/lm_eval --model hf --model_args pretrained=HuggingFaceTB/SmolLM2-135M-Instruct,dtype=float32 \
-		--device cpu --batch_size 8 --apply_chat_template --tasks final_answer \
+		--device cpu --apply_chat_template --tasks final_answer \
 		--metadata '{"sample": true}' --gen_kwargs max_gen_toks=256 --log_samples --output_path results/demo >/dev/null
 	@$(BIN)/final-answer table results/demo
 	@$(BIN)/final-answer report results/demo -o results/report.html
@@ -37,6 +37,7 @@ bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.readers $(CASES)
 	$(BIN)/python -m benchmarks.floors $(SHARED)
 	$(BIN)/python -m benchmarks.report $(SHARED)
+	$(BIN)/python -m benchmarks.generation $(SHARED)
 
 $(VENV)/.with-%: pyproject.toml $(wildcard discovery/*.p*)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

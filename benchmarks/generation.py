@@ -1,0 +1,148 @@
+"""Generation on `hf`: the documented command against plain lm-eval and transformers' `generate_batch`.
+
+python -m benchmarks.generation ../shared
+python -m benchmarks.generation ../shared --only real --model Qwen/Qwen2.5-1.5B-Instruct --device cuda \
+    --dtype bfloat16 --problems 500 --token-limit 16384 --sizes 256 128 64
+"""
+
+import argparse
+import json
+import os
+import random
+import tempfile
+import time
+from pathlib import Path
+
+import lm_eval.evaluator
+import transformers
+from lm_eval.api.instance import Instance
+from lm_eval.models.huggingface import HFLM
+from lm_eval.tasks import TaskManager
+from tabulate import tabulate
+
+from benchmarks.checkpoints import scripted_checkpoint
+from custom_metrics.storage import TASKS
+
+TASK = "hendrycks_math_boxed_500"
+
+
+def scripted(folder):
+    """Each prompt ends on a number, from which the model counts down. One in 30 loops instead."""
+    table = {"": ["Loop;"], "Loop;": ["Loop;"]} | {f"n{n};": [f"n{n - 1};"] for n in range(1, 501)}
+    model = scripted_checkpoint(folder / "model", table, layers=2, window=4096)
+    (folder / "model/chat_template.jinja").write_text("{% for m in messages %}{{m.content}}{% endfor %}")
+    dice = random.Random(0)
+    with (folder / "problems.jsonl").open("w") as file:
+        for n in range(150):
+            start = "Loop;" if n % 30 == 0 else f"n{min(499, round(dice.lognormvariate(4.6, 0.7)))};"
+            file.write(json.dumps({"problem": f"{n}{'.' * dice.randint(20, 120)}{start}", "answer": 1}) + "\n")
+    return model, {"dataset_name": str(folder / "problems.jsonl"), "prompt_template": "{{problem}}"}
+
+
+class TooSlow(Exception):
+    pass
+
+
+class Contest:
+    """All ways run on one loaded model, greedily, on the same prompts."""
+
+    def __init__(self, lm, token_limit):
+        self.lm, self.token_limit = lm, token_limit
+        self.passes, self.deadline = 0, float("inf")
+        lm.model.register_forward_pre_hook(self._count)
+
+    def _count(self, *_):
+        self.passes += 1
+        if time.perf_counter() > self.deadline:
+            raise TooSlow
+
+    def timed(self, way, *arguments):
+        self.passes, start = 0, time.perf_counter()
+        texts = way(*arguments)
+        return time.perf_counter() - start, self.passes, texts
+
+    def best_of(self, way, sizes):
+        """A size is given up once it is slower than the best so far."""
+        best = None
+        for size in sizes:
+            self.deadline = time.perf_counter() + best[1] if best else float("inf")
+            try:
+                result = size, *self.timed(way, size)
+                best = result if not best or result[1] < best[1] else best
+            except TooSlow:
+                pass
+        self.deadline = float("inf")
+        return best
+
+    def ours(self, options):
+        """With loading the data, scoring and the journal, which the others are spared."""
+        manager = TaskManager(include_path=TASKS, include_defaults=False, metadata=options)
+        how = {"apply_chat_template": True, "gen_kwargs": {"max_gen_toks": self.token_limit}}
+        rows = lm_eval.simple_evaluate(self.lm, tasks=[TASK], task_manager=manager, **how)["samples"][TASK]
+        self.prompts = [row["arguments"][0][0] for row in rows]
+        self.lengths = [int(row["response_tokens"]) for row in rows]
+        return [row["resps"][0][0] for row in rows]
+
+    def plain(self, size):
+        self.lm.batch_size_per_gpu = size
+        settings = {"until": [], "max_gen_toks": self.token_limit, "repetition_penalty": 1.0}
+        requests = [Instance("generate_until", {}, (prompt, settings), 0) for prompt in self.prompts]
+        return self.lm.generate_until(requests, disable_tqdm=True)
+
+    def generate_batch(self, size):
+        ends = self.lm.model.generation_config.eos_token_id
+        outputs = self.lm.model.generate_batch(
+            [self.lm.tok_encode(prompt) for prompt in self.prompts],
+            transformers.GenerationConfig(max_new_tokens=self.token_limit, do_sample=False, eos_token_id=ends),
+            transformers.ContinuousBatchingConfig(max_requests_per_batch=size, max_memory_percent=0.3),
+            progress_bar=False,
+        )
+        if time.perf_counter() > self.deadline:  # its thread has swallowed the error
+            raise TooSlow
+        return [self.lm.tok_decode(output.generated_tokens) for output in outputs.values()]
+
+
+def compare(name, model, options, token_limit, flags):
+    contest = Contest(HFLM(model, device=flags.device, dtype=flags.dtype), token_limit)
+    results = {"the documented command": contest.timed(contest.ours, options)}
+    results["lm-eval's default"] = contest.timed(contest.plain, 1)
+    size, *result = contest.best_of(contest.plain, flags.sizes)
+    results[f"lm-eval's best fixed batch ({size})"] = result
+    size, *result = contest.best_of(contest.generate_batch, flags.sizes)
+    results[f"generate_batch, at its best size ({size})"] = result
+
+    tokens, loops = sum(contest.lengths), contest.lengths.count(token_limit)
+    print(f"\n{name}: {len(contest.lengths)} problems, {tokens:,} tokens, {loops} at the limit of {token_limit:,}\n")
+    ours, expected = results["the documented command"][0], results["lm-eval's default"][2]
+    rows = []
+    for way, (seconds, passes, texts) in results.items():
+        same = sum(text == other for text, other in zip(texts, expected, strict=True))
+        rows.append([way, round(seconds, 1), round(tokens / seconds), passes, round(seconds / ours, 1), same])
+    header = ["", "seconds", "useful tokens/s", "forward passes", "times ours", "texts as at batch 1"]
+    print(tabulate(rows, header, tablefmt="github"), flush=True)
+
+
+def main(folder):
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("--only", choices=["scripted", "real"])
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--dtype", default="float32")
+    parser.add_argument("--problems", type=int, default=32)
+    parser.add_argument("--token-limit", type=int, default=384)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[32, 16, 4], help="the batch sizes to try")
+    flags = parser.parse_args()
+    os.environ["FINAL_ANSWER_CACHE"] = str(folder)
+    lm_eval.evaluator.add_env_info = lambda results: None  # a fixed cost of describing the machine
+    HFLM.get_model_info = lambda lm: {}  # which asks the hub
+    if flags.only != "real":
+        compare("A scripted checkpoint", *scripted(folder), 2000, flags)
+    if flags.only != "scripted":
+        options = {"dataset_name": str(flags.shared / "hub/HuggingFaceH4/MATH-500"), "num_examples": flags.problems}
+        compare(flags.model, flags.model, options, flags.token_limit, flags)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
