@@ -1,11 +1,11 @@
 """Generation on `hf`: the documented command against plain lm-eval and transformers' `generate_batch`.
 
 python -m benchmarks.generation ../shared
-python -m benchmarks.generation ../shared --only real --model Qwen/Qwen2.5-1.5B-Instruct --device cuda \
-    --dtype bfloat16 --problems 500 --token-limit 16384 --sizes 256 128 64
 """
 
 import argparse
+import collections
+import contextlib
 import json
 import os
 import random
@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 import lm_eval.evaluator
+import torch
 import transformers
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
@@ -39,6 +40,9 @@ def scripted(folder):
     return model, {"dataset_name": str(folder / "problems.jsonl"), "prompt_template": "{{problem}}"}
 
 
+Result = collections.namedtuple("Result", "seconds passes texts")
+
+
 class TooSlow(Exception):
     pass
 
@@ -59,18 +63,16 @@ class Contest:
     def timed(self, way, *arguments):
         self.passes, start = 0, time.perf_counter()
         texts = way(*arguments)
-        return time.perf_counter() - start, self.passes, texts
+        return Result(time.perf_counter() - start, self.passes, texts)
 
-    def best_of(self, way, sizes):
-        """A size is given up once it is slower than the best so far."""
+    def best_of(self, way, sizes, patience):
+        """The best size and its result. A size is given up once it is slower than the best so far."""
         best = None
         for size in sizes:
-            self.deadline = time.perf_counter() + best[1] if best else float("inf")
-            try:
-                result = size, *self.timed(way, size)
-                best = result if not best or result[1] < best[1] else best
-            except TooSlow:
-                pass
+            self.deadline = time.perf_counter() + patience
+            with contextlib.suppress(TooSlow, torch.OutOfMemoryError):
+                best = size, self.timed(way, size)
+                patience = best[1].seconds
         self.deadline = float("inf")
         return best
 
@@ -104,20 +106,26 @@ class Contest:
 
 def compare(name, model, options, token_limit, flags):
     contest = Contest(HFLM(model, device=flags.device, dtype=flags.dtype), token_limit)
-    results = {"the documented command": contest.timed(contest.ours, options)}
-    results["lm-eval's default"] = contest.timed(contest.plain, 1)
-    size, *result = contest.best_of(contest.plain, flags.sizes)
-    results[f"lm-eval's best fixed batch ({size})"] = result
-    size, *result = contest.best_of(contest.generate_batch, flags.sizes)
-    results[f"generate_batch, at its best size ({size})"] = result
+    contest.lm.model(torch.tensor([[1]], device=flags.device))  # a warm-up
+    ours = contest.timed(contest.ours, options)
+    default = contest.timed(contest.plain, 1)
+    results = {"the documented command": ours, "lm-eval's default": default}
+    for title, way in [("lm-eval's best fixed batch", contest.plain), ("generate_batch", contest.generate_batch)]:
+        best = contest.best_of(way, flags.sizes, patience=default.seconds)
+        if best:
+            size, result = best
+            results[f"{title} ({size})"] = result
+        else:
+            print(f"\n{title}: slower than lm-eval's default at each of {flags.sizes}")
 
     tokens, loops = sum(contest.lengths), contest.lengths.count(token_limit)
     print(f"\n{name}: {len(contest.lengths)} problems, {tokens:,} tokens, {loops} at the limit of {token_limit:,}\n")
-    ours, expected = results["the documented command"][0], results["lm-eval's default"][2]
     rows = []
     for way, (seconds, passes, texts) in results.items():
-        same = sum(text == other for text, other in zip(texts, expected, strict=True))
-        rows.append([way, round(seconds, 1), round(tokens / seconds), passes, round(seconds / ours, 1), same])
+        same = sum(text == other for text, other in zip(texts, default.texts, strict=True))
+        rows.append([way, round(seconds, 1), round(tokens / seconds), passes, round(seconds / ours.seconds, 1), same])
+    if any(row[-1] < len(default.texts) for row in rows):
+        print("The texts differ, so the tokens a second hold only for the documented command.\n")
     header = ["", "seconds", "useful tokens/s", "forward passes", "times ours", "texts as at batch 1"]
     print(tabulate(rows, header, tablefmt="github"), flush=True)
 
@@ -130,8 +138,8 @@ def main(folder):
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--dtype", default="float32")
     parser.add_argument("--problems", type=int, default=32)
-    parser.add_argument("--token-limit", type=int, default=384)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[32, 16, 4], help="the batch sizes to try")
+    parser.add_argument("--token-limit", type=int, default=320)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[32, 8], help="the batch sizes to try")
     flags = parser.parse_args()
     os.environ["FINAL_ANSWER_CACHE"] = str(folder)
     lm_eval.evaluator.add_env_info = lambda results: None  # a fixed cost of describing the machine
