@@ -75,7 +75,7 @@ def watched(model, before=lambda shape, cached: None):
     """The shape of each forward pass, which `before` sees first, with the number of tokens in the KV cache."""
 
     def hook(module, _, named):
-        cache = named.get("past_key_values")
+        cache = named.get("cache", named.get("past_key_values"))
         before(named["input_ids"].shape, cache.get_seq_length() if cache else 0)
         shapes.append(named["input_ids"].shape)
 
@@ -87,7 +87,7 @@ def watched(model, before=lambda shape, cached: None):
 @pytest.fixture
 def small_steps(monkeypatch):
     """So that short texts are read in pieces, and outgrow their KV cache."""
-    monkeypatch.setattr(batching, "MOST_TOKENS_AT_ONCE", 128)
+    monkeypatch.setattr(batching, "MOST_PREFILL_TOKENS", 128)
     monkeypatch.setattr(decoding, "SPARE_COLUMNS", 5)
 
 
@@ -119,11 +119,13 @@ def test_so_do_they_under_other_settings(checkpoint, caplog, settings, arguments
     assert "fixed batches" not in caplog.text
 
 
-def test_and_with_a_real_model():
-    model = HFLM("HuggingFaceTB/SmolLM2-135M-Instruct", device="cpu", dtype="float32")
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_and_with_a_real_model(caplog, dtype):
+    model = HFLM("HuggingFaceTB/SmolLM2-135M-Instruct", device="cpu", dtype=dtype)
     options = sums(3) | {"system_prompt": "Reply with the number alone.", "prompt_template": "{{problem}}"}
     ours, theirs = (responses(model, options | how, "max_gen_toks=12", apply_chat_template=True) for how in ({}, OFF))
-    assert ours == theirs
+    assert "fixed batches" not in caplog.text
+    assert ours == theirs or dtype == "bfloat16"  # whose rounding depends on the batch
 
 
 SAMPLED = "temperature=1,max_gen_toks=40"
@@ -200,6 +202,38 @@ def test_running_out_of_memory_costs_no_response(checkpoint, caplog, most):
     watched(model := HFLM(folder, device="cpu"), limited_to(most))
     assert responses(model, options, SAMPLED) == responses(HFLM(folder, device="cpu"), options, SAMPLED)
     assert "Out of memory" in caplog.text
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nor_wherever_it_strikes(checkpoint, monkeypatch, seed):
+    def now_and_then(step):
+        def failing(*arguments):
+            [batch] = [each for each in arguments if isinstance(each, decoding.Batch)]
+            if len(batch.rows) > 2 and not dice.randrange(5):
+                raise torch.OutOfMemoryError("CUDA out of memory.")
+            return step(*arguments)
+
+        return failing
+
+    def in_the_second_layer(layer, arguments):
+        if len(arguments[0]) > 2 and not dice.randrange(20):
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    dice, options = random.Random(seed), ragged(4) | {"rollouts": 8}
+    model = HFLM(checkpoint(), device="cpu")
+    expected = responses(model, options, SAMPLED)
+    monkeypatch.setattr(decoding.Batch, "drop", now_and_then(decoding.Batch.drop))
+    monkeypatch.setattr(decoding.Sampler, "next_tokens", now_and_then(decoding.Sampler.next_tokens))
+    model.model.model.layers[1].register_forward_pre_hook(in_the_second_layer)
+    assert responses(model, options, SAMPLED) == expected
+
+
+def test_a_sliding_window_is_not_charged_for_the_whole_prompt(checkpoint, monkeypatch):
+    monkeypatch.setattr(batching, "free_bytes", lambda device: 100_000)
+    options = {"dataset_name": write_jsonl("long.jsonl", [{"problem": "x" * 900, "answer": 1}])}
+    assert responses(HFLM(checkpoint("mistral"), device="cpu"), options)
+    with pytest.raises(UsageError, match="alone does not fit"):
+        responses(HFLM(checkpoint("llama"), device="cpu"), options)
 
 
 def test_a_batch_keeps_within_the_free_memory_as_it_grows(checkpoint, monkeypatch, caplog):

@@ -20,6 +20,10 @@ from custom_metrics.text import encodable
 Taps = AbstractContextManager[None]
 
 
+class Unsupported(Exception):
+    """Says why a model must run on lm-eval's own path."""
+
+
 class Draw(Instance):  # type: ignore[misc]
     """One of our requests, as lm-eval takes it."""
 

@@ -6,6 +6,7 @@ They go on later among others of their length. Rows for which there is no memory
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -16,15 +17,19 @@ import torch
 from accelerate.utils.memory import clear_device_cache, should_reduce_batch_size
 from tqdm import tqdm
 
+from custom_metrics.harness.backends.base import Unsupported
 from custom_metrics.harness.backends.decoding import Batch, Row, Sampler
 from custom_metrics.messages import UsageError, log
+from custom_metrics.text import one_line
 
 MOST_ROWS = {"cpu": 64, "cuda": 512}  # beyond which a step takes longer in proportion
 REFILL_AT = 0.25  # of the rows with which a batch started
-MEMORY_SHARE = 0.7  # of the free memory, for keys and values
+LEAST_GROWTH = 1.25  # of a batch's width before a refill. Until then it is quicker to go on than to prefill again
+SPARE_PADDING = 128  # tokens. Beyond these, no row is padded to more than twice its length
+MEMORY_SHARE = 0.7  # of the free memory, for the batch
 HEADROOM = 512  # tokens that a new batch leaves each row room for
-MOST_TOKENS_AT_ONCE, FEWEST_TOKENS_AT_ONCE = 2048, 64  # of prompts, in one forward pass
-BYTES_A_LOGIT = 48  # with the copies that top-p and sampling make
+MOST_PREFILL_TOKENS, FEWEST_PREFILL_TOKENS = 2048, 64  # in one forward pass
+BYTES_PER_LOGIT = 48  # with the copies that top-p and sampling make
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -40,113 +45,129 @@ def free_bytes(device: Any) -> int:
     return int(free)
 
 
-class Unsupported(Exception):
-    """Says why a model must run on lm-eval's own path."""
-
-
 def _trial(model: Any, device: Any, row: Row) -> Batch:
-    """A short row must get the same scores in a batch, padded and read in pieces, as it gets alone."""
+    """A row must get the same scores in a batch as alone, even if its first piece is all padding."""
     tokens = row.prompt.repeat(8)[:8]
-    long, short = Row(row.request, tokens), Row(row.request, tokens[5:7])
+    long, short = Row(row.request, tokens), Row(row.request, tokens[:2])
     try:
-        batch = Batch(model, device, [long, short], tokens_at_once=6)
+        batch = Batch(model, device, [long, short], prefill_tokens=6)
         batch.drop({long})
-        short.written.append(int(tokens[7]))
+        short.written.append(int(tokens[2]))
         batch.advance()
-        alone = model(input_ids=tokens[None, 5:].to(device)).logits[0, -1].to(device, torch.float32)
+        alone = model(input_ids=tokens[None, :3].to(device)).logits[0, -1].to(device, torch.float32)
     except Exception as error:  # models differ in what they take
-        raise Unsupported(f"the model fails in a trial batch ({type(error).__name__})") from error
+        raise Unsupported(f"the model fails in a trial batch ({one_line(repr(error), 120)})") from error
     is_precise = model.dtype == torch.float32 and not torch.is_autocast_enabled(device.type)
     if not (batch.logits[0] - alone).std() <= alone.std() * (0.01 if is_precise else 0.1):
         raise Unsupported("the model gives other scores in a batch than alone")
     return batch
 
 
+class _Footprint:
+    """The memory that a batch takes on the model's first device, from a batch of one row."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._per_row = batch.logits.numel() * BYTES_PER_LOGIT
+        self._per_token: Counter[float] = Counter()  # by the number of tokens that the layers keep
+        for layer in batch.cache.layers:
+            window = getattr(layer, "sliding_window", math.inf)
+            for name, value in vars(layer).items():
+                for tensor in value.values() if isinstance(value, dict) else [value]:
+                    if not isinstance(tensor, torch.Tensor) or tensor.device != batch.logits.device:
+                        continue
+                    if name in ("keys", "values") and tensor.numel():
+                        self._per_token[window] += tensor[:, :, :1].nbytes
+                    else:  # the state of a recurrent layer
+                        self._per_row += tensor.nbytes
+
+    def of(self, rows: int, width: int) -> float:
+        cache = sum(size * min(width, window) for window, size in self._per_token.items())
+        return float(rows * (self._per_row + cache))
+
+
 class Scheduler:
-    def __init__(self, model: Any, device: Any, rows: list[Row], most_rows: int | None) -> None:
+    def __init__(
+        self,
+        model: Any,
+        device: Any,
+        rows: list[Row],
+        most_rows: int | None,
+        deliver_if_finished: Callable[[Row], bool],
+    ) -> None:
         """Raises Unsupported."""
-        self._model, self._device, self._waiting = model, device, list(rows)
+        self._model, self._device, self._deliver_if_finished = model, device, deliver_if_finished
+        self._waiting = list(rows)
+        self._in_flight: list[Row] = []  # the shortest first
         self._token_limit = rows[0].request.settings["max_gen_toks"]
         self._most_rows = most_rows or MOST_ROWS[device.type]
-        self._tokens_at_once = MOST_TOKENS_AT_ONCE
-
-        trial = _trial(model, device, rows[0])
-        tensors = [getattr(layer, name, None) for layer in trial.cache.layers for name in ("keys", "values")]
-        self._bytes_a_token = sum(each[:, :, :1].nbytes for each in tensors if each is not None and each.numel())
-        self._bytes_a_row = trial.logits.numel() * BYTES_A_LOGIT
+        self._prefill_tokens = MOST_PREFILL_TOKENS
+        self._footprint = _Footprint(_trial(model, device, rows[0]))
         self._free = max(1, free_bytes(device))
         # Rounded, so that a little more or less free memory makes the same batches, and the same rounding errors.
         self._memory = 2.0 ** math.floor(math.log2(self._free * MEMORY_SHARE))
 
-    def _bytes(self, rows: int, width: int) -> int:
-        return int(rows * (self._bytes_a_row + width * self._bytes_a_token))
-
     def _next_rows(self) -> list[Row]:
-        """The shortest, as many as fit with room to grow, and none that would need much padding of the others."""
+        """The shortest, as many as fit with room to grow."""
         self._waiting.sort(key=len)
         rows = self._waiting[:1]
         for row in self._waiting[1 : self._most_rows]:
             growth = min(max(len(row.written), HEADROOM), self._token_limit - len(row.written))
-            if self._bytes(len(rows) + 1, len(row) + growth) > self._memory or len(row) > 2 * len(rows[0]) + 128:
+            fits = self._footprint.of(len(rows) + 1, len(row) + growth) <= self._memory
+            if not fits or len(row) > 2 * len(rows[0]) + SPARE_PADDING:
                 break
             rows.append(row)
         del self._waiting[: len(rows)]
         return rows
 
-    def run(self, sampler: Sampler, finish: Callable[[Row], bool], bar: "Bar") -> None:
-        """`finish` sees each row after each token, and says whether it has finished."""
+    def run(self, sampler: Sampler, bar: "Bar") -> None:
         while self._waiting:
             rows = self._next_rows()
-            in_flight = dict.fromkeys(rows)
-            is_out_of_memory = False
+            first_width = len(rows[-1])
+            if self._device.type == "cpu" and self._footprint.of(1, first_width) > self._free:
+                raise self._too_large(rows[-1])  # before the system kills the process without a word
+            self._in_flight = list(rows)
             try:
-                self._decode(in_flight, sampler, finish, bar)
+                self._decode(sampler, bar)
             except RuntimeError as error:
                 if not isinstance(error, torch.OutOfMemoryError) and not should_reduce_batch_size(error):
                     raise
-                is_out_of_memory = True
-            if is_out_of_memory:  # only here has the error let go of the batch
-                self._shrink(list(in_flight))
-            self._waiting += in_flight
-        clear_device_cache()
+                self._shrink(rows, in_prefill=len(rows[-1]) == first_width)
+            self._waiting += self._in_flight
+            clear_device_cache()
 
-    def _decode(self, in_flight: dict[Row, None], sampler: Sampler, finish: Callable[[Row], bool], bar: "Bar") -> None:
-        """Takes rows out of `in_flight` as they finish. The rest are to wait."""
-        rows = list(in_flight)
-        first_width = len(rows[-1])
-        if self._bytes(1, first_width) > self._free:  # on the CPU the system would kill us without a word
-            raise self._too_large(rows[-1])
-        batch = Batch(self._model, self._device, rows, self._tokens_at_once)
-        full = len(rows)
+    def _decode(self, sampler: Sampler, bar: "Bar") -> None:
+        """Until so few rows are in flight that they had better wait."""
+        batch = Batch(self._model, self._device, self._in_flight, self._prefill_tokens)
+        rows_at_start, first_width = batch.tokens.shape
         while True:
             for row, token in zip(batch.rows, sampler.next_tokens(batch), strict=True):
                 row.written.append(token)
-            leaving = {row for row in batch.rows if finish(row)}
-            for row in leaving:
-                del in_flight[row]
+            leaving = {row for row in batch.rows if self._deliver_if_finished(row)}
+            self._in_flight = [row for row in self._in_flight if row not in leaving]
             bar.add(tokens=len(batch.rows), responses=len(leaving))
 
             width = batch.tokens.shape[1]
-            if len(in_flight) > 1 and self._bytes(len(in_flight), width) > self._memory:
-                row, _ = in_flight.popitem()
-                self._waiting.append(row)
-                leaving.add(row)
-                full = len(in_flight)
-            # A row that waits is read again, which must not take longer than it has spent writing.
-            is_worth_a_refill = self._waiting and width >= 1.25 * first_width
-            if not in_flight or (len(in_flight) <= REFILL_AT * full and is_worth_a_refill):
+            if len(self._in_flight) > 1 and self._footprint.of(len(self._in_flight), width) > self._memory:
+                longest = self._in_flight.pop()
+                self._waiting.append(longest)
+                leaving.add(longest)
+                rows_at_start = len(self._in_flight)  # there is no room for a fuller batch
+            is_thin = len(self._in_flight) <= REFILL_AT * rows_at_start
+            if not self._in_flight or (is_thin and self._waiting and width >= LEAST_GROWTH * first_width):
                 return
             if leaving:
                 batch.drop(leaving)
             batch.advance()
 
-    def _shrink(self, rows: list[Row]) -> None:
-        if len(rows) == 1 and self._tokens_at_once == FEWEST_TOKENS_AT_ONCE:
-            raise self._too_large(rows[0])
-        clear_device_cache(garbage_collection=True)
-        self._tokens_at_once = max(self._tokens_at_once // 2, FEWEST_TOKENS_AT_ONCE)
-        self._memory = min(self._memory, self._bytes(len(rows), max(map(len, rows)))) * 0.75
-        log.warning(f"Out of memory with {len(rows)} responses in flight. They go on in smaller batches.")
+    def _shrink(self, rows: list[Row], *, in_prefill: bool) -> None:
+        """After a batch that started with these rows has run out of memory."""
+        if len(rows) == 1 and self._prefill_tokens == FEWEST_PREFILL_TOKENS:
+            raise self._too_large(rows[0]) from None
+        if in_prefill or len(rows) == 1:
+            self._prefill_tokens = max(self._prefill_tokens // 2, FEWEST_PREFILL_TOKENS)
+        if len(rows) > 1:
+            self._memory = min(self._memory, self._footprint.of(len(rows), max(map(len, rows)))) * 0.75
+        log.warning(f"Out of memory with a batch of {len(rows)}. Its responses go on in smaller steps.")
 
     def _too_large(self, row: Row) -> UsageError:
         return UsageError(

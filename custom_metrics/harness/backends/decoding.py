@@ -1,5 +1,6 @@
 """A batch of rows on a transformers model. Unlike the batch of `generate`, it can let a row go."""
 
+import inspect
 import random
 from dataclasses import dataclass, field
 from typing import Any
@@ -50,14 +51,14 @@ class _InPlaceLayer(DynamicLayer):  # type: ignore[misc]
 
     @staticmethod
     def _grown(old: Any, new: Any, start: int, end: int) -> Any:
-        rows, heads, _, width = new.shape
-        buffer = new.new_empty(rows, heads, end + SPARE_COLUMNS, width)
+        rows, heads, _, head_size = new.shape
+        buffer = new.new_empty(rows, heads, end + SPARE_COLUMNS, head_size)
         if start:
             buffer[:, :, :start] = old
         return buffer
 
     def reorder_cache(self, places: Any) -> None:
-        if not self._buffers or len(places) > len(self.keys):
+        if not self._buffers or len(places) > len(self.keys):  # rollouts copy the prompt that they share
             super().reorder_cache(places)
             self._buffers = ()
             return
@@ -72,23 +73,28 @@ class _InPlaceLayer(DynamicLayer):  # type: ignore[misc]
 class Batch:
     """The rows are padded on the left, and `logits` has the scores of each one's next token."""
 
-    def __init__(self, model: Any, device: Any, rows: list[Row], tokens_at_once: int) -> None:
-        """Reads the rows so far: equal ones only once, and long ones in pieces."""
-        self.rows = rows
+    logits: Any
+
+    def __init__(self, model: Any, device: Any, rows: list[Row], prefill_tokens: int) -> None:
+        """Prefills the rows: equal ones only once, and long ones in pieces."""
+        self.rows = list(rows)
         self._model, self._device = model, device
+        self._cache_keyword = _cache_keyword(model)
         self.cache = transformers.DynamicCache(config=model.config)
         self.cache.layers = [_InPlaceLayer() if type(layer) is DynamicLayer else layer for layer in self.cache.layers]
 
-        keys = [(id(row.prompt), *row.written) for row in rows]
-        distinct = dict(zip(keys, rows, strict=True))
+        contents = [(id(row.prompt), *row.written) for row in rows]
+        distinct = dict(zip(contents, rows, strict=True))
         width = max(map(len, rows))
-        self.tokens = torch.stack([_padded(row, width) for row in distinct.values()]).to(device)
-        self._padding = torch.tensor([[width - len(row)] for row in distinct.values()], device=device)
-        piece = max(1, tokens_at_once // len(distinct))
+        self.tokens: Any = torch.stack([_padded(row, width) for row in distinct.values()]).to(device)
+        self._padding: Any = torch.tensor([[width - len(row)] for row in distinct.values()], device=device)
+        piece = max(1, prefill_tokens // len(distinct))
         for start in range(0, width, piece):
             self._read(start, min(start + piece, width))
-        place_of = {key: place for place, key in enumerate(distinct)}
-        self._select([place_of[key] for key in keys])
+        place_of = {content: place for place, content in enumerate(distinct)}
+        places = [place_of[content] for content in contents]
+        self._select(places)
+        self.logits = self.logits[places]
 
     def _read(self, start: int, end: int) -> None:
         positions = torch.arange(end, device=self._device) - self._padding
@@ -96,16 +102,16 @@ class Batch:
             input_ids=self.tokens[:, start:end],
             attention_mask=(positions >= 0).long(),
             position_ids=positions[:, start:].clamp(min=0),
-            past_key_values=self.cache,
             use_cache=True,
             logits_to_keep=1,
+            **{self._cache_keyword: self.cache},
         )
         self.logits = output.logits[:, -1].to(self._device, torch.float32)
 
     def _select(self, places: list[int]) -> None:
         index = torch.tensor(places, device=self._device)
         self.cache.reorder_cache(index)
-        self.tokens, self._padding, self.logits = self.tokens[index], self._padding[index], self.logits[index]
+        self.tokens, self._padding = self.tokens[index], self._padding[index]
 
     def drop(self, leaving: set[Row]) -> None:
         """The last rows take the free places, so that the others' keys and values need not move."""
@@ -122,6 +128,12 @@ class Batch:
         latest = torch.tensor([row.written[-1:] for row in self.rows], device=self._device)
         self.tokens = torch.cat([self.tokens, latest], 1)
         self._read(self.tokens.shape[1] - 1, self.tokens.shape[1])
+
+
+def _cache_keyword(model: Any) -> str:
+    """transformers is renaming it, and a checkpoint with its own code may know either name."""
+    inner = model.get_base_model() if hasattr(model, "get_base_model") else model  # of an adapter
+    return "cache" if "cache" in inspect.signature(inner.forward).parameters else "past_key_values"
 
 
 def _padded(row: Row, width: int) -> Any:

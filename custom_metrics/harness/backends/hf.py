@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from custom_metrics.harness import frames
-from custom_metrics.harness.backends.base import Backend, name_from
+from custom_metrics.harness.backends.base import Backend, Unsupported, name_from
 from custom_metrics.harness.backends.call import Call, Deliver
 from custom_metrics.harness.backends.identity import given_arguments, identity_of
 from custom_metrics.harness.cache import Entry
@@ -51,6 +51,10 @@ def _for_transformers(settings: Settings) -> Settings:
     if settings.get("top_k", 0) < 0:
         settings["top_k"] = 0
     return settings
+
+
+def _is_overridden(method: Any, usual: Any) -> bool:
+    return getattr(method, "__func__", None) is not usual
 
 
 def _is_sharded(model: Any) -> bool:
@@ -116,50 +120,51 @@ class HuggingFace(Backend):
 
     def _generate_alike(self, requests: list[Request], deliver: Deliver) -> None:
         if requests[0].options.continuous_batching:
-            obstacle = self._obstacle(requests[0].arguments()[1]) or self._generate_continuously(requests, deliver)
-            if not obstacle:
+            try:
+                self._check_support(requests[0].arguments()[1])
+                self._generate_continuously(requests, deliver)
                 return
-            log.warning(f"Using lm-eval's fixed batches of --batch_size {self.lm.batch_size}, because {obstacle}.")
+            except Unsupported as cause:  # which is raised before the first token
+                log.warning(f"Using lm-eval's fixed batches of --batch_size {self.lm.batch_size}, because {cause}.")
         super()._generate_alike(requests, deliver)
 
-    def _obstacle(self, settings: Settings) -> str | None:
-        """To continuous batching."""
+    def _check_support(self, settings: Settings) -> None:
         from lm_eval.models.huggingface import HFLM
-        from transformers import GenerationMixin
+        from transformers import GenerationMixin, cache_utils
 
         lm, model = self.lm, self.lm.model
         inner = model.get_base_model() if hasattr(model, "get_base_model") else model  # of an adapter
-        usual = {lm.generate_until: HFLM.generate_until, lm._model_generate: HFLM._model_generate}
-        usual[inner.generate] = GenerationMixin.generate
-        if any(getattr(method, "__func__", None) is not function for method, function in usual.items()):
-            return "this model has its own way to generate"
+        if (
+            _is_overridden(lm.generate_until, HFLM.generate_until)
+            or _is_overridden(lm._model_generate, HFLM._model_generate)
+            or _is_overridden(inner.generate, GenerationMixin.generate)
+        ):
+            raise Unsupported("this model has its own way to generate")
+        if not hasattr(cache_utils, "DynamicLayer"):
+            raise Unsupported("this release of transformers is too old")
         if lm.backend != "causal":
-            return "the model has an encoder"
+            raise Unsupported("the model has an encoder")
         if lm.device.type not in ("cpu", "cuda"):
-            return f"the device is {lm.device.type}"
+            raise Unsupported(f"the device is {lm.device.type}")
         if _is_sharded(lm._model):
-            return "the model is sharded over processes"
+            raise Unsupported("the model is sharded over processes")
         if "longrope" in str(getattr(inner.config, "rope_scaling", None)):
-            return "the model's position encoding depends on the longest row of a batch"
+            raise Unsupported("the model's position encoding depends on the longest row of a batch")
         if others := settings.keys() - {*NEUTRAL, "do_sample", "seed", "until", "max_gen_toks"}:
-            return f"of the setting {min(others)}"
-        return None
+            raise Unsupported(f"of the setting {min(others)}")
 
-    def _generate_continuously(self, requests: list[Request], deliver: Deliver) -> str | None:
-        """Returns the obstacle, if one shows before the first token."""
+    def _generate_continuously(self, requests: list[Request], deliver: Deliver) -> None:
         import torch
 
-        try:
-            from custom_metrics.harness.backends.batching import Bar, Scheduler, Unsupported
-            from custom_metrics.harness.backends.decoding import Row, Sampler
-        except ImportError:
-            return "this release of transformers is too old"
+        from custom_metrics.harness.backends.batching import Bar, Scheduler
+        from custom_metrics.harness.backends.decoding import Row, Sampler
+
         lm, settings = self.lm, _for_transformers(requests[0].arguments()[1])
         tokens_of = {prompt: lm.tok_batch_encode([prompt])[0][0] for prompt in {request.prompt for request in requests}}
         rows = [Row(request, tokens_of[request.prompt]) for request in dict.fromkeys(requests)]
         has_finished = self._end_test(settings)
 
-        def finish(row: Row) -> bool:
+        def deliver_if_finished(row: Row) -> bool:
             if not has_finished(row.written):
                 return False
             deliver([(row.request, self._response(row.written, settings))])
@@ -167,13 +172,9 @@ class HuggingFace(Backend):
 
         dtype = lm.mixed_precision_dtype
         with torch.no_grad(), torch.autocast(lm.device.type, dtype, enabled=dtype is not None):
-            try:
-                scheduler = Scheduler(lm.model, lm.device, rows, self._most_in_flight())
-            except Unsupported as obstacle:
-                return str(obstacle)
+            scheduler = Scheduler(lm.model, lm.device, rows, self._most_in_flight(), deliver_if_finished)
             with Bar(len(rows), disable=lm.rank != 0) as bar:
-                scheduler.run(Sampler(settings, is_sampled=requests[0].seed is not None), finish, bar)
-        return None
+                scheduler.run(Sampler(settings, is_sampled=requests[0].seed is not None), bar)
 
     def _most_in_flight(self) -> int | None:
         if isinstance(self.lm.batch_size, int) and self.lm.batch_size > 1:
