@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import peft
 import pytest
@@ -293,3 +294,37 @@ def test_two_processes_of_accelerate_give_the_responses_of_one(checkpoint):
     loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
     subprocess.run([*launch, script, folder, json.dumps(options), SAMPLED], check=True, env=os.environ | loopback)
     assert json.loads(Path("texts.json").read_text()) == expected
+
+
+def test_sampling_follows_the_probabilities_and_ignores_rounding_errors():
+    torch.manual_seed(0)
+    rows = [decoding.Row(SimpleNamespace(seed=seed), None) for seed in range(4_000)]
+    few = torch.full([len(rows), 600], -torch.inf)
+    few[:, [3, 7, 599]] = torch.tensor([0.5, 0.3, 0.2]).log()
+    shares = decoding._sampled(few, rows).bincount() / len(rows)
+    assert shares[[3, 7, 599]].tolist() == pytest.approx([0.5, 0.3, 0.2], abs=0.025) and shares.count_nonzero() == 3
+    many = torch.randn(500, 20_000)
+    assert decoding._sampled(many, rows[:500]).equal(decoding._sampled(many + torch.randn_like(many) / 1e5, rows[:500]))
+
+
+def test_dynamic_rope_gives_the_texts_of_batch_1(checkpoint):
+    rope = {"rope_type": "dynamic", "factor": 4.0, "rope_theta": 1e4}
+    folder = checkpoint(max_position_embeddings=16, rope_parameters=rope)
+    ours, theirs = (responses(HFLM(folder, device="cpu", max_length=128), ragged(4) | how) for how in ({}, OFF))
+    assert ours == theirs
+
+
+@pytest.mark.parametrize("how", [{}, OFF])
+def test_a_model_in_train_mode_runs_without_dropout_and_stays_in_it(checkpoint, how):
+    model = HFLM(checkpoint(attention_dropout=0.5), device="cpu")
+    expected = responses(model, ragged(3) | how)
+    model.model.train()
+    assert responses(model, ragged(3) | how) == expected
+    assert all(module.training for module in model.model.modules())
+
+
+def test_scores_that_are_nan_stop_the_run(checkpoint):
+    model = HFLM(checkpoint(), device="cpu")
+    model.model.lm_head.weight.data.fill_(torch.nan)
+    with pytest.raises(UsageError, match="NaN"):
+        responses(model, ragged(2))

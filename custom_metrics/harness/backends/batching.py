@@ -58,7 +58,8 @@ def _trial(model: Any, device: Any, row: Row) -> Batch:
     except Exception as error:  # models differ in what they take
         raise Unsupported(f"the model fails in a trial batch ({one_line(repr(error), 120)})") from error
     is_precise = model.dtype == torch.float32 and not torch.is_autocast_enabled(device.type)
-    if not (batch.logits[0] - alone).std() <= alone.std() * (0.01 if is_precise else 0.1):
+    agrees = (batch.logits[0] - alone).std() <= alone.std() * (0.01 if is_precise else 0.1)
+    if not agrees and not alone.isnan().any():  # the sampler names that fault
         raise Unsupported("the model gives other scores in a batch than alone")
     return batch
 

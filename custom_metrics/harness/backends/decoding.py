@@ -1,10 +1,10 @@
 """A batch of rows on a transformers model. Unlike the batch of `generate`, it can let a row go."""
 
 import inspect
-import random
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy
 import torch
 import transformers
 from transformers.cache_utils import DynamicLayer
@@ -14,6 +14,7 @@ from custom_metrics.harness.settings import NEUTRAL, Settings
 from custom_metrics.messages import UsageError
 
 SPARE_COLUMNS = 128  # tokens by which the KV cache grows at a time
+BLOCK = 256  # tokens of the vocabulary, for sampling
 
 
 @dataclass(eq=False)
@@ -25,9 +26,9 @@ class Row:
     def __len__(self) -> int:
         return len(self.prompt) + len(self.written)
 
-    def random_number(self) -> float:
+    def noise(self, size: int) -> Any:
         """For the next token. It depends neither on the batch nor on the other rows."""
-        return random.Random(f"{self.request.seed} {len(self.written)}").random()
+        return numpy.random.default_rng([abs(self.request.seed or 0), len(self.written)]).gumbel(size=size)
 
 
 class _InPlaceLayer(DynamicLayer):  # type: ignore[misc]
@@ -165,14 +166,19 @@ class Sampler:
         scores = batch.logits
         for process in self._processors:
             scores = process(batch.tokens, scores)
-        if not self._is_sampled:
-            return list(scores.argmax(-1).tolist())
-        # Each row lays its own random number against the running sum of its probabilities.
-        sums = scores.softmax(-1).cumsum(-1, dtype=torch.float64)
-        totals = sums[:, -1:]
-        if totals.isnan().any():
+        best, tokens = scores.max(-1)
+        if best.isnan().any():
             raise UsageError(
                 "The model's scores are NaN, as after an overflow in float16. Use dtype=bfloat16 or float32."
             )
-        numbers = sums.new_tensor([[row.random_number()] for row in batch.rows])
-        return list(torch.searchsorted(sums, numbers * totals, right=True)[:, 0].tolist())
+        return list((_sampled(scores, batch.rows) if self._is_sampled else tokens).tolist())
+
+
+def _sampled(scores: Any, rows: list[Row]) -> Any:
+    """By Gumbel-max, which rounding errors seldom sway. Picking a block first takes far fewer random numbers."""
+    padded = torch.nn.functional.pad(scores, (0, -scores.shape[1] % BLOCK), value=-torch.inf)
+    blocks = padded.view(len(rows), -1, BLOCK)
+    noise = scores.new_tensor(numpy.stack([row.noise(BLOCK + blocks.shape[1]) for row in rows]))
+    block = (blocks.logsumexp(-1) + noise[:, BLOCK:]).argmax(-1)
+    inside = blocks[torch.arange(len(rows), device=scores.device), block]
+    return block * BLOCK + (inside + noise[:, :BLOCK]).argmax(-1)

@@ -2,6 +2,7 @@
 
 import bisect
 import inspect
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -65,6 +66,19 @@ def _is_sharded(model: Any) -> bool:
     return bool(is_tensor_parallel or is_fsdp_managed_module(model) or is_deepspeed_zero3_enabled())
 
 
+@contextmanager
+def _without_dropout(model: Any) -> Iterator[None]:
+    """A training loop may have gone back to train mode since it built its `HFLM`."""
+    training = [module for module in getattr(model, "modules", list)() if module.training]
+    for module in training:
+        module.training = False
+    try:
+        yield
+    finally:
+        for module in training:
+            module.training = True
+
+
 class HuggingFace(Backend):
     is_local = True
     is_batched = True
@@ -119,14 +133,16 @@ class HuggingFace(Backend):
         return {self.lm.eot_token_id, *(own if isinstance(own, list) else [own])} - {None}
 
     def _generate_alike(self, requests: list[Request], deliver: Deliver) -> None:
-        if requests[0].options.continuous_batching:
-            try:
-                self._check_support(requests[0].arguments()[1])
-                self._generate_continuously(requests, deliver)
-                return
-            except Unsupported as cause:  # which is raised before the first token
-                log.warning(f"Using lm-eval's fixed batches of --batch_size {self.lm.batch_size}, because {cause}.")
-        super()._generate_alike(requests, deliver)
+        with _without_dropout(self.lm.model):
+            if requests[0].options.continuous_batching:
+                try:
+                    self._check_support(requests[0].arguments()[1])
+                    self._generate_continuously(requests, deliver)
+                    return
+                except Unsupported as cause:  # which is raised before the first token
+                    size = self.lm.batch_size
+                    log.warning(f"Using lm-eval's fixed batches of --batch_size {size}, because {cause}.")
+            super()._generate_alike(requests, deliver)
 
     def _check_support(self, settings: Settings) -> None:
         from lm_eval.models.huggingface import HFLM
@@ -148,7 +164,7 @@ class HuggingFace(Backend):
             raise Unsupported(f"the device is {lm.device.type}")
         if _is_sharded(lm._model):
             raise Unsupported("the model is sharded over processes")
-        if "longrope" in str(getattr(inner.config, "rope_scaling", None)):
+        if re.search("'(?:longrope|dynamic)'", str(getattr(inner.config, "rope_scaling", None))):
             raise Unsupported("the model's position encoding depends on the longest row of a batch")
         if others := settings.keys() - {*NEUTRAL, "do_sample", "seed", "until", "max_gen_toks"}:
             raise Unsupported(f"of the setting {min(others)}")
