@@ -6,7 +6,6 @@ import re
 import sys
 
 from custom_metrics import grade_math
-from custom_metrics.maths import reasons
 
 # Each line is one value, perhaps in several spellings. No two lines are the same answer.
 VALUES = [
@@ -72,7 +71,6 @@ def search(count, seed=0):
 
 if __name__ == "__main__":
     count = int(sys.argv[1])
-    reasons._fits_a_decoy = lambda *_: False  # the guard would hide the roots
     credited, unsound = search(count, seed=int(sys.argv[2]))
     print(*unsound, sep="\n")
     print(f"Of {count:,} generated answers, {credited:,} are right for some value, and {len(unsound)} for two.")

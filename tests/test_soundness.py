@@ -1,70 +1,27 @@
 """No response is right for two different values, but for the double readings that the docs list."""
 
 import random
-from fractions import Fraction
 
 import pytest
-from test_math import grade, table
+from test_math import grade
 
 from benchmarks import soundness
 from custom_metrics import parse_letter, parse_nodes
-from custom_metrics.maths import equality, numeric, reasons
-from custom_metrics.maths.decoys import decoy_of
-from custom_metrics.maths.demands import Demands
-from custom_metrics.maths.limits import Budget, PastLimit
-from custom_metrics.maths.parser import Parser
-from custom_metrics.maths.tokenizer import tokenize
+from custom_metrics.maths import equality
 
 
-@pytest.fixture
-def no_guard(monkeypatch):
-    monkeypatch.setattr(reasons, "_fits_a_decoy", lambda *_: False)
-
-
-def test_no_generated_answer_is_right_for_two_values(no_guard):
+def test_no_generated_answer_is_right_for_two_values():
     credited, unsound = soundness.search(400)
     assert unsound == [] and credited > 80
 
 
-def test_the_search_finds_a_root_that_is_put_back(no_guard, monkeypatch):
+def test_the_search_finds_a_root_that_is_put_back(monkeypatch):
     monkeypatch.setattr(equality.Comparison, "_ratios", lambda self, a, b: True)
     assert soundness.search(60)[1]
 
 
-def test_a_zero_with_a_narrow_domain_is_still_zero(no_guard):
+def test_a_zero_with_a_narrow_domain_is_still_zero():
     assert not grade(r"|\sin^2x+\cos^2x-1|\sqrt{B}=0", "y'=2y")
-
-
-def test_the_tables_hold_without_the_guard(no_guard):
-    for gold, other, problem, right in [*table(), *table("form_cases.txt")]:
-        assert grade(other, gold, problem).correct is right, (gold, other)
-
-
-@pytest.mark.parametrize(
-    ("owner", "rule", "answer", "gold"),
-    [
-        (equality.Comparison, "_ratios", "0:0x", "42"),
-        (equality.Comparison, "_regions", "x<1", "[2,3]"),
-        (equality.Comparison, "_tuples", "(1,2)", "(3,4)"),
-        (numeric, "proportional", "q'-q'=1", "x=5"),
-        (numeric, "equal", r"\sqrt2", r"5\text{ cm}^2"),
-    ],
-)
-def test_the_guard_catches_a_rule_that_accepts_anything(monkeypatch, owner, rule, answer, gold):
-    monkeypatch.setattr(owner, rule, lambda *_, **__: True)
-    assert grade(answer, gold).reason == reasons.FITS_ANYTHING.reason
-
-
-def test_a_decoy_differs_from_its_gold():
-    demands, checked = Demands(""), 0
-    for gold in sorted({gold for gold, *_ in table()}):
-        try:
-            value = Parser(demands, Budget(), Fraction(10)).parse(tokenize(gold, demands))
-        except PastLimit:
-            continue
-        assert not equality.Comparison(demands, Budget()).same_answer(value, decoy_of(value)), gold
-        checked += 1
-    assert checked > 200
 
 
 STATEMENTS = ["Final Answer: %s", "The answer is %s", "**Answer:** %s", "I worked it out.\n\nFinal answer - %s"]

@@ -13,6 +13,7 @@ from custom_metrics.maths.limits import Budget
 from custom_metrics.maths.values import INFINITY, MINUS_INFINITY, Expr, Node, names_in, variables
 
 MAX_VARIABLES, MAX_DEGREE, MAX_TERMS, MAX_BITS = 8, 64, 200, 512
+MAX_FACTOR_SIZE = 48  # coefficients of a polynomial, zeros included
 MAX_GCD_SIZE = 20_000  # bits of the whole number into which SymPy packs a polynomial to find a common factor
 
 Quotient = tuple[Any, Any]  # two polynomials over the integers
@@ -112,6 +113,45 @@ def identical(a: Expr, b: Expr, budget: Budget) -> bool | None:
         return None
     budget.spend(work / 4)
     return bool(top * below == above * bottom)
+
+
+def _as_expr(polynomial: Any, names: list[str]) -> Expr:
+    terms: list[Expr] = []
+    for powers, coefficient in polynomial.terms():
+        parts: list[Expr] = [] if coefficient == 1 and any(powers) else [Fraction(int(coefficient))]
+        for name, power in zip(names, powers, strict=True):
+            if power:
+                parts.append(name if power == 1 else Node("^", (name, Fraction(power))))
+        terms.append(parts[0] if len(parts) == 1 else Node("*", tuple(parts)))
+    return terms[0] if len(terms) == 1 else Node("+", tuple(terms))
+
+
+def _factored(polynomial: Any, budget: Budget) -> tuple[int, list[tuple[Any, int]]]:
+    """One that is too large stays whole, apart from its sign and its whole-number factor."""
+    if polynomial.is_ground:
+        return int(polynomial.LC), []
+    degrees = polynomial.degrees()
+    size = math.prod(degree + 1 for degree in degrees)
+    is_small = size <= MAX_FACTOR_SIZE and max(degrees) <= 8 and polynomial.max_norm() < 2**32
+    if is_small and not polynomial.is_linear:
+        budget.spend(100 + 20 * size)
+        content, factors = polynomial.factor_list()
+        return int(content), factors
+    content = polynomial.content() * (1 if polynomial.LC > 0 else -1)
+    return int(content), [(polynomial.quo_ground(content), 1)]
+
+
+def irreducible_factors(expr: Expr, budget: Budget) -> list[tuple[Expr, int]] | None:
+    """Of a quotient of polynomials, each with its power. None for anything else."""
+    if not (found := _quotients((expr,), budget)):
+        return None
+    names = sorted(names_in(expr))
+    result: list[tuple[Expr, int]] = []
+    for side, power in zip(found[0], (1, -1), strict=True):
+        content, factors = _factored(side, budget)
+        result.append((Fraction(content), power))
+        result += [(_as_expr(factor, names), times * power) for factor, times in factors]
+    return result
 
 
 def _factors(expr: Expr) -> list[tuple[Expr, int]]:

@@ -9,15 +9,16 @@ import os
 import threading
 from fractions import Fraction
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from custom_metrics.maths import exact
 from custom_metrics.maths.limits import MAX_MAGNITUDE, Budget, PastLimit, Unreadable
 from custom_metrics.maths.values import INFINITY, MINUS_INFINITY, PI, Expr, Node
 
-Point = dict[str, float]
+Point = dict[str, Expr]  # a variable's value may be given in terms of the others
 
 ROOM = 64  # bits of magnitude that the first try allows for
+GENERIC = "generic"  # makes a number that no answer can spell, so that no formula vanishes there by design
 COUNTING = {"!", "!!", "binom"}
 STEPPED = {"floor", "ceil"}
 _RECIPROCALS = {"sec": "cos", "csc": "sin"}
@@ -45,7 +46,7 @@ class _Evaluation:
         self.step = 1 + (self.mp.prec / 1024) ** 2
         self.noise = 48 - self.mp.prec
         self.magnitude = 0
-        self.real = True  # false once a root or logarithm leaves the real numbers
+        self.known: dict[str, Any] = {}
 
     def _note(self, size: int) -> None:
         self.magnitude = max(self.magnitude, abs(size))
@@ -63,7 +64,9 @@ class _Evaluation:
             if expr in (INFINITY, MINUS_INFINITY):
                 raise Unreadable
             if expr in self.point:
-                return mp.mpf(self.point[expr])
+                if expr not in self.known:
+                    self.known[expr] = self.value(self.point[expr])
+                return self.known[expr]
             return +{PI: mp.pi, "e": mp.e, "i": mp.j}[expr]  # the plus makes mpmath work the constant out
         if not isinstance(expr, Node):
             self._note(exact.bits(expr))
@@ -75,8 +78,6 @@ class _Evaluation:
             self.budget.spend(4 * self.step)
             if not self._clean(result.imag, mp.mag(result)):
                 result = result.real
-            elif not any(isinstance(arg, mp.mpc) for arg in args):
-                self.real = False
         if result:
             size = mp.mag(result)
             if isinstance(size, mp.mpf):  # infinite, or not a number
@@ -96,6 +97,11 @@ class _Evaluation:
             return math.prod(args[1:], start=x)
         if op == "^":
             return self._power(x, args[1], node.args[1])
+        if op == GENERIC:
+            self.budget.spend(8 * self.step)
+            return mp.euler**x
+        if op == "call":  # only for estimates, in which any function will do
+            return x * (1 + mp.fsum(args[1:]))
         if op == "abs":
             return abs(x)
         if op in STEPPED:
@@ -129,26 +135,17 @@ class _Evaluation:
         return base**exponent
 
 
-class Gap(NamedTuple):
-    size: Any  # a - b, and exactly 0 if they agree
-    real: tuple[bool, bool]  # whether each side stayed among the real numbers
-
-
-def gap_between(a: Expr, b: Expr, point: Point, budget: Budget, most: int = MAX_MAGNITUDE) -> Gap:
-    """Raises Unreadable where a side is undefined, and PastLimit for magnitudes of over `most` bits."""
+def gap_between(a: Expr, b: Expr, point: Point, budget: Budget) -> Any:
+    """a - b, and exactly 0 if they agree. Raises Unreadable where a side is undefined."""
     room = ROOM
     with _lock:
         while True:
             budget.spend(12)
             run = _Evaluation(point, room, budget)
             try:
-                left = run.value(a)
-                left_real, run.real = run.real, True
-                size = left - run.value(b)
+                gap = run.value(a) - run.value(b)
             except (ZeroDivisionError, ValueError, OverflowError):
                 raise Unreadable from None
             if run.magnitude <= room:
-                return Gap(0 if run.mp.mag(size) < -96 - 2 * room else size, (left_real, run.real))
-            if run.magnitude > most:
-                raise PastLimit("a number is too large")
+                return 0 if run.mp.mag(gap) < -96 - 2 * room else gap
             room = run.magnitude + 8

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from custom_metrics.maths import DIFFERENT, EQUAL
-from custom_metrics.maths.decoys import decoy_of
 from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.equality import Comparison
 from custom_metrics.maths.form import FormCheck
 from custom_metrics.maths.interpretations import Pair, interpretations
 from custom_metrics.maths.lettered import by_option
-from custom_metrics.maths.limits import MAX_WORK, Budget, Contradiction, PastLimit
+from custom_metrics.maths.limits import Budget, Contradiction, PastLimit
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.restatements import restatements, without_prose
 from custom_metrics.maths.tokenizer import tokenize
@@ -21,7 +20,6 @@ from custom_metrics.messages import report_fault
 from custom_metrics.outcome import FAULT, Outcome, Reading
 
 UNREADABLE_GOLD = Reading(Outcome.UNREADABLE_GOLD, "the gold answer")
-FITS_ANYTHING = Reading(Outcome.WRONG, "it would fit other values too")
 
 _AMBIGUOUS = re.compile(r"\d(?:,[1-9]\d\d|e[-+]\d)")
 
@@ -82,16 +80,6 @@ def _equal_pairs(given: Value, wanted: Value, comparison: Comparison) -> Iterato
     return (pair for pair in interpretations(given, wanted, comparison) if comparison.same_answer(*pair))
 
 
-def _fits_a_decoy(given: Value, wanted: Value, demands: Demands) -> bool:
-    """On a budget of its own, so that the guard costs no right answer."""
-    if given == wanted:
-        return False
-    try:
-        return any(_equal_pairs(given, decoy_of(wanted), Comparison(demands, Budget(MAX_WORK / 4))))
-    except PastLimit:
-        return False
-
-
 def _why_not(given: Value, wanted: Value) -> Reading:
     if _has_unread_part(wanted):
         return UNREADABLE_GOLD
@@ -121,7 +109,7 @@ def _by_tokens(answer: Tokens, gold: Tokens, demands: Demands, budget: Budget, *
     for pair in _equal_pairs(given, wanted, Comparison(demands, budget, ordered=ordered)):
         fault = FormCheck(parser).fault(*pair) if demands.is_known else None
         if not fault:
-            return FITS_ANYTHING if _fits_a_decoy(given, wanted, demands) else EQUAL
+            return EQUAL
     return Reading(Outcome.WRONG, fault) if fault else _why_not(given, wanted)
 
 

@@ -135,10 +135,6 @@ def names_in(expr: Expr) -> set[str]:
     return {expr} if isinstance(expr, str) else set()
 
 
-def operations_in(expr: Expr) -> set[str]:
-    return {node.op for node in nodes_in(expr)}
-
-
 def variables(expr: Expr) -> set[str]:
     return names_in(expr) - CONSTANTS
 
