@@ -1,11 +1,14 @@
 """Parse tokens into one expression, by recursive descent."""
 
+import itertools
 import math
 import re
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 from custom_metrics.maths import exact
+from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.exact import MINUS_ONE, ZERO
 from custom_metrics.maths.limits import MAX_DEPTH, Budget, PastLimit, Unreadable
 from custom_metrics.maths.symbols import FUNCTIONS, TRIG
@@ -19,7 +22,8 @@ _STARTS = {*_CLOSERS, *FUNCTIONS, r"\frac", r"\sqrt", r"\cbrt", r"\binom", PI, *
 
 
 class ExpressionParser:
-    def __init__(self, tokens: Tokens, budget: Budget, log_base: Expr) -> None:
+    def __init__(self, tokens: Tokens, budget: Budget, log_base: Expr, demands: Demands) -> None:
+        self.tokens, self.demands = tokens, demands
         self.ahead: Tokens = ["", *reversed(tokens)]  # a stack: the next token is the last, and "" is the end
         self.budget, self.log_base = budget, log_base
         self.depth = 0
@@ -168,7 +172,8 @@ class ExpressionParser:
         if isinstance(token, Number):
             return exact.number(token.text, self.budget)
         if isinstance(token, Letter):
-            return self._variable(token.text)
+            name = self._variable(token.text)
+            return self._applied(name) if isinstance(name, str) and self._is_applied(token) else name
         if not isinstance(token, str):
             raise Unreadable
         if token in _CLOSERS:
@@ -211,14 +216,8 @@ class ExpressionParser:
         return exact.apply(_ENCLOSING[opener], [inner], self.budget) if opener in _ENCLOSING else inner
 
     def _of_several(self, name: str) -> Expr:
-        """Unless it can be worked out, it is an unknown of its own: sample points would miss where it turns."""
-        closer = {"(": ")", r"\{": r"\}"}.get(text_of(self._next()))
-        args = [self._sum()]
-        while self._take(","):
-            args.append(self._sum())
-        if len(args) < 2 or self._next() != closer:
-            raise Unreadable
-        self.last = ")"
+        """Unless it can be worked out, it is an unknown of its own."""
+        args = [self._nested_atom()] if isinstance(self.ahead[-1], Letter) else self._arguments()
         numbers = [arg for arg in args if isinstance(arg, Fraction) and exact.bits(arg) < 999]
         if len(numbers) == len(args) and name in (r"\max", r"\min"):
             return Fraction(_OF_SEVERAL[name](numbers))
@@ -246,10 +245,46 @@ class ExpressionParser:
             ):
                 del self.ahead[-5:]
                 return exact.apply("binom", [exact.number(t, self.budget) for t in (n, k)], self.budget)
-            case ["(", argument, ")", *_] if name in "fgh":  # f(2) is no multiple of f
-                del self.ahead[-3:]
-                return f"{name}({text_of(argument)})"
         return name
+
+    @cached_property
+    def _functions(self) -> set[str]:
+        """The letters that the problem or this expression applies to a single number or letter, as in I(0)."""
+        found = {"f", "Γ", *self.demands.notation.functions}
+        for at in range(len(self.tokens) - 3):
+            match self.tokens[at : at + 4]:
+                case [Letter(name), "(", Letter() | Number(), ")"] if name not in "ei":
+                    found.add(name)
+        return found
+
+    def _is_applied(self, letter: Letter) -> bool:
+        """Whether a bracket after it holds its argument. In x(1 - x) it is a factor, although x(t) is a function."""
+        if self.ahead[-1] != "(":
+            return False
+        inside = list(itertools.takewhile(lambda token: token != ")", reversed(self.ahead[:-1])))
+        if len(inside) == 1 and inside != [letter] and letter.text not in "ei":  # also after a subscript or a prime
+            return True
+        return letter.text in self._functions and letter not in inside and ("," not in inside or letter.text in "fgh")
+
+    def _arguments(self) -> list[Expr]:
+        closer = {"(": ")", r"\{": r"\}"}.get(text_of(self._next()))
+        args = [self._sum()]
+        while self._take(","):
+            args.append(self._sum())
+        if self._next() != closer:
+            raise Unreadable
+        self.last = ")"
+        return args
+
+    def _applied(self, name: str) -> Expr:
+        """As in physics, x(t) is x, and x(0) is x₀."""
+        args = self._arguments()
+        if args == ["t"]:
+            return name
+        if args == [ZERO] and "_" not in name:
+            letter = name.rstrip("'")
+            return f"{letter}_0{name[len(letter) :]}"
+        return Node("call", (f"{name}()", *args))
 
     def _function(self, name: str) -> Expr:
         base = {r"\log": self.log_base, r"\lg": Fraction(10)}.get(name, "e")

@@ -4,12 +4,17 @@ import re
 from functools import cached_property
 from itertools import pairwise
 
+from custom_metrics.maths.symbols import GREEK
+
 MAX_FORMULAS = 16  # the longest are compared with an answer
 
 DRAWING = re.compile(r"\[asy\].*?(?:\[/asy\]|$)", re.S)
 _DISPLAY = re.compile(r"(?<!\\)\$\$?|\\[()\[\]]|\\(?:begin|end)\{(?:align|equation|eqnarray)\*?\}")
 _PROSE = re.compile(r"(?<![\\\w])(?!(?:sqrt|sin|cos|tan|log|ln|pi)\b)[A-Za-z]{2,}\b|[?:]|\.(?!\d)|\n")
 _LONE_LETTER = re.compile(r"(?<![A-Za-z'])(?![aAI] [a-z]{2})[A-Za-z](?![A-Za-z])")  # but not "a dog"
+_APPLIED = re.compile(  # I(0), u_s(t) or \varphi(n)
+    r"(?:\\([A-Za-z]+)|(?<![\\A-Za-z])([A-Za-z]))(?:_\{?\w{1,9}\}?)?(?:\\left)?\((?:[a-z]|\d+)(?:\\right)?\)"
+)
 
 
 def _squeezed(text: str) -> str:
@@ -39,6 +44,11 @@ class Notation:
         """The variables that the problem uses."""
         pieces = [re.sub(r"\\[A-Za-z]+", " ", piece) for piece in self._pieces]
         return {*_LONE_LETTER.findall(" ".join(pieces[::2])), *"".join(pieces[1::2])}
+
+    @cached_property
+    def functions(self) -> set[str]:
+        """The letters that the problem applies to something."""
+        return {letter or GREEK.get(command, command) for command, letter in _APPLIED.findall(self.text)}
 
     @cached_property
     def _compact(self) -> str:

@@ -269,7 +269,7 @@ class Parser:
         return Ratio(tuple(self._scalar(part).expr for part in parts), clock)
 
     def _expression(self, tokens: Tokens) -> Scalar:
-        parser = ExpressionParser(tokens, self.budget, self.log_base)
+        parser = ExpressionParser(tokens, self.budget, self.log_base, self.demands)
         expr = parser.parse()
         return Scalar(expr, "°" if parser.degrees else "", joined(tokens))
 

@@ -24,9 +24,11 @@ _SCRIPTS = {"^": "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ", "_": "₀₁₂₃₄�
 _BRACKETS: dict[Token, int] = dict.fromkeys(["(", "[", r"\{", r"\langle"], 1)
 _BRACKETS |= dict.fromkeys([")", "]", r"\}", r"\rangle"], -1)
 # Notations for a derivative, as `joined` spells them, and how many primes each stands for.
+_DERIVED = r"(\w(?: _ (?:\w|\{ [^{}]+ \}))?)(?: \( \w \))?"  # v, v_o or v(t)
 _DERIVATIVES = (
-    (re.compile(r"\\frac \{ d (\w) \} \{ d \w \}|d (\w) / d \w(?!\S)"), 1),
-    (re.compile(r"\\frac \{ d \^ (?:2|\{ 2 \}) (\w) \} \{ d \w \^ (?:2|\{ 2 \}) \}"), 2),
+    (re.compile(rf"\\frac \{{ d {_DERIVED} \}} \{{ d \w \}}|d (\w) / d \w(?!\S)"), 1),
+    (re.compile(rf"\\frac \{{ d \}} \{{ d t \}} {_DERIVED}(?= [-+=]|$)"), 1),
+    (re.compile(rf"\\frac \{{ d \^ (?:2|\{{ 2 \}}) {_DERIVED} \}} \{{ d \w \^ (?:2|\{{ 2 \}}) \}}"), 2),
     (re.compile(r"\\dot (?:\{ (\w) \}|(\w)(?!\S))"), 1),
     (re.compile(r"\\ddot (?:\{ (\w) \}|(\w)(?!\S))"), 2),
 )
@@ -188,13 +190,16 @@ def _tidied(text: str) -> str:
     return without_layout(text).strip()
 
 
-def _primed(ahead: str) -> tuple[Tokens, int] | None:
+def _primed(ahead: Tokens) -> tuple[Tokens, int] | None:
     """The derivative at the start of these tokens as a letter with primes, and how many tokens it took."""
-    if raised := _RAISED_PRIMES.match(ahead):
+    text = joined(ahead)
+    if raised := _RAISED_PRIMES.match(text):
         return ["'"] * raised[0].count("'"), len(raised[0].split())
     for pattern, primes in _DERIVATIVES:
-        if found := pattern.match(ahead):
-            return [Letter(found[found.lastindex or 0]), *["'"] * primes], len(found[0].split())
+        if found := pattern.match(text):
+            start, end = (len(text[:at].split()) for at in found.span(found.lastindex or 0))
+            letter, *subscript = ahead[start:end]
+            return [Letter(joined([letter])), *subscript, *["'"] * primes], len(found[0].split())
     return None
 
 
@@ -204,7 +209,7 @@ def _with_primes(tokens: Tokens) -> Tokens:
     at = 0
     while at < len(tokens):
         may_start = tokens[at] in (r"\frac", r"\dot", r"\ddot", "^", Letter("d"))
-        primed = _primed(joined(tokens[at : at + 18])) if may_start else None
+        primed = _primed(tokens[at : at + 26]) if may_start else None
         replacement, size = primed or ([tokens[at]], 1)
         result += replacement
         at += size
