@@ -58,6 +58,8 @@ def test_extract_boxed(response, content):
 
 
 BOXES = [
+    (r"About $\boxed{14}$ million people.", "14000000", True),
+    (r"About $\boxed{14}$ million people.", "14", False),
     (r"The roots are $\boxed{2}$ and $\boxed{3}$.", "2,3", True),
     (r"The roots are $\boxed{2}$ and $\boxed{3}$.", "3", False),
     (r"\(\boxed{1}\), \(\boxed{2}\), and \(\boxed{3}\)", "3,2,1", True),

@@ -89,7 +89,7 @@ _NOTATION = re.compile(  # "as a mixed number", "what fraction"
     r" (?:as|to|into|in) (?:an? )?(?:\w+ )?(?:decimal|fraction|percent|mixed|scientific|standard|radical|exponent)"
     r"| (?:what|which) (?:\w+ )?(?:decimal|fraction)"
 )
-_COUNTED = re.compile(r" how (?:many|much) (\w+?)s? ")
+_COUNTED = re.compile(r" (?:how many|how much|in(?= (?:thousand|million|billion)s )) (\w+?)s? ")
 _BASE_NAMES = {"binary": 2, "ternary": 3, "octal": 8, "decimal": 10, "hexadecimal": 16}
 
 
@@ -132,9 +132,8 @@ class Demands:
 
     @cached_property
     def counted(self) -> list[str]:
-        """What "how many" asks for."""
-        stems = _COUNTED.findall(self.words) if " how m" in self.words else []
-        return [stem + ending for stem in stems for ending in ("", "s")]
+        """What "how many" asks for, or the millions of "in millions"."""
+        return [stem + ending for stem in _COUNTED.findall(self.words) for ending in ("", "s")]
 
     def mentions(self, topic: Topic) -> bool:
         return _has(self.words, topic.value)

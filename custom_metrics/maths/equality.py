@@ -31,6 +31,7 @@ from custom_metrics.maths.values import (
 )
 
 T = TypeVar("T")
+_NAME_NOTHING = frozenset(["the", "answer", "final", "value", "number", "result", "total"])
 _HALF_DAY = 12 * 3600
 
 
@@ -47,6 +48,15 @@ def _clash(a: str, b: str) -> bool:
     return bool(a and b and a != b)
 
 
+def _count_the_same(a: Scalar, b: Scalar) -> bool:
+    """Their units and labels agree, or one has neither. A label may say more: "red apples" are apples."""
+    if not (a.unit or a.label) or not (b.unit or b.label):
+        return True
+    if not a.label <= b.label and not b.label <= a.label:
+        return False
+    return a.unit == b.unit or bool(a.label and b.label and not _clash(a.unit, b.unit))
+
+
 def _by_name(members: tuple[Value, ...]) -> Sequence[Value]:
     """`y = 2, x = 1` in the order of (x, y), where the names are a run of the alphabet."""
     named = sorted((m for m in members if isinstance(m, Named)), key=lambda m: m.name)
@@ -55,7 +65,10 @@ def _by_name(members: tuple[Value, ...]) -> Sequence[Value]:
 
 
 def _may_name_one_answer(a: str, b: str) -> bool:
-    """y and f(x) may. x and y, T(1) and T(2), y' and y'', or a + b and a, do not."""
+    """y and f(x) may. x and y, T(1) and T(2), y' and y'', a + b and a, or area and perimeter, do not."""
+    said = [set(re.findall(r"[a-z]{3,}", name)) - _NAME_NOTHING for name in (a, b)]
+    if all(said) and said[0].isdisjoint(said[1]):
+        return False
     if re.sub(r"\d+|^.$", "", a) == re.sub(r"\d+|^.$", "", b) or re.search(r"[-+*/^:]|frac", a + b):
         return False
     if a.endswith("'") and b.endswith("'"):  # dy/dx is not dx/dy
@@ -174,7 +187,7 @@ class Comparison:
         return set(signs) == {"<"} and self.demands.order is not Order.ANY
 
     def _scalars(self, a: Scalar, b: Scalar) -> bool:
-        if _clash(a.unit, b.unit) or _clash(a.sense, b.sense):
+        if not _count_the_same(a, b) or _clash(a.sense, b.sense):
             return False
         marked, bare = (a, b) if a.unit else (b, a)
         if marked.unit == "%" and not bare.unit:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from fractions import Fraction
 
-from custom_metrics.maths import exact, regions, trimming, words
+from custom_metrics.maths import exact, regions, trimming, units, words
 from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.equations import equation
 from custom_metrics.maths.expressions import ExpressionParser
@@ -149,9 +149,10 @@ class Parser:
 
     def _term(self, tokens: Tokens) -> Value:
         if _is_phrase(tokens):
-            text = joined([token for token in tokens if token not in _IN_PHRASES]).lower()
-            text = words.PHRASES.get(text, text)
-            if "_" not in tokens and not (isinstance(tokens[0], Letter) and text[2:] in words.UNITS):
+            text = joined([token for token in tokens if token not in _IN_PHRASES])
+            has_unit = isinstance(tokens[0], Letter) and text[2:] in words.UNITS
+            text = words.PHRASES.get(text.lower(), text.lower())
+            if "_" not in tokens and not has_unit:
                 return _NAMED_SETS.get(text, Words(text))
         match tokens:
             case [r"\emptyset"] | ["{", "}"]:
@@ -275,7 +276,7 @@ class Parser:
 
     def _scalar(self, tokens: Tokens) -> Scalar:
         """An expression with the words round it."""
-        number, scale, unit = trimming.split_unit(tokens, self.demands)
+        number, scale, unit, label = units.quantity_in(tokens, self.demands)
         bare = self._expression(number)
         expr = bare.expr if scale == 1 else exact.multiply([bare.expr, Fraction(scale)], self.budget)
-        return Scalar(expr, unit or bare.unit, bare.text, trimming.sense_of(tokens))
+        return Scalar(expr, unit or bare.unit, bare.text, trimming.sense_of(tokens), label)

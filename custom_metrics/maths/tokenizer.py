@@ -17,7 +17,8 @@ _UNIT_END = re.compile(r"(\^\{?[23]\}?)?[ .$]*")
 _PER_SECOND = re.compile(r"/s(?:\^\{?2\}?)?[ .$]*")
 _ENDS_ON_VALUE = re.compile(r"(?:[\d})/π]|\\pi)[\s\\,;~]*(?:\\\w+\s?\{[\s~]*)?$")
 _COMMAND = re.compile(r"\\[A-Za-z]+")
-_MICRO = re.compile(r"(?:\\mu|μ)[\s\\,]*\\(?:text|mathrm)\{\s?([a-zA-Z])\}|\\text\{\s?μ([a-zA-Z])\}")  # μm
+_MICRO = re.compile(r"(?:\\mu|μ)[\s\\,]*\\(?:text|mathrm)\{\s?([a-zA-Z]{1,3})\}|\\text\{\s?μ([a-zA-Z]{1,3})\}")  # μm
+_KILOHM = re.compile(r"\\(?:text|mathrm)\{[ ~]*([kMm])(?:\}\s?(?:\\Omega|Ω)|\s?(?:\\Omega|Ω)\})")
 _GLUED_JOINT = re.compile(r"([a-z]?)(or|and)([a-z]?)")  # x=1orx=2
 _GLUED = re.compile(r"sqrt|sin|cos|tan|log|ln|pi|.")
 _SCRIPTS = {"^": "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ", "_": "₀₁₂₃₄₅₆₇₈₉ₙ"}
@@ -117,7 +118,7 @@ def _one_letter(letter: str, place: _Place, demands: Demands) -> Tokens:
         return ["*"]
     is_symbol = not letter.islower() or letter in words.UNITS  # of a unit, as in 5 N or 5 h; the k of 5k is none
     if place.is_prose and is_symbol and place.follows_value:
-        return [Word(letter.lower())]
+        return [Word(letter)]
     if _is_unit(letter, place, demands):
         return [Word(letter)]
     if letter == "U" and place.before.rstrip().endswith((")", "]")) and place.after.lstrip().startswith(("(", "[")):
@@ -130,10 +131,11 @@ def _is_word(run: str, place: _Place) -> bool:
     lower = run.lower()
     if place.is_prose or lower in words.SHORT:
         return True
-    if lower in words.UNITS and place.before.endswith(" ") and place.follows_value:
+    is_unit = run in words.PLAIN_UNITS or lower in words.PLAIN_UNITS or (len(run) > 3 and lower in words.UNITS)
+    if is_unit and place.before.endswith(" ") and place.follows_value:
         return True
     is_long = len(run) > 3 or (len(run) == 3 and run[0].isupper())
-    stands_free = not place.before or place.before[-1] in " ,({$" or lower in words.UNITS
+    stands_free = not place.before or place.before[-1] in " ,({$" or is_unit
     if not is_long or not stands_free:
         return False
     is_pronounceable = re.search("[aeiouy]", lower) and list(lower) != sorted(lower)
@@ -155,7 +157,7 @@ def _several_letters(run: str, place: _Place) -> Tokens:
     if lower == "in" and place.after.lstrip("} ").startswith(("(", "[")):
         return [r"\in"]
     if _is_word(run, place):
-        return [Word(lower)]
+        return [Word(run if run in words.UNITS else lower)]
     if glued := _GLUED_JOINT.fullmatch(run):
         return [*map(Letter, glued[1]), glued[2], *map(Letter, glued[3])]
     return [PLAIN.get(piece) or Letter(piece) for piece in _GLUED.findall(run)]
@@ -182,7 +184,9 @@ def _tidied(text: str) -> str:
     if not text.isprintable():
         text = re.sub(r"\t(?=ext|imes|heta)", r"\\t", text).replace("\frac", r"\frac")
     if "mu" in text or "μ" in text:
-        text = _MICRO.sub(r"\\text{micro\1\2}", text)
+        text = _MICRO.sub(r"\\text{u\1\2}", text)
+    if "Omega" in text or "Ω" in text:
+        text = _KILOHM.sub(r"\\text{\1ohm}", text)
     if "\\" in text:
         text = _COMMAND.sub(lambda found: unglued(found[0]), text)
     if "." in text:

@@ -23,7 +23,7 @@ class Letter(NamedTuple):
 
 
 class Word(NamedTuple):
-    """In lower case."""
+    """In lower case, unless it is the symbol of a unit."""
 
     text: str
     kind: str = "word"

@@ -1,21 +1,16 @@
-"""Take off what surrounds a value without changing it: units, labels and side remarks."""
+"""Take off what surrounds a value without changing it: lead-ins and side remarks."""
 
 import re
 
 from custom_metrics.maths import words
-from custom_metrics.maths.demands import Demands
-from custom_metrics.maths.limits import Unreadable
 from custom_metrics.maths.structure import RELATIONS, enclosed, split
 from custom_metrics.maths.tokens import Letter, Number, Tokens, Word, joined, spelling, words_in
 from custom_metrics.vocabulary import MAYBE, NOT, WRONG
 
-_CURRENCIES = frozenset(map(Word, ["dollar", "euro", "currency", "rs", "usd", "inr"]))
 _LEAD_INS = frozenset(["=", "≈", *map(Word, words.FILLERS)])
 _SAYS_EQUAL = (Word("is"), Word("are"), Word("equals"))
 _ABOUT = frozenset(map(Word, ["approximately", "approx", "about", "roughly"]))
 _ASIDES = frozenset(["≈", "=", "or", *_ABOUT])
-_UNIT_MARKS = frozenset(["/", "*", "^", "{", "}", "(", ")", ".", "-", "°", r"\frac"])
-_TEMPERATURES: tuple[Tokens, ...] = (["°", Letter("C")], ["°", Letter("F")])
 _VARIABLES = r"(?:[^\W\d] (?:, )?)+"
 _DOMAIN = r"\\in [ℝℤℕℚℂRZN](?: [\^_] [+*])?"
 _PROSE = rf"(?:[a-z]{{2,}}|[^\W\d])(?: (?!and\b|or\b|odd\b|even\b|{NOT | WRONG | MAYBE})(?:[a-z]{{2,}}|[^\W\d]))*"
@@ -110,71 +105,4 @@ def is_name(tokens: Tokens) -> bool:
 
 
 def sense_of(tokens: Tokens) -> str:
-    if tokens[-2:] in _TEMPERATURES:
-        return joined(tokens[-1:])
     return next((words.SENSES[word] for word in words_in(tokens) if word in words.SENSES), "")
-
-
-def _unit_start(tokens: Tokens) -> int:
-    for at, token in enumerate(tokens[1:], 1):
-        if token == "%" or (isinstance(token, Word) and "_" not in tokens[max(0, at - 2) : at]):
-            while at > 1 and tokens[at - 1] in ("(", "{", r"\frac"):
-                at -= 1
-            return at
-    return len(tokens)
-
-
-def _known_unit(tail: Tokens, currency: str) -> str:
-    """Of what follows a number, the units that we know. Other words are passed over, unless they change the claim."""
-    known, power = [currency], ""  # a power that waits for its unit, as in "square feet"
-    for at, token in enumerate(tail):
-        match token:
-            case Word(word) if word in words.MEANINGFUL or word in words.SCALES:
-                raise Unreadable
-            case Word("squared" | "cubed" as word):
-                known[-1] += words.POWERS[word]
-            case Word(word) if word in words.POWERS:
-                power = words.POWERS[word]
-            case Number(digits) if "^" in tail[max(0, at - 3) : at]:
-                known[-1] += digits
-            case Word("in") if words_in(tail[at + 1 :]):  # "in total" holds no inches
-                pass
-            case Word(word) | ("%" | "°" as word):
-                known.append(words.UNITS.get(word, "") + power)
-                power = ""
-            case Letter(symbol) if symbol in words.UNITS:
-                known.append(words.UNITS[symbol] + power)
-                power = ""
-            case _ if token not in _UNIT_MARKS:
-                raise Unreadable
-    return " ".join(dict.fromkeys(unit for unit in known if unit and not unit.isdigit()))
-
-
-def split_unit(tokens: Tokens, demands: Demands) -> tuple[Tokens, int, str]:
-    """The number, the scale that a word such as "million" adds, and the unit if we know it.
-
-    After "how many dozen eggs", "dozen" names the unit and changes no value.
-    """
-    currency = ""
-    for sign in tokens[: min(2, len(tokens) - 1)]:
-        if isinstance(sign, Word) and sign in _CURRENCIES:
-            currency = words.UNITS.get(sign.text, "")
-            tokens = [token for token in tokens if token != sign]
-            break
-    match tokens:
-        case [Word("negative"), *rest]:
-            tokens = ["-", *rest]
-    if tokens[-2:] in _TEMPERATURES:
-        return tokens[:-1], 1, ""
-    start = _unit_start(tokens)
-    number, tail = tokens[:start], tokens[start:]
-    if tail and isinstance(tail[0], Word) and tail[0].text not in words.UNITS and tail[0].text in demands.counted:
-        tail = tail[1:]
-    match tail:
-        case [Word("mod"), *_] | [_, Word("mod"), *_]:
-            return number, 1, re.sub(r"[ (){}]", "", joined(tail))
-        case [Word("squared" | "cubed"), *_]:
-            raise Unreadable
-        case [Word(scale), *rest] if scale in words.SCALES:
-            return number, words.SCALES[scale], _known_unit(rest, currency)
-    return number, 1, _known_unit(tail, currency)

@@ -26,6 +26,7 @@ class Scalar(NamedTuple):
     unit: str = ""
     text: str = ""
     sense: str = ""  # such as "increase" or "west"
+    label: frozenset[str] = frozenset()  # the other words after it, such as "apple"
 
 
 class Numeral(NamedTuple):

@@ -8,16 +8,34 @@ def _names(table: str) -> dict[str, str]:
     return {word: group.split()[0] for group in table.split(",") for word in group.split()}
 
 
-UNITS = _names(
-    "m meter meters metre metres, cm centimeter centimeters centimetre centimetres,"
-    "mm millimeter millimeters, km kilometer kilometers kilometre kilometres, dm decimeters,"
-    "microm micrometer micrometers micron microns, nm nanometer nanometers, microg microgram micrograms,"
-    "inch in inches, ft foot feet, yd yard yards, mi mile miles, g gram grams, mg milligrams,"
-    "kg kilogram kilograms, lb lbs pound pounds, oz ounce ounces, l liter liters litre litres,"
-    "ml milliliter milliliters, gal gallon gallons, s sec second seconds, min mins minute minutes,"
-    "h hr hrs hour hours, day days, week weeks, month months, year years, rad radian radians,"
-    "° deg degree degrees, dollar dollars usd, cent cents, euro euros, % percent pct"
+def _metric(table: str) -> dict[str, str]:
+    """Each unit with each prefix: kJ, kilojoule and kilojoules."""
+    found = {}
+    for symbol, *names in map(str.split, table.split(",")):
+        for short, long in _PREFIXES.items():
+            found[short + symbol] = short + symbol
+            found |= {long + name + plural: short + symbol for name in names for plural in ("", "s")}
+    return found
+
+
+_PREFIXES = {"": "", "T": "tera", "G": "giga", "M": "mega", "k": "kilo", "d": "deci", "c": "centi", "m": "milli"}
+_PREFIXES |= {"u": "micro", "n": "nano", "p": "pico"}
+# The case of a symbol matters. Names are in lower case.
+UNITS = _metric(
+    "m meter metre, g gram, s second, L liter litre, J joule, W watt, V volt, A amp ampere, N newton, Pa pascal,"
+    "Hz hertz, eV electronvolt, ohm ohm, F farad, H henry, T tesla, C coulomb, K kelvin, mol mole, cal calorie,"
+    "pc parsec, Wh, bar bar, B byte, b bit, yr"
 )
+# Outside \text, other symbols are products of variables, as kT is.
+PLAIN_UNITS = _names(
+    "m, cm, mm, km, dm, nm, um micron microns, inch in inches, ft foot feet, yd yard yards, mi mile miles, g, mg, kg,"
+    "lb lbs pound pounds, oz ounce ounces, L l, mL ml, gal gallon gallons, s sec, min mins minute minutes,"
+    "h hr hrs hour hours, day days, week weeks, month months, yr year years, rad radian radians,"
+    "° deg degree degrees, dollar dollars usd, cent cents, euro euros, % percent pct, angstrom angstroms,"
+    "Hz, kHz, MHz, GHz, eV, keV, MeV, GeV, kJ, kW, kPa, MPa, mol, atm, erg ergs, mph, kph kmph"
+)
+UNITS |= PLAIN_UNITS | _names("M, mM, uM, nM, cc, Nm")
+del UNITS["b"], UNITS["B"], UNITS["pm"]  # more often a letter or a time
 POWERS = {"square": "2", "sq": "2", "squared": "2", "cubic": "3", "cu": "3", "cubed": "3"}
 _SIZES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "lakh": 10**5, "million": 10**6, "crore": 10**7}
 _SIZES |= {"billion": 10**9, "trillion": 10**12}

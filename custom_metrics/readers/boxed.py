@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from custom_metrics.maths.words import SCALES
 from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.context import MAX_BEFORE
 from custom_metrics.readers.reasoning import after_thinking
@@ -41,6 +42,7 @@ _MORE_AFTER = re.compile(
     r"(?:\^\{?\d\}?|/\d+|\s?[-+]\s?\d+|\s?\\(?:times|cdot)\s?\d+(?:\^\{?-?\d+\}?)?|\s?\\pi|\s?\\sqrt(?:\d|\{\d+\}))"
     r"(?=\s?(?:\$|\\[)\]]|\.?$))"
 )
+_SCALE_AFTER = re.compile(rf"(?i)(?:[ $*]|\\[,; )]|\\text\{{){{0,8}}({'|'.join(SCALES)})\b")
 
 
 class Box(NamedTuple):
@@ -126,6 +128,8 @@ def _candidate(text: str, boxes: list[Box], joints: list[str]) -> Candidate[str]
             value += f" {joint} {box.content}"
     if more := _MORE_AFTER.match(text, end):
         value, end = f"({value}){more[0]}", more.end()
+    if scale := _SCALE_AFTER.match(text, end):
+        value, end = rf"{value} \text{{ {scale[1].lower()}}}", scale.end()
     sign = _SIGN_BEFORE.search(before)
     if sign and not _DESCRIBES.search(before):
         mark = r"\pm " if r"\pm" in sign[0] else "-"
