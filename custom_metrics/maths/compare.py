@@ -22,18 +22,19 @@ def _plain(text: str) -> tuple[int, int] | None:
     return (int(sign + first), bottom) if bottom else None
 
 
-def equate(answer: str, gold: str, problem: str) -> Reading:
+def equate(answer: str, gold: str, problem: str, *, rounded_golds: bool = False) -> Reading:
     """The verdict on two bare answers."""
     if answer == gold:
         return EQUAL
     if (a := _plain(answer)) and (b := _plain(gold)):
-        if a[0] * b[1] != b[0] * a[1]:
+        is_equal = a[0] * b[1] == b[0] * a[1]
+        if not is_equal and not rounded_golds:
             return DIFFERENT
-        if a == b or a[1] == 1 or not problem:  # otherwise its form may be the problem's own
+        if is_equal and (a == b or a[1] == 1 or not problem):  # otherwise its form may be the problem's own
             return EQUAL
     from custom_metrics.maths.reasons import reason_for  # most answers never need the parser
 
-    return reason_for(answer, gold, problem)
+    return reason_for(answer, gold, problem, rounded_golds=rounded_golds)
 
 
 def is_readable(gold: str, problem: str) -> bool:

@@ -48,6 +48,7 @@ class Topic(Enum):
     ANGLE_UNIT = _phrases("degree*, radian*")
     AREA_OR_VOLUME = _phrases("area*, volume*")
     FAMILY = _phrases("antiderivative*, integra*, int, differential, all, solve, solution, solutions")
+    FREE_CONSTANT = _phrases("general solution, arbitrary constant*, integration constant*, constant of integration")
     GRAMS = _phrases("gram, grams")
     LOGARITHM = _phrases("log*")
     MAGNITUDE = _phrases("modulus, magnitude*, absolute, length*, norm, distance*, determinant*")
@@ -79,7 +80,7 @@ _FORMS = {
     Form.EXPANDED: _phrases("expanded form"),
     Form.RATIONALISED: _phrases("rationalize*, rationalise*, rational denominator"),
     Form.CONVERTED: _phrases("simplif*, convert*, rewrit*, reduc*, lowest terms, lowest form, simplest"),
-    Form.ROUNDED: _phrases("nearest, rounded, rounding, decimal*, approximat*, estimate*, significant"),
+    Form.ROUNDED: _phrases("nearest, rounded, rounding, decimal*, approximat*, estimate*, significant, calculator"),
 }
 # These demand a form only as a command: "please factor x² − 1", but not "the scale factor" or "a round table".
 _COMMANDS = {"expand": Form.EXPANDED, "round": Form.ROUNDED}
@@ -89,6 +90,7 @@ _NOTATION = re.compile(  # "as a mixed number", "what fraction"
     r" (?:as|to|into|in) (?:an? )?(?:\w+ )?(?:decimal|fraction|percent|mixed|scientific|standard|radical|exponent)"
     r"| (?:what|which) (?:\w+ )?(?:decimal|fraction)"
 )
+_PAIR = re.compile(r"\( [a-z] , [a-z] \)| (?:find|determine|values of) [a-z] and [a-z] [.?]")
 _COUNTED = re.compile(r" (?:how many|how much|in(?= (?:thousand|million|billion)s )) (\w+?)s? ")
 _BASE_NAMES = {"binary": 2, "ternary": 3, "octal": 8, "decimal": 10, "hexadecimal": 16}
 
@@ -128,7 +130,7 @@ class Demands:
 
     @property
     def asks_for_tuple(self) -> bool:
-        return self.mentions(Topic.PAIR) or bool(re.search(r"\( [a-z] , [a-z] \)", self.words))
+        return self.mentions(Topic.PAIR) or bool(_PAIR.search(self.words))
 
     @cached_property
     def counted(self) -> list[str]:

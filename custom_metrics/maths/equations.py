@@ -41,11 +41,19 @@ def _is_asked_for(side: Tokens, demands: Demands, budget: Budget) -> bool:
     """Whether the problem shows this expression by itself, as in "find $a+b$"."""
     if demands.notation.names(spelling(side)):
         return True
-    return any(_ungrouped(formula) == _ungrouped(side) for formula in formulas_in(demands, budget))
+    asked = _ungrouped(side)
+    return any(_ungrouped(formula) in (asked, [*asked, "="]) for formula in formulas_in(demands, budget))
 
 
 def _ungrouped(tokens: Tokens) -> Tokens:
-    return [token for token in tokens if token not in ("{", "}", "(", ")", "*")]
+    """With a slash for each fraction or ratio."""
+    flat: Tokens = []
+    for before, token in zip(["", *tokens], tokens, strict=False):
+        if token == ":" or (token == "{" and before == "}" and r"\frac" in tokens):
+            flat.append("/")
+        elif token not in ("{", "}", "(", ")", "*", r"\frac"):
+            flat.append(token)
+    return flat
 
 
 def _describes(side: Tokens, first: Value, last: Value) -> bool:

@@ -148,4 +148,6 @@ def gap_between(a: Expr, b: Expr, point: Point, budget: Budget) -> Any:
                 raise Unreadable from None
             if run.magnitude <= room:
                 return 0 if run.mp.mag(gap) < -96 - 2 * room else gap
+            if run.mp.mag(gap) > 2 * run.magnitude + run.noise:  # no rounding error is so large
+                return gap
             room = run.magnitude + 8

@@ -2,8 +2,10 @@
 
 import itertools
 import math
+import re
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
+from functools import partial
 
 from custom_metrics.maths import numeric
 from custom_metrics.maths.demands import Demands, Topic
@@ -25,10 +27,11 @@ from custom_metrics.maths.values import (
     variables,
 )
 
-MAX_FREE = 3  # letters that are tried in every order
+MAX_FREE = 6  # letters
 
-# Letters that stand for any constant, integer or parameter, if the problem does not use them.
-_CONSTANTS, _INTEGERS, _PARAMETERS = "cCkKABDabλ", "knmlN", "ts"
+_DERIVATIVE = re.compile(r"'|\\prime|\\d?dot(?!s)|\\frac\{d")
+# Letters that may stand for anything of their kind, if the problem does not use them.
+_KINDS = {"constant": "cCkKABDabλ", "integer": "knmlN", "parameter": "ts"}
 
 
 def _expressions(value: Value) -> Iterator[Expr]:
@@ -56,8 +59,17 @@ def _free_names(value: Value, demands: Demands) -> list[str]:
     if _is_only_letters(value):
         return []
     names = {name for expr in _expressions(value) for name in variables(expr) if "(" not in name}
-    usual = (name for name in names if name[0] in _CONSTANTS + _INTEGERS + _PARAMETERS)
-    return sorted(name for name in usual if name[0] not in demands.notation.letters)
+    usual = [name for name in names if any(name[0] in letters for letters in _KINDS.values())]
+    free = [name for name in usual if name[0] not in demands.notation.letters or _is_named_as_free(name, demands)]
+    return sorted(free)
+
+
+def _is_named_as_free(name: str, demands: Demands) -> bool:
+    """As in "using c for the arbitrary constant", unless the c is also a coefficient of the equation."""
+    if name[0] not in "cC" or not demands.mentions(Topic.FREE_CONSTANT):
+        return False
+    equations = [formula for formula in demands.notation.formulas if _DERIVATIVE.search(formula)]
+    return not any(name[0] in re.sub(r"\\[A-Za-z]+", " ", equation) for equation in equations)
 
 
 def _renamed(value: Value, names: Mapping[str, Expr]) -> Value:
@@ -75,8 +87,13 @@ def _renamed(value: Value, names: Mapping[str, Expr]) -> Value:
     return mapped(value, rename)
 
 
-def _are_alike(own: str, other: str) -> bool:
-    return any(own[0] in letters and other[0] in letters for letters in (_CONSTANTS, _INTEGERS, _PARAMETERS))
+def _role(name: str, free: list[str], value: Value, budget: Budget) -> list[tuple[float, float]]:
+    """A fingerprint of what a free letter does in the answer, whatever it and the others are called."""
+    numbers = {other: Fraction(13 if other == name else 7, 10) for other in free}
+    for other in set().union(*map(variables, _expressions(value))) - set(free):
+        numbers[other] = Fraction(50 + ord(other[0]) % 41, 100)  # small, so that no term drowns the others
+    estimates = (numeric.estimate(substituted(expr, numbers), budget) for expr in _expressions(value))
+    return sorted((float(f"{each.real:.12g}"), float(f"{each.imag:.12g}")) for each in estimates)
 
 
 def _from_first_angle(value: Value, k: str, budget: Budget) -> Value:
@@ -95,20 +112,20 @@ def _from_first_angle(value: Value, k: str, budget: Budget) -> Value:
     return value
 
 
-def variants(given: Value, wanted: Value, demands: Demands, budget: Budget) -> Iterator[tuple[Value, Value]]:
-    """The answer under the gold's letters, and both from their first angle."""
-    gold_names = _free_names(wanted, demands)
-    if not 0 < len(gold_names) <= MAX_FREE or not demands.mentions(Topic.FAMILY):
-        return
-    own_names = _free_names(given, demands)
-    if len(own_names) != len(gold_names):
-        return
-    for order in itertools.permutations(gold_names):
-        if list(order) != own_names and all(map(_are_alike, own_names, order)):
-            yield _renamed(given, dict(zip(own_names, order, strict=True))), wanted
-    [own, *more], k = own_names, gold_names[0]
-    if not more and own[0] in _INTEGERS and k[0] in _INTEGERS:
-        try:
-            yield _from_first_angle(_renamed(given, {own: k}), k, budget), _from_first_angle(wanted, k, budget)
-        except (Unreadable, OverflowError):
-            return
+def general_forms(value: Value, demands: Demands, budget: Budget) -> list[Value]:
+    """With its free letters named by their kind and their place, so that two spellings of one family agree."""
+    free = _free_names(value, demands)
+    if not 0 < len(free) <= MAX_FREE or not demands.mentions(Topic.FAMILY):
+        return []
+    forms = []
+    try:
+        if len(free) > 1:
+            free.sort(key=partial(_role, free=list(free), value=value, budget=budget))
+        kinds = [[kind for kind, letters in _KINDS.items() if name[0] in letters] for name in free]
+        for chosen in itertools.product(*kinds):
+            names = {name: f"{kind} {place}" for place, (name, kind) in enumerate(zip(free, chosen, strict=True))}
+            form = _renamed(value, names)
+            forms.append(_from_first_angle(form, "integer 0", budget) if chosen == ("integer",) else form)
+    except (Unreadable, OverflowError):
+        pass
+    return forms

@@ -13,7 +13,6 @@ from functools import cached_property
 
 from custom_metrics.maths import algebra
 from custom_metrics.maths.demands import Form
-from custom_metrics.maths.equality import Comparison
 from custom_metrics.maths.exact import shape
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.structure import RELATIONS, split
@@ -126,12 +125,12 @@ def _sides(value: Value) -> Counter[object] | None:
 
 
 class FormCheck:
-    def __init__(self, parser: Parser, same: Callable[[Value, Value], bool] | None = None) -> None:
-        """`same` tells whether a value would pass for the gold's, if that takes less than equality."""
+    def __init__(self, parser: Parser, same: Callable[[Value, Value], bool]) -> None:
+        """`same` tells whether a value would pass for the gold's."""
         self.parser = parser
         self.demands = parser.demands
         self.budget = parser.budget
-        self._same = same or Comparison(self.demands, self.budget).same
+        self._same = same
 
     @cached_property
     def _formulas(self) -> list[Tokens]:

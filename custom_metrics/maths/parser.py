@@ -60,7 +60,7 @@ class Parser:
             self.budget.spend(1 + len(tokens) / 4)
             with suppress(Unreadable):
                 return self._expression(tokens)
-        return self._list(trimming.with_aside_joined(trimming.without_remarks(tokens)))
+        return self._list(trimming.with_aside_joined(tokens))
 
     def parse_if_possible(self, tokens: Tokens) -> Value | None:
         try:
@@ -213,8 +213,6 @@ class Parser:
             halves, bars = split(inner, ("|", ":"))
             if len(bars) == 1 and halves[0] and halves[0][1:] in ([], [r"\in", "ℝ"]):  # {x | x > 2}
                 return self._list(halves[1])
-            if len(bars) == 1 and halves[1][1:] == [r"\in", "ℤ"] and halves[1][0] in halves[0]:  # {3k | k ∈ ℤ}
-                return self._list(halves[0])
             return self._list(inner, is_set=True)
         if opener == "{" and closer == "}" and not {r"\over", r"\choose"} & set(inner):
             return self._list(inner)

@@ -191,7 +191,8 @@ def _tidied(text: str) -> str:
         text = _COMMAND.sub(lambda found: unglued(found[0]), text)
     if "." in text:
         text = re.sub(r"(?<=\d)\.(?=[/*)^])|(?<=\bRs)\.", " ", text)  # the stops of -1./3 and Rs.250
-    return without_layout(text).strip()
+    text = without_layout(text).strip()
+    return text[1:-1] if re.fullmatch(r"""(['"])[^'"]+\1""", text) else text
 
 
 def _primed(ahead: Tokens) -> tuple[Tokens, int] | None:

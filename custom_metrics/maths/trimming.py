@@ -4,7 +4,7 @@ import re
 
 from custom_metrics.maths import words
 from custom_metrics.maths.structure import RELATIONS, enclosed, split
-from custom_metrics.maths.tokens import Letter, Number, Tokens, Word, joined, spelling, words_in
+from custom_metrics.maths.tokens import Letter, Number, Tokens, Word, joined, spelling, text_of, words_in
 from custom_metrics.vocabulary import MAYBE, NOT, WRONG
 
 _LEAD_INS = frozenset(["=", "≈", *map(Word, words.FILLERS)])
@@ -14,13 +14,22 @@ _ASIDES = frozenset(["≈", "=", "or", *_ABOUT])
 _VARIABLES = r"(?:[^\W\d] (?:, )?)+"
 _DOMAIN = r"\\in [ℝℤℕℚℂRZN](?: [\^_] [+*])?"
 _PROSE = rf"(?:[a-z]{{2,}}|[^\W\d])(?: (?!and\b|or\b|odd\b|even\b|{NOT | WRONG | MAYBE})(?:[a-z]{{2,}}|[^\W\d]))*"
-# These say what a letter ranges over, which the value alone already implies.
+# These say what a letter ranges over.
 _REMARK = re.compile(
     rf"(?:for (?:all|any|every|some)|\\forall|where|for|with) {_VARIABLES}{_DOMAIN}"
     rf"|(?:for (?:all|any|every)|\\forall) (?:[a-z]{{2,}} )*{_VARIABLES}[<>≤≥≠] (?:- )?\d+|\\forall [^\W\d]"
     rf"|(?:for (?:all|any|every|some)|where) {_PROSE}|, {_VARIABLES}{_DOMAIN}|\( {_VARIABLES}{_DOMAIN} \)"
 )
 _REMARK_STARTS = frozenset([Word("for"), Word("where"), Word("with"), r"\forall", r"\in"])
+_MAY_HOLD_A_RANGE = _REMARK_STARTS | {">", "≥", "≠"}
+_CONDITION = re.compile(
+    r" (?:,(?: \()?|\(|(?:, )?(?:\( )?(?:for|where|when|if|with|provided|assuming))"
+    r" (?:(?P<start>[tkmnN]) [>≥] \d+|(?P<pole>[^\W\d])(?: \^ \S+| \^ \{ \S+ \})? ≠ [^,()=]{1,20}?)(?: \))?$"
+)
+_RANGE_WORDS = {"Z": "ℤ", "N": "ℕ", "R": "ℝ", "*": "+", "positive": "+", "natural": "ℕ", "rational": "ℚ"}
+_RANGE_WORDS |= {"integer": "ℤ", "integers": "ℤ", "real": "ℝ", "reals": "ℝ", "complex": "ℂ"}
+_IN_REMARKS = _REMARK_STARTS | {*",()^_{}", *map(Word, "all any every some an the is are when if provided".split())}
+_IN_REMARKS |= set(map(Word, "assuming arbitrary constant constants number numbers".split()))
 _NAME = re.compile(
     r"(?:(?:m )?\\angle |\\triangle )?"
     r"(?:[^\W\d]|[A-Z](?: [A-Z])+|[a-z]{2,}(?: [a-zA-Z]+)*|\[ [A-Za-z ]+ \]|\| [A-Za-z ]+ \|)"
@@ -28,14 +37,14 @@ _NAME = re.compile(
 )
 
 
-def without_remarks(tokens: Tokens) -> Tokens:
-    """Drop "for all x" and ", k ∈ ℤ" beside a value."""
-    if _REMARK_STARTS.isdisjoint(tokens):
-        return tokens
+def _remarks(tokens: Tokens) -> tuple[Tokens, list[Tokens]]:
+    """The value, and each "for all x" or ", k ∈ ℤ" beside it."""
+    remarks = []
     opening = _REMARK.match(joined(tokens[:24])) if tokens[0] != "," else None
     if opening:
         size = len(opening[0].split())
         if tokens[size : size + 1] in ([","], [":"]):
+            remarks.append(tokens[:size])
             tokens = tokens[size + 1 :]
     kept, at = tokens[:1], 1
     while at < len(tokens):
@@ -44,11 +53,46 @@ def without_remarks(tokens: Tokens) -> Tokens:
             remark = _REMARK.match(joined(tokens[at : at + 24]))
         end = at + len(remark[0].split()) if remark else at
         if remark and tokens[end : end + 1] in ([], [","], ["and"], ["or"], [";"], [r"\}"]):
+            remarks.append(tokens[at:end])
             at = end
         else:
             kept.append(tokens[at])
             at += 1
-    return kept
+    return kept, remarks
+
+
+def _condition_start(tokens: Tokens) -> int | None:
+    """Of a closing condition that narrows no claim: where a time or a count starts, or a quotient has no value."""
+    text = joined(tokens)
+    found = _CONDITION.search(text)
+    if not found:
+        return None
+    value = text[: found.start()]
+    formula = value.rpartition("=")[2]
+    is_about_formula = (found["start"] or found["pole"]) in formula.split() and not re.search("[<>≤≥≠]", value)
+    if is_about_formula and (found["start"] or re.search(r"\\frac|/", formula)):
+        return len(value.split())
+    return None
+
+
+def without_ranges(tokens: Tokens) -> tuple[Tokens, frozenset[str]]:
+    """The value, and in one spelling what its letters range over."""
+    if _MAY_HOLD_A_RANGE.isdisjoint(tokens):
+        return tokens, frozenset()
+    match tokens:
+        case [r"\{", *member, "|" | ":", letter, r"\in", "ℤ" | "ℕ" as domain, r"\}"] if letter in member:
+            tokens = [*member, ",", letter, r"\in", domain]
+    tokens, remarks = _remarks(tokens)
+    if start := _condition_start(tokens):
+        remarks.append(tokens[start:])
+        tokens = tokens[:start]
+    ranges = set()
+    for remark in remarks:
+        terms = {_RANGE_WORDS.get(text_of(token), text_of(token)) for token in remark if token not in _IN_REMARKS}
+        letters = {term for term in terms if Letter(term) in remark}
+        if terms - letters:  # one letter may have any name, and several must be told apart
+            ranges.add(" ".join(sorted(terms - letters if len(remarks) == 1 else terms)))
+    return tokens, frozenset(ranges)
 
 
 def without_lead_in(tokens: Tokens) -> Tokens:

@@ -11,6 +11,7 @@ from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.limits import MAX_WORK, Budget, Contradiction, PastLimit, Unreadable
 from custom_metrics.maths.parser import Parser
 from custom_metrics.maths.tokenizer import tokenize
+from custom_metrics.maths.trimming import without_ranges
 from custom_metrics.maths.values import (
     Clock,
     Many,
@@ -72,7 +73,8 @@ def _marks(value: Value, budget: Budget) -> Iterator[Hashable]:
 
 def marks_of(text: str, demands: Demands, budget: Budget) -> set[Hashable]:
     try:
-        return set(_marks(Parser(demands, budget, Fraction(10)).parse(tokenize(text, demands)), budget))
+        tokens, _ = without_ranges(tokenize(text, demands))
+        return set(_marks(Parser(demands, budget, Fraction(10)).parse(tokens), budget))
     except (Unreadable, PastLimit, Contradiction, OverflowError):
         return {text}
 

@@ -124,16 +124,6 @@ def _merit(reading: Reading) -> tuple[bool, bool]:
     return reading.correct, reading.outcome is not Outcome.UNREADABLE_GOLD
 
 
-def _verdict(answer: str, gold: str, problem: str, rounded_golds: bool) -> Reading:
-    reading = equate(answer, gold, problem)
-    if rounded_golds and not reading.correct:
-        from custom_metrics.maths.rounded_golds import rounds_to  # loads the parser
-
-        if rounds_to(answer, gold, problem):
-            return Reading(Outcome.CORRECT, "it rounds to the gold answer")
-    return reading
-
-
 def read_math(
     text: str,
     golds: Sequence[str],
@@ -149,6 +139,6 @@ def read_math(
     answer, why = _answer(text, problem, require_box=require_box, cut_off=cut_off)
     if answer is None:
         return Reading(Outcome.MISSING, why)
-    readings = [_verdict(answer, _unboxed_gold(gold), problem, rounded_golds) for gold in golds]
+    readings = [equate(answer, _unboxed_gold(gold), problem, rounded_golds=rounded_golds) for gold in golds]
     best = readings[0] if len(readings) == 1 else max(readings, key=_merit)
     return Reading(best.outcome, best.why, answer)
