@@ -167,7 +167,8 @@ class Rewriter:
         for factor in factors:
             offset = factor.branches * (2 ** (factor.number % 4 + 1) - 1)  # so that no two logarithms turn alike
             turns.append([0] if isinstance(factor.expr, str) else range(offset, offset + factor.branches))
-        for chosen in itertools.product(*turns):
+        principal = [(0,) * len(factors)] if any(map(any, turns)) else []  # which is cheap, and shows most differences
+        for chosen in itertools.chain(principal, itertools.product(*turns)):
             logs: Point = {}
             for factor, turn in zip(factors, chosen, strict=True):
                 log = Node("ln", (factor.size,))
