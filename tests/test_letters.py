@@ -194,3 +194,23 @@ def test_asides_lists_and_other_spellings(choices, response, letter):
 @pytest.mark.parametrize(("review", "letter"), [("Option C is", "A"), ("The others are", "A"), ("Option A is", "B")])
 def test_ruling_out_another_option_is_no_change_of_mind(review, letter):
     assert parse_letter(f"Final Answer: A. {review} wrong. For a tank, the best choice is B.", CHOICES) == letter
+
+
+@pytest.mark.parametrize(
+    ("choices", "response", "letter"),
+    [
+        (["4.1*1e3 MeV", "7.3*1e5 MeV"], r"The closest is \boxed{7.3 \times 10^5 \, \text{MeV}}", "B"),
+        (["4.1*1e3 MeV", "7.3*1e5 MeV"], r"The closest is \boxed{7.3 \times 10^5 \, \text{keV}}", None),
+        (["omega*R/2", "omega*R"], r"So the rate is \(\boxed{\omega R}\).", "B"),
+        (["3 s", "6 s"], r"Choice (A) 3 s is the period. The final answer is: \boxed{6}", "B"),
+        (["6 m", "6 s"], r"The final answer is: \boxed{6}", None),
+        (["3 s", "6 s"], r"It is \boxed{3} or \boxed{6}", None),
+        (["tt × tt", "Tt × Tt", "Tt × tt"], r"The parents were \boxed{Tt × Tt}.", "B"),
+        (["&&", "**"], r"The final answer is \boxed{**}.", "B"),
+        (["iron", "neon", "tin"], "Answer: B. The answer would be C if it were a metal.", "B"),
+        (["iron", "neon", "tin"], "The answer would be C if I had to guess.", "C"),
+        (["iron", "neon", "tin"], "Answer: A | C", None),
+    ],
+)
+def test_values_and_counterfactuals(choices, response, letter):
+    assert parse_letter(response, choices) == letter

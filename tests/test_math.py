@@ -58,6 +58,10 @@ def test_extract_boxed(response, content):
 
 
 BOXES = [
+    (r"So \boxed{19}. The format was \boxed{your\_answer}.", "19", True),
+    (r"We get $\framebox{58}$.", "58", True),
+    ("So \\boxed{58}.\n\nProblem: Triple 6.\n\nSolution: \\boxed{18}", "58", True),
+    ("So \\boxed{58}.\n\nProblem: Triple 6.\n\nSolution: \\boxed{18}", "18", False),
     (r"About $\boxed{14}$ million people.", "14000000", True),
     (r"About $\boxed{14}$ million people.", "14", False),
     (r"The roots are $\boxed{2}$ and $\boxed{3}$.", "2,3", True),

@@ -292,3 +292,9 @@ It is not something I know.|I'm not sure how to solve it.
 @pytest.mark.parametrize(("texts", "expected"), [(REFUSALS, True), (OTHERS, False)])
 def test_refusals_by_their_structure(texts, expected):
     assert [text for text in texts.strip().replace("\n", "|").split("|") if is_refusal(text) != expected] == []
+
+
+@pytest.mark.parametrize(("work", "outcome"), [("", Outcome.REFUSED), ("We try x = 2. " * 30, Outcome.CUT_OFF)])
+def test_a_cut_off_response_refuses_only_at_its_start(work, outcome):
+    response = Response(f"{work}I can't do that. So", None, "length")
+    assert read(KINDS["math"].of({}), response, Problem("", ["4"], [])).outcome is outcome

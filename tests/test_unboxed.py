@@ -13,6 +13,10 @@ PARTS = "The chance is $m/n$ in lowest terms. Find $m+n$."
 
 # The problem, the response, and the one value for which it is right.
 ANSWERED = [
+    ("How many eggs?", "So she has 9 * 2 = <<9*2=18>>18 eggs.", "18"),
+    ("How many ways?", "So the number is:\n\n4 (roads out) * 3 (roads back) = 12 ways.", "12"),
+    ("Al buys 7 pens at $2. What does he pay?", "They cost 7 * $2 = $14\nAl has to pay $14 for the 7 pens.", "14"),
+    ("", "The answer is 8.\n\nThe answer would be 9 if zero counted.", "8"),
     ("", "So the answer is 3.5.", "7/2"),
     ("", r"Final Answer: The final answer is $\frac12$. I hope it is correct.", "0.5"),
     ("", "She has 9 left.\n#### 1,200", "1200"),

@@ -18,7 +18,8 @@ GLM_BOX = ("<|begin_of_box|>", "<|end_of_box|>")
 _OPENING = re.compile(r"\s{0,8}\{|[ ]{1,8}(?![A-Za-z]{2,}\b)([^\s${}]{1,80})|(\d{1,80})")
 _BRACE = re.compile(r"[\\{}](?:(?<=\\).)?", re.S)  # a brace, or an escaped character
 _DEPTH = {"{": 1, "}": -1}
-_BLANK = re.compile(r"(?:[\s{}.…?]|\\[,;! ]|\\q?quad|\\[lc]?dots|\\text|\\phantom\{\w*\})*")
+_PLACEHOLDER = r"(?i:your|final|answer|here|\\?_)"
+_BLANK = re.compile(rf"(?:[\s{{}}.…?]|\\[,;! ]|\\q?quad|\\[lc]?dots|\\text|\\phantom\{{\w*\}}|{_PLACEHOLDER})*")
 NUMBER = r"-?(?:\d+(?:[./]\d+)?|\\[dt]?frac\{\d+\}\{\d+\})"
 
 _MARKUP = re.compile(r"\\(?:text\w*|mbox|q?quad|displaystyle|[,;! ()\[\]])|[${}*]")
@@ -54,7 +55,7 @@ class Box(NamedTuple):
 
 def _boxes(text: str) -> Iterator[Box]:
     """The boxes that hold something, last first."""
-    command = "\\boxed" if "\\boxed" in text else "\\fbox"
+    command = next((each for each in ("\\boxed", "\\fbox") if each in text), "\\framebox")
     limit, braces = len(text), 0
     for _ in range(MAX_BOXES):
         start = text.rfind(command, 0, limit)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from custom_metrics.maths.words import NUMBERS
+from custom_metrics.maths.words import NUMBERS, UNITS
 from custom_metrics.text import without_layout
 from custom_metrics.vocabulary import MAYBE, PROBABLY, THEREFORE, WordList
 
 MAX_OPTION = 2_000  # characters of an option's text that are compared
 MAX_VALUES = 2  # numbers in one response that are compared with the options by value
+MAX_VALUE = 100  # characters of each
 
 # Each pattern comes with a cheap test, since most texts need few of them.
 _DRESS = (
@@ -38,12 +39,13 @@ _AFTER_LABEL = re.compile(r"[.:,]?[ }]*(?:[-–—] |\()?")
 _AFTER_LETTER = re.compile(
     r" *(?:[^\w ]|$|(?:is|or|and|because|since|as|for|with|which|but|given|due|based|here|seems|fits)\b)"
 )
-_JOINT = re.compile(r"[ \"'}]*(?:,? ?\(?(?:and/or|or|and)\b|[,;/&+]|\. Or\b)| ?(?=\([A-Z]\)|[A-Z][.)] )")
+_JOINT = re.compile(r"[ \"'}]*(?:,? ?\(?(?:and/or|or|and)\b|[,;/&+|]|\. Or\b)| ?(?=\([A-Z]\)|[A-Z][.)] )")
 _NEW_CLAUSE = re.compile(r"\)? (?:is|was|has|does|would|can|cannot|fails|being|isn't|doesn't)\b")
 _PLURAL_CLAUSE = re.compile(r"\)? (?:are|were|have|do|would|can|cannot|fail|aren't|don't)\b")
 _ARTICLES = frozenset(["a", "an", "the"])
 _NEXT_ITEM = re.compile(r"\.? ?\n ?(?:- |\d\. )?")
 _NUMBER = re.compile(r"[-\d\\.](?:[^\n{}.]|\.\d|\{[^\n{}]*(?:\{[^\n{}]*\})?\}){0,40}")
+_UNIT = re.compile(r"(?<=[\d)}])(?:\s|\\[, ])+(([A-Za-z]+)[A-Za-z\d/^ -]*)\.?$")
 _TEXT_END = re.compile(r"\}|[ \"'})]*(?:$|\n|[.,;!](?!\d)|\(|(?:because|since|as|or|and|which)\b)")
 
 
@@ -62,6 +64,12 @@ def _words(text: str) -> str:
         "".join(f" {NUMBERS.get(word, word) if word != 'one' else word}" for word in words if word not in _ARTICLES)
         + " "
     )
+
+
+def _with_unit_set_apart(text: str) -> str:
+    """Among options, the s of "3 s" is a unit and no variable."""
+    found = _UNIT.search(text)
+    return rf"{text[: found.start()]} \text{{ {found[1]}}}" if found and found[2] in UNITS else text
 
 
 class Pick(NamedTuple):
@@ -114,20 +122,23 @@ class Choices:
         return Pick(longest[0] if len(longest) == 1 else None, found[longest[0]])
 
     def _by_value(self, text: str, start: int) -> Pick | None:
-        """An option's number in another spelling, as the maths reader sees it."""
         found = _NUMBER.match(text, start)
-        if not found or not _TEXT_END.match(text, found.end()) or self._tries >= MAX_VALUES:
+        if not found or not _TEXT_END.match(text, found.end()):
             return None
-        from custom_metrics.maths.votes import equals_among  # most responses need no parser
+        letter = self.with_value(found[0])
+        return Pick(letter, found.end()) if letter else None
 
-        self._tries += 1
-        short = {
-            letter: undress(text)
-            for letter, text in zip(self.letters, map(str, self._choices), strict=False)
-            if len(text) < 60 and re.search(r"\d", text)
-        }
-        equal = equals_among(found[0], short)
-        return Pick(equal[0], found.end()) if len(equal) == 1 else None
+    def with_value(self, said: str) -> str | None:
+        """The one option that is spelled so in the same case or, failing that, equals it as a maths answer would."""
+        texts = dict(zip(self.letters, map(str, self._choices), strict=False))
+        alike = [letter for letter, text in texts.items() if text.split() == said.split()]
+        if not alike and self._tries < MAX_VALUES and len(said) < MAX_VALUE:
+            from custom_metrics.maths.votes import equals_among  # most responses need no parser
+
+            self._tries += 1
+            short = {letter: _with_unit_set_apart(text) for letter, text in texts.items() if len(text) < MAX_VALUE}
+            alike = equals_among(_with_unit_set_apart(said), short)
+        return alike[0] if len(alike) == 1 else None
 
     def spoken_in(self, sentence: str) -> set[str]:
         """The options whose whole text stands in a sentence, other than inside a longer option's."""

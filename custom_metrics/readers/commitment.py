@@ -41,7 +41,8 @@ def _as_meant(text: str, candidate: Candidate[V]) -> Candidate[V] | None:
         is_supposed = context.is_supposed(context.clause_before(text, candidate.end))
         return None if is_supposed or context.speaks_against(text[candidate.start : candidate.end]) else candidate
     before = context.clause_before(text, candidate.start)
-    if context.is_denied(before, context.words_after(text, candidate.end)):
+    after = context.words_after(text, candidate.end)
+    if context.is_denied(before, after):
         return None
     if firmness in (Firmness.LOOSE, Firmness.BOXED):
         return candidate
@@ -49,7 +50,10 @@ def _as_meant(text: str, candidate: Candidate[V]) -> Candidate[V] | None:
         return None
     if context.is_another(before) or (not firmness.is_final and context.is_supposed(before)):
         return replace(candidate, firmness=Firmness.SUPPOSED) if firmness >= Firmness.STATED else None
-    if firmness is Firmness.STATED and context.is_conditional(before, text[candidate.start : candidate.end]):
+    statement = text[candidate.start : candidate.end]
+    if firmness is Firmness.STATED and context.is_counterfactual(statement, after):
+        return replace(candidate, firmness=Firmness.SUPPOSED)
+    if firmness is Firmness.STATED and context.is_conditional(before, statement):
         return replace(candidate, firmness=Firmness.SUPPOSED if "assuming" in before else Firmness.INFERRED)
     return candidate
 

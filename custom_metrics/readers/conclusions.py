@@ -71,6 +71,12 @@ def _restates(prose: Prose, result: Result, question: Question) -> bool:
     return is_quoted or not is_about(prose, result.clause, question)
 
 
+def _was_just_worked_out(prose: Prose, result: Result, sentences: list[Span], question: Question) -> bool:
+    """As in "14 * 3 = 42. Mia pays 42 for the cups."."""
+    before = result_in(prose, sentences[-2], question)
+    return before is not None and before.is_pointed and numbers_in(before.value) == numbers_in(result.value)
+
+
 def _last_result(prose: Prose, sentences: list[Span], question: Question) -> Conclusion | None:
     """Closing remarks are passed over. A plan, a question, a new number or half a sentence shows further work."""
     sentences = [each for each in sentences if not _REMARK.match(prose.outline, each.start)]
@@ -90,7 +96,10 @@ def _last_result(prose: Prose, sentences: list[Span], question: Question) -> Con
             return None
         if is_asked or _CONCLUDES.search(prose.outline, *sentence):
             return Conclusion(result, Firmness.INFERRED if result.is_pointed else Firmness.CLOSING)
-        return Conclusion(result, Firmness.CLOSING) if is_last and (result.is_pointed or len(sentences) == 1) else None
+        if not is_last:
+            return None
+        closes = result.is_pointed or len(sentences) == 1 or _was_just_worked_out(prose, result, sentences, question)
+        return Conclusion(result, Firmness.CLOSING) if closes else None
     return None
 
 

@@ -54,6 +54,7 @@ _DENIED_AFTER = re.compile(
 _HEARSAY = re.compile(rf"{HEARSAY}(?: that)?(?: the)?(?: \w+)?(?: answer| option)? $")
 _ANOTHER = re.compile(rf"(?:{ANOTHER}(?:[ -]best)?|\bwhy this) $")
 _SUPPOSING = re.compile(rf"{IF | MAYBE}|(?:{MIGHT}|\bwould) (?:think|assume|guess|argue)\b|{MIGHT} be $")
+_IF_AFTER = re.compile(rf"[ ,)]*(?:only )?(?:{IF}|were\b)(?! (?:i|we) (?:had|have|must)\b)")
 _GIVES_A_REASON = re.compile(r"\b(?:since|because|given|based)\b")
 _AGAINST = NOT | WRONG | RULED_OUT | IF | MAYBE | HEARSAY
 _AGAINST |= WordList("no, none, might, may, could be, could also, consider, check, look at")
@@ -125,6 +126,11 @@ def is_supposed(before: str) -> bool:
 def is_conditional(before: str, statement: str) -> bool:
     """As in "for a magnet, the answer would be A", where the words before it name another case."""
     return "would be" in statement.lower() and len(before.split()) > 2 and not _GIVES_A_REASON.search(before)
+
+
+def is_counterfactual(statement: str, after: str) -> bool:
+    """As in "the answer would be C if it were a metal"."""
+    return "would" in statement.lower() and bool(_IF_AFTER.match(after))
 
 
 def speaks_against(clause: str) -> bool:

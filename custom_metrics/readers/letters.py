@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from custom_metrics.readers import letter_mentions
+from custom_metrics.readers.boxed import boxes_in
 from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.choices import Choices, undress
 from custom_metrics.readers.commitment import Claim, commit
@@ -18,6 +19,7 @@ ENDING = 200  # characters that are searched first
 
 _NEW_QUESTION = re.compile(r"\n[ #]{0,8}(?:(?:next )?question|q|problem|human|user) ?\d{0,3} ?[:.]")
 _OPTION_LIST = re.compile(r"\n[ -]{0,4}\(?A[.):] ?([^\n]*)\n\s?[ -]{0,4}\(?B[.):] ?([^\n]*)")
+_LABELLED = re.compile(r"(?:\\\w+\{|[ (])*[A-Za-z](?:[).:]|[ }]*$)")
 
 
 def _stated(text: str, options: Choices) -> list[Candidate[str]]:
@@ -87,11 +89,21 @@ def _own_part(text: str, options: Choices) -> str:
     return text[: _start_of_new_question(text, options, heading.start() if heading else None)]
 
 
+def _with_lettered_box(text: str, options: Choices) -> str:
+    """With an option's letter in the place of its value in the last box, which must be read before its LaTeX goes."""
+    boxes = boxes_in(text) if "\\boxed" in text else []
+    if not boxes or _LABELLED.match(boxes[-1].content):
+        return text
+    start, end, content, _ = boxes[-1]
+    letter = options.with_value(content)
+    return rf"{text[:start]}\boxed{{({letter})}}{text[end:]}" if letter else text
+
+
 def chosen_letter(text: str, choices: Sequence[str], question: str = "", *, cut_off: bool = False) -> str | None:
     options = Choices(choices)
     if len(question) > 20 or "\n" in question:  # a repeated question says nothing of the answer
         text = text.replace(question, "")
-    text = undress(shorten(text, MAX_CHARS)).strip()
+    text = undress(_with_lettered_box(shorten(text, MAX_CHARS), options)).strip()
     own = _own_part(text, options)
     claim = _claim(own, options, cut_off=cut_off and own == text)
     return claim.only_value if claim else None

@@ -28,6 +28,8 @@ _LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
     rf"|{MAYBE} (?P<doubted>{NUMBER})"
 )
 _BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\[($] ?)?({_RIVAL})(?: ?\\\))?{_NOUN}[ $*]*(?=\.(?!\d)|\n|$|, not)")
+_NEXT_PROBLEM = re.compile(r"\n[* ]{0,4}(?:Problem|Question|Q)\*{0,2}:")
+_SOLUTION = re.compile(r"\n[* ]{0,4}(?:Solution|Answer|A)\*{0,2}:")
 
 
 class Verdict(NamedTuple):
@@ -102,9 +104,19 @@ def unboxed_answer(text: str, problem: str, *, cut_off: bool = False) -> str | N
     return as_one_text(unboxed_claim(text, problem, cut_off=cut_off))
 
 
+def _own_part(text: str, problem: str) -> str:
+    """A base model may go on to invent the next problem, and to solve it."""
+    first_box = text.find("\\boxed")
+    heading = _NEXT_PROBLEM.search(text, first_box) if first_box >= 0 else None
+    if not heading or not _SOLUTION.search(text, heading.end()):
+        return text
+    is_restated = problem and problem.strip()[:40] in text[heading.end() : heading.end() + 80]
+    return text if is_restated or not boxes_in(text[: heading.start()]) else text[: heading.start()]
+
+
 def _answer(text: str, problem: str, *, require_box: bool, cut_off: bool = False) -> tuple[str | None, str]:
     """What a response commits to and, if nothing, why."""
-    text = with_usual_boxes(text)
+    text = _own_part(with_usual_boxes(text), problem)
     if boxes := boxes_in(text):
         answer = _boxed_answer(text, boxes)
         if answer is None and not require_box:

@@ -76,7 +76,7 @@ def _result(prose: Prose, formula: Span, clause: Span, question: Question, *, is
         value = f"-({value})"
     if unit := list(itertools.takewhile(_OF_THE_VALUE.__contains__, after)):
         value += rf" \text{{{' '.join(unit)}}}"
-    has_noun = following and after[0] not in ("or", "and", "is", "was")
+    has_noun = following and after[0] not in ("or", "and", "is", "was", "if")
     end = following.start(1) + len(after[0]) if following and has_noun else formula.end
     return Result(value, Span(formula.start, end), clause, is_pointed)
 

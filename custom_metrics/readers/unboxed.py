@@ -33,6 +33,8 @@ _DECORATION = re.compile(  # emoji, the end of a proof, and a rule
     rf"[\U0001F300-\U0001FAFF✅✨⭐\ufe0f∎■{TAG_MARK}]|\$\\blacksquare\$|\\(?:blacksquare|qed)\b|^[-*_]{{3,}}[ \r]*$",
     re.M,
 )
+# GSM8K's "<<9*2=18>>", and the label in "5 (shirts) * 3"
+_IN_A_SUM = re.compile(r"<<[^<>\n]{1,80}>>|(?<=\d) \([a-z]{3}[a-z' ]{0,40}\)(?= [-+*/×=] )")
 _COURTESY = re.compile(
     r"(?:(?<=[.!] )|(?<=\n))(?:Would you like|Do you want|Let me know|Feel free|I hope)[^\n]{0,200}\Z"
 )
@@ -142,7 +144,7 @@ def _claim(text: str, problem: str, tagged: list[str | None], *, cut_off: bool) 
 
 def unboxed_claim(text: str, problem: str, *, cut_off: bool = False) -> Claim[str] | None:
     """Where a response was cut off, only a statement that it finished counts."""
-    text = _DECORATION.sub("", DRAWING.sub("", text[-MAX_ENDING:])).rstrip(" ")
+    text = _DECORATION.sub("", DRAWING.sub("", _IN_A_SUM.sub("", text[-MAX_ENDING:]))).rstrip(" ")
     if not cut_off:
         text = _COURTESY.sub("", without_layout(text).rstrip())
     text, tagged = _read_tags(text, problem, cut_off=cut_off)

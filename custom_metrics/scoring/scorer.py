@@ -17,6 +17,7 @@ from custom_metrics.scoring.responses import REFUSAL, Response
 from custom_metrics.scoring.votes import Votes, count_votes
 from custom_metrics.text import shorten
 
+OPENING = 200  # characters
 MAX_SHOWN = 4_000  # characters of an answer that are kept
 
 
@@ -66,7 +67,8 @@ def read(
         return FAULT
     if reading.answer is not None:
         return reading._replace(answer=shorten(reading.answer, MAX_SHOWN)) if reading.answer[MAX_SHOWN:] else reading
-    if is_refusal(parts.said):
+    # A model that declines does so at once. Further into a response that ran out, "I can't do that" is about a step.
+    if is_refusal(parts.said.lstrip()[:OPENING] if cut_off else parts.said):
         return reading._replace(outcome=Outcome.REFUSED, why="refused")
     return reading._replace(outcome=Outcome.CUT_OFF, why="cut off") if cut_off else reading
 
