@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import update_wrapper
 from typing import Any
 
+from custom_metrics.cells import is_chat, last_message, literal_in, question_in
 from custom_metrics.data import columns as known
-from custom_metrics.data.cells import is_chat, last_message, literal_in, question_in
 from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import KINDS, Kind

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from custom_metrics.cells import question_in
 from custom_metrics.data import columns
-from custom_metrics.data.cells import question_in
 from custom_metrics.data.columns import Placed, Row
 from custom_metrics.data.graphs import shuffled
 from custom_metrics.data.problems import Problem, RowReader, read_problems

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+from custom_metrics.cells import parse_json
 from custom_metrics.data.columns import GOLD, KNOWN, QUESTION, Placed, plain_name, refuse_twins
 from custom_metrics.messages import UsageError, log
 
@@ -22,19 +23,6 @@ _DAMAGE = "\udcff"
 codecs.register_error("final_answer", lambda error: (_DAMAGE, error.end))
 
 Values = Iterator[tuple[str, Any]]
-
-
-class Typed(float):
-    """A JSON number that remembers how it was typed, so that a gold `1.10` stays `1.10`."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-
-    def __str__(self) -> str:
-        return self.text
-
-
-parse_json = json.JSONDecoder(parse_float=Typed, strict=False).decode
 
 
 def read_rows(path: Path, *, may_be_cut: bool = False) -> Iterator[Placed]:

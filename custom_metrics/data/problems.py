@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from custom_metrics.cells import question_in, text_in
 from custom_metrics.data import columns
-from custom_metrics.data.cells import question_in, text_in
 from custom_metrics.data.columns import Placed, Row, first_of, plain_name
 from custom_metrics.messages import UsageError, counted, log, some
 from custom_metrics.options import Options

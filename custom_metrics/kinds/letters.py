@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Any, ClassVar
 
+from custom_metrics.cells import items_in, text_in
 from custom_metrics.data import columns
-from custom_metrics.data.cells import items_in, text_in
 from custom_metrics.data.columns import Row, first_of
 from custom_metrics.data.graphs import shuffled
 from custom_metrics.data.problems import Problem, refuse_control_characters

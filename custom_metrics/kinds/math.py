@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
-from custom_metrics.data.cells import literal_in, text_in
+from custom_metrics.cells import literal_in, text_in
 from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Problem, refuse_control_characters
 from custom_metrics.kinds.base import Kind

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from custom_metrics.data.cells import items_in
+from custom_metrics.cells import items_in
 from custom_metrics.data.columns import Row
 from custom_metrics.data.graphs import PROBLEM_TYPES
 from custom_metrics.data.problems import Problem

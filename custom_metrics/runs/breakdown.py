@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from custom_metrics.data.cells import text_in
+from custom_metrics.cells import text_in
 from custom_metrics.data.columns import Row
 from custom_metrics.messages import UsageError, some
 from custom_metrics.runs.entries import Entry, cell_in

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from custom_metrics.data.cells import question_in
+from custom_metrics.cells import question_in
 from custom_metrics.data.columns import GOLD, QUESTION, Placed, Row, first_of, with_plain_names
 from custom_metrics.data.docs import RECORD, own_columns
 from custom_metrics.kinds import KINDS, Kind

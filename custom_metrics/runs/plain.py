@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from custom_metrics.cells import text_in
 from custom_metrics.data import columns
-from custom_metrics.data.cells import text_in
 from custom_metrics.data.columns import Placed, Row, first_of
 from custom_metrics.data.problems import Columns, Problem, read_problems
 from custom_metrics.kinds import KINDS, Kind

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from custom_metrics.data.cells import is_chat, last_message, literal_in, text_in
+from custom_metrics.cells import is_chat, last_message, literal_in, text_in
 from custom_metrics.data.columns import DETAILS, Row
 from custom_metrics.scoring.responses import LENGTH, STOP, Response, from_message, plain
 

@@ -1,13 +1,26 @@
 """What one cell of a row holds: text, a list, or chat messages."""
 
 import ast
+import json
 import re
 from typing import Any
 
-from custom_metrics.data.files import parse_json
 from custom_metrics.text import as_text, encodable
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+
+
+class Typed(float):
+    """A JSON number that remembers how it was typed, so that a gold `1.10` stays `1.10`."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __str__(self) -> str:
+        return self.text
+
+
+parse_json = json.JSONDecoder(parse_float=Typed, strict=False).decode
 
 
 def text_in(cell: Any) -> str:
