@@ -96,7 +96,7 @@ class _Evaluation:
         if op == "*":
             return math.prod(args[1:], start=x)
         if op == "^":
-            return self._power(x, args[1], node.args[1])
+            return self._power(x, args[1], node)
         if op == GENERIC:
             self.budget.spend(8 * self.step)
             return mp.euler**x
@@ -120,11 +120,15 @@ class _Evaluation:
         result = self._clean(getattr(mp, _RECIPROCALS.get(op) or op.replace("arc", "a"))(x), 0)
         return 1 / result if op in _RECIPROCALS else result
 
-    def _power(self, base: Any, exponent: Any, written: Expr) -> Any:
+    def _power(self, base: Any, exponent: Any, node: Node) -> Any:
         if self.mp.mag(exponent) > 20:
             raise PastLimit("a number is too large")
         if not base and not exponent:
             raise Unreadable
+        if node.args[0] == "e":
+            self.budget.spend((16 if isinstance(exponent, self.mp.mpc) else 8) * self.step)
+            return self.mp.exp(exponent)
+        written = node.args[1]
         denominator = written.denominator if isinstance(written, Fraction) else 0
         if isinstance(base, self.mp.mpc) or isinstance(exponent, self.mp.mpc):
             self.budget.spend(40 * self.step)

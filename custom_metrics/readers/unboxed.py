@@ -34,7 +34,7 @@ _DECORATION = re.compile(  # emoji, the end of a proof, and a rule
     re.M,
 )
 # GSM8K's "<<9*2=18>>", and the label in "5 (shirts) * 3"
-_IN_A_SUM = re.compile(r"<<[^<>\n]{1,80}>>|(?<=\d) \([a-z]{3}[a-z' ]{0,40}\)(?= [-+*/×=] )")
+_IN_A_SUM = re.compile(r"<<[^<>\n]{1,80}>>|(?<=\d) {1,4}\([a-z]{3}[a-z' ]{0,40}\)(?= {1,4}[-+*/×=] )")
 _COURTESY = re.compile(
     r"(?:(?<=[.!] )|(?<=\n))(?:Would you like|Do you want|Let me know|Feel free|I hope)[^\n]{0,200}\Z"
 )
