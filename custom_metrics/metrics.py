@@ -63,6 +63,11 @@ def _target_facts() -> _Target:
 def math_match(references: Sequence[Any], predictions: Sequence[Any], **options: Any) -> float:
     r"""1 if the boxed answer has the target's value.
 
+    Args:
+        references: The targets, one for each prediction.
+        predictions: The responses.
+        **options: Such as `require_box`, `rounded_golds` and `use_think`.
+
     >>> math_match(["1/2"], [r"So it is \boxed{0.5}."])
     1.0
     """
@@ -71,6 +76,11 @@ def math_match(references: Sequence[Any], predictions: Sequence[Any], **options:
 
 def letter_match(references: Sequence[Any], predictions: Sequence[Any], **options: Any) -> float:
     """1 if the response chooses the target: a letter, an index from 0, or one of `doc_to_choice`.
+
+    Args:
+        references: The targets, one for each prediction.
+        predictions: The responses.
+        **options: `use_think` and `reasoning_markers`.
 
     >>> letter_match(["(B)"], ["Not A. The answer is **B**."])
     1.0
@@ -87,6 +97,11 @@ def letter_match(references: Sequence[Any], predictions: Sequence[Any], **option
 
 def nodes_f1(references: Sequence[Any], predictions: Sequence[Any], **options: Any) -> float:
     """The F1 of the final list against the target's nodes.
+
+    Args:
+        references: The targets, one for each prediction.
+        predictions: The responses.
+        **options: `use_think` and `reasoning_markers`.
 
     >>> nodes_f1(["a1, b2"], ["Final Answer: [b2, c3]"])
     0.5

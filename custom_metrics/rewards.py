@@ -119,6 +119,11 @@ def _is_column(name: str, value: Any) -> bool:
 def reward(completion: Any, answer: Any, **keywords: Any) -> float:
     r"""For verifiers: in a `Rubric` of 0.3, or called from a `Task` of 0.4.
 
+    Args:
+        completion: The response, as text or as chat messages.
+        answer: The gold answer. If it is empty, it is taken from `info`.
+        **keywords: The `problem` or `prompt`, any `choices`, and settings such as `kind` or `require_box`.
+
     >>> reward([{"role": "assistant", "content": r"So it is \boxed{0.5}."}], "1/2")
     1.0
     >>> reward(r"\boxed{\binom94}", "126", prompt=r"Compute $\binom{9}{4}$.")
@@ -133,6 +138,10 @@ def reward(completion: Any, answer: Any, **keywords: Any) -> float:
 
 def trl_reward(completions: Sequence[Any], **columns: Any) -> list[float | None]:
     r"""For TRL's trainers. None, for a gold answer that cannot be read, tells them that the reward does not apply.
+
+    Args:
+        completions: The responses, as texts or as chat messages.
+        **columns: The data's columns, each with a value for every response, and settings.
 
     >>> trl_reward([r"\boxed{42}", r"\boxed{41}"], answer=["#### 42", "#### 42"])
     [1.0, 0.0]
@@ -152,7 +161,14 @@ def trl_reward(completions: Sequence[Any], **columns: Any) -> list[float | None]
 def compute_score(
     data_source: Any, solution_str: Any, ground_truth: Any, extra_info: Any = None, **settings: Any
 ) -> float:
-    """For verl, whose `reward_kwargs` arrive as `settings`. The problem's text is taken from `extra_info`.
+    """For verl.
+
+    Args:
+        data_source: Not used.
+        solution_str: The response.
+        ground_truth: The gold answer.
+        extra_info: Holds the `problem` or `question`, and any `choices`.
+        **settings: verl's `reward_kwargs`.
 
     >>> compute_score("quiz", "Final Answer: B", "B", kind="letters")
     1.0
@@ -180,6 +196,10 @@ class _Configured:
 
 def configured(function: Callable[..., Any], **settings: Any) -> Callable[..., Any]:
     """One of the three under these settings. Unlike a bare `partial`, it has the name that trainers log.
+
+    Args:
+        function: `reward`, `trl_reward` or `compute_score`.
+        **settings: Such as `kind`, `use_think` or `require_box`. An unknown one is refused.
 
     >>> configured(reward, kind="nodes", scoring="f1")("Final Answer: [a1, b2]", ["a1", "c3"])
     0.5

@@ -1,13 +1,12 @@
 """Our readers in an ordinary YAML, with no class."""
 
-import doctest
 from pathlib import Path
 
 import lm_eval
 import pytest
 from helpers import ROOT, Scripted, own_task, run, write_jsonl
 
-from custom_metrics import letter_match, math_match, metrics, nodes_f1
+from custom_metrics import letter_match, math_match, nodes_f1
 from custom_metrics.messages import UsageError
 
 THEIRS = Path(lm_eval.__file__).parent / "tasks"
@@ -86,7 +85,3 @@ def test_values(metric, gold, response, expected):
 def test_a_target_that_is_no_letter_is_refused():
     with pytest.raises(UsageError, match="doc_to_target"):
         letter_match(["neon"], ["B"])
-
-
-def test_the_docstrings():
-    assert doctest.testmod(metrics) == (0, 3)

@@ -1,4 +1,5 @@
 import doctest
+import inspect
 import multiprocessing
 import pickle
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -7,6 +8,7 @@ import numpy
 import pytest
 from omegaconf import OmegaConf
 
+import custom_metrics
 from custom_metrics import rewards
 from custom_metrics.messages import UsageError
 from custom_metrics.reward_warnings import Warnings
@@ -32,8 +34,25 @@ def all_three(completion, gold, problem=None, **settings):
     ]
 
 
-def test_the_docstrings():
-    assert doctest.testmod(rewards) == (0, 5)
+PUBLIC = [getattr(module, name) for module in (custom_metrics, rewards) for name in module.__all__]
+
+
+@pytest.mark.parametrize("function", list(filter(inspect.isfunction, PUBLIC)))
+def test_a_docstring_has_the_arguments_and_an_example_that_runs(function):
+    assert all(f"{name}: " in function.__doc__ for name in inspect.signature(function).parameters)
+    [example] = doctest.DocTestFinder().find(function)
+    failed, tried = doctest.DocTestRunner().run(example)
+    assert tried and not failed
+
+
+@pytest.mark.parametrize("gold", ["18", 18, ["7", "18"], '["18"]', "9 * 2 = 18\n#### 18", r"So $\boxed{18}$.", "", []])
+@pytest.mark.parametrize("response", [r"\boxed{18}", r"\boxed{18.2}", r"\boxed{9}", "It is 18."])
+@pytest.mark.parametrize("settings", [{}, {"rounded_golds": True}, {"require_box": False}])
+def test_grade_math_and_the_rewards_agree(gold, response, settings):
+    verdict = custom_metrics.grade_math(response, gold, "Double 9.", **settings)
+    assert verdict.correct == reward(response, gold, problem="Double 9.", **settings)
+    if response == r"\boxed{18}":
+        assert verdict.correct == bool(gold)
 
 
 @pytest.mark.parametrize("completion", [BOX, chat(BOX), chat([{"type": "text", "text": BOX}])])

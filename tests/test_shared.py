@@ -102,14 +102,22 @@ def test_the_accuracy_targets():
 
 @pytest.mark.parametrize(
     ("name", "misses"),
-    [("faults", 0), ("faults-more", 0), ("math-wider", 4), ("math-unboxed", 8), ("letters-wider", 5)],
+    [
+        ("faults", 0),
+        ("faults-more", 0),
+        ("faults-wild", 0),
+        ("math-wider", 4),
+        ("math-unboxed", 8),
+        ("letters-wider", 5),
+    ],
 )
 def test_the_wider_cases_credit_nothing_wrong(name, misses):
     errors = []
     for case in read_jsonl(SHARED / f"cases/{name}.jsonl"):
         if "gold" in case:
             strict = case.get("require_box", name != "math-unboxed")
-            got = grade_math(case["response"], case["gold"], case["problem"], require_box=strict).correct
+            how = {"require_box": strict, "rounded_golds": case.get("rounded_golds", False)}
+            got = grade_math(case["response"], case["gold"], case["problem"], **how).correct
         else:
             got = parse_letter(case["response"], case["choices"])
         if got != case.get("correct", case.get("letter")):

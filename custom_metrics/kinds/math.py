@@ -1,6 +1,5 @@
 """A boxed expression, compared by value."""
 
-import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,21 +11,14 @@ from custom_metrics.maths.compare import is_readable
 from custom_metrics.options import FLAG, SplitOptions, option
 from custom_metrics.outcome import Reading
 from custom_metrics.readers.boxed import extract_boxed
+from custom_metrics.readers.golds import bare_gold, boxed_gold, listed_golds
 from custom_metrics.readers.math import read_math
-
-_QUOTED_LIST = re.compile(r"""\s*\[\s*["']""")
-
-
-def _texts_in(cell: str) -> list[str] | str:
-    """`["15625"]` is a list of accepted answers, as in Skywork-OR1. Without quotes, `[1, 2]` is an interval."""
-    listed = literal_in(cell.strip())
-    return listed if isinstance(listed, list) and all(isinstance(each, str) for each in listed) else cell
 
 
 @dataclass(frozen=True)
 class MathOptions(SplitOptions):
     require_box: bool = option(True, FLAG, "when false, also read a stated or concluded answer", rescorable=True)
-    rounded_golds: bool = option(False, FLAG, "an answer that rounds to a decimal gold is right", rescorable=True)
+    rounded_golds: bool = option(False, FLAG, "an answer that agrees with a rounded gold is right", rescorable=True)
 
 
 class Math(Kind):
@@ -36,18 +28,16 @@ class Math(Kind):
 
     def problem(self, row: Row, column: str, question: str) -> Problem | None:
         cell = row[column]
-        if isinstance(cell, str) and (column == "verification_info" or "ground_truth" in cell[:200]):
-            cell = literal_in(cell.strip())
-        elif isinstance(cell, str) and _QUOTED_LIST.match(cell):
-            cell = _texts_in(cell)
-        if isinstance(cell, dict) or column == "verification_info":
-            cell = cell.get("ground_truth") if isinstance(cell, dict) else None
+        if column == "verification_info" and not isinstance(cell, dict):
+            info = literal_in(text_in(cell))
+            cell = info if isinstance(info, dict) else None
         golds = []
-        for each in cell if isinstance(cell, list | tuple) else [cell]:
+        for each in listed_golds(cell):
             text = text_in(each)
-            box = extract_boxed(text) if "box" in text else None
+            box = boxed_gold(text)
             refuse_control_characters(box or each, is_prose=not box and (column == "solution" or "####" in text))
-            golds.append(box or ("" if column == "solution" else text.rpartition("####")[2].strip()))
+            if box or column != "solution":
+                golds.append(box or bare_gold(text))
         return Problem(question, list(filter(None, golds)), []) if any(golds) else None
 
     def is_readable(self, problem: Problem) -> bool:

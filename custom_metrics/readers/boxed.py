@@ -101,7 +101,14 @@ def ends_inside_a_box(text: str) -> bool:
 
 
 def extract_boxed(response: str) -> str | None:
-    """The content of the last box, or None."""
+    r"""The content of the last box that stands after the reasoning, or None.
+
+    Args:
+        response: What the model wrote.
+
+    >>> extract_boxed(r"<think>\boxed{2}?</think> It is \boxed{3}.")
+    '3'
+    """
     boxes = boxes_in(with_usual_boxes(after_thinking(response)))
     return boxes[-1].content if boxes else None
 

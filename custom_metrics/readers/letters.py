@@ -110,5 +110,13 @@ def chosen_letter(text: str, choices: Sequence[str], question: str = "", *, cut_
 
 
 def parse_letter(response: str, choices: Sequence[str]) -> str | None:
-    """The letter of the one option that the response chose, right or not; otherwise None."""
+    """The letter of the one option that the response chose, right or not; otherwise None.
+
+    Args:
+        response: What the model wrote. Its reasoning is not read.
+        choices: The options' texts, from A on.
+
+    >>> parse_letter("Not (A). It must be neon.", ["iron", "neon"])
+    'B'
+    """
     return chosen_letter(after_thinking(response), choices)

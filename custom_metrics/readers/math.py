@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from custom_metrics.cells import text_in
 from custom_metrics.maths.compare import equate
 from custom_metrics.maths.words import MEANINGFUL, SCALES, UNITS
 from custom_metrics.outcome import Outcome, Reading
@@ -11,6 +12,7 @@ from custom_metrics.readers import context, cues
 from custom_metrics.readers.boxed import NUMBER, Box, boxed_candidates, boxes_in, ends_inside_a_box, with_usual_boxes
 from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.commitment import OR, as_one_text, commit
+from custom_metrics.readers.golds import bare_gold, listed_golds
 from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.text import as_text, lowered, without_layout
 from custom_metrics.vocabulary import MAYBE
@@ -43,11 +45,27 @@ class Verdict(NamedTuple):
         return self.correct
 
 
-def grade_math(response: str, gold: str, problem: str = "", *, require_box: bool = True) -> Verdict:
-    """Read the answer in `response` and compare it with `gold` by value."""
+def grade_math(
+    response: str, gold: Any, problem: str = "", *, require_box: bool = True, rounded_golds: bool = False
+) -> Verdict:
+    r"""Read the answer in a response, and compare it with the gold by value.
+
+    Args:
+        response: What the model wrote. Its reasoning is not read.
+        gold: The right answer, a worked solution that ends in a box or `#### 18`, or a list of accepted answers.
+        problem: The problem's text. Without it, a copy of the problem can be right.
+        require_box: If false, a stated or concluded answer counts too.
+        rounded_golds: If true, 1.63 is right for the gold 1.6.
+
+    >>> grade_math(r"So it is \boxed{0.5}.", ["1/3", "1/2"])
+    Verdict(correct=True, answer='0.5', reason='correct: the same value')
+    >>> grade_math("The answer is 1.63.", "#### 1.6", require_box=False, rounded_golds=True).correct
+    True
+    """
     if not (text := after_thinking(response)):
         return Verdict(False, None, "no answer: no text outside <think>")
-    reading = read_math(text, [as_text(gold)], as_text(problem), require_box=require_box)
+    golds = [bare_gold(text_in(each)) for each in listed_golds(gold)] or [""]
+    reading = read_math(text, golds, as_text(problem), require_box=require_box, rounded_golds=rounded_golds)
     return Verdict(reading.correct, reading.answer, reading.reason)
 
 
@@ -127,11 +145,6 @@ def _answer(text: str, problem: str, *, require_box: bool, cut_off: bool = False
     return unboxed_answer(text, problem, cut_off=cut_off), "no box, statement or conclusion"
 
 
-def _unboxed_gold(gold: str) -> str:
-    boxed = _answer(gold, "", require_box=True)[0] if "box" in gold else None
-    return boxed or gold.strip()
-
-
 def _merit(reading: Reading) -> tuple[bool, bool]:
     return reading.correct, reading.outcome is not Outcome.UNREADABLE_GOLD
 
@@ -151,6 +164,6 @@ def read_math(
     answer, why = _answer(text, problem, require_box=require_box, cut_off=cut_off)
     if answer is None:
         return Reading(Outcome.MISSING, why)
-    readings = [equate(answer, _unboxed_gold(gold), problem, rounded_golds=rounded_golds) for gold in golds]
+    readings = [equate(answer, gold, problem, rounded_golds=rounded_golds) for gold in golds]
     best = readings[0] if len(readings) == 1 else max(readings, key=_merit)
     return Reading(best.outcome, best.why, answer)

@@ -75,7 +75,14 @@ def _list_at(text: str, start: int, *, is_final: bool) -> tuple[str, int] | None
 
 
 def parse_nodes(response: str) -> Nodes | None:
-    """The nodes of the final answer; None if there is none. An empty set is an answer."""
+    """The nodes of the final answer; None if there is none. An empty set is an answer.
+
+    Args:
+        response: What the model wrote. Its reasoning is not read.
+
+    >>> sorted(parse_nodes("Final Answer: [b2, a1]"))
+    ['a1', 'b2']
+    """
     return stated_nodes(after_thinking(response))
 
 
@@ -162,7 +169,15 @@ def _bare_list(text: str) -> Iterator[Candidate[Nodes]]:
 
 
 def node_f1(predicted: Iterable[str] | None, gold: Iterable[str]) -> float:
-    """F1 over sets. Empty against empty is 1, and no answer is 0."""
+    """F1 over sets. Empty against empty is 1, and no answer is 0.
+
+    Args:
+        predicted: The nodes that `parse_nodes` found, or None.
+        gold: The right nodes.
+
+    >>> node_f1(["a1", "b2"], ["a1", "c3"])
+    0.5
+    """
     if predicted is None:
         return 0.0
     found, wanted = set(predicted), set(gold)

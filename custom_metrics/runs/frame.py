@@ -48,6 +48,13 @@ def load_runs(*paths: str | os.PathLike[str]) -> "pandas.DataFrame":
 
     `problem` is a number that the same problem has in every run. The data's own columns begin with "data.".
     What is unknown is missing, never 0.
+
+    Args:
+        *paths: Folders that `--output_path` filled, samples logs, or files of your own responses.
+
+    >>> _ = Path("run.csv").write_text("question,answer,response\\nHalve 8.,4,\\\\boxed{4}")
+    >>> load_runs("run.csv")["reward"].tolist()
+    [1.0]
     """
     import pandas
 
