@@ -20,13 +20,13 @@ from custom_metrics.options import check
 from custom_metrics.outcome import Outcome
 from custom_metrics.readers.reasoning import opener_at_end
 from custom_metrics.reward_warnings import Warnings
-from custom_metrics.scoring.responses import from_message
+from custom_metrics.scoring.responses import Response, from_message, plain
 from custom_metrics.scoring.scorer import parts_of, read
 
 __all__ = ["compute_score", "configured", "reward", "trl_reward"]
 
 _OPTIONS = ("use_think", "reasoning_markers", "require_box", "rounded_golds", "scoring", "gold_as")
-_SETTINGS = ("kind", "gold_column", *_OPTIONS)
+_SETTINGS = ("kind", "gold_column", "tokenizer", *_OPTIONS)
 _QUESTION = ("problem", "question", "raw_problem", "prompt")  # verl's AIME file has the third
 
 _warnings = Warnings()
@@ -78,16 +78,29 @@ def _problem(kind: Kind, gold: Any, row: Row) -> Problem | None:
     return problem
 
 
-def _reward(kind: Kind, completion: Any, gold: Any, context: Row) -> float | None:
+def _response(completion: Any, token_ids: Any, tokenizer: Any) -> Response:
+    """Trainers strip special tokens from the text, and those may mark the reasoning. The ids still have them."""
+    completion = _plain(completion)
+    has_several_turns = is_chat(completion) and len(completion) > 1  # with tools' replies among its ids
+    if tokenizer is not None and not has_several_turns:
+        if token_ids is None:
+            raise UsageError("The setting tokenizer needs completion_ids, which this trainer does not pass. Remove it.")
+        token_ids = _plain(token_ids)
+        if token_ids[-1:] == [getattr(tokenizer, "eos_token_id", None)]:
+            token_ids = token_ids[:-1]
+        return plain(tokenizer.decode(token_ids, skip_special_tokens=False))
+    message = last_message(completion, "assistant") if is_chat(completion) else completion
+    if not isinstance(message, dict) or "content" not in message:
+        message = {"content": message}
+    return from_message(message, message.get("finish_reason"))
+
+
+def _reward(kind: Kind, completion: Any, gold: Any, context: Row, tokenizer: Any) -> float | None:
     """None if the gold answer cannot be read."""
     row = {name: _plain(context[name]) for name in (*_QUESTION, *known.CHOICES) if context.get(name) is not None}
     if not (problem := _problem(kind, _plain(gold), row)):
         return None
-    completion = _plain(completion)
-    message = last_message(completion, "assistant") if is_chat(completion) else completion
-    if not isinstance(message, dict) or "content" not in message:
-        message = {"content": message}
-    response = from_message(message, message.get("finish_reason"))
+    response = _response(completion, context.get("completion_ids"), tokenizer)
     prefix = opener_at_end(row["prompt"], kind.options.markers) if isinstance(row.get("prompt"), str) else ""
     reading = read(kind, response, problem, prefix)
     if not kind.is_readable(problem):
@@ -113,7 +126,9 @@ def _gold_column(columns: Row, chosen: str | None) -> str:
 
 def _is_column(name: str, value: Any) -> bool:
     """Of the keywords that TRL passes. The two reasoning markers are none, even in a batch of two."""
-    return name != "reasoning_markers" and hasattr(value, "__len__") and not isinstance(value, str | Mapping)
+    if name in ("reasoning_markers", "tokenizer"):
+        return False
+    return hasattr(value, "__len__") and not isinstance(value, str | Mapping)
 
 
 def reward(completion: Any, answer: Any, **keywords: Any) -> float:
@@ -133,7 +148,7 @@ def reward(completion: Any, answer: Any, **keywords: Any) -> float:
     if isinstance(answer, str | None) and not answer:
         chosen = keywords.get("gold_column")
         answer = info.get(_gold_column(info, chosen) if chosen else known.first_of(known.GOLD, info) or "")
-    return _reward(_kind(keywords), completion, answer, info | keywords) or 0.0
+    return _reward(_kind(keywords), completion, answer, info | keywords, keywords.get("tokenizer")) or 0.0
 
 
 def trl_reward(completions: Sequence[Any], **columns: Any) -> list[float | None]:
@@ -141,7 +156,7 @@ def trl_reward(completions: Sequence[Any], **columns: Any) -> list[float | None]
 
     Args:
         completions: The responses, as texts or as chat messages.
-        **columns: The data's columns, each with a value for every response, and settings.
+        **columns: The data's columns, each with a value for every response, and settings such as `tokenizer`.
 
     >>> trl_reward([r"\boxed{42}", r"\boxed{41}"], answer=["#### 42", "#### 42"])
     [1.0, 0.0]
@@ -155,7 +170,8 @@ def trl_reward(completions: Sequence[Any], **columns: Any) -> list[float | None]
     kind = _kind(settings)
     column = _gold_column(per_row, settings.get("gold_column"))
     rows = [{name: values[at] for name, values in per_row.items()} for at in range(len(completions))]
-    return [_reward(kind, completion, row[column], row) for completion, row in zip(completions, rows, strict=True)]
+    tokenizer = settings.get("tokenizer")
+    return [_reward(kind, each, row[column], row, tokenizer) for each, row in zip(completions, rows, strict=True)]
 
 
 def compute_score(
@@ -174,7 +190,8 @@ def compute_score(
     1.0
     """
     info = literal_in(extra_info) if isinstance(extra_info, str) else extra_info  # some files store it as JSON
-    return _reward(_kind(settings), solution_str, ground_truth, dict(info) if isinstance(info, Mapping) else {}) or 0.0
+    context = dict(info) if isinstance(info, Mapping) else {}
+    return _reward(_kind(settings), solution_str, ground_truth, context, settings.get("tokenizer")) or 0.0
 
 
 class _Configured:

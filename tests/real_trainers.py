@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import datasets
+import transformers
 import trl
 import verifiers
 from helpers import command_json, number_in, reply_with
@@ -28,7 +29,7 @@ def test_one_step_of_grpo(tiny_model):
     rows = [{"prompt": [{"role": "user", "content": "Halve 1."}], "solution": "1/2"}] * 2
     settings = {"per_device_train_batch_size": 2, "num_generations": 2, "max_steps": 1, "logging_steps": 1}
     config = trl.GRPOConfig("out", use_cpu=True, bf16=False, report_to=[], save_strategy="no", **settings)
-    functions = [configured(trl_reward, require_box=True)]
+    functions = [configured(trl_reward, tokenizer=transformers.AutoTokenizer.from_pretrained(tiny_model))]
     trainer = trl.GRPOTrainer(tiny_model, functions, config, train_dataset=datasets.Dataset.from_list(rows))
     boxes = trainer.processing_class([r"\boxed{0.5}<end>", r"\boxed{0.7}<end>"], return_tensors="pt").input_ids
     trainer.model.generate = lambda input_ids, **_: sys.modules["torch"].cat([input_ids, boxes], 1)

@@ -6,9 +6,11 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy
 import pytest
+import transformers
 from omegaconf import OmegaConf
 
 import custom_metrics
+from benchmarks.checkpoints import scripted_checkpoint
 from custom_metrics import rewards
 from custom_metrics.messages import UsageError
 from custom_metrics.reward_warnings import Warnings
@@ -181,3 +183,20 @@ def test_a_data_column_does_not_replace_a_setting():
 def test_options_that_only_the_prompt_lists():
     prompt = "Which is a gas?\nA. iron\nB. neon"
     assert trl_reward(["neon"], prompts=[prompt], question=["Which is a gas?"], answer=["B"], kind="letters") == [1]
+
+
+def test_reasoning_under_thinking_counts_as_closed():
+    completions = [[{"role": "assistant", "thinking": "Hm.", "content": text}] for text in (BOX, "")]
+    assert trl_reward(completions, answer=["42", "42"], use_think=True) == [1, 0]
+
+
+def test_with_the_tokenizer_unfinished_reasoning_earns_nothing(tmp_path):
+    folder = scripted_checkpoint(tmp_path, {"": ["x"]}, special=["[THINK]", "[/THINK]"])
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    ids = tokenizer([f"[THINK]{BOX}", f"[THINK]Hm.[/THINK]{BOX}<end>"]).input_ids
+    texts = tokenizer.batch_decode(ids, skip_special_tokens=True)
+    columns = {"completions": list(map(chat, texts)), "completion_ids": ids, "answer": ["42", "42"]}
+    function = pickle.loads(pickle.dumps(configured(trl_reward, tokenizer=tokenizer)))
+    assert (trl_reward(**columns), function(**columns)) == ([1, 1], [0, 1])
+    with pytest.raises(UsageError, match="needs completion_ids"):
+        compute_score("any", BOX, "42", tokenizer=tokenizer)

@@ -70,7 +70,8 @@ def from_message(message: Mapping[str, Any], finish_reason: object = None, token
     thoughts = [
         part.get("thinking") or part.get("text") for part in parts if part.get("type") in ("thinking", "reasoning")
     ]
-    reasoning = as_text(message.get("reasoning_content") or message.get("reasoning") or thoughts)
+    apart = message.get("reasoning_content") or message.get("reasoning") or message.get("thinking")
+    reasoning = as_text(apart or thoughts)
     refusal = as_text(message.get("refusal") or [part.get("refusal") for part in parts])
     return Response(
         encodable(as_text(content) or refusal),
