@@ -6,7 +6,7 @@ SHARED ?= ../shared
 CASES ?= $(SHARED)/cases
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-trainers test-verifiers4 lint bench
+.PHONY: demo test test-trainers test-verifiers4 test-verl lint bench
 
 demo: $(VENV)/.with-hf
 	$(BIN)/lm_eval --model hf --model_args pretrained=HuggingFaceTB/SmolLM2-135M-Instruct,dtype=float32 \
@@ -21,9 +21,13 @@ test: $(VENV)/.with-test
 test-trainers: $(VENV)/.with-trainers
 	$(BIN)/pytest tests/real_trainers.py
 	$(MAKE) test-verifiers4 VENV=$(VENV)/verifiers4
+	$(MAKE) test-verl VENV=$(VENV)/verl
 
 test-verifiers4: $(VENV)/.with-verifiers4
 	$(BIN)/pytest tests/real_verifiers4.py
+
+test-verl: $(VENV)/.with-verl
+	$(BIN)/pytest --noconftest tests/real_verl.py
 
 lint: $(VENV)/.with-test
 	$(BIN)/ruff check .
