@@ -107,7 +107,7 @@ def test_the_accuracy_targets():
         ("faults-more", 0),
         ("faults-wild", 0),
         ("math-wider", 4),
-        ("math-unboxed", 8),
+        ("math-unboxed", 6),
         ("letters-wider", 5),
     ],
 )
