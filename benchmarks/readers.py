@@ -92,6 +92,13 @@ def maths(cases, graders=None, require_box=True):
     print(f"\nAgainst Math-Verify: {total:.0f} times as fast in total, {slow:.0f} times at the 99th percentile.\n")
 
 
+def boxed(cases):
+    """Most cases are an answer set in one short template. Only the whole responses show a real run's speed."""
+    maths(cases)
+    print("Whole responses")
+    maths([case for case in cases if case["id"].startswith("recorded")])
+
+
 def unboxed(cases):
     maths([*cases, *with_other_golds(cases)], graders=("final-answer", "Math-Verify"), require_box=False)
 
@@ -171,7 +178,7 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     # Inspect takes minutes over the wider cases.
     wider = partial(maths, graders=("final-answer", "Math-Verify"))
-    files = {"math": maths, "math-wider": wider, "math-unboxed": unboxed}
+    files = {"math": boxed, "math-wider": wider, "math-unboxed": unboxed}
     files |= {"letters": letters, "letters-wider": letters, "nodes": nodes}
     for name, measure in files.items():
         print(f"{name}.jsonl")

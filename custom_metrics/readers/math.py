@@ -17,9 +17,6 @@ from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.text import as_text, lowered, without_layout
 from custom_metrics.vocabulary import MAYBE
 
-# How most responses end, which leaves nothing to decide.
-_USUAL_BEFORE = re.compile(r"(?:(?:The|(?:Therefore|Thus|So), the) (?:final )?answer is (?:\$|\\\()|:\n\n?\\\[\n)\Z")
-_USUAL_AFTER = frozenset(["", "$", "$.", "\\).", "\n\\]"])
 _RIVAL = rf"(?:{NUMBER})?(?:\\pi|\\sqrt\{{\d+\}})|\d{{1,3}}(?:,\d{{3}})+|{NUMBER}"  # a value that may vie with a box
 _NOUN = r"(?: (?P<noun>[a-z]{2,}s)\b)?"  # the "apples" of "15 apples"
 _LOOSE_BEFORE = re.compile(rf"(?:\bis|\bbe|either|[=:])[ $]*(?P<value>{NUMBER})(?=(?:[ $,]|\\\))* or )")
@@ -102,10 +99,7 @@ def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
 
 
 def _boxed_answer(text: str, boxes: list[Box]) -> str | None:
-    start, end, content, _ = boxes[0]
-    if text[end : end + 8] in _USUAL_AFTER and _USUAL_BEFORE.search(text, start - 40, start):
-        return content
-    near = text[max(0, start - context.MAX_BEFORE) : boxes[-1].end + 2 * context.MAX_AFTER]
+    near = text[max(0, boxes[0].start - context.MAX_BEFORE) : boxes[-1].end + 2 * context.MAX_AFTER]
     if (tidy := without_layout(near)) != near and (tidy_boxes := boxes_in(tidy)):
         text, boxes = tidy, tidy_boxes
     boxed = list(boxed_candidates(text, boxes))
