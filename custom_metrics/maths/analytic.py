@@ -9,6 +9,8 @@ branches, so those are replaced:
 | floor, ceiling, (-1)ⁿ | a polynomial or a sign for each remainder of n, or else an unknown |
 | factorial, binomial | an unknown for Γ(n + 1), times the factors by which its argument differs |
 | any other | an unknown, which equal arguments share |
+
+New variables have names that no answer can spell: ?1 is an unknown, ±1 a sign, ㏑1 a logarithm and #1 part of a sum.
 """
 
 import itertools
@@ -22,11 +24,12 @@ from custom_metrics.maths import algebra, exact
 from custom_metrics.maths.evaluation import Point, gap_between
 from custom_metrics.maths.exact import MINUS_ONE, ONE, ZERO
 from custom_metrics.maths.limits import Budget
-from custom_metrics.maths.values import PI, Expr, Node, names_in, substituted, variables
+from custom_metrics.maths.values import PI, Expr, Node, names_in, nodes_in, substituted, variables
 
 MAX_SHIFT = 64  # between the arguments of two factorials that share an unknown
 
 _ANALYTIC = frozenset("+ * sin cos tan cot sec csc sinh cosh tanh".split())
+_LAPS = (1, 3, 7, 15)  # whole turns added to logarithms, so that they do not cancel in ln a - ln b
 _ODD = ("arcsin", "arctan")
 _WHOLE_LETTERS = "kmnN"  # which stand for whole numbers inside a floor
 
@@ -93,6 +96,14 @@ def _is_never_negative(expr: Expr) -> bool:
         case Node(op):
             return op in ("abs", "cosh")
     return expr > 0 if isinstance(expr, Fraction) else expr in (PI, "e")
+
+
+def _has_open_sign(expr: Expr) -> bool:
+    """Whether it holds a power such as xⁿ, which is real for a negative x if n is whole."""
+    for node in nodes_in(expr):
+        if node.op == "^" and variables(node.args[1]) and not _is_never_negative(node.args[0]):
+            return True
+    return False
 
 
 def _denominator(expr: Expr) -> int | None:
@@ -165,7 +176,7 @@ class Rewriter:
         factors = list(self._factors.values())
         turns = []
         for factor in factors:
-            offset = factor.branches * (2 ** (factor.number % 4 + 1) - 1)  # so that no two logarithms turn alike
+            offset = factor.branches * _LAPS[factor.number % len(_LAPS)]
             turns.append([0] if isinstance(factor.expr, str) else range(offset, offset + factor.branches))
         principal = [(0,) * len(factors)] if any(map(any, turns)) else []  # which is cheap, and shows most differences
         for chosen in itertools.chain(principal, itertools.product(*turns)):
@@ -184,6 +195,8 @@ class Rewriter:
             return Node(op, tuple(map(self._rewritten, args)))
         if op == "^" and not variables(args[0]):
             return self._exponential(args[0], self._rewritten(args[1]))
+        if op in ("^", "abs") and _has_open_sign(args[0]):
+            return self._unknown(expr)
         if op in ("^", "abs", "ln") and not self._is_complex(args[0]):
             return self._logarithm(args[0]) if op == "ln" else self._from_polar(self._polar(expr))
         if op in ("floor", "ceil"):
@@ -208,6 +221,7 @@ class Rewriter:
     # Steps
 
     def _at_remainders(self, expr: Expr, period: int) -> Fraction | None:
+        """Its value at the remainders, if they are given. Either way, the period is noted."""
         self.period = math.lcm(self.period, period)
         self.whole_variables |= variables(expr)
         return None if self._remainders is None else _polynomial_at(expr, self._remainders, self._budget)
@@ -235,25 +249,27 @@ class Rewriter:
         return exact.negate(self._floor(exact.negate(argument)))
 
     def _exponential(self, base: Expr, exponent: Expr) -> Expr:
-        if isinstance(base, Fraction) and base < 0 and (below := _denominator(exponent)):
+        is_of_letters = all(name[0].isalpha() for name in variables(exponent))  # an unknown is no whole number
+        if isinstance(base, Fraction) and base < 0 and is_of_letters and (below := _denominator(exponent)):
             value = self._at_remainders(exponent, 2 * below)
             if value is not None and _is_whole(value):
                 return Node("*", (MINUS_ONE if value % 2 else ONE, Node("^", (-base, exponent))))
         return Node("^", (base, exponent))
 
     def _factorial(self, argument: Expr) -> Expr:
-        shift = math.floor(_polynomial_at(argument, {}, self._budget))
         if not variables(argument):
             return exact.apply("!", [argument], self._budget)
+        shift = math.floor(_polynomial_at(argument, {}, self._budget))
         if self._equal(argument, Fraction(shift)):  # as for n - (n - 2)
             return exact.apply("!", [Fraction(shift)], self._budget)
         if abs(shift) > MAX_SHIFT:
             shift = 0
         unknown = self._unknown(Node("!", (Node("+", (argument, Fraction(-shift))),)))
         inner = self._rewritten(argument)
-        steps = range(0, -shift, -1) if shift > 0 else range(1, 1 - shift)
-        between = Node("*", (ONE, *(Node("+", (inner, Fraction(step))) for step in steps)))
-        return Node("*", (unknown, between)) if shift > 0 else exact.divide(unknown, between, self._budget)
+        if shift >= 0:  # (n + 2)! = n! (n + 2)(n + 1)
+            return Node("*", (unknown, *(Node("+", (inner, Fraction(-step))) for step in range(shift))))
+        above = Node("*", tuple(Node("+", (inner, Fraction(step + 1))) for step in range(-shift)))
+        return exact.divide(unknown, above, self._budget)  # (n - 2)! = n! / ((n - 1) n)
 
     # Signs and branches
 
@@ -272,7 +288,7 @@ class Rewriter:
         match expr:
             case Node("*", args):
                 return self._product([self._polar(arg) for arg in args])
-            case Node("abs", (inner,)):
+            case Node("abs", (inner,)) if not _has_open_sign(inner):
                 return self._polar(inner)._replace(sign=Sign())
             case Node("^", (base, exponent)) if variables(base) or _is_never_negative(base):
                 return self._power(self._polar(base), exponent)

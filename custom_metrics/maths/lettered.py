@@ -8,7 +8,7 @@ from custom_metrics.maths.limits import Budget
 from custom_metrics.maths.meanings import Meaning, meanings, meanings_of_tokens
 from custom_metrics.maths.tokenizer import tokenize
 from custom_metrics.maths.tokens import Letter, Tokens, Word, joined, spelling
-from custom_metrics.maths.values import Labelled, Many, Unread, Value, is_choice, parts_in
+from custom_metrics.maths.values import Labelled, Many, Scalar, Unread, Value, is_choice, parts_in, variables
 from custom_metrics.outcome import Outcome, Reading
 from custom_metrics.vocabulary import MAYBE, NOT, RULED_OUT, WRONG
 
@@ -64,6 +64,10 @@ class Options:
                 return False
         return True
 
+    def _is_number(self, tokens: Tokens) -> bool:
+        values = [meaning.value for meaning in self._read(tokens)[:1]]
+        return any(isinstance(value, Scalar) and not variables(value.expr) for value in values)
+
     def verdict(self, answer: Tokens, gold: Tokens) -> Reading | None:
         """None where the options decide nothing, and the two are to be compared by value."""
         chosen, said = self._split_label(answer)
@@ -85,7 +89,8 @@ class Options:
         named = self._saying(said) if said else right
         if chosen in named:
             return EQUAL
-        if named or not self._is_one_claim(said):
+        is_another_number = self._is_number(said) and self._is_number(self._tokens[chosen])
+        if named or is_another_number or not self._is_one_claim(said):
             return _HEDGE
         # What follows the letter is no option. It may paraphrase one, but it is not the gold's value.
         return EQUAL if gold_letter else None

@@ -101,14 +101,18 @@ def _halves(value: Value, kind: type[Labelled | Rounded]) -> list[Value]:
 def _values(parsed: Value, parser: Parser, *, is_gold: bool) -> Iterator[tuple[Value, bool]]:
     """Each with whether it is partial."""
     demands, budget = parser.demands, parser.budget
-    sides = _halves(parsed, Rounded) or [parsed]
-    if is_gold and len(sides) == 2:  # the problem says which of the two it wants
-        sides = sides[1:] if Form.ROUNDED in demands.forms else sides[:1]
+    sides = [parsed]
+    if halves := _halves(parsed, Rounded):
+        sides = halves
+        if is_gold:  # the problem says which of the two it wants
+            precise, rounded = halves
+            sides = [rounded if Form.ROUNDED in demands.forms else precise]
     for side in sides:
-        for place, value in enumerate([side, *_halves(side, Labelled)]):
+        for value in [side, *_halves(side, Labelled)]:
+            is_partial = value is not side
             value = _said_once(value, Comparison(demands, budget))
             for each in (value, *families.general_forms(value, demands, budget)):
-                yield each, place > 0
+                yield each, is_partial
 
 
 def meanings_of_tokens(tokens: Tokens, demands: Demands, budget: Budget, *, is_gold: bool) -> list[Meaning]:

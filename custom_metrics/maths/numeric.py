@@ -60,7 +60,9 @@ def _in_every_case(a: Expr, b: Expr, rewriter: Rewriter, budget: Budget) -> _Pro
     """Where a root or a logarithm is not real, nothing is compared."""
     (left, left_domain), (right, right_domain) = rewriter.side(a), rewriter.side(b)
     names = rewriter.free_names(left, right)
-    if (left, right) != (a, b) and variables(Node("+", (left, right))) <= names:  # steps have become polynomials
+    was_rewritten = (left, right) != (a, b)
+    has_no_signs_or_logs = variables(Node("+", (left, right))) <= names
+    if was_rewritten and has_no_signs_or_logs:  # floors may have become polynomials
         identical = algebra.identical(left, right, budget)
         if identical is not None:
             return _Proof.EQUAL if identical else _Proof.DIFFERENT
@@ -80,17 +82,17 @@ def _with_variables(a: Expr, b: Expr, budget: Budget) -> _Proof:
     def rewriter(remainders: Mapping[str, int] | None) -> Rewriter:
         return Rewriter(budget, partial(equal, budget=budget), remainders)
 
-    first = rewriter(None)
-    proof = _in_every_case(a, b, first, budget)
-    if proof is _Proof.EQUAL or not first.whole_variables:
+    floors_as_unknowns = rewriter(None)
+    proof = _in_every_case(a, b, floors_as_unknowns, budget)
+    if proof is _Proof.EQUAL or not floors_as_unknowns.whole_variables:
         return proof
     # With remainders, an inner floor becomes a polynomial, and may show a longer period in the one round it.
-    steps = rewriter({})
-    steps.side(Node("+", (a, b)))
-    names = sorted(steps.whole_variables)
-    if steps.period > MAX_PERIOD:
+    period_finder = rewriter({})
+    period_finder.side(Node("+", (a, b)))
+    names = sorted(period_finder.whole_variables)
+    if period_finder.period > MAX_PERIOD:
         return proof
-    for remainders in itertools.product(range(steps.period), repeat=len(names)):
+    for remainders in itertools.product(range(period_finder.period), repeat=len(names)):
         proof = _in_every_case(a, b, rewriter(dict(zip(names, remainders, strict=True))), budget)
         if proof is not _Proof.EQUAL:
             break

@@ -6,10 +6,12 @@ import re
 from custom_metrics.maths import trimming, words
 from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.tokens import Number, Token, Tokens, Word, joined, text_of, words_in
-from custom_metrics.vocabulary import BUT, IF, MAYBE, WAIT, WordList
+from custom_metrics.vocabulary import BUT, IF, MAYBE, NOT, RULED_OUT, WAIT, WRONG, WordList
 
 _OPPOSITE: dict[Token, Token] = {Word("yes"): Word("no"), Word("no"): Word("yes")}
 _DOUBT = MAYBE | IF | BUT | WAIT | WordList("or")
+_DENIAL = _DOUBT | NOT | WRONG | RULED_OUT | WordList("impossible")
+_STATING = words.FILLERS | frozenset("is are was were be equals to of has have get".split())
 _CONCLUDING = frozenset(map(Word, ["so", "thus", "therefore", "hence"]))
 _REASONING = _CONCLUDING | {Word("since"), Word("because")}
 _LEADS_ELSEWHERE = re.compile(r"\b(?:(?<!total )of|(?<!equal )to|by|from|with|after|before)$")  # "multiples of 6"
@@ -28,8 +30,11 @@ def quadrant(tokens: Tokens) -> Tokens:
 
 def _yes_or_no(tokens: Tokens) -> Tokens | None:
     """It may go on with a reason, as in "No, none exists"."""
-    # The "no" of "there is no limit" takes nothing back.
-    turns = any(t == _OPPOSITE[tokens[0]] and not isinstance(before, Word) for before, t in itertools.pairwise(tokens))
+    turns = False
+    for before, token, after in zip(tokens, tokens[1:], [*tokens[2:], ""], strict=False):
+        is_an_article = token == Word("no") and isinstance(before, Word) and after  # "there is no limit"
+        if token == _OPPOSITE[tokens[0]] and not is_an_article:
+            turns = True
     return tokens[:1] if tokens[1] in (",", ".", Word("such")) and not turns else None
 
 
@@ -54,16 +59,26 @@ def _last_clause(tokens: Tokens) -> Tokens:
     return tokens
 
 
-def _without_frame(tokens: Tokens) -> Tokens:
+def _only_leads_up(lead_in: Tokens, rest: Tokens, demands: Demands) -> bool:
+    """Its last word says "equals", names a variable or is the problem's own. "It exceeds 5" does not say 5."""
+    claim = [word for word in lead_in if text_of(word) not in ("is", "are", "be")]
+    if len(lead_in) < 2 or not trimming.is_plain(claim) or trimming.sense_of(claim):
+        return False
+    if _LEADS_ELSEWHERE.search(joined(lead_in)):
+        return False
+    last = text_of(lead_in[-1])
+    return last in _STATING or "=" in rest or f" {last[:4]}" in demands.words
+
+
+def _without_frame(tokens: Tokens, demands: Demands) -> Tokens:
     """As in "There are 7 ways", "1 and 2 are the only solutions" or "7, attained at x = 1"."""
     lead_in = list(itertools.takewhile(lambda token: isinstance(token, Word), tokens))
-    claim = [word for word in lead_in if text_of(word) not in ("is", "are", "be")]
-    only_describes = trimming.is_plain(claim) and not trimming.sense_of(claim)
-    start = len(lead_in) if len(lead_in) >= 2 and only_describes and not _LEADS_ELSEWHERE.search(joined(lead_in)) else 0
+    start = len(lead_in) if _only_leads_up(lead_in, tokens[len(lead_in) :], demands) else 0
     for at in range(start + 1, len(tokens)):
         if joined(tokens[at : at + 3]).startswith(_AFTERWORDS):
-            rest = tokens[at:]
-            return tokens if _DOUBT.is_in(joined(rest)) or Word("not") in rest else tokens[start:at]
+            afterword = joined(tokens[at:])
+            goes_on = afterword.startswith(", which") and any(isinstance(token, Number) for token in tokens[at:])
+            return tokens if goes_on or _DENIAL.is_in(afterword) else tokens[start:at]
     return tokens[start:]
 
 
@@ -77,5 +92,5 @@ def core(tokens: Tokens, demands: Demands) -> Tokens | None:
         return _yes_or_no(tokens) if is_firm else None
     if len(said) == len(tokens):
         return _named(tokens, demands)
-    bare = _without_frame(_last_clause(tokens) if is_firm else tokens)
+    bare = _without_frame(_last_clause(tokens) if is_firm else tokens, demands)
     return bare if 0 < len(bare) < len(tokens) else None

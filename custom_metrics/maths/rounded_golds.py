@@ -25,6 +25,8 @@ class _Written(NamedTuple):
     value: Fraction
     digits: int  # that are significant: three in 0.100 and in 6630
     last_place: Fraction
+    has_a_point: bool
+    is_a_factor: bool  # as in 2.2 T
 
     def is_rounding_of(self, number: Expr, budget: Budget) -> bool:
         """Half up, away from zero: from 1.55 up to but not including 1.65, for 1.6."""
@@ -40,38 +42,48 @@ class _Written(NamedTuple):
             return False
 
 
-def _written(found: re.Match[str]) -> _Written | None:
+def _written(text: str) -> _Written | None:
+    """None for 0, which has no significant digit."""
+    found = _NUMBER.fullmatch(text)
+    if not found:
+        return None
     number = Decimal(f"{found['sign'] or ''}{found['digits']}e{found['exponent'] or 0}".replace(" ", ""))
+    if not number:
+        return None
     _, digits, exponent = number.as_tuple()
-    zeros = 0 if "." in found["digits"] else len(found["digits"]) - len(found["digits"].rstrip("0"))
-    return _Written(Fraction(number), len(digits) - zeros, Fraction(10) ** (int(exponent) + zeros)) if number else None
+    has_a_point = "." in found["digits"]
+    zeros = 0 if has_a_point else len(found["digits"]) - len(found["digits"].rstrip("0"))
+    last_place = Fraction(10) ** (int(exponent) + zeros)
+    return _Written(Fraction(number), len(digits) - zeros, last_place, has_a_point, bool(found["rest"]))
 
 
-def _coefficient(answer: Expr, gold: Expr, gold_coefficient: Fraction, budget: Budget) -> Expr | None:
-    """The k for which the answer is the gold with k in the place of its coefficient."""
-    rest = Node("*", (gold, 1 / gold_coefficient))
+def _coefficient_rounds(answer: Expr, gold: Expr, coefficient: _Written, budget: Budget) -> bool:
+    """Whether the answer is the gold with a finer number in the place of its coefficient."""
+    if not isinstance(gold, Node) or gold.op != "*" or not variables(gold):
+        return False
+    rest = Node("*", (gold, 1 / coefficient.value))
     ones = dict.fromkeys(variables(Node("*", (answer, gold))), exact.ONE)
-    coefficient = substituted(exact.divide(answer, rest, budget), ones)
-    return coefficient if numeric.equal(answer, Node("*", (coefficient, rest)), budget) else None
+    finer = substituted(exact.divide(answer, rest, budget), ones)
+    return numeric.equal(answer, Node("*", (finer, rest)), budget) and coefficient.is_rounding_of(finer, budget)
+
+
+def _is_the_gold_rounded(answer: Scalar, gold: Expr, budget: Budget) -> bool:
+    number = _written(answer.text)
+    if not number or number.value != answer.expr or number.digits < ANSWER_DIGITS:
+        return False
+    return number.is_rounding_of(gold, budget)
 
 
 def _rounds(answer: Scalar, gold: Scalar, budget: Budget) -> bool:
-    found = _NUMBER.fullmatch(gold.text)
-    wanted = _written(found) if found else None
-    if not found or not wanted:
+    number = _written(gold.text)
+    if not number:
         return False
-    if found["rest"]:
-        is_coefficient = "." in found["digits"] and variables(gold.expr) and getattr(gold.expr, "op", "") == "*"
-        number = _coefficient(answer.expr, gold.expr, wanted.value, budget) if is_coefficient else None
-        return number is not None and wanted.is_rounding_of(number, budget)
-    scale = gold.expr / wanted.value if isinstance(gold.expr, Fraction) else exact.ONE  # of a word such as "million"
-    if wanted.is_rounding_of(Node("*", (answer.expr, 1 / scale)), budget):
+    if number.is_a_factor:
+        return number.has_a_point and _coefficient_rounds(answer.expr, gold.expr, number, budget)
+    scale = gold.expr / number.value if isinstance(gold.expr, Fraction) else exact.ONE  # of a word such as "million"
+    if number.is_rounding_of(Node("*", (answer.expr, 1 / scale)), budget):
         return True
-    own = _NUMBER.fullmatch(answer.text)
-    given = _written(own) if own and not own["rest"] else None
-    if not given or given.value != answer.expr or given.digits < ANSWER_DIGITS:
-        return False
-    return given.is_rounding_of(gold.expr, budget)
+    return _is_the_gold_rounded(answer, gold.expr, budget)
 
 
 def rounded_to(answer: Value, gold: Value, budget: Budget) -> Value:

@@ -1,5 +1,6 @@
-"""Take off what surrounds a value without changing it: lead-ins and side remarks."""
+"""Set a value apart from its lead-in and from remarks on its letters."""
 
+import itertools
 import re
 
 from custom_metrics.maths import words
@@ -86,12 +87,15 @@ def without_ranges(tokens: Tokens) -> tuple[Tokens, frozenset[str]]:
     if start := _condition_start(tokens):
         remarks.append(tokens[start:])
         tokens = tokens[:start]
+    formula = itertools.takewhile(lambda token: token != "=", reversed(tokens))
+    in_formula = {token for token in formula if isinstance(token, Letter) and token.text not in "ei"}
     ranges = set()
     for remark in remarks:
         terms = {_RANGE_WORDS.get(text_of(token), text_of(token)) for token in remark if token not in _IN_REMARKS}
         letters = {term for term in terms if Letter(term) in remark}
-        if terms - letters:  # one letter may have any name, and several must be told apart
-            ranges.add(" ".join(sorted(terms - letters if len(remarks) == 1 else terms)))
+        domain = terms - letters
+        if domain:  # a formula's only letter may have any name
+            ranges.add(" ".join(sorted(domain if len(in_formula) <= 1 else terms)))
     return tokens, frozenset(ranges)
 
 

@@ -11,16 +11,16 @@ from custom_metrics.maths.tokens import Number, Token, Tokens, Word, joined, tex
 
 _CURRENCIES = frozenset(map(Word, ["dollar", "euro", "currency", "rs", "usd", "inr"]))
 _MARKS = frozenset(["/", "*", "^", "{", "}", "(", ")", ".", "-", r"\frac"])
-_COMPOUNDS = {"mph": "mi/h", "kph": "km/h", "kmph": "km/h", "cc": "cm cm cm", "Nm": "N m", "Hz": "/s"}
+_COMPOUNDS = {"mph": "mi/h", "kph": "km/h", "cc": "cm cm cm", "Nm": "N m", "Hz": "/s"}
 _SCALES_OF_HEAT = {"C": "celsius", "centigrade": "celsius", "F": "fahrenheit"}
-_SAYS_NOTHING = words.FILLERS | frozenset("of in to at on by for with all each per total unit units times".split())
+_SAYS_NOTHING = words.FILLERS | frozenset("of in to at on by for with all each total unit units times".split())
 
 
 class Quantity(NamedTuple):
     number: Tokens
     scale: int = 1  # that a word such as "million" adds
     unit: str = ""  # in one spelling, such as "kg m-3"
-    label: frozenset[str] = frozenset()  # the other words, in the singular
+    label: frozenset[str] = frozenset()  # the other words, without their endings
 
 
 def _is_degree(token: Token) -> bool:
@@ -50,7 +50,7 @@ def _unit_start(tokens: Tokens) -> int:
     return len(tokens)
 
 
-def _singular(word: str) -> str:
+def _stem(word: str) -> str:
     return re.sub(r"(?:ie|[ey])?s?$", "", word, count=1) or word
 
 
@@ -58,31 +58,38 @@ def _unit_and_label(tail: Tokens, currency: str) -> tuple[str, frozenset[str]]:
     """Raises Unreadable for a word that changes the claim."""
     factors: list[tuple[str, int]] = []  # each unit with its power
     label = set()
-    sign = power = 1  # of the next unit, as after "per" and in "square feet"
+    side = 1  # of the fraction bar: -1 after "per"
+    next_power = 1  # as in "square feet"
     for at, token in enumerate(tail):
         text, before = text_of(token), tail[max(0, at - 3) : at]
         is_exponent = isinstance(token, Number) and text.isdigit() and "^" in before
+        starts_denominator = text == "{" and before[-1:] == ["}"]
         if text in words.MEANINGFUL or text in words.SCALES:
             raise Unreadable
         if is_exponent or text in ("squared", "cubed"):
             exponent = int(text) if is_exponent else int(words.POWERS[text])
+            if before[-1:] == ["-"]:
+                exponent = -exponent
             if factors:
-                factors[-1] = factors[-1][0], factors[-1][1] * (-exponent if before[-1] == "-" else exponent)
+                name, power = factors.pop()
+                factors.append((name, power * exponent))
         elif text in words.POWERS:
-            power = int(words.POWERS[text])
-        elif text in ("/", "per") or (text == "{" and before[-1:] == ["}"]):
-            sign = -1
+            next_power = int(words.POWERS[text])
+        elif text in ("/", "per") or starts_denominator:
+            side = -1
+        elif text == ")":
+            side = 1
         elif text == "in" and words_in(tail[at + 1 :]) and tail[at + 1] not in ("/", "^", Word("per")):
             continue  # "in total" holds no inches
         elif text in words.UNITS:
-            factors.append((words.UNITS[text], sign * power))
-            power = 1
+            factors.append((words.UNITS[text], side * next_power))
+            next_power = 1
         elif isinstance(token, Word):
             changes_a_unit = joined(tail[at + 1 : at + 2]) in words.UNITS.keys() - {"in"}
-            if (sign < 0 or changes_a_unit) and text not in _SAYS_NOTHING:  # dollars per egg, or light years
-                factors.append((_singular(text), sign))
+            if (side < 0 or changes_a_unit) and text not in _SAYS_NOTHING:  # dollars per egg, or light years
+                factors.append((_stem(text), side))
             elif text not in _SAYS_NOTHING and text not in words.SENSES:
-                label.add(_singular(text))
+                label.add(_stem(text))
         elif token not in _MARKS:
             raise Unreadable
     if currency and (currency, 1) not in factors:

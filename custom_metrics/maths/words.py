@@ -63,6 +63,7 @@ ARITHMETIC = (
     "inverse opposite negated repeating recurring tens gross score permille mil bn quadrillion"
 ).split() + [*_PARTS, *(f"{part}s" for part in _PARTS)]
 _BOUNDS = "than less more fewer greater least most over under above below between up beyond higher lower onwards etc"
+_BOUNDS += " exceed exceeds divides"
 # Beside a number these change what is claimed, so they are never dropped as a unit or a label.
 MEANINGFUL = frozenset(
     [
