@@ -57,3 +57,11 @@ def test_it_agrees_with_decimal_arithmetic():
         gold = Decimal(dice.choice([-1, 1]) * dice.randrange(10, 9999)).scaleb(-dice.randrange(1, 6))
         answer = gold + Decimal(dice.randrange(-20, 21) * 5).scaleb(gold.as_tuple().exponent - 2)
         assert is_right(f"{answer:f}", f"{gold:f}") == (answer.quantize(gold, ROUND_HALF_UP) == gold)
+
+
+def test_a_coarser_answer_is_wrong_where_the_problem_names_the_precision():
+    assert is_right("452", "451.7") and not is_right("452", "451.7", "Give it to 1 decimal place.")
+
+
+def test_an_exact_coefficient_counts_although_its_decimal_follows():
+    assert is_right(r"T \ln 9 \approx 2.197 T", r"2T \ln 3", rounded_golds=False)

@@ -246,6 +246,13 @@ class Rewriter:
     def _ceiling(self, argument: Expr) -> Expr:
         if below := self._whole_denominator(argument):
             return self._floor(Node("+", (argument, 1 - Fraction(1, below))))
+        # A root or a logarithm f of a whole m is whole only where it steps up, so ⌈f(m)⌉ = ⌊f(m - 1)⌋ + 1.
+        match argument:
+            case Node("^", (m, Fraction(numerator=1) as power)) if self._whole_denominator(m) == 1:
+                return Node("+", (ONE, self._floor(Node("^", (Node("+", (m, MINUS_ONE)), power)))))
+            case Node("*", (Node("ln", (m,)), Node("^", (Node("ln", (Fraction(denominator=1),)), power)) as scale)):
+                if power == MINUS_ONE and self._whole_denominator(m) == 1:
+                    return Node("+", (ONE, self._floor(Node("*", (Node("ln", (Node("+", (m, MINUS_ONE)),)), scale)))))
         return exact.negate(self._floor(exact.negate(argument)))
 
     def _exponential(self, base: Expr, exponent: Expr) -> Expr:
@@ -318,6 +325,8 @@ class Rewriter:
             return expr
         if expr.op in ("+", "*") or (expr.op == "^" and _is_whole(expr.args[1])):
             return Node(expr.op, tuple(map(self._as_polynomial, expr.args)))
+        if expr.op == "^" and isinstance(expr.args[1], Fraction) and expr.args[1] < 0:
+            return Node("^", (self._as_polynomial(Node("^", (expr.args[0], -expr.args[1]))), MINUS_ONE))
         return self._atoms.setdefault(exact.shape(expr), (f"#{len(self._atoms)}", expr))[0]
 
     def _sum(self, expr: Expr) -> _Polar:

@@ -59,6 +59,7 @@ class Topic(Enum):
         "what percent*, many percent*, nearest percent*, whole percent*, as a percent*, in percent*, "
         "is the percent*, find the percent*"
     )
+    PRECISION = _phrases("decimal place*, significant")
     QUADRANT = _phrases("which quadrant*, what quadrant*, quadrant in which, quadrant where, quadrant that")
     RATIO = _phrases("ratio, ratios, odds, proportion*")
     SECONDS = _phrases("seconds")

@@ -8,7 +8,20 @@ from custom_metrics.maths.limits import Budget, Unreadable
 from custom_metrics.maths.structure import split
 from custom_metrics.maths.tokenizer import formulas_in
 from custom_metrics.maths.tokens import Number, Tokens, spelling, text_of
-from custom_metrics.maths.values import Labelled, Named, Ordered, Relation, Rounded, Scalar, Unread, Value, variables
+from custom_metrics.maths.values import (
+    Labelled,
+    Named,
+    Ordered,
+    Relation,
+    Rounded,
+    Scalar,
+    Unread,
+    Value,
+    Words,
+    variables,
+)
+
+_ACRONYM = re.compile(r"[A-Z](?: [A-Z]){3,}")
 
 
 def _as_number(step: Value) -> Scalar | None:
@@ -18,12 +31,21 @@ def _as_number(step: Value) -> Scalar | None:
     return None
 
 
+def _rounds_a_coefficient(precise: Value, rounded: Value) -> bool:
+    """As in T ln 9 ≈ 2.2 T."""
+    if not isinstance(precise, Scalar) or not isinstance(rounded, Scalar) or "." not in rounded.text:
+        return False
+    return variables(precise.expr) == variables(rounded.expr) != set()
+
+
 def _result(steps: list[Value], signs: list[str], demands: Demands, budget: Budget) -> Value:
     """The last step, once each number in the chain has been checked against the one before."""
     result, previous = steps[0], _as_number(steps[0])
     for sign, step in zip(signs, steps[1:], strict=True):
         if isinstance(step, Named | Relation | Rounded | Labelled):  # a claim inside a claim
             raise Unreadable
+        if sign == "≈" and _rounds_a_coefficient(result, step) and Form.ROUNDED not in demands.forms:
+            break
         result, number = step, _as_number(step)
         if previous and number:
             result = rounding.result_of(previous, sign, number, budget, wants_rounding=Form.ROUNDED in demands.forms)
@@ -87,9 +109,13 @@ def equation(sides: list[Tokens], steps: list[Value], signs: list[str], demands:
             return Ordered(tuple(map(Named, names, last.members)), "()")
     if len(sides) > 2 and not unknowns and all(map(trimming.is_name, sides[:-1])):  # x = y = 2
         return Ordered(tuple(Named(spelling(side), value) for side in sides[:-1]), "")
+    if len(sides) == 2 and _ACRONYM.fullmatch(spelling(sides[1])):  # MR = SRMC equates two names
+        return Words(f"{name} = {spelling(sides[1])}")
     if _is_own_name(sides[0], unknowns, demands):
         return Named(_without_count(name, demands), value, left)
     if (_as_number(first) or _as_number(steps[-2])) and _as_number(last):  # 2 + 3 = 5, and a + b = 2 + 3 = 5
+        return value
+    if signs[-1] == "≈" and _rounds_a_coefficient(steps[-2], last):
         return value
     if _describes(sides[0], first, last) or _is_asked_for(sides[0], demands, budget):
         return Named(name, value, left)

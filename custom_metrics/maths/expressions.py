@@ -73,13 +73,21 @@ class ExpressionParser:
                 divide = self._next() == "/"
                 if self._negative():
                     negative = not negative
-                factor = self._power()
+                factor = self._denominator() if divide else self._power()
                 factors.append(exact.power(factor, MINUS_ONE, self.budget) if divide else factor)
             elif self._starts_factor():
                 factors.append(self._power())
             else:
                 product = exact.multiply(factors, self.budget)
                 return exact.negate(product) if negative else product
+
+    def _denominator(self) -> Expr:
+        """t/RC is t/(RC), but 1/2x is half of x."""
+        starts_with_letter = isinstance(self.ahead[-1], Letter)
+        factors = [self._power()]
+        while starts_with_letter and isinstance(self.ahead[-1], Letter) and self.ahead[-1] != Letter("e"):
+            factors.append(self._power())
+        return exact.multiply(factors, self.budget)
 
     def _starts_factor(self) -> bool:
         token = self.ahead[-1]

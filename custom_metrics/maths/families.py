@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from functools import partial
 
-from custom_metrics.maths import numeric
+from custom_metrics.maths import exact, numeric
 from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.limits import Budget, Unreadable
 from custom_metrics.maths.values import (
@@ -112,6 +112,20 @@ def _from_first_angle(value: Value, k: str, budget: Budget) -> Value:
     return value
 
 
+def _with_unit_constant(value: Value, name: str, budget: Budget) -> Value:
+    """(C - x)/2 as C - x/2. Where C is a term's factor, any multiple of it gives the same solutions."""
+    if isinstance(value, Named):
+        return value._replace(value=_with_unit_constant(value.value, name, budget))
+    if not isinstance(value, Scalar) or "i" in names_in(value.expr):
+        return value
+    point: dict[str, Expr] = dict.fromkeys(variables(value.expr), Fraction(5, 7))
+    at_one, at_zero = (substituted(value.expr, point | {name: number}) for number in (exact.ONE, exact.ZERO))
+    factor = exact.difference(at_one, at_zero)
+    if not numeric.is_nonzero(factor, budget):
+        return value
+    return _renamed(value, {name: exact.divide(name, factor, budget)})
+
+
 def general_forms(value: Value, demands: Demands, budget: Budget) -> list[Value]:
     """With its free letters named by their kind and their place, so that two spellings of one family agree."""
     free = _free_names(value, demands)
@@ -126,6 +140,8 @@ def general_forms(value: Value, demands: Demands, budget: Budget) -> list[Value]
             names = {name: f"{kind} {place}" for place, (name, kind) in enumerate(zip(free, chosen, strict=True))}
             form = _renamed(value, names)
             forms.append(_from_first_angle(form, "integer 0", budget) if chosen == ("integer",) else form)
+        if free in (["c"], ["C"]) and demands.mentions(Topic.FREE_CONSTANT):
+            forms.append(_with_unit_constant(forms[0], "constant 0", budget))
     except (Unreadable, OverflowError):
         pass
     return forms

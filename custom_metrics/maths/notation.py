@@ -43,7 +43,8 @@ class Notation:
     def letters(self) -> set[str]:
         """The variables that the problem uses."""
         pieces = [re.sub(r"\\[A-Za-z]+", " ", piece) for piece in self._pieces]
-        return {*_LONE_LETTER.findall(" ".join(pieces[::2])), *"".join(pieces[1::2])}
+        greek = [GREEK[name] for name in re.findall(r"\\([A-Za-z]+)", self.text) if name in GREEK]
+        return {*greek, *_LONE_LETTER.findall(" ".join(pieces[::2])), *"".join(pieces[1::2])}
 
     @cached_property
     def functions(self) -> set[str]:

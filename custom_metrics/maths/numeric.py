@@ -66,11 +66,12 @@ def _in_every_case(a: Expr, b: Expr, rewriter: Rewriter, budget: Budget) -> _Pro
         identical = algebra.identical(left, right, budget)
         if identical is not None:
             return _Proof.EQUAL if identical else _Proof.DIFFERENT
+    are_twins = exact.shape(left) == exact.shape(right)
     proof = _Proof.UNDEFINED
     for negative, point in rewriter.cases({name: _generic(name) for name in names}):
         is_real = [all(sign.is_positive(negative) for sign in domain) for domain in (left_domain, right_domain)]
         if all(is_real):
-            if any(gap_between(left, right, branch, budget) for branch in rewriter.branches(point)):
+            if not are_twins and any(gap_between(left, right, branch, budget) for branch in rewriter.branches(point)):
                 return _Proof.DIFFERENT
             proof = _Proof.EQUAL
         elif any(is_real) and _hides_a_sign(Node("+", (a, b))):

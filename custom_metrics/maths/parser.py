@@ -127,6 +127,8 @@ class Parser:
             return region._replace(variable=spelling(sides[0])) if region else Named(spelling(sides[0]), inner)
         if set(signs) <= {"=", "≈"}:
             return self._equation(sides, signs)
+        if not words.NARROWING.isdisjoint(words_in(tokens)):  # k ≥ 2 (even)
+            raise Unreadable
         exprs = [self._scalar(side).expr for side in sides]
         if set(signs) <= {">", "≥"}:
             exprs = exprs[::-1]

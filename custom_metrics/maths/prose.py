@@ -67,7 +67,11 @@ def _only_leads_up(lead_in: Tokens, rest: Tokens, demands: Demands) -> bool:
     if _LEADS_ELSEWHERE.search(joined(lead_in)):
         return False
     last = text_of(lead_in[-1])
-    return last in _STATING or "=" in rest or f" {last[:4]}" in demands.words
+    if last in _STATING:
+        return True
+    if rest[:1] in (["and"], ["or"], [","]) or not words.NARROWING.isdisjoint(words_in(lead_in)):
+        return False
+    return "=" in rest or f" {last[:4]}" in demands.words
 
 
 def _without_frame(tokens: Tokens, demands: Demands) -> Tokens:

@@ -63,7 +63,9 @@ def _verdict(answer: str, gold: str, demands: Demands, budget: Budget, *, rounde
 
 
 def _same(comparison: Comparison, may_round: bool, answer: Value, gold: Value) -> bool:
-    return comparison.same_answer(rounded_to(answer, gold, comparison.budget) if may_round else answer, gold)
+    if may_round:
+        answer = rounded_to(answer, gold, comparison.demands, comparison.budget)
+    return comparison.same_answer(answer, gold)
 
 
 def _compared(given: list[Meaning], wanted: list[Meaning], *, may_round: bool) -> Reading | None:

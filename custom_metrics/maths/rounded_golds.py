@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from custom_metrics.maths import exact, numeric
+from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.limits import Budget, Unreadable
 from custom_metrics.maths.values import Expr, Named, Node, Scalar, Value, mapped, substituted, variables
 
@@ -74,7 +75,7 @@ def _is_the_gold_rounded(answer: Scalar, gold: Expr, budget: Budget) -> bool:
     return number.is_rounding_of(gold, budget)
 
 
-def _rounds(answer: Scalar, gold: Scalar, budget: Budget) -> bool:
+def _rounds(answer: Scalar, gold: Scalar, demands: Demands, budget: Budget) -> bool:
     number = _written(gold.text)
     if not number:
         return False
@@ -83,19 +84,19 @@ def _rounds(answer: Scalar, gold: Scalar, budget: Budget) -> bool:
     scale = gold.expr / number.value if isinstance(gold.expr, Fraction) else exact.ONE  # of a word such as "million"
     if number.is_rounding_of(Node("*", (answer.expr, 1 / scale)), budget):
         return True
-    return _is_the_gold_rounded(answer, gold.expr, budget)
+    return not demands.mentions(Topic.PRECISION) and _is_the_gold_rounded(answer, gold.expr, budget)
 
 
-def rounded_to(answer: Value, gold: Value, budget: Budget) -> Value:
+def rounded_to(answer: Value, gold: Value, demands: Demands, budget: Budget) -> Value:
     """With the gold's value in the place of a number that agrees with it as far as both are written."""
     wanted = gold.value if isinstance(gold, Named) else gold
 
     def rounded(part: Value) -> Value:
         if not isinstance(part, Scalar) or not isinstance(wanted, Scalar):
             return part
-        if _rounds(part, wanted, budget):
+        if _rounds(part, wanted, demands, budget):
             return part._replace(expr=wanted.expr)
-        if part.unit == "%" and _rounds(Scalar(Node("*", (part.expr, Fraction(1, 100)))), wanted, budget):
+        if part.unit == "%" and _rounds(Scalar(Node("*", (part.expr, Fraction(1, 100)))), wanted, demands, budget):
             return part._replace(expr=exact.multiply([Fraction(100), wanted.expr], budget))
         return part
 

@@ -37,7 +37,7 @@ _RAISED_PRIMES = re.compile(r"\^ (?:\{(?: ')+ \}|')")
 
 _TOKEN = re.compile(
     r"""\s*(?:
-      (?P<numeral>(?:\d[\dA-F]*(?:\.\d+)?|[A-F][\dA-F]+(?=_\{?1[1-6]))\}?\s?_\s?
+      (?P<numeral>(?<!\^)(?:\d[\dA-F]*(?:\.\d+)?|[A-F][\dA-F]+(?=_\{?1[1-6]))\}?\s?_\s?
         (?:\{\s?(?P<inner>\\\w+\{)?\s?\(?(?P<base>\w+)\)?(?(inner)\})\s?\}|(?P<bare>\d+|[a-z])))
     | (?P<grouped>(?<![\d.])(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)(?:\.\d+)?)
     | (?P<number>(?:[1-9]\d{0,2}(?:(?:\{,\}|,\s?\\!\s?|\\,|\\?[ ])\d{3}(?!\d))+|\d+
@@ -129,7 +129,8 @@ def _one_letter(letter: str, place: _Place, demands: Demands) -> Tokens:
 def _is_word(run: str, place: _Place) -> bool:
     """Tells `east` and `Bob` from the products `abcd` and `xy`."""
     lower = run.lower()
-    if place.is_prose or lower in words.SHORT:
+    is_mixed = run[0].islower() and not run.islower()  # aM is a product
+    if place.is_prose or (lower in words.SHORT and not is_mixed):
         return True
     is_unit = run in words.PLAIN_UNITS or lower in words.PLAIN_UNITS or (len(run) > 3 and lower in words.UNITS)
     if is_unit and place.before.endswith(" ") and place.follows_value:
@@ -183,6 +184,7 @@ def _tidied(text: str) -> str:
         text = re.sub(r"\\\\(?=[A-Za-z]{2})", r"\\", text)
     if not text.isprintable():
         text = re.sub(r"\t(?=ext|imes|heta)", r"\\t", text).replace("\frac", r"\frac")
+    text = re.sub(r"(?<![\w}^])\{\\rm ", r"\\mathrm{", text) if "rm " in text else text
     if "mu" in text or "μ" in text:
         text = _MICRO.sub(r"\\text{u\1\2}", text)
     if "Omega" in text or "Ω" in text:

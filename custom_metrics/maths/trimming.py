@@ -13,8 +13,8 @@ _SAYS_EQUAL = (Word("is"), Word("are"), Word("equals"))
 _ABOUT = frozenset(map(Word, ["approximately", "approx", "about", "roughly"]))
 _ASIDES = frozenset(["≈", "=", "or", *_ABOUT])
 _VARIABLES = r"(?:[^\W\d] (?:, )?)+"
-_DOMAIN = r"\\in [ℝℤℕℚℂRZN](?: [\^_] [+*])?"
-_PROSE = rf"(?:[a-z]{{2,}}|[^\W\d])(?: (?!and\b|or\b|odd\b|even\b|{NOT | WRONG | MAYBE})(?:[a-z]{{2,}}|[^\W\d]))*"
+_DOMAIN = r"\\in [ℝℤℕℚℂRZN](?: [\^_] (?:[+*]|\{ (?:[+*]|[>≥] 0) \}))?"
+_PROSE = rf"(?:[a-z]{{2,}}|[^\W\d])(?: (?!and\b|or\b|{NOT | WRONG | MAYBE})(?:[a-z]{{2,}}|[^\W\d]))*"
 # These say what a letter ranges over.
 _REMARK = re.compile(
     rf"(?:for (?:all|any|every|some)|\\forall|where|for|with) {_VARIABLES}{_DOMAIN}"
@@ -53,7 +53,8 @@ def _remarks(tokens: Tokens) -> tuple[Tokens, list[Tokens]]:
         if tokens[at] in _REMARK_STARTS or tokens[at] in (",", "("):
             remark = _REMARK.match(joined(tokens[at : at + 24]))
         end = at + len(remark[0].split()) if remark else at
-        if remark and tokens[end : end + 1] in ([], [","], ["and"], ["or"], [";"], [r"\}"]):
+        narrows = not words.NARROWING.isdisjoint(words_in(tokens[at:end]))
+        if remark and not narrows and tokens[end : end + 1] in ([], [","], ["and"], ["or"], [";"], [r"\}"]):
             remarks.append(tokens[at:end])
             at = end
         else:

@@ -73,6 +73,8 @@ MEANINGFUL = frozenset(
         *_BOUNDS.split(),
     ]
 )
+# Beside a variable or its range, these leave only some of its values.
+NARROWING = frozenset("odd even prime primes composite perfect large small starting".split())
 # Beside a number these are ignored, unless the other answer has another of them.
 SENSES = _names(
     "increase increases increased increasing rise gain profit growth, decrease decreases decreased decreasing "
