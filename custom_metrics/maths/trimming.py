@@ -82,8 +82,8 @@ def without_ranges(tokens: Tokens) -> tuple[Tokens, frozenset[str]]:
     if _MAY_HOLD_A_RANGE.isdisjoint(tokens):
         return tokens, frozenset()
     match tokens:
-        case [r"\{", *member, "|" | ":", letter, r"\in", "ℤ" | "ℕ" as domain, r"\}"] if letter in member:
-            tokens = [*member, ",", letter, r"\in", domain]
+        case [r"\{", *member, "|" | ":", letter, r"\in", "ℤ" | "ℕ" as numbers, r"\}"] if letter in member:
+            tokens = [*member, ",", letter, r"\in", numbers]
     tokens, remarks = _remarks(tokens)
     if start := _condition_start(tokens):
         remarks.append(tokens[start:])
