@@ -8,6 +8,7 @@ from typing import TypeVar
 from custom_metrics.maths import exact, numeric, regions
 from custom_metrics.maths.demands import Demands, Order, Topic
 from custom_metrics.maths.limits import Budget, Unreadable
+from custom_metrics.maths.units import ANY_LENGTH
 from custom_metrics.maths.values import (
     PI,
     Clock,
@@ -54,6 +55,8 @@ def _count_the_same(a: Scalar, b: Scalar) -> bool:
         return True
     if not a.label <= b.label and not b.label <= a.label:
         return False
+    if a.unit.startswith(ANY_LENGTH) or b.unit.startswith(ANY_LENGTH):  # only their powers can be compared
+        return a.unit[-1:] == b.unit[-1:]
     return a.unit == b.unit or bool(a.label and b.label and not _clash(a.unit, b.unit))
 
 

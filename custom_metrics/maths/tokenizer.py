@@ -158,7 +158,8 @@ def _several_letters(run: str, place: _Place) -> Tokens:
     if lower == "in" and place.after.lstrip("} ").startswith(("(", "[")):
         return [r"\in"]
     if _is_word(run, place):
-        return [Word(run if run in words.UNITS else lower)]
+        is_symbol = run in words.UNITS or re.fullmatch(r"[A-Za-z][A-Z][a-z]", run)  # as mSv is
+        return [Word(run if is_symbol else lower)]
     if glued := _GLUED_JOINT.fullmatch(run):
         return [*map(Letter, glued[1]), glued[2], *map(Letter, glued[3])]
     return [PLAIN.get(piece) or Letter(piece) for piece in _GLUED.findall(run)]

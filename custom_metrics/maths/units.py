@@ -9,7 +9,9 @@ from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.limits import Unreadable
 from custom_metrics.maths.tokens import Number, Token, Tokens, Word, joined, text_of, words_in
 
-_CURRENCIES = frozenset(map(Word, ["dollar", "euro", "currency", "rs", "usd", "inr"]))
+ANY_LENGTH = "unit"  # as in "square units"
+
+_CURRENCIES = frozenset(map(Word, ["dollar", "euro", "pound", "yen", "rs", "usd", "inr"]))
 _MARKS = frozenset(["/", "*", "^", "{", "}", "(", ")", ".", "-", r"\frac"])
 _COMPOUNDS = {"mph": "mi/h", "kph": "km/h", "cc": "cm cm cm", "Nm": "N m", "Hz": "/s"}
 _SCALES_OF_HEAT = {"C": "celsius", "centigrade": "celsius", "F": "fahrenheit"}
@@ -81,6 +83,8 @@ def _unit_and_label(tail: Tokens, currency: str) -> tuple[str, frozenset[str]]:
             side = 1
         elif text == "in" and words_in(tail[at + 1 :]) and tail[at + 1] not in ("/", "^", Word("per")):
             continue  # "in total" holds no inches
+        elif text in ("unit", "units") and (next_power > 1 or "^" in tail[at + 1 : at + 2]):
+            factors.append((ANY_LENGTH, next_power))
         elif text in words.UNITS:
             factors.append((words.UNITS[text], side * next_power))
             next_power = 1
@@ -113,7 +117,7 @@ def quantity_in(tokens: Tokens, demands: Demands) -> Quantity:
     currency = ""
     for sign in tokens[: min(2, len(tokens) - 1)]:
         if isinstance(sign, Word) and sign in _CURRENCIES:
-            currency = words.UNITS.get(sign.text, "")
+            currency = words.UNITS[sign.text]
             tokens = [token for token in tokens if token != sign]
             break
     match tokens:

@@ -31,7 +31,8 @@ PLAIN_UNITS = _names(
     "m, cm, mm, km, dm, nm, um micron microns, inch in inches, ft foot feet, yd yard yards, mi mile miles, g, mg, kg,"
     "lb lbs pound pounds, oz ounce ounces, L l, mL ml, gal gallon gallons, s sec, min mins minute minutes,"
     "h hr hrs hour hours, day days, week weeks, month months, yr year years, rad radian radians,"
-    "° deg degree degrees, dollar dollars usd, cent cents, euro euros, % percent pct, angstrom angstroms,"
+    "° deg degree degrees, dollar dollars usd, cent cents, euro euros, yen yuan, rs inr rupee rupees,"
+    "% percent pct, angstrom angstroms,"
     "Hz, kHz, MHz, GHz, eV, keV, MeV, GeV, kJ, kW, kPa, MPa, mol, atm, erg ergs, mph, kph kmph"
 )
 UNITS |= PLAIN_UNITS | _names("M, mM, uM, nM, cc, Nm")
