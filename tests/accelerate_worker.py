@@ -1,6 +1,7 @@
 """One process of a run on `hf`. lm-eval shares out the problems only on GPUs, so this gives it the accelerator."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -18,4 +19,5 @@ assert model.world_size == 2
 if results := run(MATH, model, json.loads(options), gen_kwargs=settings):
     rows = sorted(results["samples"][MATH], key=lambda row: row["doc_id"])
     Path("texts.json").write_text(json.dumps([text for row in rows for [text] in row["resps"]]))
-accelerator.end_training()
+accelerator.wait_for_everyone()
+os._exit(0)  # the threads of gloo sometimes abort an interpreter that is shutting down
