@@ -35,7 +35,8 @@ def _rounds_a_coefficient(precise: Value, rounded: Value) -> bool:
     """As in T ln 9 ≈ 2.2 T."""
     if not isinstance(precise, Scalar) or not isinstance(rounded, Scalar) or "." not in rounded.text:
         return False
-    return variables(precise.expr) == variables(rounded.expr) != set()
+    letters = variables(precise.expr)
+    return bool(letters) and letters == variables(rounded.expr)
 
 
 def _result(steps: list[Value], signs: list[str], demands: Demands, budget: Budget) -> Value:

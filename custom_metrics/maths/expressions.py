@@ -73,8 +73,10 @@ class ExpressionParser:
                 divide = self._next() == "/"
                 if self._negative():
                     negative = not negative
-                factor = self._denominator() if divide else self._power()
-                factors.append(exact.power(factor, MINUS_ONE, self.budget) if divide else factor)
+                if divide:
+                    factors.append(exact.power(self._denominator(), MINUS_ONE, self.budget))
+                else:
+                    factors.append(self._power())
             elif self._starts_factor():
                 factors.append(self._power())
             else:

@@ -30,12 +30,13 @@ def quadrant(tokens: Tokens) -> Tokens:
 
 def _yes_or_no(tokens: Tokens) -> Tokens | None:
     """It may go on with a reason, as in "No, none exists"."""
-    turns = False
+    if tokens[1] not in (",", ".", Word("such")):
+        return None
     for before, token, after in zip(tokens, tokens[1:], [*tokens[2:], ""], strict=False):
         is_an_article = token == Word("no") and isinstance(before, Word) and after  # "there is no limit"
         if token == _OPPOSITE[tokens[0]] and not is_an_article:
-            turns = True
-    return tokens[:1] if tokens[1] in (",", ".", Word("such")) and not turns else None
+            return None
+    return tokens[:1]
 
 
 def _named(tokens: Tokens, demands: Demands) -> Tokens | None:

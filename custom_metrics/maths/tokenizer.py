@@ -24,8 +24,8 @@ _GLUED = re.compile(r"sqrt|sin|cos|tan|log|ln|pi|.")
 _SCRIPTS = {"^": "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ", "_": "₀₁₂₃₄₅₆₇₈₉ₙ"}
 _BRACKETS: dict[Token, int] = dict.fromkeys(["(", "[", r"\{", r"\langle"], 1)
 _BRACKETS |= dict.fromkeys([")", "]", r"\}", r"\rangle"], -1)
-# Notations for a derivative, as `joined` spells them, and how many primes each stands for.
 _DERIVED = r"(\w(?: _ (?:\w|\{ [^{}]+ \}))?)(?: \( \w \))?"  # v, v_o or v(t)
+# Notations for a derivative, as `joined` spells them, and how many primes each stands for.
 _DERIVATIVES = (
     (re.compile(rf"\\frac \{{ d {_DERIVED} \}} \{{ d \w \}}|d (\w) / d \w(?!\S)"), 1),
     (re.compile(rf"\\frac \{{ d \}} \{{ d t \}} {_DERIVED}(?= [-+=]|$)"), 1),
@@ -185,7 +185,8 @@ def _tidied(text: str) -> str:
         text = re.sub(r"\\\\(?=[A-Za-z]{2})", r"\\", text)
     if not text.isprintable():
         text = re.sub(r"\t(?=ext|imes|heta)", r"\\t", text).replace("\frac", r"\frac")
-    text = re.sub(r"(?<![\w}^])\{\\rm ", r"\\mathrm{", text) if "rm " in text else text
+    if "rm " in text:
+        text = re.sub(r"(?<![\w}^])\{\\rm ", r"\\mathrm{", text)
     if "mu" in text or "μ" in text:
         text = _MICRO.sub(r"\\text{u\1\2}", text)
     if "Omega" in text or "Ω" in text:

@@ -71,9 +71,9 @@ def _restates(prose: Prose, result: Result, question: Question) -> bool:
     return is_quoted or not is_about(prose, result.clause, question)
 
 
-def _was_just_worked_out(prose: Prose, result: Result, sentences: list[Span], question: Question) -> bool:
+def _was_just_worked_out(prose: Prose, result: Result, previous: Span, question: Question) -> bool:
     """As in "14 * 3 = 42. Mia pays 42 for the cups."."""
-    before = result_in(prose, sentences[-2], question)
+    before = result_in(prose, previous, question)
     return before is not None and before.is_pointed and numbers_in(before.value) == numbers_in(result.value)
 
 
@@ -98,7 +98,9 @@ def _last_result(prose: Prose, sentences: list[Span], question: Question) -> Con
             return Conclusion(result, Firmness.INFERRED if result.is_pointed else Firmness.CLOSING)
         if not is_last:
             return None
-        closes = result.is_pointed or len(sentences) == 1 or _was_just_worked_out(prose, result, sentences, question)
+        closes = (
+            result.is_pointed or len(sentences) == 1 or _was_just_worked_out(prose, result, sentences[-2], question)
+        )
         return Conclusion(result, Firmness.CLOSING) if closes else None
     return None
 

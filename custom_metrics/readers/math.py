@@ -119,11 +119,14 @@ def unboxed_answer(text: str, problem: str, *, cut_off: bool = False) -> str | N
 def _own_part(text: str, problem: str) -> str:
     """A base model may go on to invent the next problem, and to solve it."""
     first_box = text.find("\\boxed")
-    heading = _NEXT_PROBLEM.search(text, first_box) if first_box >= 0 else None
+    if first_box < 0:
+        return text
+    heading = _NEXT_PROBLEM.search(text, first_box)
     if not heading or not _SOLUTION.search(text, heading.end()):
         return text
     is_restated = problem and problem.strip()[:40] in text[heading.end() : heading.end() + 80]
-    return text if is_restated or not boxes_in(text[: heading.start()]) else text[: heading.start()]
+    own = text[: heading.start()]
+    return own if boxes_in(own) and not is_restated else text
 
 
 def _answer(text: str, problem: str, *, require_box: bool, cut_off: bool = False) -> tuple[str | None, str]:
