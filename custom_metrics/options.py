@@ -14,6 +14,17 @@ from custom_metrics.storage import TASKS
 TAG = "final_answer"
 MATH_TAG = "final_answer_math"
 
+# Those of --model_args that decide only where and how fast a model answers.
+SPEED_ARGUMENTS = frozenset(
+    """
+    batch_size max_batch_size max_num_seqs max_num_batched_tokens num_concurrent max_retries timeout
+    device device_map parallelize tp_plan tensor_parallel_size pipeline_parallel_size data_parallel_size
+    tp_size dp_size gpu_memory_utilization mem_fraction_static max_memory_per_gpu max_cpu_memory offload_folder
+    cpu_offload_gb enforce_eager enable_prefix_caching enable_chunked_prefill attn_implementation
+    trust_remote_code token api_key cache_dir download_dir
+    """.split()
+)
+
 
 class Rule(NamedTuple):
     allowed: str

@@ -10,17 +10,11 @@ from typing import Any
 from lm_eval.utils import simple_parse_args_string
 
 from custom_metrics.harness import frames
+from custom_metrics.options import SPEED_ARGUMENTS
 
 # Arguments that leave the responses as they are. Any other, also one that we do not know, makes another model.
-_HARMLESS = frozenset(
-    """
-    batch_size max_batch_size max_num_seqs max_num_batched_tokens num_concurrent max_retries timeout
-    device device_map parallelize tp_plan tensor_parallel_size pipeline_parallel_size data_parallel_size
-    tp_size dp_size gpu_memory_utilization mem_fraction_static max_memory_per_gpu max_cpu_memory offload_folder
-    cpu_offload_gb enforce_eager enable_prefix_caching enable_chunked_prefill attn_implementation
-    max_length max_model_len max_gen_toks seed trust_remote_code token api_key cache_dir download_dir
-    enable_thinking chat_template_args think_end_token
-    """.split()
+_HARMLESS = SPEED_ARGUMENTS | frozenset(
+    "max_length max_model_len max_gen_toks seed enable_thinking chat_template_args think_end_token".split()
 )
 # Not every file of a folder: a trainer may add logs to it, and lm-eval its results.
 _MODEL_FILES = ("*.safetensors", "*.bin", "*.pt", "*.pth", "*.gguf", "*.onnx", "*config.json", "tokenizer*")

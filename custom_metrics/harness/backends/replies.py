@@ -7,54 +7,12 @@ from typing import Any
 
 from custom_metrics.harness.backends.errors import ServerError
 from custom_metrics.harness.requests import Prompt, TooLong, prompt_text
-from custom_metrics.scoring.responses import INTERRUPTED, REFUSAL, REPETITION, STOP, Response, ending, from_message
+from custom_metrics.scoring.responses import INTERRUPTED, REFUSAL, Response, from_reply
 
 SMALL_COUNT = 1_000  # tokens. No server cuts a prompt to fewer, but one that leaves out cached tokens may count fewer
 NEAR = 8  # tokens, by which a cut prompt may differ from the window
 
 _WORD_OR_NUMBER = re.compile(r"[A-Za-z]+|[0-9]+")  # each is at least one token, in the tokenizers of today's models
-
-
-def _tokens_written(usage: dict[str, Any]) -> object:
-    """Some servers leave hidden reasoning out of `completion_tokens`, and count it only in the total."""
-    written, read, total = (usage.get(f"{name}_tokens") for name in ("completion", "prompt", "total"))
-    if isinstance(written, int) and isinstance(read, int) and isinstance(total, int) and read:
-        return max(written, total - read)
-    return written
-
-
-def _from_choice(choice: dict[str, Any], tokens: object) -> Response:
-    reason = choice.get("finish_reason")
-    if choice.get("error"):
-        reason = INTERRUPTED
-    # LiteLLM and OpenRouter translate the reason, and say "stop" for one that they do not know.
-    native = (choice.get("provider_specific_fields") or choice).get("native_finish_reason")
-    if ending(reason) == STOP and ending(native) in (INTERRUPTED, REPETITION, REFUSAL):
-        reason = native
-    if not choice.get("message") and ending(reason) == REFUSAL:  # as Gemini blocks
-        return from_message({"content": choice.get("text")}, reason, tokens)
-    return from_message(choice.get("message") or {"content": choice["text"]}, reason, tokens)
-
-
-def _from_sglang(output: dict[str, Any]) -> Response:
-    about = output.get("meta_info") or {}
-    reason = (about.get("finish_reason") or {}).get("type")
-    return from_message({"content": output["text"]}, reason, about.get("completion_tokens"))
-
-
-def _responses(reply: Any) -> list[Response]:
-    if isinstance(reply, list):
-        return list(map(_from_sglang, reply))
-    if "text" in reply and "choices" not in reply:
-        return [_from_sglang(reply)]
-    usage = reply.get("usage") or {}
-    if "choices" not in reply:  # Anthropic
-        if "content" not in reply and "stop_reason" not in reply:
-            return []
-        return [from_message(reply, reply.get("stop_reason"), usage.get("output_tokens"))]
-    choices = sorted(reply["choices"], key=lambda choice: choice.get("index") or 0)
-    tokens = _tokens_written(usage) if len(choices) == 1 else None  # a batch has one count for all
-    return [_from_choice(choice, tokens) for choice in choices]
 
 
 def check_for_error(reply: Any) -> None:
@@ -86,7 +44,7 @@ def _without_text(reply: Any) -> Any:
 def responses_in(reply: Any) -> list[Response]:
     """Of a reply with status 200, as OpenAI, Anthropic, SGLang or one of their followers writes it."""
     try:
-        responses = _responses(reply)
+        responses = from_reply(reply)
     except (LookupError, TypeError, AttributeError):
         responses = []
     if not responses or _is_void(reply, responses):
