@@ -24,6 +24,7 @@ class Source:
     needs_split: bool = False
     arguments: Mapping[str, Any] = field(default_factory=dict)  # for `datasets`
     sha256: str | None = None
+    is_gated: bool = False
     folder: Path = Path()  # where a relative name is also looked for
     is_large: bool = False  # `datasets` would convert it with a whole row group in memory
     function: Callable[[], Any] | None = None
@@ -40,15 +41,21 @@ class Source:
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def _explained(name: str, *, is_gated: bool = False) -> Iterator[None]:
     try:
         yield
     except UsageError:
         raise
     except Exception as error:  # datasets raises a dozen unrelated kinds
         cause = " ".join(str(error).split())[:300]
+        remedy = "Check the name and the network."
+        if is_gated or "gated" in cause:
+            remedy = (
+                f"It is gated. To get access, accept its terms at https://huggingface.co/datasets/{name}, "
+                "and then run `hf auth login` or set HF_TOKEN."
+            )
         raise UsageError(
-            f"Could not load the data set {name} ({type(error).__name__}: {cause}). Check the name and the network. "
+            f"Could not load the data set {name} ({type(error).__name__}: {cause}). {remedy} "
             "The option dataset_name takes a local folder or file, dataset_config chooses a config, and "
             """--metadata '{"sample": true}' runs offline."""
         ) from None
@@ -159,7 +166,7 @@ def _opened(source: Source) -> Any:
         return read_rows(path)
     if not path.exists() and _is_path(name):
         raise UsageError(f"There is no file or folder {path.absolute()}. Check the path.")
-    with _explained(name):
+    with _explained(name, is_gated=source.is_gated):
         return _dataset(name, path, source)
 
 

@@ -25,7 +25,8 @@ from custom_metrics.version import __version__
 DEFAULT_PROMPT = "{{problem}}{{lettered_choices}}"
 OWN_KEYS = "final_answer_task"  # in the results file's metadata: the keys below, which lm-eval's config cannot hold
 
-_OUR_KEYS = ("kind", "sample_file", "sha256", "member_of", "repeats")  # lm-eval would score only the first repeat
+# lm-eval knows `repeats` too, but would score only the first.
+_OUR_KEYS = ("kind", "sample_file", "sha256", "gated", "private", "member_of", "repeats")
 _DATA_MARK = re.compile(r" \((?:sample|data): .*\)$")  # which an alias from a results file already has
 _OWN_SCORING = "this class does its own scoring"
 _REFUSED = {
@@ -44,6 +45,7 @@ class Spec:
     kind: Kind
     source: Source
     other_data: str | None  # the data that an option has put in the place of the YAML's
+    is_private: bool  # its text stays out of reports
     fields: Fields
     sample_file: str | None
     system_prompt: str
@@ -86,6 +88,7 @@ def _source(yaml: Mapping[str, Any]) -> Source:
         needs_split=bool(split),
         arguments={key: value for key, value in arguments.items() if key != "trust_remote_code"},
         sha256=yaml.get("sha256"),
+        is_gated=bool(yaml.get("gated")),
         folder=Path(yaml["metadata"].get("config_source", "")).parent,
         function=function and partial(function, **yaml["metadata"] | arguments),
         process=yaml.get("process_docs"),
@@ -235,6 +238,7 @@ def build(given: Mapping[str, Any]) -> Spec:
         kind=kind,
         source=source,
         other_data=other_data,
+        is_private=bool(yaml.get("private")),
         fields=_fields(yaml),
         sample_file=yaml.get("sample_file"),
         system_prompt=system,

@@ -25,7 +25,9 @@ def load(spec: Spec) -> Docs:
         source = Source(str(TASKS / spec.sample_file))
     elif generated := spec.kind.generated():
         return generated
-    return load_docs(spec.kind, rows_of(source), source.name or spec.name, spec.fields)
+    docs = load_docs(spec.kind, rows_of(source), source.name or spec.name, spec.fields)
+    spec.kind.check_golds(map(problem_of, docs))
+    return docs
 
 
 def selected(task: str, docs: Docs, limit: int | None, samples: list[int] | None) -> Iterator[tuple[int, Row]]:

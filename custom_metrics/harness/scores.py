@@ -65,6 +65,8 @@ def score_rows(
         for request, responses in kept
     ]
     heading = record.heading(spec.name, spec.group, spec.kind, skipped, spec.other_data)
+    if spec.is_private:
+        heading["private"] = True
     if needs_closer:
         log.warning(f"{spec.name}: the model {needs_closer.caveat}.")
         heading["needs_closer"] = needs_closer.name.lower()

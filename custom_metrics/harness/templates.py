@@ -26,14 +26,23 @@ def _template(source: str) -> Any:
 
 def _rendered(source: str, row: Row) -> Any:
     try:
-        return _template(source).render(row)
+        return _template(source).render({"doc": row} | row)  # doc['Correct Answer'] reaches any name
     except (TypeError, ValueError, ArithmeticError) as error:  # as from {{problem + 1}}
         raise jinja2.TemplateError(str(error)) from None
 
 
+def _items(specs: list[Any], row: Row) -> list[Any]:
+    """A list of columns or of templates. In ["yes", "label"], a word that happens to name a column is a word."""
+    if all(isinstance(spec, str) and spec in row for spec in specs):
+        return [row[spec] for spec in specs]
+    return [field(spec, row) if "{{" in str(spec) else spec for spec in specs]
+
+
 def field(spec: Any, row: Row, *, may_be_text: bool = False) -> Any:
-    """`spec` is a column, a template, a function or a constant. One word is a column, unless `may_be_text`."""
+    """`spec` is a column, a template, a function, a list or a constant. A word is a column, unless `may_be_text`."""
     row = own_columns(row)
+    if isinstance(spec, list):
+        return _items(spec, row)
     try:
         if callable(spec):
             return spec(row)

@@ -1,7 +1,7 @@
 """What a kind of answer decides. A new kind needs only `name`, `problem` and `read`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 from custom_metrics.data.columns import Row
@@ -68,6 +68,10 @@ class Kind(ABC):
         """Whether the gold answer is understood, and not only matched by its spelling."""
         return True
 
+    def check_golds(self, problems: Iterable[Problem]) -> None:
+        """Refuses a set on which a model could score without any work."""
+        return
+
     def keeps(self, row: Row, problem: Problem) -> bool:
         return True
 
@@ -84,6 +88,10 @@ class Kind(ABC):
 
     @property
     def moves_choices(self) -> bool:
+        return False
+
+    @property
+    def rotates_choices(self) -> bool:
         return False
 
     def for_draw(self, problem: Problem, draw: int) -> Problem:

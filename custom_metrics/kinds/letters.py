@@ -1,7 +1,8 @@
 """One of several lettered options."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Any, ClassVar
@@ -20,6 +21,7 @@ from custom_metrics.outcome import Outcome, Reading
 from custom_metrics.readers.letters import chosen_letter
 
 UNKNOWN_CHOICES = 10  # assumed where a saved response comes without its question
+MIN_SUSPECT = 20  # problems. Fewer may all have one gold letter by chance
 
 _OPTION_COLUMN = re.compile(r"(?:(?:choice|option)s?[ _.]?([a-z]|\d\d?)|([a-j]))", re.I)
 
@@ -123,21 +125,42 @@ class Letters(Kind):
         return 3 if cls is Letters and (has_choices or all_letters) else 0
 
     @property
+    def _shuffles_choices(self) -> bool:
+        return isinstance(self.options, OrderOptions) and self.options.shuffle_choices
+
+    @property
+    def rotates_choices(self) -> bool:
+        return isinstance(self.options, OrderOptions) and self.options.rotate_choices
+
+    @property
     def moves_choices(self) -> bool:
-        return isinstance(self.options, OrderOptions) and (self.options.shuffle_choices or self.options.rotate_choices)
+        return self._shuffles_choices or self.rotates_choices
+
+    def check_golds(self, problems: Iterable[Problem]) -> None:
+        golds: Counter[str] = Counter()
+        for problem in problems:
+            if self.rotates_choices and self.options.rollouts >= len(problem.choices):
+                return
+            golds[problem.gold[0]] += 1
+        if len(golds) == 1 and golds.total() >= MIN_SUSPECT:
+            [letter] = golds
+            raise UsageError(
+                f"All {golds.total():,} gold answers are {letter}, so a model that always answers {letter} would "
+                """get full marks. Shuffle the options with --metadata '{"shuffle_choices": true}'."""
+            )
 
     def arranged(self, row: Row, problem: Problem) -> tuple[Row, Problem]:
         if not self.moves_choices:
             return row, problem
         if options_in(problem.question) == problem.choices:
             raise UsageError("shuffle_choices and rotate_choices cannot move options that the question holds.")
-        if isinstance(self.options, OrderOptions) and self.options.shuffle_choices:
+        if self._shuffles_choices:
             problem = reordered(problem, shuffled(range(len(problem.choices)), [problem.question, problem.choices]))
         return row | {"choices": problem.choices, "answer": ascii_uppercase.index(problem.gold[0])}, problem
 
     def for_draw(self, problem: Problem, draw: int) -> Problem:
         count = len(problem.choices)
-        if not isinstance(self.options, OrderOptions) or not self.options.rotate_choices or not draw % count:
+        if not self.rotates_choices or not draw % count:
             return problem
         return reordered(problem, [(place + draw) % count for place in range(count)])
 

@@ -34,6 +34,11 @@ def pass_at(size: int, draws: int, right: int) -> float:
     return 1 - math.comb(draws - right, size) / math.comb(draws, size)
 
 
+def pass_all(size: int, draws: int, right: int) -> float:
+    """pass^k: the chance that `size` of the draws, taken without replacement, are all right."""
+    return math.comb(right, size) / math.comb(draws, size)
+
+
 def _if_known(values: Sequence[Any]) -> float | None:
     """A mean over only the known values would pass for one over all."""
     return None if None in values else float(sum(values) / len(values))
@@ -62,7 +67,10 @@ def problem_metrics(
     metrics["response_tokens"] = _if_known([response.tokens for response in responses])
     if draws > 1:
         for size in sorted({draws, *(2**n for n in range(draws.bit_length()))}):
-            metrics[f"pass@{size}"] = pass_at(size, draws, right)
+            if kind.rotates_choices:  # where always answering A is right in one of the orders
+                metrics[f"pass^{size}"] = pass_all(size, draws, right)
+            else:
+                metrics[f"pass@{size}"] = pass_at(size, draws, right)
         metrics[f"maj@{draws}"] = majority_at(draws, votes)
     if kind.options.too_long == "skip":
         metrics["skipped"] = skipped
