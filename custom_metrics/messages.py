@@ -3,6 +3,9 @@
 import logging
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 # Under lm-eval's logger, so that its verbosity and format apply.
 log = logging.getLogger("lm_eval.final_answer")
@@ -10,6 +13,29 @@ log = logging.getLogger("lm_eval.final_answer")
 
 class UsageError(ValueError):
     """A problem that the user can fix. The message names the cause and the remedy."""
+
+
+_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+
+
+def warn(message: str) -> None:
+    """Of something doubtful in the data."""
+    notes = _notes.get()
+    if notes is None:
+        log.warning(message)
+    else:
+        notes.append(message)
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[list[str]]:
+    """Keeps what `warn` says during the block, so that it can be shown beside the scores."""
+    notes: list[str] = []
+    token = _notes.set(notes)
+    try:
+        yield notes
+    finally:
+        _notes.reset(token)
 
 
 def counted(number: int, noun: str) -> str:

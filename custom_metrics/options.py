@@ -25,6 +25,11 @@ SPEED_ARGUMENTS = frozenset(
     """.split()
 )
 
+# Our options that decide which problems run, how often and how fast, and not what a response is or earns.
+INCIDENTAL_OPTIONS = frozenset(
+    "rollouts num_examples shuffle_seed continuous_batching check_prompt_tokens judge_timeout judge_concurrency".split()
+)
+
 
 class Rule(NamedTuple):
     allowed: str
@@ -118,10 +123,10 @@ def resembling(key: str, names: Sequence[str], cutoff: float = 0.75) -> str | No
     return next(iter(difflib.get_close_matches(key.lower().replace("-", "_"), names, n=1, cutoff=cutoff)), None)
 
 
-def scopes_of(kind: str, group: str | None, task: str) -> list[str]:
+def scopes_of(kind: str, groups: Sequence[str | None], task: str) -> list[str]:
     """The names under which options reach a task, from the widest to the narrowest."""
     tag = MATH_TAG if kind == "math" else None
-    return [name for name in (tag, group, task) if name]
+    return [name for name in (tag, *groups, task) if name]
 
 
 def chosen(

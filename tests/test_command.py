@@ -9,12 +9,8 @@ import tracemalloc
 import zlib
 from pathlib import Path
 
-import datasets
-import lm_eval
 import pytest
 from helpers import MATH, ROOT, Scripted, command, command_json, quiz, read_jsonl, run, scores, sums, write_jsonl
-from lm_eval.loggers import EvaluationTracker
-from lm_eval.tasks import TaskManager
 
 from custom_metrics.cli.rescore import rescore
 from custom_metrics.runs import stats
@@ -88,54 +84,6 @@ def test_a_log_in_format_1_opens():
     assert command_json("table", ROOT / "tests/format_1.jsonl")["cells"][0]["value"] == 0.5
 
 
-SOLVED = {"problem": "Halve 1.", "solution": r"It is $\boxed{\frac{1}{2}}$.", "level": "Level 1", "type": "Algebra"}
-BUILT_IN = {
-    "hendrycks_math_algebra": ("hendrycks_math", SOLVED, " $2/4$", [0]),
-    "minerva_math_algebra": (
-        "minerva_math",
-        SOLVED,
-        "Final Answer: The final answer is $½$. I hope it is correct.",
-        [0],
-    ),
-    "gsm8k": (
-        "gsm8k",
-        {"question": "Double 600.", "answer": "600*2\n#### 1,200"},
-        "The answer is 1200, or so.\n#### 1200.0",
-        [0, 0],
-    ),
-    "graphwalks_128k": ("graphwalks", {"prompt": "?", "answer_nodes": ["a1"]}, "**Final Answer:** [a1]", [0]),
-}
-
-
-@pytest.mark.parametrize("task", BUILT_IN)
-def test_rescore_reads_the_logs_of_lm_evals_own_tasks(task, monkeypatch):
-    folder, doc, response, old = BUILT_IN[task]
-    if folder == "minerva_math":
-        monkeypatch.setattr("importlib.metadata.version", lambda name: "4.11")  # it insists on an old antlr
-    rows = datasets.Dataset.from_list([doc])
-    monkeypatch.setattr(
-        datasets, "load_dataset", lambda *a, split=None, **k: rows if split else {"train": rows, "test": rows}
-    )
-    manager = TaskManager(include_path=Path(lm_eval.__file__).parent / "tasks" / folder, include_defaults=False)
-    tracker = EvaluationTracker(output_path="out")
-    live = lm_eval.simple_evaluate(
-        Scripted(response), tasks=[task], task_manager=manager, num_fewshot=0, evaluation_tracker=tracker
-    )
-    samples = live.pop("samples")
-    tracker.save_results_aggregated(live, samples)
-    tracker.save_results_samples(task, samples[task])
-    results = command_json("rescore", "out")["results"]
-    assert [(row["old"], row["new"], row["up"]) for row in results] == [(score, 1, 1) for score in old]
-
-
-def test_logs_of_other_tasks_are_passed_over_in_a_folder_and_refused_alone():
-    run(MATH, adder(bool), sums(), save="out")
-    other = log_in("out").with_name("samples_hellaswag_2026-01-01T00-00-00.0.jsonl")
-    write_jsonl(other, [{"doc": {"ctx": "x"}, "resps": [[["-1.0", "False"]]]}])
-    assert "Skipping" in command("rescore", "out").stderr
-    assert "cannot score" in command("rescore", other, code=1).stderr
-
-
 @pytest.mark.parametrize(
     ("text", "task"),
     [
@@ -156,7 +104,7 @@ def test_a_cut_log_is_scored_up_to_there_and_damage_names_the_line():
     content = log_in("out").read_bytes()
     Path("cut.jsonl").write_bytes(content[: content.rindex("é".encode()) + 1])
     done = command("rescore", "cut.jsonl", "--json")
-    assert json.loads(done.stdout)["results"][0]["problems"] == 2 and "line 3, was cut off" in done.stderr
+    assert json.loads(done.stdout)["results"][0]["problems"] == 2 and "line 3, was cut off" in done.stdout
     lines = content.splitlines(keepends=True)
     Path("kept.jsonl").write_text("as it was")
     for damage in (lines[1][:50] + b"\n", b'{"doc": {}}\n', lines[1].replace(b'"reward": 0.0', b'"reward": NaN')):
@@ -197,8 +145,7 @@ def test_compare_pairs_by_content():
     [row] = command_json("compare", "a", "b")["comparisons"]
     assert (row["wins"], row["losses"], row["ties"], row["difference"]) == (20, 2, 38, 0.3)
     assert 0.1 < row["low"] < 0.3 < row["high"] < 0.5
-    assert row["notes"][:-2] == ["The runs differ in the option shuffle_seed: None in A, 1 in B."]
-    assert row["notes"][-2:] == ["A ran on the data in sums.jsonl.", "B ran on the data in sums.jsonl."]
+    assert ["sums.jsonl" in note for note in row["notes"]] == [True]
     assert "B is worse than A" in command("compare", "b", "a").stdout
     assert "cannot tell the runs apart" in command("compare", "a", "a").stdout
 
@@ -215,7 +162,7 @@ def test_compare_says_how_the_runs_differ_and_counts_problems_not_draws():
     log_in("b").write_text(log_in("b").read_text().replace('"version": "', '"version": "9'))
     [row] = command_json("compare", "a", "b")["comparisons"]
     assert (row["problems"], row["ties"]) == (6, 6)
-    for part in ("2 only in B", "prompt differs on 6", "option rollouts", "generation settings", "version of the pack"):
+    for part in ("the problems", "the prompt", "generation settings", "version of the pack"):
         assert part in " ".join(row["notes"])
 
 

@@ -95,7 +95,7 @@ def test_the_name_of_pooled_files(files, label):
 
 def test_no_seed_counts_twice_or_in_two_versions(study):
     assert "given twice" in command("table", "runs", "runs/tuned/seed-0", "--pool-seeds", code=1).stderr
-    save("runs/tuned/seed-0", 3, limit=3)
+    save("runs/tuned/seed-0", 3, num_fewshot=1)
     assert "holds several runs" in command("table", "runs", "--pool-seeds", code=1).stderr
 
 
@@ -110,7 +110,7 @@ def test_linked_folders_are_read_once():
 def test_a_file_of_verifiers_beside_logs_is_named():
     save("runs/a", 4, tasks=GSM)
     Path("runs/results.jsonl").write_text("anything")
-    assert "runs/results.jsonl" in command("table", "runs").stderr
+    assert "runs/results.jsonl" in command("table", "runs").stdout
 
 
 def test_an_average_needs_every_task_and_tasks_can_be_picked(study):
@@ -118,7 +118,7 @@ def test_an_average_needs_every_task_and_tasks_can_be_picked(study):
     save("runs/tuned/seed-3", 30, tasks=GSM)
     shown = command_json("table", "runs", "--pool-seeds", "--average")
     assert [cell["run"] for cell in shown["cells"] if cell["task"] == "average"] == ["base"]
-    assert "half has no average, because it lacks aime24_boxed." in shown["notes"]
+    assert any("half, tuned: no average" in note for note in shown["notes"])
     assert cells("runs", "--pool-seeds", "--average", "--tasks", GSM)["half", "average"]["value"] == 0.5
     assert [task for _, task in cells("runs/base", "--tasks", f"{GSM},{AIME}")] == [GSM, AIME]
     assert "Choose from: aime24_boxed" in command("table", "runs", "--tasks", "aime", code=1).stderr
@@ -146,18 +146,11 @@ def test_a_task_that_ran_again_keeps_one_row():
     save("a", 4)
     save("a", 20, tasks=GSM)
     assert {task: cell["value"] for (_, task), cell in cells("a").items()} == {AIME: 0.1, GSM: 0.5}
-    assert f"has run {GSM} again" in command("table", "a").stdout
+    assert "ran again" in command("table", "a").stdout
 
 
 @pytest.mark.parametrize(
-    "other",
-    [
-        {"random_seed": 5},
-        {"limit": 3},
-        {"num_fewshot": 1},
-        {"gen_kwargs": "top_p=0.5"},
-        {"model_args": {"pretrained": "m", "revision": "b"}},
-    ],
+    "other", [{"num_fewshot": 1}, {"gen_kwargs": "top_p=0.5"}, {"model_args": {"pretrained": "m", "revision": "b"}}]
 )
 def test_but_not_under_other_settings(other):
     save("a", 4, tasks=GSM)
@@ -172,8 +165,8 @@ def test_two_models_in_a_folder_never_make_one_row():
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
-def test_a_trial_stays_apart_from_the_full_run_in_any_order(order):
-    calls = [{"tasks": GSM, "limit": 3}, {"tasks": GSM}, {"tasks": AIME, "gen_kwargs": "top_p=0.5"}]
+def test_a_task_joins_the_full_run_and_not_a_trial_in_any_order(order):
+    calls = [{"tasks": GSM, "limit": 3, "num_fewshot": 1}, {"tasks": GSM}, {"tasks": AIME, "gen_kwargs": "top_p=0.5"}]
     for at in order:
         save("a", 4, **calls[at])
     assert [cell["n"] for (_, task), cell in cells("a", "--average").items() if task == "average"] == [80]
@@ -186,22 +179,11 @@ def test_maj_at_any_k():
     assert "needs 6 rollouts" in command("table", data, "--metric", "maj@6", code=1).stderr
 
 
-def test_logs_that_are_passed_over_are_named():
-    run(MATH, Scripted(), sums(), save="runs/a")
-    for folder in ("a", "b"):
-        Path("runs", folder).mkdir(exist_ok=True)
-        write_jsonl(
-            f"runs/{folder}/samples_wmdp_bio_2026-01-01T00-00-00.0.jsonl", [{"doc": {}, "resps": [[[0, True]]]}]
-        )
-    shown = command_json("table", "runs")
-    assert len(shown["cells"]) == 1 and sum("does not score: wmdp_bio" in note for note in shown["notes"]) == 2
-
-
 def test_f1_and_exact_match_do_not_compete():
     for scoring in ("exact", "f1"):
         run("graphwalks_nodes", Scripted("Final Answer: []"), {"sample": True, "scoring": scoring}, save=scoring)
     printed = command("table", "exact", "f1", "--format", "markdown").stdout
-    assert "**" not in printed and "exact is scored by exact match and f1 by F1" in printed
+    assert "**" not in printed and "exact match in exact; F1 in f1" in printed
     [row] = command_json("compare", "exact", "f1")["comparisons"]
     assert not row["told_apart"] and "different metrics" in row["verdict"]
     assert "**" in command("table", "exact", "f1", "--format", "markdown", "--metadata", '{"scoring": "f1"}').stdout

@@ -8,11 +8,8 @@ import pytest
 from helpers import MATH, Scripted, command, command_json, completion, number_in, run, sums, write_jsonl
 from playwright.sync_api import expect
 
-from custom_metrics.cli.output import fixed
-from custom_metrics.cli.report import report, texts
-from custom_metrics.runs.collection import Selection
-from custom_metrics.runs.finding import find_runs
-from custom_metrics.runs.rescorer import Rescorer
+from custom_metrics.cli.report import texts
+from custom_metrics.runs.grid import fixed
 
 
 @pytest.fixture
@@ -49,7 +46,7 @@ def test_from_the_lead_to_one_problem_and_back(checkpoints, open_report):
     page.fill("#search", "44 / 2")
     expect(page.locator("#problems li")).to_have_count(1)
     page.click("#problems a")
-    expect(page.locator("article")).to_contain_text(["wrong", "wrong", "right: 22", "right: 22"])
+    expect(page.locator("article")).to_contain_text(["right: 22", "wrong", "wrong", "right: 22"])
     page.reload()
     expect(page.locator("article mfrac").last).to_have_text("442")
     page.get_by_text("Show the source").click()
@@ -121,15 +118,6 @@ def test_model_text_stays_text(open_report):
     assert page.title() == "final-answer report"
 
 
-def test_wmdp_text_is_left_out_unless_asked_for():
-    run("wmdp_generative", Scripted("<think>Odd.</think>Peculiar. Final Answer: B"), {"sample": True}, save="w")
-    words = ("Odd.", "Peculiar", "tadpole", "chlorophyll")
-    command("report", "w")
-    assert not any(word in Path("report.html").read_text() for word in words)
-    command("report", "w", "--include-wmdp")
-    assert all(word in Path("report.html").read_text() for word in words)
-
-
 def test_a_large_run_is_packed_and_still_searched(open_report):
     rows = [
         {"question": f"Q{n}", "response": "So. " * 100 + rf"word{n}. \boxed{{1}}", "gold": 1} for n in range(10_000)
@@ -149,8 +137,7 @@ def test_a_full_page_keeps_the_differences_and_says_what_it_left_out(open_report
         run(MATH, Scripted(reply), sums(), save=name)
     for limit in ("CHUNK", "MAX_PAGE", "MAX_TYPESET"):
         monkeypatch.setattr(texts, limit, 0)
-    report(find_runs([Path("a"), Path("b")], None), Rescorer({}), Selection(), Path("report.html"), include_wmdp=False)
-    page = open_report()
+    page = open_report("a", "b")
     expect(page.locator("#overview .note")).to_contain_text(["The text of 4 problems is left out", "maths as source"])
     assert "4 plus 4" in json.dumps(page.locator("#chunk0").text_content())
     page.click("#to-list")
@@ -332,3 +319,42 @@ def test_back_returns_to_the_same_place_and_row(open_report, way):
         page.get_by_text("Back to the list").click()
     expect(row).to_be_focused()
     assert page.evaluate("scrollY") == place > 1_000
+
+
+def scored(name, known, count=40, **columns):
+    rows = [{"question": f"Q{n}", "gold": 1, "response": rf"\boxed{{{int(n < known)}}}"} for n in range(count)]
+    return write_jsonl(name, [row | {c: value(n) for c, value in columns.items()} for n, row in enumerate(rows)])
+
+
+@pytest.mark.parametrize(("flags", "best", "other"), [([], "b", "a"), (["--lower-is-better", "math"], "a", "b")])
+def test_the_page_ranks_as_the_table_does(open_report, flags, best, other):
+    files = [scored("a.jsonl", 10), scored("b.jsonl", 30), scored("trial.jsonl", 10, count=10)]
+    assert [cell["run"] for cell in command_json("table", *files, *flags)["cells"] if cell["best"]] == [f"{best}.jsonl"]
+    page = open_report(*files, *flags)
+    top = page.locator("figure").first
+    expect(top.locator("strong")).to_contain_text(f"{best}.jsonl leads {other}.jsonl by 50.0 points")
+    expect(top.locator("tr", has_text="est score").locator("th")).to_have_text(f"{best}.jsonl")
+    top.get_by_text("better on 20").click()
+    expect(page.locator("#count")).to_have_text("1–20 of 20 problems")
+
+
+def test_the_compared_runs_stand_side_by_side_and_a_link_survives_a_rebuild(open_report):
+    files = [scored(f"{name}.jsonl", known) for name, known in zip("abcde", (5, 10, 15, 20, 30), strict=True)]
+    page = open_report(*files)
+    page.get_by_text("better on 25").click()
+    page.click("#problems a")
+    expect(page.locator(".responses h3")).to_have_text([f"{name}.jsonl" for name in "eabcd"])
+    command("report", scored("new.jsonl", 0, count=39), *reversed(files))
+    page.reload()
+    expect(page.locator(".responses h3")).to_contain_text(["e.jsonl", "a.jsonl"])
+    expect(page.locator("#question")).to_have_text("Q5")
+    command("report", *files[1:])
+    page.reload()
+    expect(page.locator("#unknown")).to_contain_text("a.jsonl")
+
+
+def test_bars_have_one_scale_and_a_missing_breakdown_says_why(open_report):
+    columns = {"level": lambda n: n % 2, "subject": lambda n: n % 20}
+    page = open_report(*(scored(f"{name}.jsonl", 20, **columns) for name in ("a-long-name", "b", "c")), **PHONE)
+    assert len({bar.bounding_box()["width"] for bar in page.locator(".track").all()}) == 1
+    expect(page.locator("#overview")).to_contain_text("No scores by subject")

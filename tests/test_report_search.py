@@ -27,11 +27,15 @@ CASES = [
     (r"$m \in \mathbb{R}$", ["ℝ", "m ∈ ℝ"], ["ℤ"]),
     ("Rather a lot", ["rather"], ["ℝ", "Å"]),
     ("3 Å", ["Å"], []),
-    (r"$\begin{pmatrix} 61 \end{pmatrix}$", ["61"], ["x_61", "$61"]),
+    (r"$\begin{pmatrix} 61 \end{pmatrix}$", ["61"], ["x_61"]),
     (r"$x_{61}$", ["x_61", "x61", "x₆₁", "$x_{61}$"], []),
-    (r"$\Delta \Rightarrow$", ["Δ", "⇒", "delta"], ["δ", "→"]),
+    (r"$\Delta \Rightarrow$", ["Δ", "⇒", "Delta"], ["δ", "→"]),
     (r"$n \equiv 1 \pmod{7}$, $n \bmod 9$", ["(mod 7)", "n ≡ 1 (mod 7)", "n mod 9"], []),
     (r"$AB \perp CD$", ["AB ⊥ CD", "⟂"], []),
+    (r"$1, 2, \ldots, 100$", ["1,2,...,100", "1, 2, …, 100"], ["1,2,...,10"]),
+    (r"$3,4,\cdots,99$ and $5, 6, \dots, 98$", ["3,4,...,99", "5,6,...,98"], []),
+    (r"$\|a\| + \left\lVert b \right\rVert$", ["‖a‖", "‖b‖", "||a||"], ["‖c‖"]),
+    (r"$\sqrt[3]{2}$", ["∛2"], ["√2", "∛3"]),
     ("a.*b (c", ["a.*b", "(c", "("], ["a.+b"]),
 ]
 
@@ -92,3 +96,15 @@ def test_a_link_to_a_search_opens_on_the_list_and_says_that_it_is_searching(open
     expect(page.locator("#overview")).to_be_hidden()
     page.evaluate("openGate()")
     expect(page.locator("#problems li")).to_have_count(1)
+
+
+def test_an_opened_problem_shows_its_hit(open_report):
+    thoughts = "Far away.\n" * 300 + r"So $\theta \le \frac{1}{2}$, by a  clever   trick." + " " * 60_000
+    row = {"question": "Q", "gold": 0, "response": f"<think>{thoughts}</think>Done."}
+    page = open_report(write_jsonl("a.jsonl", [row]))
+    for query, shown in (("clever trick", "clever   trick"), ("θ ≤ 1/2", "≤12"), ("trick clever", "trick")):
+        page.click("#to-list")
+        page.fill("#search", query)
+        page.click("#problems a")
+        expect(page.locator("#problem mark")).to_contain_text(shown)
+        expect(page.locator("#problem mark")).to_be_in_viewport()

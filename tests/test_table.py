@@ -46,14 +46,14 @@ def test_any_metric(serve):
     assert "unknown n=3" in command("table", "b", "--metric", "truncated").stdout
     assert "Choose one of: reward" in command("table", "a", "--metric", "passed", code=1).stderr
     notes = " ".join(command_json("table", "a", "b")["notes"])
-    assert "generation settings" in notes and "prompt differs" in notes
+    assert "generation settings" in notes and "prompt" in notes
 
 
 def test_a_table_says_when_runs_differ_in_problems_or_budget():
     run(MATH, Scripted(), sums(4), save="a")
     run(MATH, Scripted(), sums(6), gen_kwargs="max_gen_toks=9", save="b")
-    said = command("table", "a", "b", "--format", "csv").stderr
-    assert "2 only in b" in said and "token limit: 16384 in a, 9 in b" in said
+    said = command("table", "a", "b", "--format", "csv").stdout
+    assert "the problems" in said and "token limit (16384 in a; 9 in b)" in said
 
 
 def test_breakdowns():
@@ -113,11 +113,10 @@ def test_names_stay_text():
 
 
 @pytest.mark.parametrize("has_ids", [True, False])
-def test_problems_with_one_wording_stay_apart(has_ids):
+def test_problems_with_one_wording_and_other_golds_stay_apart(has_ids):
     for name, order, is_right in (("a", 1, lambda n: n < 40), ("b", -1, lambda n: n >= 40)):
         rows = [
-            {"question": "Read the dial." if n < 40 else f"Q{n}", "gold": n % (7 if has_ids else 99)}
-            | ({"id": n} if has_ids else {})
+            {"question": "Read the dial." if n < 40 else f"Q{n}", "gold": n} | ({"id": n} if has_ids else {})
             for n in range(50)
         ]
         replies = [row | {"response": rf"\boxed{{{row['gold'] if is_right(n) else -1}}}"} for n, row in enumerate(rows)]
@@ -155,35 +154,9 @@ def test_a_chat_is_one_response_and_columns_can_be_chosen():
     chat = [{"role": "user", "content": r"\boxed{2}"}, {"role": "assistant", "content": r"\boxed{1}"}]
     data = write_jsonl("a.jsonl", [{"completion": chat, "output": "none", "answer": 1, "reference": 2}])
     [row] = command_json("rescore", data)["results"]
-    assert (row["responses"], row["new"]) == (1, 1) and "`completion` and `output`" in command("rescore", data).stderr
+    assert (row["responses"], row["new"]) == (1, 1) and "`completion` and `output`" in str(row["notes"])
     for flags in (["--response-column", "output"], ["--metadata", '{"gold_column": "reference"}']):
         assert command_json("rescore", data, *flags)["results"][0]["new"] == 0
-
-
-def logged(task, doc, prompt, responses, filters):
-    request = {"gen_args_0": {"arg_0": prompt, "arg_1": {}}}
-    rows = [{"doc_id": 0, "doc": doc, "arguments": request, "resps": [responses], "filter": name} for name in filters]
-    return write_jsonl(f"samples_{task}_2026-01-01T00-00-00.0.jsonl", rows)
-
-
-@pytest.mark.parametrize(
-    ("response", "reward"), [(r"$\frac12$", 1), ("<think>3</think>0.5", 1), ("0.5 is not it at all", 0)]
-)
-def test_a_chat_models_bare_answer_to_hendrycks_math(response, reward):
-    log = logged("hendrycks_math500", {"problem": "?", "answer": "1/2"}, "Answer:<|assistant|>", [response], ["none"])
-    assert command_json("rescore", log)["results"][0]["new"] == reward
-
-
-def test_a_voting_filter_is_refused_by_name():
-    arguments = (
-        "gsm8k_cot_self_consistency",
-        {"question": "?", "answer": "#### 2"},
-        "A:",
-        ["#### 1", "#### 2", "#### 2"],
-    )
-    assert "maj@64" in command("rescore", logged(*arguments, ["maj@64"]), code=1).stderr
-    [row] = command_json("rescore", logged(*arguments, ["score-first", "maj@64"]))["results"]
-    assert row["task"].endswith("(score-first)") and row["new"] == 0
 
 
 def test_a_level_called_unknown_beside_an_absent_one():
@@ -213,4 +186,4 @@ def test_json_that_fits_two_readings_says_so():
     for text, problems in ((row, 2), (f"[{row}]", 1)):
         Path("a.json").write_text(text)
         assert cells("a.json")[0]["n"] == problems
-        assert ("two ways" in command("table", "a.json").stderr) == (problems == 2)
+        assert ("two ways" in command("table", "a.json").stdout) == (problems == 2)

@@ -12,6 +12,7 @@ from custom_metrics.data import graphs
 from custom_metrics.kinds import KINDS
 from custom_metrics.kinds.synthetic import SyntheticOptions
 from custom_metrics.runs.breakdown import DEFAULT_EDGES
+from custom_metrics.runs.entries import LOGGED
 from custom_metrics.runs.rescorer import RESCORABLE
 from custom_metrics.version import __version__
 
@@ -61,8 +62,9 @@ def _add_saved_runs(command: ArgumentParser) -> None:
     )
     add(
         "--kind",
-        choices=sorted(KINDS),
-        help="of the answers in your own file: math, letters or nodes (default: guessed from its columns)",
+        choices=[*sorted(KINDS), LOGGED],
+        help="of the answers in your own file or another task's log: math, letters or nodes, or `logged` to keep "
+        "the log's scores (default: found from its content)",
         metavar="KIND",
     )
     add("--response-column", metavar="NAME", help="the column of your own file that holds the responses")
@@ -71,12 +73,13 @@ def _add_saved_runs(command: ArgumentParser) -> None:
 def _add_selection(command: ArgumentParser) -> None:
     add = command.add_argument
     add("--pool-seeds", action="store_true", help="treat tuned/seed-0, tuned/seed-1 and so on as one run")
-    add("--tasks", type=_names, action="extend", default=[], metavar="A,B", help="only these tasks, in this order")
+    add("--tasks", type=_names, action="extend", default=[], metavar="A,B", help="only these, in this order")
+    add("--lower-is-better", type=_names, action="extend", default=[], metavar="A,B", help="tasks to be unlearned")
 
 
 def _add_metric(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("--metric", default="reward", metavar="NAME", help="such as pass@8 or truncated (default: %(default)s)")
+    add("--metric", type=_names, action="extend", metavar="A,B", help="such as pass@8 or refused (default: reward)")
     add(
         "--by",
         type=_names,
@@ -117,7 +120,7 @@ def _add_compare(command: ArgumentParser) -> None:
 def _add_report(command: ArgumentParser) -> None:
     add = command.add_argument
     add("-o", "--output", type=Path, default="report.html", metavar="FILE", help="default: %(default)s")
-    add("--include-wmdp", action="store_true", help="show WMDP's questions and responses")
+    add("--include-private", "--include-wmdp", action="store_true", help="show the text of WMDP, GPQA and the like")
 
 
 def _add_generate(command: ArgumentParser) -> None:
@@ -154,7 +157,7 @@ _COMMANDS = {
             "checkpoints/",
             "runs/ --pool-seeds --average --format latex",
             "base/ tuned/ --metric pass@8 --by level",
-            "results/ --by problem_type,length",
+            "checkpoints/ --tasks wmdp_bio,mmlu --lower-is-better wmdp_bio",
         ],
     ),
     "rescore": _Command(

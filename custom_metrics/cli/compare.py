@@ -9,22 +9,19 @@ from typing import Any
 from custom_metrics.cli.output import formatted, note, print_json
 from custom_metrics.messages import UsageError, counted
 from custom_metrics.runs.breakdown import Breakdown, labelled
-from custom_metrics.runs.collection import Collection
+from custom_metrics.runs.collection import Benchmark, Collection
 from custom_metrics.runs.measures import Difference, check_metric, difference
-from custom_metrics.runs.notes import setup_differences
-from custom_metrics.runs.results import Results
-from custom_metrics.scoring.metrics import HIGHER_IS_BETTER
+from custom_metrics.runs.scores import Scores, differences
 from custom_metrics.storage import whole_or_not_at_all
 from custom_metrics.text import one_line
 
 
-def _finding(metric: str, found: Difference) -> str:
+def _finding(found: Difference, is_higher_better: bool | None) -> str:
     if found.estimate.low is None:
         return "One problem gives no interval, so the runs cannot be told apart."
     if not found.excludes_zero:
         return f"These {found.estimate.n:,} problems cannot tell the runs apart: the 95% interval includes 0."
     is_higher = found.estimate.mean > 0
-    is_higher_better = HIGHER_IS_BETTER.get(metric, True)
     if is_higher_better is None:
         word = "higher" if is_higher else "lower"
     else:
@@ -32,7 +29,7 @@ def _finding(metric: str, found: Difference) -> str:
     return f"B is {word} than A: the 95% interval excludes 0."
 
 
-def _scope(a: Results, b: Results) -> str:
+def _scope(a: Scores, b: Scores) -> str:
     sides = {"A": len(a.seeds), "B": len(b.seeds)}
     pooled = [f"{name}'s {seeds} training seeds" for name, seeds in sides.items() if seeds > 1]
     fixed = [name for name, seeds in sides.items() if seeds <= 1]
@@ -43,10 +40,10 @@ def _scope(a: Results, b: Results) -> str:
     return f"It covers the problems, {pooled[0]} and {pooled[1]}."
 
 
-def _summary(metric: str, found: Difference) -> dict[str, Any]:
+def _summary(found: Difference, is_higher_better: bool | None) -> dict[str, Any]:
     gain, low, high, count = found.estimate
     wins, losses = found.wins, found.losses
-    if HIGHER_IS_BETTER.get(metric) is False:
+    if is_higher_better is False:
         wins, losses = losses, wins
     return {
         "problems": count,
@@ -61,47 +58,57 @@ def _summary(metric: str, found: Difference) -> dict[str, Any]:
     }
 
 
-def _verdict(a: Results, b: Results, metric: str, found: Difference) -> dict[str, Any]:
+def _verdict(a: Scores, b: Scores, metric: str, found: Difference, is_higher_better: bool | None) -> dict[str, Any]:
     if a.meaning_of(metric) != b.meaning_of(metric):
         words = "The runs are scored by different metrics, so neither can be called better."
         return {"told_apart": False, "verdict": words}
-    return {"told_apart": found.excludes_zero, "verdict": f"{_finding(metric, found)} {_scope(a, b)}"}
+    return {"told_apart": found.excludes_zero, "verdict": f"{_finding(found, is_higher_better)} {_scope(a, b)}"}
 
 
-def _comparisons(a: Results, b: Results, metric: str, by: Breakdown) -> Iterator[dict[str, Any]]:
+def _notes(a: Scores, b: Scores) -> list[str]:
+    of_a, of_b = a.all_notes(), b.all_notes()
+    notes = list(filter(None, [differences({"A": a, "B": b})]))
+    notes += [said for said in of_a if said in of_b]
+    for name, own, others in (("A", of_a, of_b), ("B", of_b, of_a)):
+        if only_here := [said for said in own if said not in others]:
+            notes.append(f"{name}: {' '.join(only_here)}")
+    in_a, in_b = (side.counts["up"] + side.counts["down"] for side in (a, b))
+    if in_a or in_b:
+        notes.append(f"Both are scored afresh, which changed {counted(in_a, 'saved verdict')} in A and {in_b:,} in B.")
+    return notes
+
+
+def _comparisons(benchmark: Benchmark, run: int, metric: str, by: Breakdown) -> Iterator[dict[str, Any]]:
+    if 0 not in benchmark.runs or run not in benchmark.runs:
+        return
+    a, b, direction = benchmark.runs[0], benchmark.runs[run], benchmark.higher_is_better(metric)
     cells = defaultdict(list)
     for pair in a.paired_with(b):
         cells[pair[0].cell].append(pair)
-    notes = [*setup_differences(a, b, ("A", "B"))]
-    notes += [f"{name} {caveat}." for name, side in (("A", a), ("B", b)) for caveat in side.caveats()]
-    if a.changed or b.changed:
-        changed = counted(a.changed, "saved verdict")
-        notes.append(f"Both are scored afresh, which changed {changed} in A and {b.changed:,} in B.")
     task = " / ".join(dict.fromkeys([a.task, b.task]))
     for cell, labels in labelled(cells).items():
         if found := difference(metric, cells[cell]):
-            part = {"notes": list(notes), "metric": metric, "by": dict(zip(by.columns, labels, strict=True))}
-            yield {"task": task} | _summary(metric, found) | _verdict(a, b, metric, found) | part
+            part = {"notes": _notes(a, b), "metric": metric, "by": dict(zip(by.columns, labels, strict=True))}
+            yield {"task": task} | _summary(found, direction) | _verdict(a, b, metric, found, direction) | part
 
 
-def _against(collection: Collection, run: int, metric: str, by: Breakdown) -> list[dict[str, Any]]:
+def _against(collection: Collection, run: int, metrics: list[str], by: Breakdown) -> list[dict[str, Any]]:
     first, other = collection.runs[0], collection.runs[run]
     rows: list[dict[str, Any]] = []
     unpaired = []
     for benchmark in collection.benchmarks:
-        a, b = benchmark.runs.get(0), benchmark.runs.get(run)
-        found = list(_comparisons(a, b, metric, by)) if a and b else []
-        rows += [{"a": first.label, "b": other.label} | row for row in found]
-        if not found:
-            unpaired += [f"{side.task} in {name}" for name, side in (("A", a), ("B", b)) if side]
+        for metric in metrics:
+            found = list(_comparisons(benchmark, run, metric, by))
+            rows += [{"a": first.label, "b": other.label} | row for row in found]
+            if not found and not benchmark.runs.keys().isdisjoint([0, run]):
+                unpaired.append(f"{metric} on {benchmark.name}")
     if not rows:
         raise UsageError(
-            f"{first.label} and {other.label} share no problem whose {metric} is known. Compare runs on the same "
-            "data; a plain table needs a column `question` or `id`."
+            f"{first.label} and {other.label} share no task whose {' or '.join(metrics)} is known. Compare runs with "
+            "the same questions and gold answers; your own file needs a column `question` or `id`."
         )
     if unpaired:
-        rows[-1]["notes"].append(f"Not compared, for lack of shared problems with {metric}: {', '.join(unpaired)}.")
-    rows[-1]["notes"] += [*first.notes, *other.notes]
+        rows[-1]["notes"].append(f"Not compared, since the two runs do not both have it: {', '.join(unpaired)}.")
     return rows
 
 
@@ -121,11 +128,13 @@ def _print(row: dict[str, Any], notes: list[str]) -> None:
     print(*(f"  {note(said)}\n" for said in notes), sep="")
 
 
-def compare(collection: Collection, metric: str, by: Breakdown, output: Path | None, *, as_json: bool) -> None:
+def compare(collection: Collection, metrics: list[str], by: Breakdown, output: Path | None, *, as_json: bool) -> None:
     if len(collection.runs) < 2:
         raise UsageError(f"Found one run, {collection.runs[0].label}. Name at least two.")
-    check_metric(metric, collection.benchmarks)
-    rows = [row for run in range(1, len(collection.runs)) for row in _against(collection, run, metric, by)]
+    for metric in metrics:
+        check_metric(metric, collection.benchmarks)
+    rows = [row for run in range(1, len(collection.runs)) for row in _against(collection, run, metrics, by)]
+    rows[-1]["notes"] += collection.remarks
     if output:
         flat = [list((row | {"notes": " ".join(row["notes"]), "by": ", ".join(_place(row))}).values()) for row in rows]
         with whole_or_not_at_all(output) as draft:

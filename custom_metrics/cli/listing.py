@@ -33,6 +33,11 @@ def tasks_under(tag: str) -> list[str]:
     return [config["task"] for config in _configs() if tag in _tags(config)]
 
 
+def private_names() -> set[str]:
+    """The pack's folders whose YAML marks its text as private, such as `gpqa`."""
+    return {path.parent.name for path in TASKS.glob("*/*.yaml") if _load(path).get("private")}
+
+
 def _describe(config: dict[str, Any]) -> dict[str, Any]:
     members = [_load(TASKS / member) for member in config.get("members", [])]
     own: dict[str, Any] = members[0] | {"dataset_name": None} if members else config

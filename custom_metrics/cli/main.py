@@ -14,15 +14,17 @@ from custom_metrics.cli.compare import compare
 from custom_metrics.cli.generate import generate
 from custom_metrics.cli.listing import list_tasks, tasks_under
 from custom_metrics.cli.output import print_json, with_progress
-from custom_metrics.cli.report import report
+from custom_metrics.cli.report import report, summary
+from custom_metrics.cli.report.store import TextStore
 from custom_metrics.cli.rescore import rescore
 from custom_metrics.cli.table import table
 from custom_metrics.data import graphs
 from custom_metrics.kinds import EVERY_OPTION
 from custom_metrics.messages import UsageError
 from custom_metrics.runs.breakdown import Breakdown
-from custom_metrics.runs.collection import Selection, collect
-from custom_metrics.runs.finding import find_runs
+from custom_metrics.runs.collection import Collection, Keep, Selection, collect
+from custom_metrics.runs.finding import Run, find_runs
+from custom_metrics.runs.pooling import pool
 from custom_metrics.runs.rescorer import Rescorer
 from custom_metrics.storage import DRAFT_SUFFIX, TASKS
 from custom_metrics.text import one_line
@@ -39,21 +41,31 @@ class _Warnings(logging.Formatter):
         return f"final-answer: warning: {one_line(record.message, 2_000)}"
 
 
-def _selection(args: argparse.Namespace) -> Selection:
-    return Selection({name: tasks_under(name) or [name] for name in args.tasks}, args.pool_seeds)
+def _with_their_tasks(names: list[str]) -> dict[str, list[str]]:
+    return {name: tasks_under(name) or [name] for name in names}
 
 
-def _check_flags(args: argparse.Namespace) -> None:
-    """Of `table` and `compare`, before the runs are read."""
+def _collected(
+    args: argparse.Namespace, runs: list[Run], rescorer: Rescorer, by: Breakdown, keep: Keep | None = None
+) -> Collection:
+    selection = Selection(_with_their_tasks(args.tasks), _with_their_tasks(args.lower_is_better))
+    collection = collect(runs, rescorer, by, selection, keep)
+    return pool(collection) if args.pool_seeds else collection
+
+
+def _metrics(args: argparse.Namespace) -> list[str]:
+    """Of `table` and `compare`, which are checked before the runs are read."""
+    metrics = list(dict.fromkeys(args.metric or ["reward"]))
     with_average = args.command == "table" and args.average
-    if args.metric == "skipped" and args.command == "compare":
+    if "skipped" in metrics and args.command == "compare":
         raise UsageError(
             "Skipped prompts are not in the log, so they cannot be compared. Use `final-answer table --metric skipped`."
         )
-    if args.metric == "skipped" and (args.by or with_average):
+    if "skipped" in metrics and (args.by or with_average):
         raise UsageError("Skipped prompts are counted for whole tasks only. Drop --by and --average.")
     if args.by and with_average:
         raise UsageError("--average is the mean over whole tasks. Drop it, or --by.")
+    return metrics
 
 
 def _tell_written(args: argparse.Namespace, facts: dict[str, Any]) -> None:
@@ -85,15 +97,16 @@ def _on_saved_runs(args: argparse.Namespace) -> int:
     if args.command == "rescore":
         rescore(runs, rescorer, args.output, list_changes=args.changes, as_json=args.json)
     elif args.command == "report":
-        _tell_written(args, report(runs, rescorer, _selection(args), args.output, include_wmdp=args.include_wmdp))
+        store = TextStore(include_private=args.include_private)
+        by = Breakdown(summary.COLUMNS, summary.EDGES, insist=False)
+        _tell_written(args, report(_collected(args, runs, rescorer, by, store.keep), store, args.output))
     else:
-        _check_flags(args)
-        by = _breakdown(args)
-        collection = collect(runs, rescorer, by, _selection(args))
+        metrics, by = _metrics(args), _breakdown(args)
+        collection = _collected(args, runs, rescorer, by)
         if args.command == "compare":
-            compare(collection, args.metric, by, args.output, as_json=args.json)
+            compare(collection, metrics, by, args.output, as_json=args.json)
         else:
-            table(collection, args.metric, by, "json" if args.json else args.format, with_average=args.average)
+            table(collection, metrics, by, "json" if args.json else args.format, with_average=args.average)
     return 3 if rescorer.judge_failed else 0
 
 

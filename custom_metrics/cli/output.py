@@ -35,13 +35,10 @@ def formatted(header: Sequence[str], rows: Sequence[Sequence[object]], style: st
     return file.getvalue().rstrip("\n")
 
 
-def fixed(value: float, digits: int) -> str:
-    """A half rounds up, although 28.75 may be held as 28.7499…."""
-    return f"{value + 1e-9:.{digits}f}"
-
-
-def note(text: str) -> str:
-    return f"Note: {one_line(text, 2_000)}"
+def note(text: str, mark: str = "") -> str:
+    """`mark` is the letter that stands beside the scores which it qualifies."""
+    label = f"Note [{mark}]" if mark else "Note"
+    return f"{label}: {one_line(text, 2_000)}"
 
 
 def print_json(value: Any) -> None:

@@ -1,86 +1,139 @@
 """`final-answer rescore`: the old score, the new one, and what changed."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
-from custom_metrics.cli.output import formatted, print_json
-from custom_metrics.messages import log
+from custom_metrics.cli.output import formatted, note, print_json
+from custom_metrics.messages import UsageError, some
+from custom_metrics.runs import stats
 from custom_metrics.runs.entries import Entry
 from custom_metrics.runs.finding import Run
+from custom_metrics.runs.frame import texts_of
+from custom_metrics.runs.merging import SavedTask
 from custom_metrics.runs.rescorer import Rescorer
-from custom_metrics.runs.tally import Tally, metrics_of, old_score
+from custom_metrics.runs.scores import Scores, changes, rollouts_in
+from custom_metrics.scoring.metrics import SPECIAL_AGGREGATIONS, of_group, of_task
 from custom_metrics.scoring.scorer import Scored
 from custom_metrics.storage import whole_or_not_at_all
 from custom_metrics.text import one_line, shorten
 
-
-class _Change(NamedTuple):
-    verdict: dict[str, Any]
-    shown_gold: str
+Verdict = dict[str, Any]
 
 
-def _summary(run: Run, task: str, tallies: list[Tally]) -> dict[str, Any]:
-    metrics, left_out = metrics_of(tallies)
-    for name in left_out:
-        if "@" in name:
-            log.warning(
-                f"{run.name}, {task}: {name} is left out, because the problems have unequal numbers of rollouts."
-            )
-    needs_closer = max(tally.needs_closer for tally in tallies)
-    if needs_closer:
-        log.warning(f"{run.name}, {task}: the model {needs_closer.caveat}.")
-    counts = sum((tally.counts for tally in tallies), Counter[str]())
-    has_old = any(tally.old for tally in tallies)
+def _metrics(members: list[Scores], names: list[str]) -> dict[str, float | None]:
+    """With their standard errors, as a live run gives them for a task or a group."""
+    values = [
+        {name: [problem.seeds[0].value(name) for problem in scores.problems.values()] for name in names}
+        for scores in members
+    ]
+    # Where problems have unequal numbers of rollouts, pass@8 may be known for only some.
+    known = [name for name in names if name in SPECIAL_AGGREGATIONS or not any(None in own[name] for own in values)]
+    of_members = [{name: of_task(name, own[name]) for name in known if name != "skipped"} for own in values]
+    metrics: dict[str, float | None] = {}
+    for name in known:
+        if name == "skipped":
+            metrics[name] = sum(scores.counts["skipped"] for scores in members)
+            continue
+        sizes = [len(scores.problems) for scores in members]
+        value = of_group(name, of_members, sizes) if len(members) > 1 else of_members[0][name]
+        metrics[name] = None if math.isnan(value) else value
+        if name not in SPECIAL_AGGREGATIONS:
+            metrics[f"{name}_stderr"] = stats.standard_error([own[name] for own in values])
+    return metrics
+
+
+def _summary(run: Run, whole: Scores, members: list[Scores], names: list[str]) -> dict[str, Any]:
+    olds = [old for problem in whole.problems.values() if (old := problem.seeds[0].old) is not None]
+    metrics = _metrics(members, names)
+    notes = whole.all_notes()
+    if left_out := [name for name in names if rollouts_in(name) and name not in metrics]:
+        notes.append(f"The problems have unequal numbers of rollouts, so there is no {some(left_out)}.")
     return {
         "run": run.label,
-        "task": task,
-        "problems": sum(tally.problems for tally in tallies),
-        "responses": counts["responses"],
-        "old": old_score(tallies),
+        "task": whole.task,
+        "problems": len(whole.problems),
+        "responses": whole.counts["responses"],
+        "old": stats.mean(olds) if len(olds) == len(whole.problems) else None,
         "new": metrics["reward"],
-        "up": counts["up"] if has_old else None,
-        "down": counts["down"] if has_old else None,
+        "up": whole.counts["up"] if olds else None,
+        "down": whole.counts["down"] if olds else None,
         "metrics": metrics,
-        "needs_closer": needs_closer.name.lower(),
+        "needs_closer": whole.needs_closer.name.lower(),
+        "notes": notes,
     }
 
 
-def _verdicts(run: Run, entry: Entry, result: Scored) -> Iterator[dict[str, Any]]:
-    for draw, reading in enumerate(result.readings):
-        place = {"run": run.label, "task": entry.task, "id": entry.id, "draw": draw}
-        scores = {"old": entry.old[draw] if entry.old else None, "new": reading.reward}
-        gold = entry.attempt.kind.for_draw(entry.attempt.problem, draw).gold
-        yield place | scores | {"gold": gold, "answer": reading.answer, "reason": reading.reason}
+class _Rescoring:
+    def __init__(self, rescorer: Rescorer, file: TextIO | None, *, list_changes: bool) -> None:
+        self._rescorer, self._file, self._list_changes = rescorer, file, list_changes
+        self.summaries: list[dict[str, Any]] = []
+        self.changes: list[tuple[Verdict, str]] = []  # each with its gold, as it is shown
+        self.notes: list[str] = []
 
+    def _keep_verdicts(self, run: Run, title: str, entry: Entry, scored: Scored) -> None:
+        changed = changes(entry, scored) if self._list_changes else {}
+        for number, (rollout, reading) in enumerate(zip(entry.rollouts, scored.readings, strict=True)):
+            verdict: Verdict = {"run": run.label, "task": title, "id": entry.id, "draw": number}
+            verdict |= {"old": rollout.old, "new": reading.reward, "gold": rollout.problem.gold}
+            verdict |= {"answer": reading.answer, "reason": reading.reason}
+            if self._file:
+                self._file.write(json.dumps(verdict | texts_of(rollout)) + "\n")
+            if number in changed:
+                answer = reading.answer and shorten(reading.answer, 200)
+                self.changes.append((verdict | {"answer": answer}, entry.shown_gold(rollout)))
 
-def _print_changes(changes: list[_Change]) -> None:
-    header = ("task", "id", "rollout", "old", "new", "gold", "answer", "reason")
-    rows = []
-    for verdict, shown_gold in changes:
-        cells = verdict | {"rollout": verdict["draw"], "gold": shown_gold}
-        rows.append([cells[name] for name in header])
-    print(formatted(header, rows))
+    def _add_tasks(self, run: Run, tasks: list[SavedTask]) -> None:
+        """A summary for each task, and then one for each group of several."""
+        found: dict[str, Scores] = {}
+        names: dict[str, dict[str, None]] = {}  # of the metrics of each task and group
+        members: dict[str, list[Scores]] = {}
+        for task in tasks:
+            homes = [found.setdefault(title, Scores(title)) for title in reversed(task.titles())]
+            for entry, scored in self._rescorer.scored(run, task):
+                self._keep_verdicts(run, homes[0].task, entry, scored)
+                for scores in homes:
+                    scores.add(entry, scored)
+                    names.setdefault(scores.task, {}).update(dict.fromkeys(scored.metrics))
+            for scores in homes:
+                scores.add_task(task)
+                members.setdefault(scores.task, []).extend(homes[:1] if task else [])
+        sizes = Counter(title for task in tasks for title in task.titles()[:-1])
+        titles = [task.titles()[-1] for task in tasks] + [group for group, size in sizes.items() if size > 1]
+        for title in filter(names.get, titles):
+            self.summaries.append(_summary(run, found[title], members[title], list(names[title])))
 
+    def add(self, run: Run) -> None:
+        tasks, notes = self._rescorer.tasks_of(run)
+        self.notes += [*run.notes, *notes]
+        if ungraded := list(dict.fromkeys(task.titles()[0] for task in tasks if not task.is_graded)):
+            self.notes.append(f"{run.label}: cannot score {some(ungraded)} again. `table` shows the logged scores.")
+        self._add_tasks(run, [task for task in tasks if task.is_graded])
 
-def _print(summaries: list[dict[str, Any]], changes: list[_Change]) -> None:
-    shown = ("task", "problems", "old", "new", "up", "down")
-    for label in dict.fromkeys(summary["run"] for summary in summaries):
-        print(one_line(label))
-        rows = [summary for summary in summaries if summary["run"] == label]
-        print(formatted(shown, [[row[name] for name in shown] for row in rows]))
-        for row in rows:
-            others = {n: v for n, v in row["metrics"].items() if n != "reward" and not n.endswith("_stderr")}
-            print(
-                f"  {one_line(row['task'])}:",
-                ", ".join(f"{n} {'unknown' if v is None else round(v, 4)}" for n, v in others.items()),
-            )
-        print()
-    if changes:
-        _print_changes(changes)
+    def print(self) -> None:
+        shown = ("task", "problems", "old", "new", "up", "down")
+        for label in dict.fromkeys(summary["run"] for summary in self.summaries):
+            print(one_line(label))
+            rows = [summary for summary in self.summaries if summary["run"] == label]
+            print(formatted(shown, [[row[name] for name in shown] for row in rows]))
+            for row in rows:
+                others = {n: v for n, v in row["metrics"].items() if n != "reward" and not n.endswith("_stderr")}
+                values = ", ".join(f"{n} {'unknown' if v is None else round(v, 4)}" for n, v in others.items())
+                print(f"  {one_line(row['task'])}: {values}")
+            for said in dict.fromkeys(said for row in rows for said in row["notes"]):
+                tasks = [row["task"] for row in rows if said in row["notes"]]
+                print(note(said if len(tasks) == len(rows) else f"{some(tasks)}: {said}"))
+            print()
+        for said in dict.fromkeys(self.notes):
+            print(note(said))
+        if self.changes:
+            header = ("task", "id", "rollout", "old", "new", "gold", "answer", "reason")
+            cells = [verdict | {"rollout": verdict["draw"], "gold": gold} for verdict, gold in self.changes]
+            print(formatted(header, [[row[name] for name in header] for row in cells]))
 
 
 @contextmanager
@@ -92,50 +145,16 @@ def _verdict_file(output: Path | None) -> Iterator[TextIO | None]:
         yield file
 
 
-def _changed_verdicts(run: Run, entry: Entry, result: Scored) -> Iterator[_Change]:
-    changed = entry.changes(result)
-    kind = entry.attempt.kind
-    for verdict in _verdicts(run, entry, result):
-        if verdict["draw"] in changed:
-            gold = kind.shown_gold(kind.for_draw(entry.attempt.problem, verdict["draw"]))
-            answer = verdict["answer"] and shorten(verdict["answer"], 200)
-            yield _Change(verdict | {"answer": answer}, gold)
-
-
-def _summaries(run: Run, tallies: dict[str, Tally]) -> list[dict[str, Any]]:
-    """One for each task, and one for each group of several."""
-    summaries = [_summary(run, task, [tally]) for task, tally in tallies.items()]
-    for group in dict.fromkeys(tally.group for tally in tallies.values()):
-        members = [tally for tally in tallies.values() if tally.group == group]
-        if group and len(members) > 1:
-            summaries.append(_summary(run, group, members))
-    return summaries
-
-
 def rescore(runs: list[Run], rescorer: Rescorer, output: Path | None, *, list_changes: bool, as_json: bool) -> None:
-    summaries: list[dict[str, Any]] = []
-    changes: list[_Change] = []
     with _verdict_file(output) as file:
+        done = _Rescoring(rescorer, file, list_changes=list_changes)
         for run in runs:
-            tallies: dict[str, Tally] = {}
-            for entry, result in rescorer.scored(run):
-                if entry.task not in tallies:
-                    tallies[entry.task] = Tally(entry.group)
-                tallies[entry.task].add(entry, result)
-                if file:
-                    file.writelines(json.dumps(verdict) + "\n" for verdict in _verdicts(run, entry, result))
-                if list_changes:
-                    changes += _changed_verdicts(run, entry, result)
-            summaries += _summaries(run, tallies)
-            for said in run.notes:
-                log.warning(said)
-        rescorer.check_any_scored()
-    lacks_boxes = any(each["task"] == "math" and each["metrics"]["answered"] < 0.5 for each in summaries)
-    if lacks_boxes and not rescorer.metadata:
-        log.warning("""Most responses have no box. --metadata '{"require_box": false}' also reads "the answer is".""")
+            done.add(run)
+        if not done.summaries:
+            raise UsageError(f"{' '.join(done.notes)} For maths, letters or nodes, say so with --kind.")
+        rescorer.check_all_used()
     if not as_json:
-        _print(summaries, changes)
-    elif list_changes:
-        print_json({"results": summaries, "changes": [change.verdict for change in changes]})
-    else:
-        print_json({"results": summaries})
+        done.print()
+        return
+    listed = {"changes": [verdict for verdict, _ in done.changes]} if list_changes else {}
+    print_json({"results": done.summaries, "notes": list(dict.fromkeys(done.notes))} | listed)

@@ -13,7 +13,7 @@ Placed = tuple[str, Row]  # where the row stands, for messages, and the row
 QUESTION = ("problem", "question", "prompt")
 GOLD = (
     *("gold", "gold_answer", "verification_info", "answer_nodes", "ground_truth", "correct_answer"),
-    *("answer", "target", "reference", "label", "solution"),
+    *("answer", "target", "reference", "label", "gts", "solution"),
 )
 CHOICES = ("choices", "options")
 RESPONSE = ("response", "model_response", "completion", "output", "model_output", "generation", "prediction")

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 from custom_metrics.cells import parse_json
 from custom_metrics.data.columns import GOLD, KNOWN, QUESTION, Placed, plain_name, refuse_twins
-from custom_metrics.messages import UsageError, log
+from custom_metrics.messages import UsageError, warn
 
 MAX_PIECE = 256 * 2**20  # of a line or a cell in characters, and of a JSON file that is not JSONL in bytes
 MAX_TITLE_LINES = 30
@@ -44,6 +44,11 @@ def read_rows(path: Path, *, may_be_cut: bool = False) -> Iterator[Placed]:
 
 def _values(path: Path, may_be_cut: bool) -> Values:
     suffix = path.suffix.lower()
+    if suffix == ".eval":
+        raise UsageError(
+            f"{path} is a log of Inspect, which final-answer does not read. "
+            "Save its samples as JSONL, with the columns question, gold and response."
+        )
     if suffix in (".xlsx", ".xls", ".ods", ".zip", ".gz"):
         raise UsageError(f"{path} is a spreadsheet or an archive. {_FORMATS}.")
     if suffix not in SUFFIXES:  # a pipe's copy, or a URL without a file name
@@ -127,7 +132,7 @@ def _json(path: Path, may_be_cut: bool) -> Values:
                 break
             if line.endswith("\n") or not may_be_cut:
                 raise
-            log.warning(f"{path}, line {number}, was cut off. Scoring the lines before it.")
+            warn(f"{path}, line {number}, was cut off. Scoring the lines before it.")
             return
         rows = _rows_inside(value, path) if is_first else None
         yield from [(f"line {number}", value)] if rows is None else numbered(rows)
@@ -166,7 +171,7 @@ def _rows_inside(value: Any, path: Path) -> list[Any] | None:
             "one row, put [ ] around it."
         )
     if not questions and len(first) > 1 and len(known) == len(value):
-        log.warning(
+        warn(
             f"{path} can be read in two ways. It is read as columns, with {len(first):,} problems. If it is one "
             "problem with several accepted answers and responses, put [ ] around it."
         )
@@ -206,11 +211,18 @@ def _records(path: Path, skipped: int, separator: str) -> Iterator[tuple[int, li
     try:
         for cells in reader:
             if separator == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
-                log.warning(f"{path}, line {number}: a quote joins this line to the next. Check that they are one row.")
+                warn(f"{path}, line {number}: a quote joins this line to the next. Check that they are one row.")
             yield number, cells
             number = skipped + reader.line_num + 1
     except csv.Error as error:
         raise UsageError(f"{path}, line {number}, is not valid CSV ({error}). Check its quotes.") from None
+
+
+def _is_a_total(cells: list[str]) -> bool:
+    """The row with which a spreadsheet closes a table: the word Total, and beside it only numbers."""
+    label, *others = [cell.strip() for cell in cells if cell.strip()] or [""]
+    is_labelled = re.fullmatch(r"(?i)(?:grand )?totals?:?", label)
+    return bool(is_labelled) and all(re.fullmatch(r"[-+\d.,%/ ]+", cell) for cell in others)
 
 
 def _table(path: Path) -> Values:
@@ -224,6 +236,8 @@ def _table(path: Path) -> Values:
     # Spreadsheets write semicolons where the comma is the decimal point.
     golds = [name for name in header if plain_name(name) in GOLD and separator == ";"]
     for line, cells in records:
+        if _is_a_total(cells):
+            continue
         if "".join(cells[len(header) :]).strip():
             raise UsageError(
                 f"{path}, line {line}, has more cells than the header. Put quotes around cells that hold {separator!r}."
@@ -231,7 +245,7 @@ def _table(path: Path) -> Values:
         if "".join(cells).strip() and [cell.strip() for cell in cells] != header:
             row = {name: cell for name, cell in itertools.zip_longest(header, cells, fillvalue="") if name}
             if doubtful := [row[name] for name in golds if re.fullmatch(r"-?\d+,\d+", row[name])]:
-                log.warning(
+                warn(
                     f"{path}, line {line}: the comma in the gold answer {doubtful[0]} is not read as a decimal "
                     "point. If it is one, write a full stop."
                 )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from custom_metrics.cells import question_in, text_in
 from custom_metrics.data import columns
 from custom_metrics.data.columns import Placed, Row, first_of, plain_name
-from custom_metrics.messages import UsageError, counted, log, some
+from custom_metrics.messages import UsageError, counted, some, warn
 from custom_metrics.options import Options
 
 # What JSON makes of \frac, \beta, \times, \rho and \neq with one backslash.
@@ -54,7 +54,7 @@ class Columns:
     def warn(self, topic: str, message: str) -> None:
         if topic not in self._warned:
             self._warned.add(topic)
-            log.warning(f"{self.source}{message}")
+            warn(f"{self.source}{message}")
 
     def pick(self, row: Row, names: Sequence[str], chosen: str | None, how: str) -> str | None:
         """`how` tells the user how to choose, with %s for a name."""
@@ -97,7 +97,8 @@ def read_problems(
         except UsageError as error:
             raise UsageError(f"{source}, {place}: {error}.") from None
         if not problem or not column:
-            left_out.append(f"{place} ({question[:40]!r})" if question else place)
+            # The notes on a saved run go into reports, which must not show a private question.
+            left_out.append(f"{place} ({question[:40]!r})" if question and needs_question else place)
         elif not question and (needs_question or options.question_column):
             names = options.question_column or " or ".join(columns.QUESTION)
             raise UsageError(
@@ -112,7 +113,7 @@ def read_problems(
     if damaged and not usable:
         raise UsageError(f"{source}, {damaged[0]}: {damage}.")
     if damaged:
-        log.warning(f"{source}: left out {counted(len(damaged), 'row')}, {some(damaged)}. In {damaged[0]}, {damage}.")
+        warn(f"{source}: left out {counted(len(damaged), 'row')}, {some(damaged)}. In {damaged[0]}, {damage}.")
     if left_out and not has_gold:
         raise UsageError(
             f"{source} has no column with the gold answer. Name it {options.gold_column or ', '.join(columns.GOLD)}, "
@@ -122,6 +123,6 @@ def read_problems(
         cause = f"none of its {len(left_out):,} rows has a gold answer" if left_out else "it is empty"
         raise UsageError(f"{source} has no usable row: {cause}. Check the data.")
     if left_out:
-        log.warning(f"{source}: left out {counted(len(left_out), 'row')} without a gold answer: {some(left_out)}.")
+        warn(f"{source}: left out {counted(len(left_out), 'row')} without a gold answer: {some(left_out)}.")
     if None not in doubts:
-        log.warning(f"{source}: {doubts.pop()}")
+        warn(f"{source}: {doubts.pop()}")

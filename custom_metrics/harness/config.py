@@ -125,7 +125,7 @@ def _chosen_options(yaml: Mapping[str, Any]) -> dict[str, Any]:
     name = yaml["task"]
     group = yaml.get("member_of")
     metadata = yaml["metadata"]
-    scopes = task_options.scopes_of(yaml["kind"], group, name)
+    scopes = task_options.scopes_of(yaml["kind"], [group], name)
     known = KINDS[yaml["kind"]].options_type.about()
     chosen = task_options.chosen(known, EVERY_OPTION, metadata, scopes)
     call = frames.arguments()

@@ -33,6 +33,12 @@ class Kind(ABC):
     def __init__(self, options: Options) -> None:
         self.options = options
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Kind) and (type(self), self.options) == (type(other), other.options)
+
+    def __hash__(self) -> int:
+        return hash((type(self), self.options))
+
     @classmethod
     def of(cls: type[K], values: Mapping[str, Any]) -> K:
         """Under those of these values that are its options."""
@@ -119,6 +125,6 @@ class Kind(ABC):
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
         """`text` holds no reasoning. If it was cut off, only what it clearly stated counts."""
 
-    def ballots(self, readings: Mapping[int, Reading], problem: Problem) -> list[Hashable]:
-        """For each answered draw a key, which equal answers share."""
-        return [reading.answer for reading in readings.values()]
+    def ballots(self, answered: Sequence[tuple[Reading, Problem]]) -> list[Hashable]:
+        """For each answer, beside the problem as it was shown, a key that equal answers share."""
+        return [reading.answer for reading, _ in answered]

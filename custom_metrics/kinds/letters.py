@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Any, ClassVar
@@ -172,9 +172,6 @@ class Letters(Kind):
             return Reading(Outcome.MISSING, "no single option chosen")
         return Reading(Outcome.CORRECT if letter in problem.gold else Outcome.WRONG, f"chose {letter}", letter)
 
-    def ballots(self, readings: Mapping[int, Reading], problem: Problem) -> list[Hashable]:
-        """By the distance from the right option, which a rotation leaves alone."""
-        return [
-            (ord(reading.answer or "A") - ord(self.for_draw(problem, draw).gold[0])) % len(problem.choices)
-            for draw, reading in readings.items()
-        ]
+    def ballots(self, answered: Sequence[tuple[Reading, Problem]]) -> list[Hashable]:
+        """By the option's text, since its letter changes with the order."""
+        return [problem.choices[ascii_uppercase.index(r.answer or "A")] or r.answer for r, problem in answered]

@@ -1,6 +1,6 @@
 """A boxed expression, compared by value."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from custom_metrics.cells import literal_in, text_in
@@ -61,9 +61,10 @@ class Math(Kind):
             text, problem.gold, problem.question, require_box=require_box, cut_off=cut_off, rounded_golds=rounded_golds
         )
 
-    def ballots(self, readings: Mapping[int, Reading], problem: Problem) -> list[Hashable]:
+    def ballots(self, answered: Sequence[tuple[Reading, Problem]]) -> list[Hashable]:
         """The right answers vote together, whatever their form."""
         from custom_metrics.maths.votes import leaders_of  # one draw needs no parser
 
-        leaders = leaders_of((r.answer or "" for r in readings.values() if not r.correct), problem.question)
-        return [None if reading.correct else leaders[reading.answer or ""] for reading in readings.values()]
+        readings, problems = zip(*answered, strict=True)
+        leaders = leaders_of((r.answer or "" for r in readings if not r.correct), problems[0].question)
+        return [None if reading.correct else leaders[reading.answer or ""] for reading in readings]

@@ -15,7 +15,7 @@ from custom_metrics.text import shorten
 # Characters. GraphWalks' longest prompts have 1.75 million for a million tokens, so this lies between 128k and 256k.
 DEFAULT_EDGES = (300_000,)
 
-_ALSO = {"subject": ("type",)}  # MATH's own name for it
+_ALSO = {"subject": ("type", "category", "High-level domain")}  # as MATH, MMLU-Pro and GPQA call it
 
 
 class Label(NamedTuple):
@@ -48,8 +48,8 @@ class Breakdown:
 
     def _label_in(self, column: str, row: Row, entry: Entry) -> Label | None:
         value = cell_in(row, column, *_ALSO.get(column.lower(), ()))
-        if value is None and column.lower() in ("domain", "task") and entry.group:
-            value = getattr(entry.attempt.kind.options, "dataset_config", None) or entry.task
+        if value is None and column.lower() in ("domain", "task") and entry.groups:
+            value = getattr(entry.kind and entry.kind.options, "dataset_config", None) or entry.task
         text = shorten(text_in(value), 200)
         if not text:
             return None
@@ -60,9 +60,9 @@ class Breakdown:
 
     def _label(self, column: str, entry: Entry) -> Label | None:
         if column.lower() == "length":
-            question = entry.attempt.problem.question
+            question = entry.problem.question
             return self._length(len(question)) if question else None
-        labels = {self._label_in(column, row, entry) for row in entry.rows or [entry.doc]} - {None}
+        labels = {self._label_in(column, rollout.row, entry) for rollout in entry.rollouts} - {None}
         if len(labels) > 1 and self._insist:
             raise UsageError(
                 f"The rollouts of problem {entry.id} differ in {column!r}, and --by divides whole problems. "
@@ -74,7 +74,7 @@ class Breakdown:
         cell = tuple(self._label(column, entry) for column in self.columns)
         if self._missing:
             self._missing -= {column for column, label in zip(self.columns, cell, strict=True) if label}
-            self._seen |= dict.fromkeys(entry.doc)
+            self._seen |= dict.fromkeys(entry.rollouts[0].row)
         return cell
 
     def check(self) -> None:

@@ -1,17 +1,28 @@
-"""The figures of a table: one for each run and task, or each part of a task."""
+"""The figures of a table, one for each run and task or part of a task, and their ranking."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from custom_metrics.messages import UsageError
 from custom_metrics.runs.breakdown import Cell, labelled
-from custom_metrics.runs.collection import Collection
+from custom_metrics.runs.collection import Benchmark, Collection
 from custom_metrics.runs.measures import average, check_metric, measure
-from custom_metrics.runs.pairing import Benchmark
-from custom_metrics.runs.results import Result
+from custom_metrics.runs.scores import ProblemScore
 from custom_metrics.runs.stats import Estimate
+from custom_metrics.scoring.metrics import is_count
 
 AVERAGE = "average"
+
+
+def fixed(value: float, digits: int) -> str:
+    """A half rounds up, although 28.75 may be held as 28.7499…."""
+    return f"{value + 1e-9:.{digits}f}"
+
+
+def as_printed(value: float, metric: str) -> str:
+    """A count, or a share in percent."""
+    return fixed(value, 0) if is_count(metric) else fixed(100 * value, 1)
 
 
 class Figure(NamedTuple):
@@ -22,62 +33,104 @@ class Figure(NamedTuple):
     high: float | None
     n: int  # problems
     rollouts: Sequence[int] = ()  # the numbers of them that its problems have
-    is_partial: bool = False  # another run has problems that this one lacks
+    flags: Sequence[str] = ()
+    is_incomplete: bool = False
+    has_other_problems: bool = False  # than the largest run
+
+    @property
+    def competes(self) -> bool:
+        return self.value is not None and not self.is_incomplete and not self.has_other_problems
 
 
 class Part(NamedTuple):
     task: str
+    metric: str
     labels: list[str]  # one for each column of the breakdown
     figures: dict[int, Figure]  # by run
     is_comparable: bool  # the metric means the same in every run
+    higher_is_better: bool | None
+
+    def ranking(self) -> list[int]:
+        """The runs that compete, from the best, and then the others, from the largest."""
+        sign = -1 if self.higher_is_better is False else 1
+
+        def rank(run: int) -> tuple[bool, int, float]:
+            figure = self.figures[run]
+            return figure.competes, figure.n, sign * (figure.value or 0)
+
+        return sorted(self.figures, key=rank, reverse=True)
+
+    def best(self) -> list[int]:
+        """Figures that are printed alike are treated alike. A run with no rival is not the best."""
+        rivals = [run for run in self.ranking() if self.figures[run].competes]
+        if len(rivals) < 2 or self.higher_is_better is None or not self.is_comparable:
+            return []
+        printed = {run: as_printed(self.figures[run].value or 0, self.metric) for run in rivals}
+        return [run for run in rivals if printed[run] == printed[rivals[0]]]
 
 
 class Grid(NamedTuple):
-    metric: str
+    metrics: Sequence[str]
     runs: list[str]
     columns: Sequence[str]  # of the breakdown
     parts: list[Part]
 
 
-def _figure(estimate: Estimate | None, problems: int, rollouts: Sequence[int], *, is_partial: bool) -> Figure:
-    if not estimate:
-        return Figure(None, None, None, problems, rollouts, is_partial)
-    return Figure(*estimate, rollouts, is_partial)
+def _figure(estimate: Estimate | None, problems: int) -> Figure:
+    return Figure(*estimate) if estimate else Figure(None, None, None, problems)
 
 
-def _parts(benchmark: Benchmark, metric: str) -> Iterator[Part]:
-    problems: dict[Cell, dict[int, list[Result]]] = defaultdict(lambda: defaultdict(list))
-    numbers: dict[Cell, set[int]] = defaultdict(set)
-    for run, results in benchmark.runs.items():
-        for number, problem in results.by_number().items():
-            problems[problem.cell][run].append(problem)
-            numbers[problem.cell].add(number)
-    rollouts = {run: results.rollouts() for run, results in benchmark.runs.items()}
-    meanings = {results.meaning_of(metric) for results in benchmark.runs.values()}
+def _parts(benchmark: Benchmark, metric: str, *, is_divided: bool) -> Iterator[Part]:
+    problems: dict[Cell, dict[int, dict[bytes, ProblemScore]]] = defaultdict(lambda: defaultdict(dict))
+    for run, scores in benchmark.runs.items():
+        for key, problem in scores.problems.items():
+            problems[problem.cell if is_divided else ()][run][key] = problem
+    rollouts = {run: scores.rollouts() for run, scores in benchmark.runs.items()}
+    is_comparable = len({scores.meaning_of(metric) for scores in benchmark.runs.values()}) == 1
     for cell, labels in labelled(problems).items():
+        sets = Counter(frozenset(own) for own in problems[cell].values())
+        largest = max(sets, key=lambda keys: (len(keys), sets[keys]))
         figures = {}
         for run, own in problems[cell].items():
+            scores = benchmark.runs[run]
             if metric == "skipped":
-                figures[run] = Figure(sum(benchmark.runs[run].skipped.values()), None, None, len(own))
+                figure = Figure(scores.counts["skipped"], None, None, len(own))
             else:
-                is_partial = len(own) < len(numbers[cell])
-                figures[run] = _figure(measure(metric, own), len(own), rollouts[run], is_partial=is_partial)
-        yield Part(benchmark.name, labels, figures, is_comparable=len(meanings) == 1)
+                figure = _figure(measure(metric, own.values()), len(own))._replace(rollouts=rollouts[run])
+            figures[run] = figure._replace(
+                flags=list(scores.flags()), is_incomplete=scores.is_incomplete, has_other_problems=own.keys() != largest
+            )
+        yield Part(benchmark.name, metric, labels, figures, is_comparable, benchmark.higher_is_better(metric))
 
 
-def _average(collection: Collection, metric: str, parts: list[Part]) -> Part:
+def whole(benchmark: Benchmark, metric: str = "reward") -> Part:
+    return next(_parts(benchmark, metric, is_divided=False))
+
+
+def mean_over_tasks(collection: Collection, metric: str = "reward") -> Part:
+    parts = [whole(benchmark, metric) for benchmark in collection.benchmarks]
+    if len({part.higher_is_better for part in parts}) > 1:
+        raise UsageError("Lower is better on only some tasks, so they have no average. Choose with --tasks.")
     figures = {}
     for run in range(len(collection.runs)):
         if complete := collection.complete(run):
-            tasks = [results.problems for results in complete]
-            is_partial = any(part.figures[run].is_partial for part in parts)
-            figures[run] = _figure(average(metric, tasks), sum(map(len, tasks)), (), is_partial=is_partial)
-    return Part(AVERAGE, [], figures, is_comparable=all(part.is_comparable for part in parts))
+            tasks = [scores.problems.values() for scores in complete]
+            is_incomplete = any(scores.is_incomplete for scores in complete)
+            figures[run] = _figure(average(metric, tasks), sum(map(len, tasks)))._replace(
+                flags=["incomplete"] if is_incomplete else [],
+                is_incomplete=is_incomplete,
+                has_other_problems=any(part.figures[run].has_other_problems for part in parts),
+            )
+    return Part(AVERAGE, metric, [], figures, all(part.is_comparable for part in parts), parts[0].higher_is_better)
 
 
-def grid_of(collection: Collection, metric: str, columns: Sequence[str], *, with_average: bool) -> Grid:
-    check_metric(metric, collection.benchmarks)
-    parts = [part for benchmark in collection.benchmarks for part in _parts(benchmark, metric)]
+def grid_of(collection: Collection, metrics: Sequence[str], columns: Sequence[str], *, with_average: bool) -> Grid:
+    for metric in metrics:
+        check_metric(metric, collection.benchmarks)
+    parts: list[Part] = []
+    for benchmark in collection.benchmarks:
+        for metric in metrics:
+            parts += _parts(benchmark, metric, is_divided=True)
     if with_average:
-        parts.append(_average(collection, metric, parts))
-    return Grid(metric, [run.name for run in collection.runs], columns, parts)
+        parts += [mean_over_tasks(collection, metric) for metric in metrics]
+    return Grid(metrics, [run.name for run in collection.runs], columns, parts)

@@ -1,50 +1,51 @@
 """A metric over the problems of one task or several, and its paired difference between two runs."""
 
 import math
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from custom_metrics.messages import UsageError
 from custom_metrics.runs import stats
-from custom_metrics.runs.pairing import Benchmark
-from custom_metrics.runs.results import Result
+from custom_metrics.runs.collection import Benchmark
+from custom_metrics.runs.scores import ProblemScore, rollouts_in
 from custom_metrics.runs.stats import Estimate, Table
 from custom_metrics.scoring.metrics import is_count, of_task
 
 _RATIO = "accuracy_answered"  # a problem's value is a pair: its right responses, and its answered ones
 
-Pairs = Sequence[tuple[Result, Result]]  # each problem in two runs
+Problems = Collection[ProblemScore]
+Pairs = Sequence[tuple[ProblemScore, ProblemScore]]  # each problem in two runs
 
 
 def check_metric(metric: str, benchmarks: list[Benchmark]) -> None:
     names: dict[str, None] = {}
     for benchmark in benchmarks:
-        for results in benchmark.runs.values():
-            for problem in results.problems:
-                trial = problem.trials[0]
-                if metric in trial.metrics or trial.value(metric) is not None:
+        for scores in benchmark.runs.values():
+            for problem in scores.problems.values():
+                seed = problem.seeds[0]
+                if metric in seed.metrics or seed.value(metric) is not None:
                     return
-                names |= dict.fromkeys(trial.metrics)
-    if voted := re.fullmatch(r"(?:pass|maj)@([1-9]\d*)", metric):
-        raise UsageError(f"{metric} needs {voted[1]} rollouts a problem, and no run has as many.")
+                names |= dict.fromkeys(seed.metrics)
+    if metric.replace("pass@", "pass^") in names:
+        raise UsageError(f"Under rotate_choices, a fixed letter earns {metric}. Use {metric.replace('@', '^')}.")
+    if size := rollouts_in(metric):
+        raise UsageError(f"{metric} needs {size} rollouts a problem, and no run has as many.")
     raise UsageError(f"No run has the metric {metric!r}. Choose one of: {', '.join(names)}.")
 
 
-def _values(metric: str, problems: Sequence[Result]) -> list[list[Any]] | None:
+def _values(metric: str, problems: Problems) -> list[list[Any]] | None:
     """By problem and seed. None unless all are known."""
-    table = [[trial.value(metric) for trial in problem.trials] for problem in problems]
+    table = [[seed.value(metric) for seed in problem.seeds] for problem in problems]
     return None if not table or any(None in row for row in table) else table
 
 
-def _draws(metric: str, problems: Sequence[Result]) -> float:
+def _draws(metric: str, problems: Problems) -> float:
     """How many independent values a problem's score averages: 32 rollouts give 32 of reward, and 4 of pass@8.
 
     Where problems differ in it, this is the harmonic mean.
     """
-    size = metric.partition("@")[2]
-    used = int(size) if size else 1
-    return 1 / stats.mean([used / problem.draws for problem in problems])
+    used = rollouts_in(metric) or 1
+    return 1 / stats.mean([used / problem.rollouts for problem in problems])
 
 
 def _linearised(pairs: list[list[Any]]) -> Table:
@@ -62,7 +63,7 @@ def _means(table: Table) -> list[float]:
     return [stats.mean(row) for row in table]
 
 
-def average(metric: str, tasks: Sequence[Sequence[Result]]) -> Estimate | None:
+def average(metric: str, tasks: Sequence[Problems]) -> Estimate | None:
     """The mean over tasks, which have the same seeds. None unless the metric is known for every problem."""
     tables, estimates = [], []
     for problems in tasks:
@@ -79,7 +80,7 @@ def average(metric: str, tasks: Sequence[Sequence[Result]]) -> Estimate | None:
     return stats.clipped(estimate, 0.0, math.inf if is_count(metric) else 1.0)
 
 
-def measure(metric: str, problems: Sequence[Result]) -> Estimate | None:
+def measure(metric: str, problems: Problems) -> Estimate | None:
     return average(metric, [problems])
 
 

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from custom_metrics.messages import UsageError, some
+from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.finding import Run, short_names, unique
-from custom_metrics.runs.notes import setup_differences
-from custom_metrics.runs.pairing import Benchmark
-from custom_metrics.runs.results import Results
+from custom_metrics.runs.scores import Scores, differences
 
 # With the mark before it
 _SEED = re.compile(r"[-_ .,]?seed[-_= ]?\d+(?![a-z\d])", re.I)  # "seed-0", "_Seed=42"
@@ -32,9 +32,9 @@ def _check_poolable(runs: list[Run]) -> None:
                 f"{run.shared_folder} holds several runs under different settings, so it is not one seed. "
                 "Move the logs that should not count to another folder."
             )
-        if run.files[0].resolve() in seen:
+        if run.files[0].path.resolve() in seen:
             raise UsageError(f"{run.label} is given twice, and would count as two seeds. Name it once.")
-        seen.add(run.files[0].resolve())
+        seen.add(run.files[0].path.resolve())
 
 
 def _chosen_paths(runs: list[Run]) -> list[str]:
@@ -63,38 +63,26 @@ def _without_seeds(paths: list[str]) -> str:
     return str(Path(*parts)) if parts else "seeds"
 
 
-def _pooled_results(seeds: dict[str, Results], lacking: list[str]) -> Results | None:
-    """On the problems that every seed has. None if there are none."""
-    (first_name, first), *others = seeds.items()
-    by_number = [results.by_number() for results in seeds.values()]
-    pooled = Results(first.task, seeds=tuple(seeds), headline=first.headline)
-    for number, problem in first.by_number().items():
-        if all(number in problems for problems in by_number):
-            pooled.numbers.append(number)
-            pooled.problems.append(problem._replace(trials=tuple(each[number].trials[0] for each in by_number)))
-    for results in seeds.values():
-        pooled.absorb(results)
+def _pooled_scores(seeds: dict[str, Scores], lacking: list[str]) -> Scores:
+    """On the problems that every seed has."""
+    first = next(iter(seeds.values()))
+    pooled = replace(first, problems={}, seeds=tuple(seeds), settings=defaultdict(set), counts=Counter(), remarks={})
+    for key, problem in first.problems.items():
+        if all(key in scores.problems for scores in seeds.values()):
+            pooled.problems[key] = problem._replace(seeds=tuple(each.problems[key].seeds[0] for each in seeds.values()))
+    for scores in seeds.values():
+        pooled.absorb(scores)
     if lacking:
-        pooled.remarks.append(f"has no results of {some(lacking)} here, and pools the others")
-    if len(pooled.problems) < max(map(len, by_number)):
-        pooled.remarks.append(f"is scored on the {len(pooled.problems):,} problems that all its seeds have")
-    for name, results in others:
-        for said in setup_differences(first, results, (first_name, name)):
-            pooled.remarks.append(f"pools {first_name} with {name}. {said.removesuffix('.')}")
-    return pooled if pooled.problems else None
+        pooled.remarks[f"The task is absent from {some(lacking)}, and the other seeds are pooled."] = None
+    if differing := differences(seeds):
+        pooled.remarks[differing.replace("The runs", "The seeds", 1)] = None
+    if any(len(scores.problems) > len(pooled.problems) for scores in seeds.values()):
+        pooled.remarks["The score is on the problems that all seeds have."] = None
+    return pooled
 
 
-def _pooled_run(seeds: list[Run], label: str, name: str) -> Run:
-    notes = [note for run in seeds for note in run.notes]
-    if len(seeds) > 1:
-        notes.append(f"{name} pools {len(seeds)} seeds: {some([run.name for run in seeds])}.")
-    elif _masked(name) != name:
-        notes.append(f"{name} is taken as fixed: no other run's name differs from its own in a seed alone.")
-    models = dict.fromkeys(run.model for run in seeds if run.model)
-    return Run(label, [], name, ", ".join(models) or None, notes=tuple(notes))
-
-
-def pool(runs: list[Run], benchmarks: list[Benchmark]) -> tuple[list[Run], list[Benchmark]]:
+def pool(collection: Collection) -> Collection:
+    runs, benchmarks, remarks = collection
     _check_poolable(runs)
     paths = _chosen_paths(runs)
     groups: dict[str, list[int]] = defaultdict(list)  # of the runs' numbers
@@ -102,19 +90,22 @@ def pool(runs: list[Run], benchmarks: list[Benchmark]) -> tuple[list[Run], list[
         groups[_masked(path)].append(number)
     labels = [_without_seeds([paths[number] for number in members]) for members in groups.values()]
     names = unique(short_names(labels))
-    pooled_runs = []
-    pooled = [Benchmark(problems=benchmark.problems) for benchmark in benchmarks]
+    pooled_runs, sentences = [], []
+    pooled = [replace(benchmark, runs={}) for benchmark in benchmarks]
     for place, members in enumerate(groups.values()):
-        pooled_runs.append(_pooled_run([runs[number] for number in members], labels[place], names[place]))
+        name = names[place]
+        models = dict.fromkeys(runs[number].model or "" for number in members)
+        pooled_runs.append(Run(labels[place], [], name, ", ".join(filter(None, models)) or None))
+        if len(members) > 1:
+            sentences.append(f"{name} pools {len(members)} seeds: {some([runs[number].name for number in members])}.")
+        elif _masked(name) != name:
+            sentences.append(f"{name} is taken as fixed: no other run's name differs from its own in a seed alone.")
         for benchmark, result in zip(benchmarks, pooled, strict=True):
             seeds = {runs[number].name: benchmark.runs[number] for number in members if number in benchmark.runs}
             if not seeds:
                 continue
             lacking = [runs[number].name for number in members if number not in benchmark.runs]
-            results = _pooled_results(seeds, lacking)
-            if not results:
-                raise UsageError(
-                    f"The seeds of {names[place]} share no problem of {benchmark.name}, so they cannot be pooled."
-                )
-            result.runs[place] = results
-    return pooled_runs, pooled
+            result.runs[place] = _pooled_scores(seeds, lacking)
+            if not result.runs[place].problems:
+                raise UsageError(f"The seeds of {name} share no problem of {benchmark.name}, so they cannot be pooled.")
+    return Collection(pooled_runs, pooled, [*remarks, " ".join(sentences)] if sentences else remarks)

@@ -1,30 +1,37 @@
-"""Score saved runs again, with little of them in memory."""
+"""Score saved runs again under the user's options, with little of them in memory."""
 
-import itertools
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from custom_metrics import options as task_options
-from custom_metrics.data.files import read_rows
-from custom_metrics.kinds import EVERY_OPTION, Kind
+from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
 from custom_metrics.kinds.judged import JudgeOptions, is_judged
-from custom_metrics.messages import UsageError, log
-from custom_metrics.runs.entries import LOG_NAME, Entry, OtherTask, log_entries
+from custom_metrics.messages import UsageError
+from custom_metrics.outcome import Outcome, Reading
+from custom_metrics.runs.entries import COLUMN_OPTIONS, LOGGED, Entry, Layout
 from custom_metrics.runs.finding import Run
-from custom_metrics.runs.plain import COLUMN_OPTIONS, Layout, plain_entries
-from custom_metrics.runs.traces import trace_entries
+from custom_metrics.runs.merging import SavedTask, tasks_in
 from custom_metrics.scoring.closers import Closers
 from custom_metrics.scoring.judge import FAILED, Judge
 from custom_metrics.scoring.scorer import Scored, score
-from custom_metrics.storage import Spool
+from custom_metrics.scoring.votes import Votes
 
 RESCORABLE = ", ".join([*(name for name, about in EVERY_OPTION.items() if about.rescorable), *COLUMN_OPTIONS])
 # A batch keeps a judge's requests side by side, and memory flat.
 BATCH_PROBLEMS, BATCH_CHARS = 256, 2_000_000
 
 Stream = Iterator[tuple[Entry, Scored]]
+
+
+def _as_logged(entry: Entry) -> Scored:
+    readings = []
+    for rollout in entry.rollouts:
+        metric, value = next(iter(rollout.logged.items()))
+        outcome = Outcome.CORRECT if value == 1 else Outcome.WRONG
+        readings.append(Reading(outcome, f"the log has {metric} {value:g}", scores={"reward": value}))
+    count = len(readings)
+    reward = sum(reading.reward for reading in readings) / count
+    return Scored({"reward": reward}, readings, [None] * count, Votes((), (), count))
 
 
 class Rescorer:
@@ -42,25 +49,28 @@ class Rescorer:
                 task_options.check(key, value, EVERY_OPTION[key])
             elif not isinstance(value, dict):
                 raise UsageError(f"Unknown option {key!r}. A saved run can change: {RESCORABLE}.")
+        if kind not in (None, LOGGED, *KINDS):
+            raise UsageError(f"The kind must be math, letters, nodes or {LOGGED}, not {kind!r}.")
         self.metadata = metadata
-        self.layout = Layout(kind, response_column, metadata)
+        self.layout = Layout(kind, response_column, {name: metadata.get(name) for name in COLUMN_OPTIONS})
         self.judge_failed = False
         self._watch = watch
-        self._tasks = {named["task"] for run in runs for file in run.files if (named := LOG_NAME.fullmatch(file.name))}
-        self.passed_over: dict[str, list[str]] = defaultdict(list)  # other tasks, by the run's name
-        self._has_scored = False
-        self._refusal: OtherTask | None = None
+        self._tasks = {file.task for run in runs for file in run.files if file.task}
         self._judges: dict[JudgeOptions, Judge] = {}
+        self._readers: dict[tuple[Kind, str], tuple[Kind, Judge | None]] = {}
+        self._closers = Closers()  # of the run that is being scored
+        given = {"--kind": kind, "--response-column": response_column} | metadata
+        self._unused = {name for name, value in given.items() if value is not None}
 
-    def _kind(self, entry: Entry) -> tuple[Kind, Judge | None]:
+    def _reader(self, kind: Kind, task: SavedTask) -> tuple[Kind, Judge | None]:
         """The saved options under the user's. A saved judge's rulings stand, and it is not called unasked."""
-        kind = entry.attempt.kind
-        scopes = task_options.scopes_of(kind.name, entry.group, entry.task)
+        scopes = task_options.scopes_of(kind.name, task.groups, task.name)
         known, saved = kind.options.about(), kind.options.as_dict()
         chosen = task_options.chosen(known, EVERY_OPTION, self.metadata, scopes)
         near_misses = list(task_options.near_misses(known, EVERY_OPTION, self.metadata, scopes, self._tasks))
         if near_misses:
             raise UsageError(near_misses[0])
+        self._unused -= {*chosen, *scopes, task_options.TAG}
         wanted = kind.of(chosen).options
         for name in chosen:
             if not known[name].rescorable and getattr(wanted, name) != saved[name]:
@@ -72,71 +82,58 @@ class Rescorer:
             self._judges[key] = Judge(key)
         return kind.of(saved | chosen | judging), self._judges[key]
 
-    def _entries(self, path: Path) -> Iterator[Entry]:
-        rows = read_rows(path, may_be_cut=True)
-        first = list(itertools.islice(rows, 1))
-        rows = itertools.chain(first, rows)
-        names = first[0][1].keys() if first else set()
-        if {"doc", "resps"} <= names:
-            return log_entries(rows, path)
-        if {"task", "traces"} <= names:
-            return trace_entries(rows, path, self.layout)
-        return plain_entries(rows, path, self.layout)
+    def _note_use_of_flags(self, entry: Entry) -> None:
+        wanted = self.layout.kind or ""
+        is_as_wanted = isinstance(entry.kind, KINDS.get(wanted, ())) if entry.kind else wanted == LOGGED
+        if is_as_wanted:
+            self._unused.discard("--kind")
+        if entry.place is None:
+            self._unused.discard("--response-column")
+
+    def tasks_of(self, run: Run) -> tuple[list[SavedTask], list[str]]:
+        """With notes on the files that gave none. Score them before the next run is read."""
+        tasks, notes = tasks_in(run.files, self.layout)
+        self._closers = Closers()  # it takes all the responses to tell how reasoning is to be read
+        for task in tasks:
+            for entry in task.entries():
+                self._note_use_of_flags(entry)
+                if entry.kind:
+                    kind, _ = self._reader_of(entry.kind, task)
+                    for rollout in entry.rollouts:
+                        self._closers.add(task.name, rollout.response, kind.options.markers, entry.prefix)
+        return tasks, notes
+
+    def _reader_of(self, kind: Kind, task: SavedTask) -> tuple[Kind, Judge | None]:
+        if (kind, task.name) not in self._readers:
+            self._readers[kind, task.name] = self._reader(kind, task)
+        return self._readers[kind, task.name]
 
     def _score(self, batch: list[Entry], judge: Judge | None) -> Stream:
-        results = score([entry.attempt for entry in batch], judge)
+        results = score([entry.attempt(entry.kind) for entry in batch if entry.kind], judge)
         if judge and any(FAILED in result.rulings for result in results):
             self.judge_failed = True
         return zip(batch, results, strict=True)
 
-    def _entries_of_run(self, run: Run) -> Iterator[Entry]:
-        for file in run.files:
-            try:
-                yield from self._entries(file)
-            except OtherTask as refusal:
-                named = LOG_NAME.fullmatch(file.name)
-                self.passed_over[run.name].append(named["task"] if named else file.name)
-                self._refusal = refusal
-                if file == Path(run.label):  # the user has named this very file
-                    raise
-                log.warning(f"Skipping {file.name}: not a task that final-answer scores.")
-
-    def _prepared(self, run: Run) -> Iterator[tuple[Entry, Judge | None]]:
-        """The entries wait on disk, because it takes all of them to tell how reasoning is to be read."""
-        spool, closers = Spool(), Closers()
-        kinds: dict[tuple[Kind, str], tuple[Kind, Judge | None]] = {}
-        readers = []  # the kind and the judge of each entry
-        for entry in self._entries_of_run(run):
-            key = entry.attempt.kind, entry.task
-            if key not in kinds:
-                kinds[key] = self._kind(entry)
-            kind, judge = kinds[key]
-            for response in entry.attempt.responses:
-                closers.add(entry.task, response, kind.options.markers, entry.attempt.prefix)
-            spool.add(entry)
-            readers.append((kind, judge))
-        conclusions = {task: closers.conclusion(task) for _, task in kinds}
-        for number, (kind, judge) in enumerate(readers):
-            entry = spool[number]
-            needs_closer = max(entry.attempt.needs_closer, conclusions[entry.task])
-            yield entry._replace(attempt=entry.attempt._replace(kind=kind, needs_closer=needs_closer)), judge
-
-    def _run(self, run: Run) -> Stream:
+    def _scored(self, task: SavedTask) -> Stream:
         batch: list[Entry] = []
         chars, judge = 0, None
-        for entry, own_judge in self._prepared(run):
-            self._has_scored = True
-            is_full = len(batch) >= BATCH_PROBLEMS or chars >= BATCH_CHARS
-            if is_full or own_judge is not judge:
+        needs_closer = self._closers.conclusion(task.name)
+        for entry in task.entries():
+            if not entry.kind:
+                yield entry, _as_logged(entry)
+                continue
+            if len(batch) >= BATCH_PROBLEMS or chars >= BATCH_CHARS:
                 yield from self._score(batch, judge)
-                batch, chars, judge = [], 0, own_judge
-            batch.append(entry)
-            chars += len(entry.attempt.problem.question) + sum(each.chars for each in entry.attempt.responses)
+                batch, chars = [], 0
+            kind, judge = self._reader_of(entry.kind, task)
+            batch.append(entry._replace(kind=kind, needs_closer=max(entry.needs_closer, needs_closer)))
+            chars += len(entry.problem.question) + sum(rollout.response.chars for rollout in entry.rollouts)
         yield from self._score(batch, judge)
 
-    def scored(self, run: Run) -> Stream:
-        return self._watch(run.name, self._run(run)) if self._watch else self._run(run)
+    def scored(self, run: Run, task: SavedTask) -> Stream:
+        return self._watch(run.name, self._scored(task)) if self._watch else self._scored(task)
 
-    def check_any_scored(self) -> None:
-        if self._refusal and not self._has_scored:
-            raise self._refusal
+    def check_all_used(self) -> None:
+        """Call once every run is read."""
+        if self._unused:
+            raise UsageError(f"{min(self._unused)} applies to no task of these runs. Remove it.")

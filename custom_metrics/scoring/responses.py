@@ -12,11 +12,11 @@ REFUSAL = "refusal"
 INTERRUPTED = "interrupted"
 # What servers give as `finish_reason`, by what it means.
 _FINISH_REASONS = {
-    STOP: "stop end_turn stop_sequence eos eos_token complete tool_calls tool_use function_call",
-    LENGTH: "length max_tokens model_length model_context_window_exceeded",
+    STOP: "stop end_turn stop_sequence eos eos_token complete completed tool_calls tool_use function_call",
+    LENGTH: "length max_tokens max_output_tokens model_length model_context_window_exceeded",
     REPETITION: "repetition",
     REFUSAL: "refusal content_filter content_filtered safety prohibited_content blocklist recitation spii",
-    INTERRUPTED: "interrupted error abort aborted cancelled canceled insufficient_system_resource",
+    INTERRUPTED: "interrupted error failed abort aborted cancelled canceled insufficient_system_resource",
 }
 _MEANINGS = {word: meaning for meaning, words in _FINISH_REASONS.items() for word in words.split()}
 
@@ -108,10 +108,24 @@ def _from_sglang(output: dict[str, Any]) -> Response:
     return from_message({"content": output["text"]}, reason, about.get("completion_tokens"))
 
 
+def _from_responses_api(reply: dict[str, Any]) -> Response:
+    parts = []
+    for item in reply["output"]:
+        if item["type"] == "message":
+            parts += item["content"]
+        elif item["type"] == "reasoning":
+            thoughts = [part["text"] for part in item.get("content") or item.get("summary") or []]
+            parts.append({"type": "reasoning", "text": "\n".join(thoughts)})
+    reason = (reply.get("incomplete_details") or {}).get("reason") or reply.get("status")
+    return from_message({"content": parts}, reason, (reply.get("usage") or {}).get("output_tokens"))
+
+
 def from_reply(reply: Any) -> list[Response]:
     """The responses in the body of a server's reply."""
     if isinstance(reply, list):
         return list(map(_from_sglang, reply))
+    if "output" in reply:
+        return [_from_responses_api(reply)]
     if "text" in reply and "choices" not in reply:
         return [_from_sglang(reply)]
     usage = reply.get("usage") or {}

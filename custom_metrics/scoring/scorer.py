@@ -31,6 +31,10 @@ class Attempt(NamedTuple):
     skipped: int = 0  # prompts that the task left out
     rulings: Sequence[str | None] = ()  # what a judge said of each response earlier
     needs_closer: NeedsCloser = NeedsCloser.NONE  # as the whole run shows
+    shown: Sequence[Problem] = ()  # the problem as each response saw it, if a saved run says so
+
+    def as_shown(self) -> Sequence[Problem]:
+        return self.shown or [self.kind.for_draw(self.problem, draw) for draw in range(len(self.responses))]
 
 
 class Scored(NamedTuple):
@@ -74,10 +78,9 @@ def read(
 
 
 def _readings(attempt: Attempt) -> list[Reading]:
-    kind = attempt.kind
     return [
-        read(kind, response, kind.for_draw(attempt.problem, draw), attempt.prefix, attempt.needs_closer)
-        for draw, response in enumerate(attempt.responses)
+        read(attempt.kind, response, problem, attempt.prefix, attempt.needs_closer)
+        for response, problem in zip(attempt.responses, attempt.as_shown(), strict=True)
     ]
 
 
@@ -97,7 +100,7 @@ def score(attempts: Sequence[Attempt], judge: Judge | None) -> list[Scored]:
     readings = [_readings(attempt) for attempt in attempts]
     # A response that was cut off is not sent: the judge could only guess where it was heading.
     open_cases = {
-        (at, draw): (parts_of(response, a.kind, a.prefix).said.strip(), a.kind.for_draw(a.problem, draw).choices)
+        (at, draw): (parts_of(response, a.kind, a.prefix).said.strip(), a.as_shown()[draw].choices)
         for at, a in enumerate(attempts)
         if is_judged(a.kind.options)
         for draw, response in enumerate(a.responses)
@@ -110,11 +113,10 @@ def score(attempts: Sequence[Attempt], judge: Judge | None) -> list[Scored]:
     else:
         rulings = {(at, draw): attempts[at].rulings[draw] for at, draw in open_cases if attempts[at].rulings}
     for (at, draw), ruling in rulings.items():
-        problem = attempts[at].kind.for_draw(attempts[at].problem, draw)
-        readings[at][draw] = _with_ruling(readings[at][draw], ruling, problem)
+        readings[at][draw] = _with_ruling(readings[at][draw], ruling, attempts[at].as_shown()[draw])
     scored = []
     for at, attempt in enumerate(attempts):
-        votes = count_votes(attempt.kind, readings[at], attempt.problem)
+        votes = count_votes(attempt.kind, readings[at], attempt.as_shown())
         metrics = problem_metrics(attempt.kind, attempt.responses, readings[at], votes, attempt.skipped)
         own_rulings = [rulings.get((at, draw)) for draw in range(votes.draws)]
         scored.append(Scored(metrics, readings[at], own_rulings, votes))

@@ -20,14 +20,14 @@ class Votes(NamedTuple):
     draws: int
 
 
-def count_votes(kind: Kind, readings: Sequence[Reading], problem: Problem) -> Votes:
-    answered = {draw: reading for draw, reading in enumerate(readings) if reading.answered}
+def count_votes(kind: Kind, readings: Sequence[Reading], problems: Sequence[Problem]) -> Votes:
+    answered = [(reading, problem) for reading, problem in zip(readings, problems, strict=True) if reading.answered]
     try:
-        ballots = kind.ballots(answered, problem) if len(answered) > 1 else list(answered)
+        ballots = kind.ballots(answered) if len(answered) > 1 else Kind.ballots(kind, answered)
     except Exception:  # as in `read`, a fault of ours must not lose the run
         report_fault("the answers vote by their spelling")
-        ballots = Kind.ballots(kind, answered, problem)
-    counts = Counter(zip(ballots, (reading.correct for reading in answered.values()), strict=True))
+        ballots = Kind.ballots(kind, answered)
+    counts = Counter(zip(ballots, (reading.correct for reading, _ in answered), strict=True))
     right = sorted(count for (_, is_right), count in counts.items() if is_right)
     wrong = sorted(count for (_, is_right), count in counts.items() if not is_right)
     return Votes(tuple(right), tuple(wrong), len(readings))

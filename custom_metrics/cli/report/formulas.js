@@ -20,14 +20,28 @@ function formula(source, trees) {
   return node;
 }
 
+// What the list was searched for, which the open problem marks.
+let sought = null;
+
+// A typeset formula is marked whole.
+function marked(piece, trees, hit = sought && placeIn(piece, sought)) {
+  if (!hit || hit.end <= 0 || hit.start >= piece.length) return formula(piece, trees);
+  if (trees.has(piece)) return html("mark", {}, formula(piece, trees));
+  const start = Math.max(0, hit.start);
+  return [piece.slice(0, start), html("mark", {}, piece.slice(start, hit.end)), piece.slice(hit.end)];
+}
+
 function prose(text, trees) {
-  const pieces = text.split(FORMULA);  // text, formula, text and so on
+  const pieces = text.split(FORMULA), hit = sought && placeIn(text, sought);  // text, formula, text and so on
   const isDisplay = at => trees.get(pieces[at])?.[1].display === "block";
+  let end = 0;
   return pieces.map((piece, at) => {
-    if (at % 2) return formula(piece, trees);
+    end += piece.length;
     // A display already stands on a line of its own.
     if (isDisplay(at - 1)) piece = piece.trimStart();
-    return isDisplay(at + 1) ? piece.trimEnd() : piece;
+    const start = end - piece.length;
+    if (isDisplay(at + 1)) piece = piece.trimEnd();
+    return marked(piece, at % 2 ? trees : new Map(), hit && { start: hit.start - start, end: hit.end - start });
   });
 }
 

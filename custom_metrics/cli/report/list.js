@@ -3,21 +3,23 @@ const PAGE = 50, MAX_QUERY = 200, AROUND = 60;  // problems; characters; charact
 const FILTERS = ["task", "run", "outcome", "beats", "part", "q"];
 const form = document.forms[0];
 
+const typedIn = view => view.q?.trim().slice(0, MAX_QUERY);
 const runsChosen = (problem, { run }) => problem.runs.filter(own => !run || own.run === +run);
 
 function passes(problem, view) {
   const { task, outcome, beats, part } = view;
   if ((task && problem.task !== +task) || (part && !problem.parts.includes(part))) return false;
   const rival = beats && problem.runs.find(own => own.run === +beats), wanted = outcomesNamed(outcome);
+  const isBetter = own => data.benchmarks[problem.task].isLowerBetter ? own.reward < rival?.reward : own.reward > rival?.reward;
   return runsChosen(problem, view).some(own =>
-    (!outcome || own.outcomes.some(each => wanted.includes(each))) && (!beats || own.reward > rival?.reward));
+    (!outcome || own.outcomes.some(each => wanted.includes(each))) && (!beats || isBetter(own)));
 }
 
 let latest = {};  // the last matches, kept for paging and Back
 
 // Gives `{ found, isAnyOrder }`, where `found` pairs each problem with its hit; or null if the search was given up.
 async function matching(view, job) {
-  const filters = JSON.stringify(FILTERS.map(name => view[name] || "")), query = view.q?.trim().slice(0, MAX_QUERY);
+  const filters = JSON.stringify(FILTERS.map(name => view[name] || "")), query = typedIn(view);
   if (filters === latest.filters) return latest.matches;
   const candidates = problems.filter(problem => passes(problem, view));
   const matches = query ? await search(candidates, query, view.run, job) : { found: candidates.map(problem => ({ problem })) };
@@ -25,7 +27,6 @@ async function matching(view, job) {
   return matches;
 }
 
-// A link from another report may name what this one lacks. That is dropped from the view.
 function fillForm(view) {
   const runs = data.runs.map((run, at) => [`${at}`, run.name]), same = names => names.map(name => [name, name]);
   const parts = distinct(problems.filter(problem => !view.task || problem.task === +view.task).flatMap(problem => problem.parts));
@@ -47,8 +48,8 @@ function showSearching(share) {
   for (const id of ["responses", "pages", "any-order", "problems"]) $(id).replaceChildren();
 }
 
-function snippet({ text, run, start, end }) {
-  const from = Math.max(0, start - AROUND), to = end + AROUND;
+function snippet({ text, run, query }) {
+  const { start, end } = placeIn(text, query), from = Math.max(0, start - AROUND), to = end + AROUND;
   const before = text.slice(from, start), after = text.slice(end, to);  // neither may be cut inside a number
   return html("div", { class: "quiet snippet" }, run && [runName(run), ": "],
     from > 0 ? before.replace(/^[\d.,]*/, "…") : before,

@@ -24,21 +24,26 @@ function fitTables() {
   for (const each of tables.filter(each => each.offsetWidth > room(each))) each.classList.add("stacked");
 }
 
-function score(estimate, run, { hasBar = true, metric = "" } = {}) {
+function score(estimate, run, { hasBar = true, metric = "", flags = [] } = {}) {
   if (!estimate) return "unknown";
   const { mean, low, high, n } = estimate;
   const bar = html("div", { class: "track", style: `--colour: ${colour(run)}`, "aria-hidden": true },
     html("i", { style: `width: ${100 * mean}%` }),
     html("b", { style: `left: ${100 * low}%; width: ${100 * (high - low)}%` }));
   return html("div", {}, `${percent(mean)}% `, metric,
-    html("small", {}, html("span", { class: "value" }, `${percent(low)}–${percent(high)},`), ` n=${n}`), hasBar && bar);
+    html("small", {}, html("span", { class: "value" }, `${percent(low)}–${percent(high)},`), ` n=${n}`), hasBar && bar,
+    flags.map(flag => html("small", { class: "note" }, flag)));
 }
 
 // What the scores measure, such as "accuracy, avg@32". Where the runs differ in it, each score says so itself.
 const metricOf = ({ metric, rollouts }) => rollouts ? `${metric}, ${rollouts}` : metric;
 const metricsDiffer = runs => distinct(runs.map(metricOf)).length > 1;
 const metricHeading = runs => metricsDiffer(runs) ? "Score" : capitalised(metricOf(runs[0]));
-const metricInCell = (runs, run) => metricsDiffer(runs) ? metricOf(runs.find(own => own.run === run)) : "";
+
+function asInCell(runs, run) {
+  const own = runs.find(each => each.run === run);
+  return { metric: metricsDiffer(runs) ? metricOf(own) : "", flags: own.flags };
+}
 
 // The gain of run b over run a, turned so that it always reads from the one that is ahead.
 function fromAhead({ mean, low, high, n, isSignificant, wins, losses }, a, b) {
@@ -64,30 +69,33 @@ function lead(gain, task, a, b) {
   ];
 }
 
-function headline({ runs, leader }) {
-  const best = runs.find(own => own.run === leader), name = data.runs[leader].name;
-  if (runs.length === 1) return `${name} scores ${percent(best.score.mean)}% (${metricOf(best)}).`;
+function headline({ runs, ranking }) {
+  const [best, second] = ranking.map(run => runs.find(own => own.run === run)), name = data.runs[best.run].name;
+  if (!second) return `${name} scores ${percent(best.score.mean)}% (${metricOf(best)}).`;
   const metrics = distinct(runs.map(own => own.metric));
   if (metrics.length > 1) return `The runs are scored by different metrics: ${metrics.join("; ")}.`;
-  const [second] = runs.filter(own => own !== best).sort((a, b) => b.score.mean - a.score.mean);
   const gain = second.leadersGain;
-  if (!gain) return `${name} scores highest, but on other problems than ${data.runs[second.run].name}.`;
+  if (!gain) return `${name} ran on other problems than ${data.runs[second.run].name}.`;
   const haveOtherProblems = gain.n < Math.max(best.score.n, second.score.n);
   const scope = haveOtherProblems ? `On the ${counted(gain.n, "problem")} that both have, ` : "";
-  return `${scope}${leadInWords(fromAhead(gain, second.run, leader))}.`;
+  return `${scope}${leadInWords(fromAhead(gain, second.run, best.run))}.`;
 }
 
 // `task` is left out for the average.
 function standings(benchmark, task) {
-  const { name, runs, leader, hasCharts } = benchmark;
-  const head = ["Run", metricHeading(runs)];
+  const { name, runs, ranking: [first], best, isLowerBetter, hasCharts } = benchmark;
+  const head = ["Run", metricHeading(runs) + (isLowerBetter ? ", lower is better" : "")];
   const rows = runs.map(own => [
     [runName(own.run), own.seeds > 1 && html("small", {}, `${own.seeds} seeds`)],
-    score(own.score, own.run, { hasBar: hasCharts, metric: metricInCell(runs, own.run) }),
+    score(own.score, own.run, { ...asInCell(runs, own.run), hasBar: hasCharts }),
   ]);
+  const standing = ({ run, leadersGain }) => {
+    if (best.includes(run)) return isLowerBetter ? "lowest score" : "highest score";
+    return run === first ? "—" : lead(leadersGain, task, run, first);
+  };
   if (runs.length > 1) {
     head.push("Lead");
-    runs.forEach((own, at) => rows[at].push(own.run === leader ? "highest score" : lead(own.leadersGain, task, own.run, leader)));
+    runs.forEach((own, at) => rows[at].push(standing(own)));
   }
   return card(link({ view: "list", task }, name), html("p", {}, html("strong", {}, headline(benchmark))),
     table(`Scores on ${name}`, head, rows), notes(benchmark.notes));
@@ -147,22 +155,23 @@ function chart(series, scoreOf) {
 function curve({ series, runs }, task) {
   const scoreOf = run => runs.find(own => own.run === run).score, title = `${metricHeading(runs)} by step`;
   const rows = series.flatMap(points => points.map(({ run, step, gain }, at) => [
-    runName(run), step.toLocaleString("en"), score(scoreOf(run), run, { hasBar: false, metric: metricInCell(runs, run) }),
+    runName(run), step.toLocaleString("en"), score(scoreOf(run), run, { ...asInCell(runs, run), hasBar: false }),
     at ? lead(gain, task, points[at - 1].run, run) : "—",
   ]));
   return card(title, chart(series, scoreOf), table(title, ["Run", "Step", metricHeading(runs), "Against the step before"], rows));
 }
 
-function breakdown({ title, column, rows }, { runs }, task) {
+function breakdown({ title, column, rows, whyNot }, { runs }, task) {
+  if (whyNot) return html("p", { class: "quiet" }, `No scores ${title}: ${whyNot}.`);
   const row = ([label, scores]) => [
     link({ view: "list", task, part: `${data.columns[column]}: ${label}` }, label),
-    ...runs.map(({ run }) => score(scores[run], run, { metric: metricInCell(runs, run) })),
+    ...runs.map(({ run }) => score(scores[run], run, asInCell(runs, run))),
   ];
   return card(`${metricHeading(runs)} ${title}`, table(title, ["Subset", ...runs.map(own => runName(own.run))], rows.map(row)));
 }
 
 function passAtCard({ passAt, runs }) {
-  const rows = passAt.map(([metric, scores]) => [metric, ...runs.map(({ run }) => score(scores[run], run))]);
+  const rows = passAt.map(([metric, scores]) => [metric, ...runs.map(({ run, flags }) => score(scores[run], run, { flags }))]);
   return card("With several rollouts", table("pass@k", ["Metric", ...runs.map(own => runName(own.run))], rows));
 }
 

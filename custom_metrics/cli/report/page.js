@@ -19,8 +19,26 @@ const colour = run => `var(--run${run % 6})`;
 const runName = run => html("span", { class: "run", style: `--colour: ${colour(run)}` }, data.runs[run].name);
 const notes = texts => texts.map(text => html("p", { class: "note" }, text));
 
-const state = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-const address = view => "#" + new URLSearchParams(Object.entries(view).filter(([, value]) => (value ?? "") !== ""));
+// The address names runs and benchmarks, whose numbers would point to others once the report is built again.
+const NAMED = { task: data.benchmarks, run: data.runs, beats: data.runs };
+const isSet = value => (value ?? "") !== "";
+
+function state() {
+  const view = Object.fromEntries(new URLSearchParams(location.hash.slice(1))), unknown = [];
+  for (const [key, items] of Object.entries(NAMED)) {
+    const at = items.findIndex(({ name }) => name === view[key]);
+    if (at < 0 && view[key]) unknown.push(view[key]);
+    view[key] = at < 0 ? "" : `${at}`;
+  }
+  if (view.problem && !problems.some(({ key }) => key === view.problem)) unknown.push("that problem");
+  return { view, unknown };
+}
+
+function address(view) {
+  const named = ([key, value]) => [key, key in NAMED ? NAMED[key][value].name : value];
+  return "#" + new URLSearchParams(Object.entries(view).filter(([, value]) => isSet(value)).map(named));
+}
+
 const link = (view, ...children) => html("a", { href: address(view) }, children);
 
 // An outcome is its place in data.outcomes. The filter also offers all those without an answer at once.
@@ -48,11 +66,11 @@ function verdictsOf({ task, runs }) {
     html("span", {}, runName(run), ": ", marks(outcomes), hasF1(run) && ` (F1 ${reward.toFixed(2)})`)));
 }
 
-const problems = data.benchmarks.flatMap((benchmark, task) => benchmark.problems.map((row, number) => {
-  const [name, start, cell, place, verdicts] = row;
+const problems = data.benchmarks.flatMap((benchmark, task) => benchmark.problems.map(row => {
+  const [key, name, start, cell, place, verdicts] = row;
   const runs = Object.entries(verdicts).map(([run, [reward, ...outcomes]]) => ({ run: +run, reward, outcomes }));
   const parts = cell.flatMap((label, at) => label ? [`${data.columns[at]}: ${label}`] : []);
-  return { key: `${task}-${number}`, task, title: `${benchmark.name} ${name}`, name, start, parts, place, runs };
+  return { key: `${benchmark.name}-${key}`, task, title: `${benchmark.name} ${name}`, name, start, parts, place, runs };
 }));
 
 async function unpack(script) {

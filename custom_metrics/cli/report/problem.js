@@ -33,13 +33,13 @@ function question(text, trees) {
 
 // A label, and then one answer or several accepted ones.
 function answers(label, values, trees) {
-  const whole = block(label, values.map((value, at) => [at > 0 && " or ", formula(value, trees)])), text = values.join(" or ");
+  const whole = block(label, values.map((value, at) => [at > 0 && " or ", marked(value, trees)])), text = values.join(" or ");
   if (text.length <= LONG_ANSWER) return whole;
   const start = text.slice(0, LONG_ANSWER / 2).replace(/\s\S*$/, "");
   return html("div", { class: "long" }, folded("Show all", whole, [label.cloneNode(true), `${start} …`]));
 }
 
-const gold = (golds, trees) => answers(html("strong", {}, "Gold: "), golds, trees);
+const gold = (golds, trees) => golds.length > 0 && answers(html("strong", {}, "Gold: "), golds, trees);
 
 function response(rollout, outcome, name, { trees, answerTrees }) {
   const { seed, answer, reason, tokens, finishReason, reasoning, text } = rollout;
@@ -73,7 +73,26 @@ function showNeighbours(view, problem, found) {
   $("neighbours").replaceChildren(to(-1, "Previous"), to(1, "Next"));
 }
 
+// The phrase if the problem has it, and otherwise its first word.
+function soughtIn(problem, texts, typed) {
+  const { phrase, words } = queriesOf(typed);
+  return fieldsOf(problem, texts).some(field => holds(field, phrase)) ? phrase : words[0];
+}
+
+function revealHit() {
+  const hit = $("problem").querySelector("mark");
+  for (let node = hit; node; node = node.parentElement) if (node.matches("details")) node.open = true;
+  hit?.scrollIntoView({ block: "center" });
+}
+
+// The two runs that the list compares stand first, side by side.
+function inOrder(runs, view) {
+  const compared = [view.run, view.beats].filter(isSet).map(Number);
+  return distinct([...compared.flatMap(run => runs.filter(own => own.run === run)), ...runs]);
+}
+
 function showProblem(view, problem, texts, allTrees) {
+  sought = typedIn(view) && soughtIn(problem, texts, typedIn(view));
   const trees = view.source ? new Map() : allTrees, answerTrees = texts?.isMaths ? trees : new Map();
   const back = link({ ...view, problem: "" }, "Back to the list");
   back.id = "back";
@@ -85,6 +104,6 @@ function showProblem(view, problem, texts, allTrees) {
     html("div", { class: "card", id: "verdicts" }, texts && gold(texts.golds, answerTrees), verdictsOf(problem)),
     html("div", { class: "card", id: "question" },
       texts?.question ? question(texts.question, trees) : ["The question is not in this report.", notes(data.leftOut)]),
-    html("div", { class: "responses" }, texts && problem.runs.map(({ run, outcomes }) =>
+    html("div", { class: "responses" }, texts && inOrder(problem.runs, view).map(({ run, outcomes }) =>
       html("section", { class: "card" }, html("h3", {}, runName(run)), responses(texts.runs[run], outcomes, view, { trees, answerTrees })))));
 }

@@ -36,21 +36,24 @@ function isInSight(node) {
 async function routeToProblem(view, problem, movesFocus, isCurrent) {
   const [texts, trees] = await Promise.all([textsOf(problem), formulasOf(problem)]);
   if (!isCurrent()) return;
+  const shownBefore = shownProblem === problem;
   showProblem(view, problem, texts, trees);
   shownProblem = problem;
   reveal("problem");
   fitFormulas();
   if (movesFocus) moveTo("problem");
+  if (!shownBefore) revealHit();
   const matches = await matching(view, { isWanted: isCurrent, onProgress() {} });
   if (isCurrent()) showNeighbours(view, problem, matches.found);
 }
 
 function route(movesFocus) {
-  const view = state(), mine = ++turn, isCurrent = () => mine === turn;
+  const { view, unknown } = state(), mine = ++turn, isCurrent = () => mine === turn;
   const problem = problems.find(each => each.key === view.problem);
   if (shownView) scrolled.set(scrollKey(shownView), scrollY);
   shownView = problem ? null : view;
   fillForm(view);
+  $("unknown").textContent = unknown.length ? `This report lacks ${unknown.join(" and ")}, which the link names.` : "";
   if (problem) return routeToProblem({ ...view, view: "list" }, problem, movesFocus, isCurrent);
   if (view.view === "list") return routeToList(view, movesFocus, isCurrent);
   shownProblem = null;
@@ -62,7 +65,7 @@ function route(movesFocus) {
 form.onsubmit = event => event.preventDefault();
 form.oninput = ({ target }) => {
   // One step of Back undoes a whole search, and not one letter of it.
-  const isTyping = target === form.q && state().q;
+  const isTyping = target === form.q && state().view.q;
   history[isTyping ? "replaceState" : "pushState"](null, "", address({ view: "list", ...Object.fromEntries(new FormData(form)) }));
   route(false);
 };

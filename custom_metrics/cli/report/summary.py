@@ -7,12 +7,11 @@ from typing import Any
 
 from custom_metrics.cli.report.store import ListedProblem
 from custom_metrics.outcome import ANSWERED, Outcome
-from custom_metrics.runs.collection import Collection
+from custom_metrics.runs.collection import Benchmark, Collection, Note
 from custom_metrics.runs.finding import Run
-from custom_metrics.runs.measures import average, average_difference, measure
-from custom_metrics.runs.notes import notes_on
-from custom_metrics.runs.pairing import Benchmark
-from custom_metrics.runs.results import Result, Results, averaged_over
+from custom_metrics.runs.grid import Part, mean_over_tasks, whole
+from custom_metrics.runs.measures import Problems, average_difference, measure
+from custom_metrics.runs.scores import ProblemScore, Scores, averaged_over, rollouts_in
 from custom_metrics.runs.stats import Estimate
 
 COLUMNS = ("subject", "level", "domain", "problem_type", "length")
@@ -41,61 +40,73 @@ def _for_page(estimate: Estimate | None) -> dict[str, Any] | None:
     return estimate._asdict() if estimate else None
 
 
-def _measured(metric: str, problems: list[Result]) -> dict[str, Any] | None:
+def _measured(metric: str, problems: Problems) -> dict[str, Any] | None:
     return _for_page(measure(metric, problems))
 
 
-def _gain(a: list[Results], b: list[Results]) -> dict[str, Any] | None:
-    """Of b over a, on one benchmark or on the average of several. None if they cannot be compared."""
+def _gain(a: list[Scores], b: list[Scores], *, is_lower_better: bool) -> dict[str, Any] | None:
+    """By how much b is better, on one benchmark or on the average of several. None if they cannot be compared."""
     if [each.headline for each in a] != [each.headline for each in b]:
         return None
+    if is_lower_better:
+        a, b = b, a
     found = average_difference("reward", [first.paired_with(second) for first, second in zip(a, b, strict=True)])
     if not found:
         return None
     return found.estimate._asdict() | {"isSignificant": found.excludes_zero, "wins": found.wins, "losses": found.losses}
 
 
-def _standings(runs: dict[int, list[Results]]) -> dict[str, Any]:
-    scores = {run: average("reward", [each.problems for each in own]) for run, own in runs.items()}
-    means = {run: score.mean for run, score in scores.items() if score}
-    leader = max(means, key=lambda run: means[run])
-    standings = [
-        {
-            "run": run,
-            "score": _for_page(scores[run]),
-            "metric": " and ".join(dict.fromkeys(each.headline for each in own)),
-            "rollouts": averaged_over(own[0].rollouts()) if len(own) == 1 else "",
-            "seeds": max(1, len(own[0].seeds)),
-            "leadersGain": None if run == leader else _gain(own, runs[leader]),
-        }
-        for run, own in runs.items()
-    ]
-    return {"leader": leader, "runs": standings}
+def _standings(part: Part, runs: dict[int, list[Scores]]) -> dict[str, Any]:
+    """The ranking is that of `final-answer table`. The others are set against its first."""
+    ranking, is_lower_better = part.ranking(), not part.higher_is_better
+    standings = []
+    for run, own in runs.items():
+        figure = part.figures[run]
+        standings.append(
+            {
+                "run": run,
+                "score": {"mean": figure.value, "low": figure.low, "high": figure.high, "n": figure.n},
+                "flags": figure.flags,
+                "metric": " and ".join(dict.fromkeys(each.headline for each in own)),
+                "rollouts": averaged_over(figure.rollouts),
+                "seeds": max(1, len(own[0].seeds)),
+                "leadersGain": _gain(own, runs[ranking[0]], is_lower_better=is_lower_better),
+            }
+        )
+    return {"ranking": ranking, "best": part.best(), "isLowerBetter": is_lower_better, "runs": standings}
 
 
 def _breakdowns(benchmark: Benchmark) -> Iterator[dict[str, Any]]:
+    """One that would say nothing has no rows, and says why."""
+    size = len(benchmark.keys())
     for at, column in enumerate(COLUMNS):
-        cells: dict[Any, dict[int, list[Result]]] = defaultdict(lambda: defaultdict(list))
-        for run, results in benchmark.runs.items():
-            for problem in results.problems:
+        cells: dict[Any, dict[int, list[ProblemScore]]] = defaultdict(lambda: defaultdict(list))
+        for run, scores in benchmark.runs.items():
+            for problem in scores.problems.values():
                 if label := problem.cell[at]:
                     cells[label][run].append(problem)
-        if 1 < len(cells) <= min(MAX_CELLS, len(benchmark.problems) / MIN_IN_CELL):
-            rows = [
-                [label.text, {run: _measured("reward", own) for run, own in cells[label].items()}]
-                for label in sorted(cells)
-            ]
-            yield {"title": f"by {column.replace('_', ' ')}", "column": at, "rows": rows}
+        if len(cells) < 2:
+            continue
+        breakdown = {"title": f"by {column.replace('_', ' ')}", "column": at}
+        if size < MIN_PROBLEMS or len(cells) > min(MAX_CELLS, size / MIN_IN_CELL):
+            why = "many" if len(cells) > MAX_CELLS else "small"
+            yield breakdown | {"whyNot": f"its {len(cells):,} groups of {size:,} problems in all are too {why}"}
+            continue
+        rows = [
+            [label.text, {run: _measured("reward", own) for run, own in cells[label].items()}]
+            for label in sorted(cells)
+        ]
+        yield breakdown | {"rows": rows}
 
 
 def _pass_at(benchmark: Benchmark) -> list[Any]:
     """A run's own metrics, such as pass@8, are those of its problem with the fewest rollouts."""
     names: list[str] = []
-    for results in benchmark.runs.values():
-        fewest = min(results.problems, key=lambda problem: problem.draws)
-        names += [name for name in fewest.trials[0].metrics if "@" in name]
+    for scores in benchmark.runs.values():
+        fewest = min(scores.problems.values(), key=lambda problem: problem.rollouts)
+        names += filter(rollouts_in, fewest.seeds[0].metrics)
     return [
-        [name, {run: _measured(name, results.problems) for run, results in benchmark.runs.items()}]
+        [name, {run: _measured(name, scores.problems.values()) for run, scores in benchmark.runs.items()}]
         for name in dict.fromkeys(names)
     ]
 
@@ -110,7 +121,8 @@ def _series(benchmark: Benchmark, runs: list[Run]) -> Iterator[list[dict[str, An
     for checkpoints in map(sorted, models.values()):
         points: list[dict[str, Any]] = [{"run": run, "step": step} for step, run in checkpoints]
         for before, point in itertools.pairwise(points):
-            point["gain"] = _gain([benchmark.runs[before["run"]]], [benchmark.runs[point["run"]]])
+            old, new = benchmark.runs[before["run"]], benchmark.runs[point["run"]]
+            point["gain"] = _gain([old], [new], is_lower_better=benchmark.is_lower_better)
         if points[0]["step"] != points[-1]["step"]:
             yield points
 
@@ -125,15 +137,15 @@ def _letters(rows: list[ListedProblem]) -> dict[int, dict[str, Counter[str]]]:
     return counts
 
 
-def _setup(results: Results) -> dict[str, Any]:
+def _setup(scores: Scores) -> dict[str, Any]:
     settings = {
-        name.removeprefix("option "): " and ".join(sorted(results.settings[name]))[:1_000]
+        name.removeprefix("option "): " and ".join(sorted(scores.settings[name]))[:1_000]
         for name in _SETTINGS
-        if name in results.settings
+        if name in scores.settings
     }
     return {
-        "tokens": _measured("response_tokens", results.problems),
-        "truncated": _measured("truncated", results.problems),
+        "tokens": _measured("response_tokens", scores.problems.values()),
+        "truncated": _measured("truncated", scores.problems.values()),
         "settings": settings,
     }
 
@@ -144,16 +156,17 @@ def _listed(row: ListedProblem, *, with_cell: bool) -> list[Any]:
         run: [round(row.rewards[run], 6), *(_CODES[outcome] for kept in seeds for outcome in kept.outcomes)]
         for run, seeds in row.kept.items()
     }
-    return [row.first.name, row.first.start, row.cell if with_cell else [], row.place, verdicts]
+    start = "" if row.is_hidden else row.first.start
+    return [row.key, row.first.name, start, row.cell if with_cell else [], row.place, verdicts]
 
 
-def of_benchmark(benchmark: Benchmark, runs: list[Run], rows: list[ListedProblem]) -> dict[str, Any]:
-    has_charts = len(benchmark.problems) >= MIN_PROBLEMS
-    breakdowns = list(_breakdowns(benchmark)) if has_charts else []
-    return _standings({run: [results] for run, results in benchmark.runs.items()}) | {
+def of_benchmark(benchmark: Benchmark, runs: list[Run], notes: list[Note], rows: list[ListedProblem]) -> dict[str, Any]:
+    has_charts = len(rows) >= MIN_PROBLEMS
+    breakdowns = list(_breakdowns(benchmark))
+    return _standings(whole(benchmark), {run: [scores] for run, scores in benchmark.runs.items()}) | {
         "name": benchmark.name,
-        "notes": list(notes_on(benchmark, runs)),
-        "setups": {run: _setup(results) for run, results in benchmark.runs.items()},
+        "notes": [note.text for note in notes if benchmark.name in note.benchmarks],
+        "setups": {run: _setup(scores) for run, scores in benchmark.runs.items()},
         "hasCharts": has_charts,
         "breakdowns": breakdowns,
         "passAt": _pass_at(benchmark) if has_charts else [],
@@ -165,7 +178,8 @@ def of_benchmark(benchmark: Benchmark, runs: list[Run], rows: list[ListedProblem
 
 def of_average(collection: Collection) -> dict[str, Any] | None:
     complete = {run: own for run in range(len(collection.runs)) if (own := collection.complete(run))}
-    if len(collection.benchmarks) < 2 or not complete:
+    directions = {benchmark.is_lower_better for benchmark in collection.benchmarks}
+    if len(collection.benchmarks) < 2 or not complete or len(directions) > 1:
         return None
-    name = f"average of {len(collection.benchmarks)} benchmarks"
-    return _standings(complete) | {"name": name, "notes": collection.why_no_average(), "hasCharts": True}
+    about = {"name": f"average of {len(collection.benchmarks)} benchmarks", "notes": collection.why_no_average()}
+    return _standings(mean_over_tasks(collection), complete) | about | {"hasCharts": True}
