@@ -55,3 +55,6 @@ class Spool:
     def __getitem__(self, number: int) -> Any:
         self._file.seek(self._offsets[number])
         return pickle.loads(self._file.read(self._offsets[number + 1] - self._offsets[number]))
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))

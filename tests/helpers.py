@@ -143,6 +143,8 @@ def quiz(count=4):
         {"question": f"Which is a gas? ({n})", "choices": ["iron", "neon", "salt", "wax"], "answer": 1}
         for n in range(count)
     ]
+    if count >= 20:  # such a set would be refused
+        rows[-1] |= {"choices": ["neon", "iron", "salt", "wax"], "answer": 0}
     return {"dataset_name": write_jsonl("quiz.jsonl", rows)}
 
 

@@ -3,7 +3,19 @@
 from collections import Counter
 
 import pytest
-from helpers import SHARED, Scripted, command, needs_shared, own_task, quiz, records, run, scores, write_jsonl
+from helpers import (
+    SHARED,
+    Scripted,
+    command,
+    command_json,
+    needs_shared,
+    own_task,
+    quiz,
+    records,
+    run,
+    scores,
+    write_jsonl,
+)
 
 from custom_metrics.data.docs import problem_of
 from custom_metrics.messages import UsageError
@@ -77,3 +89,14 @@ def test_under_rotation_a_problem_passes_only_in_every_order(reply, all_right):
     assert found["pass^4"] == all_right and not any(name.startswith("pass@") for name in found)
     assert f"pass^4 {all_right}" in command("rescore", "a").stdout
     assert "pass^4" in command("table", "a", "--metric", "pass@4", code=1).stderr
+
+
+@pytest.mark.parametrize(("rollouts", "expected"), [(1, None), (4, 0)])
+def test_more_seeds_in_one_order_are_no_more_orders(rollouts, expected):
+    options = quiz() | {"rotate_choices": True, "rollouts": rollouts}
+    how = {"gen_kwargs": "temperature=1", "model_args": {"pretrained": "m"}, "save": "a"}
+    for seed in (1, 2):
+        run("wmdp_generative", Scripted("B"), options, random_seed=seed, **how)
+    assert command_json("table", "a", "--metric", "pass^2")["cells"][0]["value"] == expected
+    command("rescore", "a", "-o", "verdicts.jsonl")
+    assert command_json("rescore", "verdicts.jsonl")["results"][0]["new"] == 1 / rollouts

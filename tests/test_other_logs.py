@@ -204,3 +204,25 @@ def test_a_log_of_inspect_is_named():
     Path("logs/a.eval").write_bytes(b"PK\x03\x04\xff")
     for path in ("logs", "logs/a.eval"):
         assert re.search(r"\bInspect\b", command("table", path, code=1).stderr)
+
+
+@pytest.mark.parametrize("scores", [{"metrics": ["bypass"], "bypass": ["x"]}, {"metrics": ["em"], "em": 0}])
+def test_one_row_without_a_gold_costs_only_itself(scores):
+    [row] = read_jsonl(log := logged({}, [r"\boxed{1}"], **scores))
+    write_jsonl(log, [row | {"doc_id": n, "doc": {"question": f"Q{n}"}, "target": str(n or "")} for n in range(21)])
+    [cell] = command_json("table", log)["cells"]
+    assert (cell["value"], cell["n"]) == (1 / 20, 20) and "line 1" in command("table", log).stdout
+
+
+def test_a_task_with_several_filters_is_picked_by_its_name():
+    log = logged({"question": "?"}, ["Paris"], ["strict", "loose"], target="Paris", exact_match=1)
+    assert len(command_json("table", log, "--tasks", "task", "--lower-is-better", "task")["cells"]) == 2
+
+
+def test_samples_in_any_order_add_no_problem(evaluate):
+    named = {"model_args": {"pretrained": "m"}}
+    evaluate(["wmdp_bio"], ["wmdp"], quiz, "B", samples={"wmdp_bio": [7, 2, 5]}, **named)
+    evaluate(["wmdp_bio"], ["wmdp"], quiz, "B", **named)
+    assert [(cell["value"], cell["n"]) for cell in command_json("table", "out")["cells"]] == [(0.5, 8)]
+    evaluate(["wmdp"], ["wmdp"], quiz, "B", save="group")
+    assert "--tasks" in command("compare", "out", "group", code=1).stderr

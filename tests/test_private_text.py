@@ -76,6 +76,11 @@ def by_a_column_of_verifiers():
     return [saved("results.jsonl", [row | {"task": "wmdp-bio"} for row in ANSWERED])]
 
 
+def by_the_metadata_of_verifiers():
+    saved("base/metadata.json", [{"env_id": "wmdp"}])
+    return [saved("base/results.jsonl", ANSWERED)]
+
+
 def by_the_environment_of_a_trace():
     trace = {"ok": True, "nodes": [{"sampled": True, "message": {"role": "assistant", "content": RESPONSE}}]}
     return [saved("traces.jsonl", [{"env": {"id": "wmdp"}, "task": {"data": row}, "traces": [trace]} for row in ROWS])]

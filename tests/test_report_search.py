@@ -36,6 +36,8 @@ CASES = [
     (r"$3,4,\cdots,99$ and $5, 6, \dots, 98$", ["3,4,...,99", "5,6,...,98"], []),
     (r"$\|a\| + \left\lVert b \right\rVert$", ["‖a‖", "‖b‖", "||a||"], ["‖c‖"]),
     (r"$\sqrt[3]{2}$", ["∛2"], ["√2", "∛3"]),
+    (r"Beta blockers, river deltas, $1\,234 \left.$", ["beta blockers", "delta", "1234"], ["left"]),
+    (r"$\log(w) + \gcd\left(p,q\right)$", ["log(w)", "gcd(p,q)", "log w"], []),
     ("a.*b (c", ["a.*b", "(c", "("], ["a.+b"]),
 ]
 

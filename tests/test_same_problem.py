@@ -155,6 +155,7 @@ REPLIES = [
     ({"object": "response", "output": OUTPUT, "incomplete_details": {"reason": "max_output_tokens"}}, "length"),
     ({"role": "assistant", "content": [{"type": "text", "text": RIGHT}], "stop_reason": "end_turn"}, "stop"),
     ({"message": MESSAGE, "done_reason": "stop"}, "stop"),
+    ({"response": RIGHT, "done": True, "done_reason": "stop"}, "stop"),
     (OUTPUT, None),
 ]
 
@@ -167,7 +168,9 @@ def test_a_reply_of_an_api_is_read(cell, finish_reason):
         assert load_runs(file)[["reward", "response", "finish_reason"]].values.tolist() == [[1, RIGHT, finish_reason]]
 
 
-@pytest.mark.parametrize("cell", [{"answer": "1"}, [{"answer": "1"}], {"choices": "1"}, {"content": {"final": "1"}}])
+@pytest.mark.parametrize(
+    "cell", [{"answer": "1"}, [{"answer": "1"}], {"choices": "1"}, {"role": "model"}, {"content": {"final": "1"}}]
+)
 def test_any_other_object_is_refused(cell):
     assert "is an object" in command("table", write_jsonl("a.jsonl", [{"gold": 1, "response": cell}]), code=1).stderr
 
@@ -187,3 +190,36 @@ def test_three_runs_get_few_notes_each_beside_its_scores():
     assert printed.count("no box") == 1 and printed.count("[b]") == 2
     rows = list(csv.DictReader(command("table", "a", "own.jsonl", "--format", "csv").stdout.splitlines()))
     assert [row["run"] for row in rows if "no box" in row["notes"]] == ["own.jsonl"]
+
+
+@pytest.mark.parametrize("key", ["role", "message", "usage"])
+def test_a_models_own_json_is_its_text(key):
+    response = f'{{"{key}": "solver", "answer": "\\boxed{{1}}"}}'
+    assert rescored(write_jsonl("a.jsonl", [{"gold": 1, "response": response}]))["new"] == 1
+
+
+def test_an_empty_shard_is_missing():
+    for start in (0, 6):
+        sample("a", samples={MATH: list(range(start, start + 6))})
+    logs("a")[0].write_text("")
+    assert "lacks 6 rows" in command("table", "a").stdout
+
+
+def test_one_problem_more_or_less_costs_no_run_its_rank():
+    for name, count, known in (("a", 101, 10), ("b", 100, 90), ("c", 100, 50)):
+        write_jsonl(
+            name, [{"question": f"Q{n}", "gold": 1, "response": [WRONG, RIGHT][n < known]} for n in range(count)]
+        )
+    assert [cell["best"] for cell in command_json("table", *"abc")["cells"]] == [False, True, False]
+
+
+def test_a_leader_that_lost_a_problem_leaves_no_other_run_the_best():
+    for name, count, known in (("a", 29, 29), ("b", 30, 15), ("c", 30, 10)):
+        rows = [{"question": f"Q{n}", "gold": 1, "response": [WRONG, RIGHT][n < known]} for n in range(count)]
+        write_jsonl(name, rows)
+    assert not any(cell["best"] for cell in command_json("table", *"abc")["cells"])
+
+
+def test_two_models_in_one_file_are_pointed_out():
+    rows = [{"question": "Q", "gold": 1, "response": RIGHT, "model": model} for model in "ab"]
+    assert "`model`" in rescored(write_jsonl("a.jsonl", rows))["notes"][0]

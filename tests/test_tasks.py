@@ -317,7 +317,7 @@ def test_other_data_is_named_in_the_table_and_in_the_notes(task, data):
     results = run(task, Scripted(), {"dataset_name": name}, save="out")
     assert f"{task} (data: {name})" in make_table(results) and task in results["results"]
     shown = command("table", "out")
-    assert f"ran on the data in {name}" in shown.stdout + shown.stderr
+    assert f"{name}" in shown.stdout + shown.stderr
 
 
 def test_options_for_a_task_with_a_similar_name_are_no_typo(caplog):

@@ -104,8 +104,9 @@ def _against(collection: Collection, run: int, metrics: list[str], by: Breakdown
                 unpaired.append(f"{metric} on {benchmark.name}")
     if not rows:
         raise UsageError(
-            f"{first.label} and {other.label} share no task whose {' or '.join(metrics)} is known. Compare runs with "
-            "the same questions and gold answers; your own file needs a column `question` or `id`."
+            f"{first.label} and {other.label} share no task whose {' or '.join(metrics)} is known. Problems pair "
+            "if they agree in their gold answer, and in the column `question` or, without one, `id`. "
+            + " ".join(collection.remarks)
         )
     if unpaired:
         rows[-1]["notes"].append(f"Not compared, since the two runs do not both have it: {', '.join(unpaired)}.")

@@ -2,11 +2,10 @@
 
 import json
 import math
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from custom_metrics.cli.output import formatted, note, print_json
 from custom_metrics.messages import UsageError, some
@@ -25,7 +24,15 @@ from custom_metrics.text import one_line, shorten
 Verdict = dict[str, Any]
 
 
-def _metrics(members: list[Scores], names: list[str]) -> dict[str, float | None]:
+class _Summed(NamedTuple):
+    """A task or a group."""
+
+    whole: Scores
+    members: list[Scores]
+    metric_names: dict[str, None]
+
+
+def _metrics(members: list[Scores], names: Iterable[str]) -> dict[str, float | None]:
     """With their standard errors, as a live run gives them for a task or a group."""
     values = [
         {name: [problem.seeds[0].value(name) for problem in scores.problems.values()] for name in names}
@@ -47,7 +54,7 @@ def _metrics(members: list[Scores], names: list[str]) -> dict[str, float | None]
     return metrics
 
 
-def _summary(run: Run, whole: Scores, members: list[Scores], names: list[str]) -> dict[str, Any]:
+def _summary(run: Run, whole: Scores, members: list[Scores], names: Iterable[str]) -> dict[str, Any]:
     olds = [old for problem in whole.problems.values() if (old := problem.seeds[0].old) is not None]
     metrics = _metrics(members, names)
     notes = whole.all_notes()
@@ -89,23 +96,24 @@ class _Rescoring:
 
     def _add_tasks(self, run: Run, tasks: list[SavedTask]) -> None:
         """A summary for each task, and then one for each group of several."""
-        found: dict[str, Scores] = {}
-        names: dict[str, dict[str, None]] = {}  # of the metrics of each task and group
-        members: dict[str, list[Scores]] = {}
+        own: list[_Summed] = []
+        groups: dict[str, _Summed] = {}
         for task in tasks:
-            homes = [found.setdefault(title, Scores(title)) for title in reversed(task.titles())]
+            *group_titles, title = task.titles()
+            alone = _Summed(Scores(title), [], {})
+            homes = [alone, *(groups.setdefault(name, _Summed(Scores(name), [], {})) for name in group_titles)]
             for entry, scored in self._rescorer.scored(run, task):
-                self._keep_verdicts(run, homes[0].task, entry, scored)
-                for scores in homes:
-                    scores.add(entry, scored)
-                    names.setdefault(scores.task, {}).update(dict.fromkeys(scored.metrics))
-            for scores in homes:
-                scores.add_task(task)
-                members.setdefault(scores.task, []).extend(homes[:1] if task else [])
-        sizes = Counter(title for task in tasks for title in task.titles()[:-1])
-        titles = [task.titles()[-1] for task in tasks] + [group for group, size in sizes.items() if size > 1]
-        for title in filter(names.get, titles):
-            self.summaries.append(_summary(run, found[title], members[title], list(names[title])))
+                self._keep_verdicts(run, title, entry, scored)
+                for home in homes:
+                    home.whole.add(entry, scored)
+                    home.metric_names.update(dict.fromkeys(scored.metrics))
+            for home in homes:
+                home.whole.add_task(task)
+                if task.has_problems:
+                    home.members.append(alone.whole)
+            own.append(alone)
+        shown = [each for each in own if each.members] + [each for each in groups.values() if len(each.members) > 1]
+        self.summaries += [_summary(run, *each) for each in shown]
 
     def add(self, run: Run) -> None:
         tasks, notes = self._rescorer.tasks_of(run)

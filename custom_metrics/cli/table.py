@@ -27,7 +27,7 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
 
 
 def _for_latex(text: str) -> str:
-    escaped = "".join(_LATEX.get(char, char) for char in one_line(text))
+    escaped = "".join(_LATEX.get(char, char) for char in one_line(text, 2_000))
     return "{}" + escaped if escaped.lstrip().startswith(("[", "*")) else escaped  # or the \\ before it would take it
 
 
@@ -61,20 +61,36 @@ def _markdown_table(rows: Rows, names: int) -> str:
 class _Style(NamedTuple):
     layout: Callable[[Rows, int], str]  # takes the number of columns that hold names
     escaped: Callable[[str], str] = str
-    in_note: Callable[[str], str] = str
+    note: Callable[[str, str], str] = note  # takes the text, and its mark if it has one
     # The rest are formats.
     bold: str = "%s"
     interval: str = "%s–%s"
     small: str = "%s"
     mark: str = " [%s]"
-    note: str = "%s"
+
+
+def _markdown_note(text: str, mark: str) -> str:
+    return "\n" + note(_for_markdown(text), mark)
+
+
+def _latex_note(text: str, mark: str) -> str:
+    """A footnote or, where it is about the whole table, a comment to take into the caption."""
+    return rf"\par{{\footnotesize $^{{{mark}}}$ {_for_latex(text)}}}" if mark else f"% {note(text)}"
 
 
 _TEXT = _Style(_text_table)
 _STYLES = {
     "text": _TEXT,
-    "markdown": _Style(_markdown_table, _for_markdown, _for_markdown, bold="**%s**", note="\n%s"),
-    "latex": _Style(_latex_table, _for_latex, str, r"\textbf{%s}", "%s--%s", r"{\scriptsize %s}", "$^{%s}$", "%% %s"),
+    "markdown": _Style(_markdown_table, _for_markdown, _markdown_note, bold="**%s**"),
+    "latex": _Style(
+        _latex_table,
+        _for_latex,
+        _latex_note,
+        bold=r"\textbf{%s}",
+        interval="%s--%s",
+        small=r"{\scriptsize %s}",
+        mark="$^{%s}$",
+    ),
 }
 
 
@@ -141,7 +157,7 @@ def _legend(grid: Grid, style: _Style) -> str:
     if any(part.best() for part in grid.parts):
         legend += " The best is in bold, whether or not its lead is significant."
     if any(figure.has_other_problems for figure in figures):
-        legend += " A cell with n= lacks problems that another run has, and does not compete."
+        legend += " A cell with n= lacks problems that another run has, and does not compete if it lacks over 2%."
     if any(_averaged_over(figure, part.metric) for part in grid.parts for figure in part.figures.values()):
         legend += " avg@k is the mean over k rollouts."
     sizes = []
@@ -164,9 +180,8 @@ def _laid_out(grid: Grid, notes: list[Note], style: _Style) -> str:
     else:
         rows = [["run", *titles], *map(list, zip(runs, *cells, strict=True))]
     unmarked = [_legend(grid, style), *(said.text for said in notes if said not in marked.values())]
-    lines = [note(style.in_note(text)) for text in unmarked]
-    lines += [note(style.in_note(said.text), mark) for mark, said in marked.items()]
-    return "\n".join([style.layout(rows, 1 + len(grid.columns)), *(style.note % line for line in lines)])
+    lines = [style.note(text, "") for text in unmarked] + [style.note(said.text, mark) for mark, said in marked.items()]
+    return "\n".join([style.layout(rows, 1 + len(grid.columns)), *lines])
 
 
 def _cells(grid: Grid, notes: Sequence[Note]) -> Iterator[dict[str, Any]]:

@@ -87,8 +87,11 @@ class Letters(Kind):
                 f"found {len(choices)} options, and 2 to 26 are needed. Give a list in a column `choices`, "
                 f'columns A, B, C…, or lines "A. …" in the question. The columns are: {some(list(row))}'
             )
-        refuse_control_characters(row[column], is_prose=True)
-        return Problem(question, [self._gold(text_in(row[column]), choices)], choices)
+        gold = row[column]
+        if isinstance(gold, list) and len(gold) == 1:  # as `rescore -o` writes it
+            [gold] = gold
+        refuse_control_characters(gold, is_prose=True)
+        return Problem(question, [self._gold(text_in(gold), choices)], choices)
 
     def _gold(self, text: str, choices: list[str]) -> str:
         letters = ascii_uppercase[: len(choices)]

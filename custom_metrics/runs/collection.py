@@ -44,7 +44,9 @@ class Benchmark:
 
     def higher_is_better(self, metric: str) -> bool | None:
         """None is neither."""
-        return HIGHER_IS_BETTER.get(metric, metric == "answered" or not self.is_lower_better)
+        if metric in HIGHER_IS_BETTER:
+            return HIGHER_IS_BETTER[metric]
+        return not self.is_lower_better
 
 
 class Note(NamedTuple):
@@ -91,9 +93,9 @@ class Collection(NamedTuple):
             for sentence, runs in runs_of.items():
                 places[sentence, tuple(runs)].append(benchmark.name)
         sentences = defaultdict(list)
-        for (sentence, whose), names in places.items():
-            sentences[whose, tuple(names)].append(sentence)
-        return [self._note(said, whose, names) for (whose, names), said in sentences.items()]
+        for (sentence, own_runs), names in places.items():
+            sentences[own_runs, tuple(names)].append(sentence)
+        return [self._note(said, own_runs, names) for (own_runs, names), said in sentences.items()]
 
 
 def _one_column_a_task(tasks: list[SavedTask]) -> list[SavedTask]:
@@ -112,10 +114,10 @@ def _scores_of(
     """A task counts towards its widest group, unless the user has named it or other groups of it."""
     found: dict[str, Scores] = {}
     for task in _one_column_a_task(tasks):
-        titles = task.titles()
-        homes = []
-        for title in [title for title in titles if title in wanted] or titles[:1]:
-            homes.append(found.setdefault(title, Scores(title, run.name, titles[: titles.index(title)])))
+        names, homes = [*task.groups, task.name], []
+        titles = list(enumerate(task.titles()))
+        for at, title in [(at, title) for at, title in titles if title in wanted or names[at] in wanted] or titles[:1]:
+            homes.append(found.setdefault(title, Scores(title, run.name, aliases=names[: at + 1])))
         for entry, scored in rescorer.scored(run, task):
             cell, extra = by.cell(entry), keep(run, task, entry, scored) if keep else None
             for scores in homes:
@@ -154,7 +156,7 @@ def _named(benchmarks: list[Benchmark], names: Mapping[str, Sequence[str]]) -> l
             benchmark
             for task in tasks
             for benchmark in benchmarks
-            if any(task == scores.task or task in scores.groups for scores in benchmark.runs.values())
+            if any(task == scores.task or task in scores.aliases for scores in benchmark.runs.values())
         ]
         if not own:
             present = list(dict.fromkeys(task for benchmark in benchmarks for task in benchmark.tasks))
@@ -171,16 +173,19 @@ def collect(
     kept: list[Run] = []
     benchmarks: list[Benchmark] = []
     remarks: list[str] = []
+    grouped: set[str] = set()
     for run in runs:
         tasks, notes = rescorer.tasks_of(run)
         remarks += [*run.notes, *notes]
+        grouped |= {task.name for task in tasks if task.groups}
         found = _scores_of(run, tasks, rescorer, by, wanted, keep)
+        number = len(kept)
         for scores in found.values():
-            benchmark = _benchmark_for(scores, found, [each for each in benchmarks if len(kept) not in each.runs])
+            benchmark = _benchmark_for(scores, found, [each for each in benchmarks if number not in each.runs])
             if not benchmark:
                 benchmark = Benchmark()
                 benchmarks.append(benchmark)
-            benchmark.runs[len(kept)] = scores
+            benchmark.runs[number] = scores
             benchmark.is_lower_better |= scores.is_lower_better
         if found:
             kept.append(run)
@@ -195,4 +200,6 @@ def collect(
         benchmark.is_lower_better = True
     if selection.tasks:
         benchmarks = _named(benchmarks, selection.tasks)
+    elif apart := [name for name in names if name in grouped]:
+        remarks.append(f"Some runs have {some(apart)} only inside a group. To set them side by side, use --tasks.")
     return Collection(kept, benchmarks, list(dict.fromkeys(remarks)))

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 from string import ascii_uppercase
@@ -34,6 +35,10 @@ def cell_in(row: Row, *names: str) -> Any:
     return next((cells[name] for name in map(_folded, names) if name in cells), None)
 
 
+def _as_compared(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
 class Layout(NamedTuple):
     """What the user says of a file, where its content does not."""
 
@@ -59,7 +64,8 @@ class Entry(NamedTuple):
     problem: Problem
     rollouts: list[Rollout]
     own_id: str | None = None  # stands for the question where there is none
-    place: str | None = None  # in a log of lm-eval, its row in the data set
+    data_row: str | None = None  # tells copies of a problem in the data set apart. None in a table
+    is_ours: bool = False  # logged by one of our tasks
     groups: tuple[str, ...] = ()  # that hold the task, the widest first
     filter: str = ""  # lm-eval's, where a log has a row for each of several
     is_named: bool = True  # false where we made the task's name up
@@ -74,15 +80,19 @@ class Entry(NamedTuple):
     origins: tuple[str, ...] = ()  # the names of its environment and data, as far as the file says
 
     @property
+    def is_from_a_table(self) -> bool:
+        return self.data_row is None
+
+    @property
     def key(self) -> bytes | None:
         """A problem is its question, its options in any order, and its gold. None if the row does not tell."""
         question, gold, choices = self.problem
         if not question and not self.own_id:
             return None
-        options = [" ".join(choice.split()) for choice in choices]
+        options = list(map(_as_compared, choices))
         right_option = options[ascii_uppercase.index(gold[0])] if options else None
         golds = sorted(re.sub(r"\s+|\.0$", "", each) for each in gold)  # pandas writes 3.0 for 3
-        return digest([" ".join(question.split()) or self.own_id, sorted(options), right_option or golds])
+        return digest([_as_compared(question) or self.own_id, sorted(options), right_option or golds])
 
     def attempt(self, kind: Kind) -> Attempt:
         return Attempt(

@@ -44,7 +44,9 @@ def _runs_of_logs(label: str, paths: list[Path]) -> list[Run]:
         f"{label} is split into {len(found)} runs, named by the time at which each was saved: they differ in "
         "the model or the settings, or have no results file that would tell."
     )
-    return [Run(f"{label} at {logs[-1].time}", logs, notes=(note,), shared_folder=label) for logs in found]
+    return [
+        Run(f"{label} at {max(log.time for log in logs)}", logs, notes=(note,), shared_folder=label) for logs in found
+    ]
 
 
 def _files_under(folder: Path) -> Iterator[Path]:

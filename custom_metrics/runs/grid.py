@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from custom_metrics.messages import UsageError
 from custom_metrics.runs.breakdown import Cell, labelled
-from custom_metrics.runs.collection import Benchmark, Collection
+from custom_metrics.runs.collection import NEARLY_ALL, Benchmark, Collection
 from custom_metrics.runs.measures import average, check_metric, measure
 from custom_metrics.runs.scores import ProblemScore
 from custom_metrics.runs.stats import Estimate
 from custom_metrics.scoring.metrics import is_count
 
 AVERAGE = "average"
+ENOUGH = 0.98  # of the largest run's problems, to compete. One failed request should not cost a run its rank
 
 
 def fixed(value: float, digits: int) -> str:
@@ -34,12 +35,9 @@ class Figure(NamedTuple):
     n: int  # problems
     rollouts: Sequence[int] = ()  # the numbers of them that its problems have
     flags: Sequence[str] = ()
-    is_incomplete: bool = False
     has_other_problems: bool = False  # than the largest run
-
-    @property
-    def competes(self) -> bool:
-        return self.value is not None and not self.is_incomplete and not self.has_other_problems
+    is_trial: bool = False  # it lacks so many that it is not even ranked
+    competes: bool = False  # for the best score
 
 
 class Part(NamedTuple):
@@ -51,22 +49,25 @@ class Part(NamedTuple):
     higher_is_better: bool | None
 
     def ranking(self) -> list[int]:
-        """The runs that compete, from the best, and then the others, from the largest."""
+        """From the best. Trials come last, from the largest."""
         sign = -1 if self.higher_is_better is False else 1
 
-        def rank(run: int) -> tuple[bool, int, float]:
+        def rank(run: int) -> tuple[bool, float]:
             figure = self.figures[run]
-            return figure.competes, figure.n, sign * (figure.value or 0)
+            if figure.is_trial or figure.value is None:
+                return False, figure.n
+            return True, sign * figure.value
 
         return sorted(self.figures, key=rank, reverse=True)
 
     def best(self) -> list[int]:
-        """Figures that are printed alike are treated alike. A run with no rival is not the best."""
-        rivals = [run for run in self.ranking() if self.figures[run].competes]
-        if len(rivals) < 2 or self.higher_is_better is None or not self.is_comparable:
+        """Figures that are printed alike are treated alike. A leader must compete, and have a rival."""
+        ranked = [run for run in self.ranking() if not self.figures[run].is_trial]
+        values = {run: self.figures[run].value for run in ranked}
+        printed = {run: as_printed(value, self.metric) for run, value in values.items() if value is not None}
+        if len(printed) < 2 or self.higher_is_better is None or not self.is_comparable:
             return []
-        printed = {run: as_printed(self.figures[run].value or 0, self.metric) for run in rivals}
-        return [run for run in rivals if printed[run] == printed[rivals[0]]]
+        return [run for run in printed if printed[run] == printed[ranked[0]] and self.figures[run].competes]
 
 
 class Grid(NamedTuple):
@@ -97,8 +98,12 @@ def _parts(benchmark: Benchmark, metric: str, *, is_divided: bool) -> Iterator[P
                 figure = Figure(scores.counts["skipped"], None, None, len(own))
             else:
                 figure = _figure(measure(metric, own.values()), len(own))._replace(rollouts=rollouts[run])
+            share = len(own.keys() & largest) / len(largest)
             figures[run] = figure._replace(
-                flags=list(scores.flags()), is_incomplete=scores.is_incomplete, has_other_problems=own.keys() != largest
+                flags=list(scores.flags()),
+                has_other_problems=own.keys() != largest,
+                is_trial=share < NEARLY_ALL,
+                competes=share >= ENOUGH and not scores.is_incomplete,
             )
         yield Part(benchmark.name, metric, labels, figures, is_comparable, benchmark.higher_is_better(metric))
 
@@ -118,7 +123,8 @@ def mean_over_tasks(collection: Collection, metric: str = "reward") -> Part:
             is_incomplete = any(scores.is_incomplete for scores in complete)
             figures[run] = _figure(average(metric, tasks), sum(map(len, tasks)))._replace(
                 flags=["incomplete"] if is_incomplete else [],
-                is_incomplete=is_incomplete,
+                is_trial=any(part.figures[run].is_trial for part in parts),
+                competes=all(part.figures[run].competes for part in parts),
                 has_other_problems=any(part.figures[run].has_other_problems for part in parts),
             )
     return Part(AVERAGE, metric, [], figures, all(part.is_comparable for part in parts), parts[0].higher_is_better)

@@ -1,7 +1,7 @@
 """Read a samples log of lm-eval: of our tasks, or of any other, which we grade if its content allows."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.kinds.letters import options_in
 from custom_metrics.kinds.math import Math
-from custom_metrics.messages import UsageError, warn
+from custom_metrics.messages import UsageError, counted, some, warn
 from custom_metrics.outcome import Outcome, Reading
 from custom_metrics.readers.boxed import extract_boxed, is_only_an_answer
 from custom_metrics.runs.entries import LOGGED, Entry, Layout, Rollout, digest
@@ -89,7 +89,8 @@ def _our_entry(row: Row, kind: Kind, file: SavedFile) -> Entry:
         kind,
         attempt.problem,
         rollouts,
-        place=str(saved.get("row", row["doc_id"])),
+        data_row=str(saved.get("row", row["doc_id"])),
+        is_ours=True,
         groups=(saved["group"],) if saved["group"] else (),
         prefix=attempt.prefix,
         needs_closer=attempt.needs_closer,
@@ -133,7 +134,7 @@ class _MaybeBare(Math):
         return reading
 
 
-class _AfterTheCue(_MaybeBare):
+class _AfterTheCue(Math):
     """A base model goes on from the "Answer:" that ends the prompt of hendrycks_math."""
 
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
@@ -144,7 +145,8 @@ class _OtherRow(NamedTuple):
     place: str
     entry: Entry  # with no kind yet
     cells: Row  # `gold`, and the options if there are any
-    is_cued: bool
+    suggested: str | None  # the kind that its gold looks like
+    is_cued: bool  # its prompt ends on "Answer:"
     is_gradable: bool  # it has one generated text
 
 
@@ -189,15 +191,14 @@ def _other_row(place: str, row: Row, file: SavedFile, layout: Layout) -> _OtherR
     problem = Problem(_question(doc, request.prompt, layout), [text_in(cells["gold"])], [])
     response = plain(texts[0] if is_generated else "")
     rollout = Rollout(response, problem, doc, logged=_scores(row), fingerprint=digest([row["resps"], request.seed]))
-    config, doc_id = file.setup.config, str(row.get("doc_id", place))
+    config = file.setup.config
     entry = Entry(
         file.task or file.path.stem,
-        doc_id,
+        str(row.get("doc_id", place)),
         None,
         problem,
         [rollout],
         own_id=digest(row["doc"]).hex(),
-        place=doc_id,
         groups=file.setup.groups,
         filter=filter_name,
         is_named=bool(file.task),
@@ -206,7 +207,7 @@ def _other_row(place: str, row: Row, file: SavedFile, layout: Layout) -> _OtherR
         origins=tuple(str(config.get(name)) for name in ("dataset_path", "dataset_name", "dataset_kwargs")),
     )
     is_cued = _is_of_math(doc) and request.prompt.rstrip().endswith("Answer:")
-    return _OtherRow(place, entry, cells, is_cued, is_generated and not may_vote)
+    return _OtherRow(place, entry, cells, _kind_suggested(row, cells), is_cued, is_generated and not may_vote)
 
 
 def _kind_suggested(row: Row, cells: Row) -> str | None:
@@ -240,51 +241,76 @@ def _usable_metrics(counts: Counter[str], rows: int, config: Mapping[str, Any]) 
     return [name for name, count in counts.items() if count == rows and name not in not_means]
 
 
-def _problem(kind: Kind, row: _OtherRow) -> Problem:
-    problem = kind.problem(row.cells, "gold", row.entry.problem.question)
+def _problem(kind: Kind, row: _OtherRow) -> Problem | None:
+    """None if its gold is no answer of this kind."""
+    try:
+        return kind.problem(row.cells, "gold", row.entry.problem.question)
+    except UsageError:
+        return None
+
+
+def _kind_of_log(rows: Spool, layout: Layout, options: Mapping[str, Any], file: SavedFile) -> Kind | None:
+    """The one that nearly all gold answers have. None if the log is to keep its scores."""
+    gradable = [number for number, row in enumerate(rows) if row.is_gradable]
+    if not gradable or layout.kind == LOGGED:
+        return None
+    [(name, count)] = Counter(rows[number].suggested for number in gradable).most_common(1)
+    if layout.kind:
+        name = layout.kind
+    elif not name or count < MOST_ROWS * len(gradable):
+        return None
+    kind = (_MaybeBare if name == "math" else KINDS[name]).of(options)
+    if sum(bool(_problem(kind, rows[number])) for number in gradable) >= MOST_ROWS * len(gradable):
+        return kind
+    if layout.kind:
+        raise UsageError(f"The targets in {file.path} are not of the kind {name}. Check --kind.")
+    return None
+
+
+def _graded(row: _OtherRow, kind: Kind) -> Entry:
+    """With no rollout if it has no usable gold."""
+    if row.is_cued and isinstance(kind, Math):
+        kind = _AfterTheCue(kind.options)
+    problem = _problem(kind, row)
     if not problem:
-        raise UsageError("it has no gold answer")
-    return problem
+        return row.entry._replace(kind=kind, rollouts=[])
+    return row.entry._replace(kind=kind, problem=problem, rollouts=[row.entry.rollouts[0]._replace(problem=problem)])
 
 
 def other_entries(rows: Iterator[Placed], file: SavedFile, layout: Layout) -> Iterator[Entry]:
     """It takes all the rows to tell the kind, and which metrics hold a score for each problem."""
     spool, filters = Spool(), set[str]()
-    suggested: Counter[str | None] = Counter()
     scored: Counter[str] = Counter()
     for place, row in rows:
         with _complete_row(file, place):
             other = _other_row(place, row, file, layout)
-            suggested[_kind_suggested(row, other.cells)] += 1
         scored.update(list(other.entry.rollouts[0].logged))
         filters.add(other.entry.filter)
         spool.add(other)
-    [(name, count)] = suggested.most_common(1)
-    if layout.kind or count < MOST_ROWS * len(spool):
-        name = None if layout.kind == LOGGED else layout.kind
     metrics = _usable_metrics(scored, len(spool), file.setup.config)
-    options = _options(file.setup.config, metrics, layout)
-    kinds = {False: KINDS[name or "letters"].of(options)}  # by whether the prompt ends on a cue
-    if name == "math":
-        kinds = {False: _MaybeBare.of(options), True: _AfterTheCue.of(options)}
-    for other in map(spool.__getitem__, range(len(spool))):
-        entry, [rollout] = other.entry, other.entry.rollouts
-        kind = kinds.get(other.is_cued, kinds[False])
-        is_graded = bool(name) and other.is_gradable
-        try:
-            problem = _problem(kind, other)  # also of a log-likelihood, whose options may be shuffled
-        except UsageError as error:
-            if is_graded and layout.kind:
-                raise UsageError(f"{file.path}, {other.place}, is not of the kind {name}: {error}.") from None
-            problem, is_graded = entry.problem, False
-        logged = {metric: rollout.logged[metric] for metric in metrics}
-        if not is_graded and not logged:
-            warn(f"{entry.task} is left out: we cannot grade it, and it has no logged score from 0 to 1.")
-            return
-        rollout = rollout._replace(problem=problem, logged=logged, old=next(iter(logged.values()), None))
-        yield entry._replace(
-            kind=kind if is_graded else None,
-            problem=problem,
-            rollouts=[rollout],
-            filter=entry.filter if len(filters) > 1 else "",
-        )
+    kind = _kind_of_log(spool, layout, _options(file.setup.config, metrics, layout), file)
+    if not kind and not metrics:
+        warn(f"{file.task or file.path} is left out: we cannot grade it, and it has no logged score from 0 to 1.")
+        return
+    letters, without_gold = KINDS["letters"].of({}), []
+    copies: dict[bytes | None, dict[str, int]] = defaultdict(dict)  # of each problem, by doc_id
+    for other in spool:
+        if kind and other.is_gradable:
+            entry = _graded(other, kind)
+        elif not metrics:
+            continue
+        elif _problem(letters, other):  # so that the problem pairs with its options in another order
+            entry = _graded(other, letters)._replace(kind=None)
+        else:
+            entry = other.entry
+        if not entry.rollouts:
+            without_gold.append(other.place)
+        rollouts = []
+        for rollout in entry.rollouts:
+            logged = {metric: rollout.logged[metric] for metric in metrics}
+            rollouts.append(rollout._replace(logged=logged, old=next(iter(logged.values()), None)))
+        # doc_id cannot stand for the data's row: lm-eval mixes it up when --samples is not sorted.
+        copy = copies[entry.key].setdefault(entry.id, len(copies[entry.key]))
+        yield entry._replace(rollouts=rollouts, data_row=str(copy), filter=entry.filter if len(filters) > 1 else "")
+    if without_gold:
+        warn(f"{file.task}: left out {counted(len(without_gold), 'row')} without a usable gold: {some(without_gold)}.")

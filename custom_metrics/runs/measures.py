@@ -28,7 +28,7 @@ def check_metric(metric: str, benchmarks: list[Benchmark]) -> None:
                 names |= dict.fromkeys(seed.metrics)
     if metric.replace("pass@", "pass^") in names:
         raise UsageError(f"Under rotate_choices, a fixed letter earns {metric}. Use {metric.replace('@', '^')}.")
-    if size := rollouts_in(metric):
+    if (size := rollouts_in(metric)) and "pass^1" not in names:
         raise UsageError(f"{metric} needs {size} rollouts a problem, and no run has as many.")
     raise UsageError(f"No run has the metric {metric!r}. Choose one of: {', '.join(names)}.")
 

@@ -1,8 +1,8 @@
 """From a run's files to its tasks, in which each problem stands once, with each of its responses once."""
 
 import itertools
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -16,13 +16,18 @@ from custom_metrics.runs.tables import rows_of_traces, table_entries
 from custom_metrics.storage import Spool
 
 
+class _Problem(NamedTuple):
+    key: bytes | int  # a number of its own where the row does not tell
+    data_row: str | None  # keeps a data set's own duplicates apart
+
+
 @dataclass(eq=False)
 class _Log:
-    """What one call of lm-eval wrote. A file that `cat` has joined holds several: a problem's nth row is the nth's."""
+    """What one call of lm-eval wrote for a task."""
 
     file: SavedFile
-    problems: set[Hashable] = field(default_factory=set)
     skipped: int = 0
+    problems: set[_Problem] = field(default_factory=set)
 
 
 class _Row(NamedTuple):
@@ -42,32 +47,39 @@ class SavedTask:
     is_graded: bool = True  # or it keeps its logged scores
     failed: int = 0  # requests
     notes: list[str] = field(default_factory=list)  # on its files
-    files: list[SavedFile] = field(default_factory=list)
-    _rows: dict[Hashable, list[_Row]] = field(default_factory=lambda: defaultdict(list))  # by problem
-    _logs: dict[tuple[int, int], _Log] = field(default_factory=dict)  # by the file, and the number within it
+    files: dict[SavedFile, list[_Log]] = field(default_factory=dict)  # one that `cat` has joined holds several logs
+    _rows: dict[_Problem, list[_Row]] = field(default_factory=lambda: defaultdict(list))
 
     def add_file(self, file: SavedFile, groups: tuple[str, ...]) -> None:
-        if not self.files or self.files[-1] is not file:
-            self.files.append(file)
+        self.files.setdefault(file, [])
         self.groups = max(self.groups, groups, key=len)
+
+    def _log_for(self, problem: _Problem, file: SavedFile, skipped: int) -> _Log:
+        """A problem that comes again in a file belongs to the file's next log."""
+        log = next((log for log in self.files[file] if problem not in log.problems), None)
+        if not log:
+            log = _Log(file, skipped)
+            self.files[file].append(log)
+        log.problems.add(problem)
+        return log
 
     def add(self, entry: Entry, file: SavedFile) -> None:
         self.add_file(file, entry.groups)
         self.is_graded &= entry.kind is not None
         self.failed += entry.failed
-        if not entry.rollouts:
-            return
-        number = self.spool.add(entry)
-        problem = entry.key or number, entry.place  # the place keeps a data set's own duplicates apart
-        log = None
-        if entry.place is not None:
-            earlier_rows = sum(bool(row.log and row.log.file is file) for row in self._rows[problem])
-            log = self._logs.setdefault((len(self.files), earlier_rows), _Log(file, skipped=entry.skipped))
-            log.problems.add(problem)
-        self._rows[problem].append(_Row(number, log, [rollout.fingerprint for rollout in entry.rollouts]))
+        spooled = self.spool.add(entry)
+        problem = _Problem(entry.key or spooled, entry.data_row)
+        log = None if entry.is_from_a_table else self._log_for(problem, file, entry.skipped)
+        if entry.rollouts:
+            self._rows[problem].append(_Row(spooled, log, [rollout.fingerprint for rollout in entry.rollouts]))
 
-    def __len__(self) -> int:
-        return len(self._rows)
+    @property
+    def has_problems(self) -> bool:
+        return bool(self._rows)
+
+    @property
+    def _logs(self) -> list[_Log]:
+        return [log for logs in self.files.values() for log in logs]
 
     def titles(self) -> list[str]:
         """The names of its groups and its own."""
@@ -89,53 +101,58 @@ class SavedTask:
         return one.file is not other.file and seed is not None and seed == other.file.setup.seed
 
     def _is_repeat(self, one: _Log, other: _Log) -> bool:
-        """Whole logs are compared, since two seeds may well give one problem the same short response."""
+        """On the problems that both have. Whole logs are compared, since two seeds may well agree on one problem."""
         return self._have_one_seed(one, other) or frozenset([one, other]) not in self._differing
 
     @property
     def has_replaced_responses(self) -> bool:
-        pairs = itertools.combinations(self._logs.values(), 2)
+        pairs = itertools.combinations(self._logs, 2)
         return any(self._have_one_seed(*pair) and frozenset(pair) in self._differing for pair in pairs)
 
     @cached_property
     def missing(self) -> int:
         """Rows that a results file counts, and that neither its log has nor a whole repeat of that."""
         missing = 0
-        for number, file in enumerate(self.files, 1):
-            log, expected = self._logs.get((number, 0), _Log(file)), file.setup.rows or 0
-            repeats = [other for other in self._logs.values() if self._is_repeat(log, other)]
-            if not any(len(other.problems) >= expected and other.problems >= log.problems for other in repeats):
-                missing += expected - len(log.problems)
+        for file, logs in self.files.items():
+            log, expected = logs[0] if logs else _Log(file), file.setup.rows or 0
+            whole = [other for other in self._logs if len(other.problems) >= expected]
+            has_repeat = any(other.problems >= log.problems and self._is_repeat(log, other) for other in whole)
+            is_empty = not logs and not file.is_absent  # and so does not show which shard it was
+            if is_empty or not has_repeat:
+                missing += max(0, expected - len(log.problems))
         return missing
 
     @cached_property
     def skipped(self) -> int:
         """Shards add up. A log whose problems a larger one has adds nothing."""
         counted: list[_Log] = []
-        for log in sorted(self._logs.values(), key=lambda log: len(log.problems), reverse=True):
+        for log in sorted(self._logs, key=lambda log: len(log.problems), reverse=True):
             if not any(log.problems <= other.problems for other in counted):
                 counted.append(log)
         return sum(log.skipped for log in counted)
 
-    def _merged(self, rows: list[_Row]) -> Entry:
+    def _rollouts(self, rows: list[_Row], entries: list[Entry]) -> list[Rollout]:
         """A later log replaces the responses that it repeats."""
-        entries: list[Entry] = [self.spool[row.spooled] for row in rows]
-        kept: list[tuple[_Log | None, list[Rollout]]] = []
+        by_log: dict[_Log, list[Rollout]] = {}
+        of_tables = []
         for row, entry in zip(rows, entries, strict=True):
-            repeated = [rollouts for log, rollouts in kept if log and self._is_repeat(log, row.log)] if row.log else []
-            if repeated:
-                repeated[0][: len(entry.rollouts)] = entry.rollouts
-            else:
-                kept.append((row.log, entry.rollouts))
-        return entries[0]._replace(
-            kind=entries[0].kind if self.is_graded else None,
-            rollouts=[rollout for _, rollouts in kept for rollout in rollouts],
-            skipped=self.skipped,
-            needs_closer=max(entry.needs_closer for entry in entries),
-        )
+            if not row.log:
+                of_tables += entry.rollouts
+                continue
+            home = next((log for log in by_log if self._is_repeat(log, row.log)), row.log)
+            by_log[home] = entry.rollouts + by_log.get(home, [])[len(entry.rollouts) :]
+        return of_tables + [rollout for rollouts in by_log.values() for rollout in rollouts]
 
     def entries(self) -> Iterator[Entry]:
-        return map(self._merged, self._rows.values())
+        """One for each problem."""
+        for rows in self._rows.values():
+            entries: list[Entry] = [self.spool[row.spooled] for row in rows]
+            yield entries[0]._replace(
+                kind=entries[0].kind if self.is_graded else None,
+                rollouts=self._rollouts(rows, entries),
+                skipped=self.skipped,
+                needs_closer=max(entry.needs_closer for entry in entries),
+            )
 
 
 def _entries_in(file: SavedFile, layout: Layout) -> Iterator[Entry]:
@@ -158,26 +175,27 @@ def tasks_in(files: list[SavedFile], layout: Layout) -> tuple[list[SavedTask], l
     tasks: dict[tuple[str, str], SavedTask] = {}
     empty = []
     for file in files:
-        rows: Counter[tuple[str, str]] = Counter()
+        keys: dict[tuple[str, str], None] = {}
         with warnings_as_notes() as warnings:
             for entry in _entries_in(file, layout):
                 key = entry.task, entry.filter
                 if key not in tasks:
                     tasks[key] = SavedTask(*key, spool)
                 tasks[key].add(entry, file)
-                rows[key] += 1
-        for key in rows:
+                keys[key] = None
+        for key in keys:
             tasks[key].notes += warnings
-            if not tasks[key]:
+            if not tasks[key].has_problems:
                 raise UsageError(f"Every request in {file.path} has failed. Run it again.")
-        if not rows:
+        if not keys and warnings:
             notes += warnings
-            empty += [] if warnings else [file]
+        elif not keys:
+            empty.append(file)
     for file in empty:  # its rows are missing from its task, and from that task's groups
         name = file.task or ""
         filters = {task.filter for task in tasks.values() if task.name == name or {*task.groups} & {*file.setup.groups}}
-        if not filters and not file.is_absent:
-            notes.append(f"{name} is left out: its log is empty.")
+        if not filters:
+            notes.append(f"{name} is left out: its log of {file.time} is empty or missing.")
         for each in filters:
             tasks.setdefault((name, each), SavedTask(name, each, spool)).add_file(file, file.setup.groups)
     # A group's score would otherwise mix our verdicts with the logged ones.

@@ -83,11 +83,12 @@ class Rescorer:
         return kind.of(saved | chosen | judging), self._judges[key]
 
     def _note_use_of_flags(self, entry: Entry) -> None:
-        wanted = self.layout.kind or ""
-        is_as_wanted = isinstance(entry.kind, KINDS.get(wanted, ())) if entry.kind else wanted == LOGGED
-        if is_as_wanted:
+        wanted = self.layout.kind
+        if wanted == LOGGED and not entry.kind:
             self._unused.discard("--kind")
-        if entry.place is None:
+        if wanted in KINDS and isinstance(entry.kind, KINDS[wanted]):
+            self._unused.discard("--kind")
+        if entry.is_from_a_table:
             self._unused.discard("--response-column")
 
     def tasks_of(self, run: Run) -> tuple[list[SavedTask], list[str]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from custom_metrics.kinds.math import Math
 from custom_metrics.messages import counted
 from custom_metrics.options import INCIDENTAL_OPTIONS
 from custom_metrics.outcome import Outcome
@@ -22,6 +23,8 @@ from custom_metrics.text import one_line
 
 # What these change shows in the problems.
 _SELECTING = ("sample", "dataset_name", "dataset_config", "dataset_split", "split", "data_url", "too_long")
+# Rows that differ in one of these may be of other models or other problems.
+_TELLING_COLUMNS = ("model", "model_name", "checkpoint", "step", "context", "passage", "image")
 
 
 def rollouts_in(metric: str) -> int | None:
@@ -43,12 +46,12 @@ class SeedScore(NamedTuple):
     def value(self, metric: str) -> Any:
         """None is unknown."""
         size, rollouts = rollouts_in(metric), self.votes.draws
-        if not size or size > rollouts:
+        if not size or size > rollouts or (self.is_rotated and metric.startswith("pass")):
             return self.metrics.get(metric)
         if metric.startswith("pass^"):
-            return pass_all(size, rollouts, self.right)
+            return pass_all(size, [1.0] * self.right + [0.0] * (rollouts - self.right))
         if metric.startswith("pass@"):
-            return None if self.is_rotated and size > 1 else pass_at(size, rollouts, self.right)
+            return pass_at(size, rollouts, self.right)
         return majority_at(size, self.votes) if "answered" in self.metrics else None  # a logged score has no answer
 
 
@@ -91,7 +94,7 @@ class Scores:
 
     task: str
     salt: str = ""  # keeps problems that cannot be paired from pairing
-    groups: Sequence[str] = ()  # that hold the task
+    aliases: Sequence[str] = ()  # its groups, and its name without a filter
     problems: dict[bytes, ProblemScore] = field(default_factory=dict)  # a problem has the same key in every run
     seeds: tuple[str, ...] = ()  # the names of the runs that are pooled in it
     headline: str = ""  # what its `reward` measures, in a word
@@ -111,7 +114,7 @@ class Scores:
         self.remarks |= dict.fromkeys(task.notes)
         if task.has_replaced_responses:
             self.remarks["The task ran again under the same seed, and the latest responses count."] = None
-        for metric in task.files[0].setup.config.get("metric_list") or []:
+        for metric in next(iter(task.files)).setup.config.get("metric_list") or []:
             if not task.is_graded and metric.get("metric") == self.headline:
                 self.is_lower_better = metric.get("higher_is_better") is False
 
@@ -125,7 +128,9 @@ class Scores:
 
     def add(self, entry: Entry, scored: Scored, cell: Cell = (), extra: Any = None) -> None:
         rollouts, kind = entry.rollouts, entry.kind
-        names = rollouts[0].logged if not (kind and entry.filter) else {}  # no one filter stands for the task
+        names = list(rollouts[0].logged)
+        if kind and entry.filter:  # no one filter's scores stand for the task
+            names = []
         logged = {name: sum(each.logged.get(name, 0) for each in rollouts) / len(rollouts) for name in names}
         olds = [each.old for each in rollouts if each.old is not None]
         score = SeedScore(
@@ -140,8 +145,15 @@ class Scores:
         self.headline = kind.headline if kind else next(iter(logged))
         self.is_named = entry.is_named
         self.needs_closer = max(self.needs_closer, entry.needs_closer)
+        if entry.is_from_a_table and len(rollouts) > 1:
+            self._note_differing_rows(entry)
         self._count(entry, scored)
         self._note_settings(entry)
+
+    def _note_differing_rows(self, entry: Entry) -> None:
+        for column in _TELLING_COLUMNS:
+            if len({str(rollout.row.get(column)) for rollout in entry.rollouts}) > 1:
+                self.remarks[f"Rows that differ in `{column}` count as rollouts of one problem."] = None
 
     def _count(self, entry: Entry, scored: Scored) -> None:
         counts, outcomes = self.counts, [reading.outcome for reading in scored.readings]
@@ -150,8 +162,8 @@ class Scores:
         counts["judge failed"] += scored.rulings.count(FAILED)
         counts["unreadable golds"] += Outcome.UNREADABLE_GOLD in outcomes
         counts["interrupted"] += sum(each.response.finish_reason == INTERRUPTED for each in entry.rollouts)
-        if entry.place is None and getattr(entry.kind and entry.kind.options, "require_box", False):
-            counts["unboxed"] += outcomes.count(Outcome.MISSING)  # our own tasks ask for a box
+        if entry.is_from_a_table and isinstance(entry.kind, Math) and entry.kind.options.require_box:
+            counts["unboxed"] += outcomes.count(Outcome.MISSING)  # its prompts may not have asked for a box
 
     def _note_settings(self, entry: Entry) -> None:
         if self._last_settings == (entry.kind, entry.settings, entry.other_data):
@@ -163,10 +175,11 @@ class Scores:
         if not entry.kind:
             self.remarks[f"The score is the {self.headline} that lm-eval logged."] = None
         else:
-            options, is_ours = entry.kind.options, "version of the pack" in settings
-            self.counts["sample"] |= options.sample
+            options = entry.kind.options
+            if options.sample:
+                self.remarks["This is the pack's own sample: not a benchmark score."] = None
             for name, about in options.about().items():
-                if is_ours or about.rescorable:
+                if entry.is_ours or about.rescorable:
                     settings[f"option {name}"] = getattr(options, name)
         for name, value in settings.items():
             self.settings[name].add(_setting(value))
@@ -212,8 +225,6 @@ class Scores:
     def caveats(self) -> Iterator[str]:
         """Sentences that several scores may share."""
         counts = self.counts
-        if counts["sample"]:
-            yield "This is the pack's own sample: not a benchmark score."
         yield from self.remarks
         if self.needs_closer:
             yield f"The model {self.needs_closer.caveat}."

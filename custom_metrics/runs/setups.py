@@ -48,6 +48,8 @@ def _members(results: Mapping[str, Any], name: str) -> list[str]:
 def _is_one_benchmark(results: Mapping[str, Any], group: str) -> bool:
     """Whether lm-eval scored the group by the mean over all its problems, as we would."""
     members = _members(results, group)
+    if not results["configs"].keys() >= set(members):
+        return False
     if len({"final_answer_version" in results["configs"][task].get("metadata", {}) for task in members}) > 1:
         return False  # our tasks join only the group that their own log names
     sizes = {task: results["n-samples"][task]["effective"] for task in members}
@@ -104,7 +106,7 @@ def _setups_at(folder: Path, time: str) -> dict[str, Setup]:
         return {}
 
 
-@dataclass
+@dataclass(eq=False)
 class SavedFile:
     path: Path
     task: str | None = None  # None, and no time, unless lm-eval has named the file
@@ -115,7 +117,7 @@ class SavedFile:
     @cached_property
     def _options(self) -> object:
         """Ours, which only the log has in full."""
-        for _, row in [] if self.is_absent else read_rows(self.path, may_be_cut=True):
+        for _, row in read_rows(self.path, may_be_cut=True):
             try:
                 return _without(row["doc"][RECORD]["options"], INCIDENTAL_OPTIONS)
             except (LookupError, TypeError):
@@ -151,7 +153,7 @@ def _calls(paths: list[Path]) -> list[Logs]:
         folder = paths[0].parent
         setups = _setups_at(folder, time)
         logs = [SavedFile(path, task, time, setups.get(task, Setup())) for task, path in present.items()]
-        absent = [task for task, setup in setups.items() if task not in present and setup.groups]
+        absent = [task for task in setups if task not in present]
         calls.append(logs + [SavedFile(folder, task, time, setups[task], is_absent=True) for task in absent])
     return calls
 
@@ -159,8 +161,9 @@ def _calls(paths: list[Path]) -> list[Logs]:
 def _fit(some: Logs, others: Logs) -> bool:
     """They are of one model, and a task that both have ran under the same settings."""
     models = {(log.setup.model, log.setup.revision) for log in some + others if log.setup.model}
-    by_task = {log.task: log for log in some}
-    return len(models) <= 1 and all(log.ran_like(by_task[log.task]) for log in others if log.task in by_task)
+    by_task = {log.task: log for log in some if not log.is_absent}
+    shared = [log for log in others if log.task in by_task and not log.is_absent]
+    return len(models) <= 1 and all(log.ran_like(by_task[log.task]) for log in shared)
 
 
 def _fit_with_the_same_flags(some: Logs, others: Logs) -> bool:
@@ -181,6 +184,7 @@ def _joined(parts: list[Logs], belong_together: Callable[[Logs, Logs], bool]) ->
 
 def runs_among(paths: list[Path]) -> list[Logs]:
     """A run is one model under stated settings. The runs, and each one's logs, come in the order of their times."""
-    runs = _joined(_joined(_calls(paths), _fit_with_the_same_flags), _fit)
-    in_order = [sorted(logs, key=lambda log: (log.time, log.path)) for logs in runs]
-    return sorted(in_order, key=lambda logs: logs[-1].time)
+    alike = _joined(_calls(paths), _fit_with_the_same_flags)  # first, so that a task joins the run with its own flags
+    runs = _joined(alike, _fit)
+    in_order = [sorted(logs, key=lambda log: (log.is_absent, log.time, log.path)) for logs in runs]
+    return sorted(in_order, key=lambda logs: max(log.time for log in logs))

@@ -1,6 +1,7 @@
 """Read a table of responses: the user's own, or one that verifiers or verl has saved."""
 
 import itertools
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,8 +18,8 @@ from custom_metrics.runs.entries import ID_COLUMNS, Entry, Layout, Rollout, cell
 from custom_metrics.scoring.responses import INTERRUPTED, LENGTH, STOP, Response, ending, from_message, from_reply
 
 _YES_OR_NO = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
-_ORIGINS = ("task", "env", "env_id", "environment", "benchmark", "dataset", "dataset_name", "data_source", "source")
-_OF_A_REPLY = frozenset(["choices", "role", "usage", "body", "object", "message"])
+MAX_NAME = 80  # characters of a cell that may name a task or a data set
+_OF_A_REPLY = re.compile("'role': '(?:assistant|model)'|'finish_reason':|'object': 'response'|'done': True")
 _FAILED = Response("", finish_reason=INTERRUPTED)
 # Every task of verifiers 0.4 has these in its data, to set up its sandbox.
 _SANDBOX = ("skills", "network_allow", "network_block", "artifacts", "artifact_max_bytes", "timeout", "resources")
@@ -83,25 +84,31 @@ def _in_an_object(cell: Row) -> list[Response]:
         return from_reply(cell) or [_FAILED]
     if isinstance(cell.get("message"), dict):  # one choice, or Ollama's reply
         return [from_message(cell["message"], cell.get("finish_reason") or cell.get("done_reason"))]
-    if ("role" in cell or "content" in cell) and not isinstance(cell.get("content"), dict):
+    if ("content" in cell or cell.get("role") == "assistant") and not isinstance(cell.get("content"), dict):
         reason = cell.get("finish_reason") or cell.get("stop_reason")
         return [from_message(cell, reason, (cell.get("usage") or {}).get("output_tokens"))]
-    if "text" in cell:
-        return [from_message({"content": cell["text"]}, cell.get("finish_reason"))]
+    if isinstance(text := cell.get("text", cell.get("response")), str):  # one choice of a completion, or Ollama's
+        return [from_message({"content": text}, cell.get("finish_reason") or cell.get("done_reason"))]
     raise LookupError(f"its keys are {some(list(map(str, cell)))}")
 
 
+def _written_reply(text: str) -> Row | None:
+    """A reply that was saved as text, as in a CSV. Any other JSON is the model's own."""
+    found = literal_in(text) if text.startswith("{") else None
+    if not isinstance(found, dict):
+        return None
+    return found if _OF_A_REPLY.search(repr(found)) else None
+
+
 def _in_one_cell(cell: Any) -> list[Response]:
-    if isinstance(cell, str) and cell.startswith("{"):  # in a CSV. Any other such text is the model's own JSON
-        written = literal_in(cell)
-        if isinstance(written, dict) and not _OF_A_REPLY.isdisjoint(written):
-            cell = written
+    if isinstance(cell, str):
+        cell = _written_reply(cell) or cell
     if isinstance(cell, dict):
         return _in_an_object(cell)
     if isinstance(cell, list) and any(part.get("type") == "message" for part in cell):
         return _in_an_object({"output": cell})
     if is_chat(cell):
-        return _in_an_object(last_message(cell, "assistant") or {"content": None})
+        return _in_an_object(last_message(cell, "assistant") or last_message(cell, "model") or {"content": None})
     if isinstance(cell, list) and not all("type" in part for part in cell):
         raise LookupError("it is a list of other objects")
     return [from_message({"content": cell})]
@@ -149,6 +156,14 @@ def _kind(head: list[Row], layout: Layout) -> Kind:
     return (KINDS.get(layout.kind or "") or max(KINDS.values(), key=lambda kind: kind.claim(head, golds))).of(options)
 
 
+def _environment_beside(path: Path) -> str:
+    """As verifiers names it."""
+    try:
+        return str(json.loads(path.with_name("metadata.json").read_bytes())["env_id"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return ""
+
+
 def table_entries(rows: Iterator[Placed], path: Path, layout: Layout) -> Iterator[Entry]:
     top = list(itertools.islice(rows, 20))
     head = [columns.with_plain_names(row) for _, row in top]
@@ -160,6 +175,7 @@ def table_entries(rows: Iterator[Placed], path: Path, layout: Layout) -> Iterato
             f"--response-column. The columns are: {some(list(head[0]))}."
         )
     kind, picker = _kind(head, layout), Columns(str(path))
+    environment = _environment_beside(path)
     has_lists = path.suffix.lower() in (".csv", ".tsv") and _are_written_lists(cells)
     problems = read_problems(kind, itertools.chain(top, rows), str(path), needs_question=False)
     for number, (row, problem) in enumerate(problems, 1):
@@ -186,7 +202,7 @@ def table_entries(rows: Iterator[Placed], path: Path, layout: Layout) -> Iterato
             is_named=False,
             prefix=opener_at_end(problem.question, kind.options.markers),
             failed=len(responses) - len(rollouts),
-            origins=tuple(text_in(cell_in(row, name)) for name in _ORIGINS),
+            origins=(environment, *(each for each in row.values() if isinstance(each, str) and len(each) <= MAX_NAME)),
         )
 
 

@@ -1,9 +1,11 @@
 """From the readings of one problem to its metrics, and from those to a task's."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import Kind
 from custom_metrics.kinds.judged import is_judged
 from custom_metrics.outcome import Outcome, Reading
@@ -12,8 +14,9 @@ from custom_metrics.scoring.votes import Votes, majority_at
 
 Metrics = dict[str, Any]
 
-# None is neither. For any other metric, higher is better.
+# None is neither. Any other metric is a score, where higher is better unless the task is to be unlearned.
 HIGHER_IS_BETTER: dict[str, bool | None] = {
+    "answered": True,
     "truncated": False,
     "judge_failed": False,
     "skipped": False,
@@ -34,9 +37,23 @@ def pass_at(size: int, draws: int, right: int) -> float:
     return 1 - math.comb(draws - right, size) / math.comb(draws, size)
 
 
-def pass_all(size: int, draws: int, right: int) -> float:
-    """pass^k: the chance that `size` of the draws, taken without replacement, are all right."""
-    return math.comb(right, size) / math.comb(draws, size)
+def pass_all(size: int, chances: Sequence[float]) -> float:
+    """pass^k: the chance that `size` of these trials, taken without replacement, all succeed."""
+    sums = [1.0] + [0.0] * size  # over all sets of 0, 1, 2… trials
+    for chance in chances:
+        for count in range(size, 0, -1):
+            sums[count] += chance * sums[count - 1]
+    return sums[size] / math.comb(len(chances), size)
+
+
+def _pass_in_every_order(size: int, readings: Sequence[Reading], shown: Sequence[Problem]) -> float | None:
+    """Rollouts that saw the options in one order are one trial. None if the orders are too few to tell."""
+    by_order = defaultdict(list)
+    for reading, problem in zip(readings, shown, strict=True):
+        by_order[problem.gold[0]].append(reading.correct)
+    if size > len(by_order) and len(by_order) < len(shown[0].choices):
+        return None
+    return pass_all(min(size, len(by_order)), [sum(own) / len(own) for own in by_order.values()])
 
 
 def _if_known(values: Sequence[Any]) -> float | None:
@@ -45,7 +62,12 @@ def _if_known(values: Sequence[Any]) -> float | None:
 
 
 def problem_metrics(
-    kind: Kind, responses: Sequence[Response], readings: Sequence[Reading], votes: Votes, skipped: int
+    kind: Kind,
+    responses: Sequence[Response],
+    shown: Sequence[Problem],
+    readings: Sequence[Reading],
+    votes: Votes,
+    skipped: int,
 ) -> Metrics:
     draws = len(readings)
     outcomes = [reading.outcome for reading in readings]
@@ -68,7 +90,7 @@ def problem_metrics(
     if draws > 1:
         for size in sorted({draws, *(2**n for n in range(draws.bit_length()))}):
             if kind.rotates_choices:  # where always answering A is right in one of the orders
-                metrics[f"pass^{size}"] = pass_all(size, draws, right)
+                metrics[f"pass^{size}"] = _pass_in_every_order(size, readings, shown)
             else:
                 metrics[f"pass@{size}"] = pass_at(size, draws, right)
         metrics[f"maj@{draws}"] = majority_at(draws, votes)
@@ -80,7 +102,11 @@ def problem_metrics(
 def metric_names(kind: Kind) -> list[str]:
     draws = kind.options.rollouts
     nothing = Reading(Outcome.EMPTY, "")
-    return list(problem_metrics(kind, [Response("")] * draws, [nothing] * draws, Votes((), (), draws), 0))
+    return list(
+        problem_metrics(
+            kind, [Response("")] * draws, [Problem("", ["A"], [])] * draws, [nothing] * draws, Votes((), (), draws), 0
+        )
+    )
 
 
 def share_of_answered(pairs: Sequence[Sequence[float]]) -> float:

@@ -124,7 +124,7 @@ def from_reply(reply: Any) -> list[Response]:
     """The responses in the body of a server's reply."""
     if isinstance(reply, list):
         return list(map(_from_sglang, reply))
-    if "output" in reply:
+    if "output" in reply and "choices" not in reply:
         return [_from_responses_api(reply)]
     if "text" in reply and "choices" not in reply:
         return [_from_sglang(reply)]

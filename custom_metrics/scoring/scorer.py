@@ -117,7 +117,9 @@ def score(attempts: Sequence[Attempt], judge: Judge | None) -> list[Scored]:
     scored = []
     for at, attempt in enumerate(attempts):
         votes = count_votes(attempt.kind, readings[at], attempt.as_shown())
-        metrics = problem_metrics(attempt.kind, attempt.responses, readings[at], votes, attempt.skipped)
+        metrics = problem_metrics(
+            attempt.kind, attempt.responses, attempt.as_shown(), readings[at], votes, attempt.skipped
+        )
         own_rulings = [rulings.get((at, draw)) for draw in range(votes.draws)]
         scored.append(Scored(metrics, readings[at], own_rulings, votes))
     return scored

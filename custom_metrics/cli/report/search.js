@@ -9,45 +9,56 @@ const SPELLINGS = {
 const ALIKE = {
   "<=": "≤", "⩽": "≤", ">=": "≥", "⩾": "≥", "!=": "≠", "−": "-", "–": "-", "—": "-", "’": "'", "‘": "'", "′": "'",
   "*": "·", "⋅": "·", "×": "·", "⋯": "...", "∣": "|", "‖": "||", "∥": "||", "⟂": "⊥", "∛": "√[3]", "∜": "√[4]",
-  "º": "°", "⁄": "/", "“": '"', "”": '"', "„": '"', "≠": "≠", "Å": "Å", "ℂ": "ℂ", "ℕ": "ℕ", "ℚ": "ℚ", "ℝ": "ℝ", "ℤ": "ℤ",
+  "º": "°", "“": '"', "”": '"', "„": '"',
 };
+const KEEP_THEIR_STYLE = "≠Åℂℕℚℝℤ";
+const GONE = "{";  // stands for something unseen, until the last step drops it
 const NUMBER_SETS = { C: "ℂ", N: "ℕ", Q: "ℚ", R: "ℝ", Z: "ℤ" };
 const GREEK = Object.keys(SPELLINGS).filter(command => /[α-ωΑ-Ω]/.test(SPELLINGS[command].normalize("NFKD"))).map(command => command.slice(1));
 const UNSEEN = /^\\(left|right|[bB]igg?[lr]?|text[a-z]*|math[a-z]+|mbox|operatorname|boxed|[dtc]?frac|displaystyle|overline|q?quad)$/;
 
-const withoutStyle = sign => sign.normalize("NFKD").replace(/[\u0300-\u0337]/g, "").replace("⁄", "/");  // 𝑥 is x, é is e
+function plainSign(sign) {
+  const plain = KEEP_THEIR_STYLE.includes(sign) ? sign : sign.normalize("NFKD").replace(/[\u0300-\u0337]/g, "").replace("⁄", "/");
+  return ALIKE[sign] ?? ALIKE[plain] ?? plain;
+}
+
 const isBetween = (pattern, text, start, end) => pattern.test(text[start - 1] ?? "") && pattern.test(text[end] ?? "");
 
 // What does not show, or hardly, goes. A space is left where two words or two numbers would run together.
 function gap(unseen, start, text) {
   const end = start + unseen.length;
-  const partsWords = /\s/.test(unseen) && isBetween(/[a-z]/i, text, start, end);
+  const partsWords = /[\s(]/.test(unseen) && isBetween(/[a-z]/i, text, start, end);
   return partsWords || isBetween(/\d/, text, start, end) ? " " : "";
 }
 
 // Each step is a pattern and what replaces it.
 const FOLDING = [
-  [/\^[ {]{0,3}\\circ\b|(?<=\d)∘/g, () => "°"],
+  [/\^[ {]{0,3}\\circ\b|(?<=\d)∘/g, () => "°"],  // 90^\circ → 90°
   [/\\not ?=/g, () => "≠"],
   [/\\mathbb[ {]{0,3}([CNQRZ])\b/g, (_, letter) => NUMBER_SETS[letter]],
-  [/(?<=frac ?\d) ?(?=[\d{])|(?<=frac\{\w{1,9}\})(?=\d)|(?<!binom\{[^{}]{1,20})\}\{/g, () => "/"],
-  [/\\(?:begin|end)\{\w+\*?\}|\\[,;:![\]\\]|\*\*|&(?= ?[=<>\\])/g, () => "{"],
-  [/\\(?:[a-zA-Z]+|\|)/g, command => UNSEEN.test(command) ? "{" : SPELLINGS[command] ?? ` ${command.slice(1)} `],
-  [new RegExp(`\\b(?:${["sqrt", ...GREEK].join("|")})\\b`, "g"), name => SPELLINGS[`\\${name}`]],
-  [/[⁰¹²³⁴-⁻]+/g, power => `^${power}`],
-  [/[<>!]=|\*|[^\0-\x7f]/gu, sign => ALIKE[sign] ?? ALIKE[withoutStyle(sign)] ?? withoutStyle(sign)],
-  [/(?! [a-zA-Z](?<=[a-zA-Z] .))[\s${}()\\_`"~]+/g, gap],
+  [/(?<=frac ?\d) ?(?=[\d{])|(?<=frac\{\w{1,9}\})(?=\d)|(?<!binom\{[^{}]{1,20})\}\{/g, () => "/"],  // \frac12 → \frac1/2
+  [/(?<=\d)\\,(?=\d{3})/g, () => ""],  // 1\,000 → 1000
+  [/\\(?:begin|end)\{\w+\*?\}|\\[,;:![\]\\]|\*\*|&(?= ?[=<>\\])/g, () => GONE],  // layout
+  [/\\(?:[a-zA-Z]+|\|)/g, command => UNSEEN.test(command) ? GONE : SPELLINGS[command] ?? ` ${command.slice(1)} `],  // \le → ≤
+  [new RegExp(`\\b(?:${["sqrt", ...GREEK].join("|")})\\b`, "g"), name => SPELLINGS[`\\${name}`]],  // pi → π
+  [/[⁰¹²³⁴-⁻]+/g, power => `^${power}`],  // x² → x^²
+  [/[<>!]=|\*|[^\0-\x7f]/gu, plainSign],  // 𝑥 → x, é → e, <= → ≤
+  [/(?! [a-zA-Z](?<=[a-zA-Z] .))[\s${}()\\_`"~]+/g, gap],  // but a lone space between two words needs no look
 ];
 const fold = (text, steps) => steps.reduce((folded, [pattern, replacement]) => folded.replace(pattern, replacement), text);
 
-// A query of signs that folding drops, or one for a box, is looked for in the source.
-function queryOf(typed) {
-  const steps = fold(typed, FOLDING) && !typed.includes("\\boxed") ? FOLDING : [];
-  const folded = fold(typed, steps);
+function patternFor(text) {
   const exactly = char => /[a-z]/i.test(char)  // in either case, unlike δ and Δ
     ? `[${char.toLowerCase()}${char.toUpperCase()}]` : char.replace(/[\\^$.*+?()[\]{}|]/, "\\$&");
-  const before = /^\d/.test(folded) ? "(?<!\\d|\\d\\.)" : "", after = /\d$/.test(folded) ? "(?!\\.?\\d)" : "";  // 90 is not in 290
-  return { steps, pattern: new RegExp(before + [...folded].map(exactly).join("") + after) };
+  const before = /^\d/.test(text) ? "(?<!\\d|\\d\\.)" : "(?<!\\\\)";  // 90 is not in 290, nor "left" in \left
+  const after = /\d$/.test(text) ? "(?!\\.?\\d)" : "";
+  return new RegExp(before + [...text].map(exactly).join("") + after);
+}
+
+// A query is also looked for as it was typed, since folding drops some signs, and boxes.
+function queryOf(typed) {
+  const folded = typed.includes("\\boxed") ? "" : fold(typed, FOLDING);
+  return { asTyped: patternFor(typed), asFolded: folded && patternFor(folded) };
 }
 
 // Where a span of a folded text stood before one step.
@@ -66,11 +77,13 @@ function spanBefore(text, [pattern, replacement], { start, end }) {
 }
 
 // The first hit in a text, as a span of its source; or null.
-function placeIn(text, { steps, pattern }) {
+function placeIn(text, { asTyped, asFolded }) {
+  const spanOf = match => match && { start: match.index, end: match.index + match[0].length };
+  if (asTyped.test(text) || !asFolded) return spanOf(asTyped.exec(text));
   const stages = [text];
-  for (const step of steps) stages.push(fold(stages.at(-1), [step]));
-  const match = pattern.exec(stages.at(-1));
-  return match && steps.reduceRight((span, step, at) => spanBefore(stages[at], step, span), { start: match.index, end: match.index + match[0].length });
+  for (const step of FOLDING) stages.push(fold(stages.at(-1), [step]));
+  const hit = spanOf(asFolded.exec(stages.at(-1)));
+  return hit && FOLDING.reduceRight((span, step, at) => spanBefore(stages[at], step, span), hit);
 }
 
 // Each text of a problem, with the run that wrote it.
@@ -84,8 +97,8 @@ function fieldsOf(problem, texts) {
   return fields.filter(field => field.text);
 }
 
-function holds(field, { steps, pattern }) {
-  return pattern.test(steps.length ? field.folded ??= fold(field.text, steps) : field.text);
+function holds(field, { asTyped, asFolded }) {
+  return asTyped.test(field.text) || (asFolded && asFolded.test(field.folded ??= fold(field.text, FOLDING)));
 }
 
 // The problems that hold every query, each with the first one's hit. `onlyRun` may be left out. A `job` has

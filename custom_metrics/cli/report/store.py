@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from custom_metrics.cli.listing import private_names
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds.letters import lettered_choices
+from custom_metrics.messages import counted
 from custom_metrics.options import pack_names
 from custom_metrics.outcome import Outcome
 from custom_metrics.runs.collection import Benchmark
@@ -107,10 +108,10 @@ class TextStore:
     def __init__(self, *, include_private: bool) -> None:
         self._include_private = include_private
         self._private_names, self._pack_names = private_names(), pack_names()
-        self._private_questions: set[bytes | None] = set()
+        self._private_questions: set[bytes] = set()
         self._paths: dict[SavedTask, str] = {}
         self._spool = Spool()
-        self._hidden: dict[str, None] = {}  # the benchmarks
+        self._hidden: list[str] = []  # the benchmarks
         self._shortened = 0
 
     def _is_private(self, task: SavedTask, entry: Entry) -> bool:
@@ -177,8 +178,8 @@ class TextStore:
         is_private = any(kept.is_private for row in rows.values() for seeds in row.kept.values() for kept in seeds)
         for row in rows.values():
             row.is_hidden |= is_private
-            if row.is_hidden:
-                self._hidden[benchmark.name] = None
+        if hidden := sum(row.is_hidden for row in rows.values()):
+            self._hidden.append(benchmark.name if is_private else f"{counted(hidden, 'problem')} in {benchmark.name}")
         return list(rows.values())
 
     def _rollouts(self, row: ListedProblem, run: int) -> list[Rollout]:
