@@ -4,20 +4,20 @@ Other keys of the metric's entry are options, such as `require_box: false`. Thos
 """
 
 import re
+import traceback
 from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from custom_metrics.data.columns import Row
-from custom_metrics.internals import locals_of, private
 from custom_metrics.kinds import KINDS
 from custom_metrics.kinds.letters import UNKNOWN_CHOICES
 from custom_metrics.messages import UsageError
 from custom_metrics.options import check
-from custom_metrics.outcome import Outcome
 from custom_metrics.readers.boxed import is_only_an_answer
 from custom_metrics.scoring.responses import plain
 from custom_metrics.scoring.scorer import parts_of, read
+from custom_metrics.verdict import Outcome
 
 _AS_ASKED = {"math": r"\boxed{%s}", "letters": "%s", "nodes": "Final Answer: %s"}
 
@@ -52,12 +52,13 @@ class _Target(NamedTuple):
 
 
 def _target_facts() -> _Target:
-    found = locals_of("lm_eval.api.task", "process_results")
+    callers = (frame for frame, _ in traceback.walk_stack(None) if frame.f_code.co_name == "process_results")
+    found = next((frame.f_locals for frame in callers if frame.f_globals["__name__"] == "lm_eval.api.task"), None)
     if not found:
         return _Target()
     task, choices = found["self"], found.get("choices")
     index = task.doc_to_target(found["doc"]) if choices else None
-    return _Target(bool(private(task, "multiple_target")), choices, index if isinstance(index, int) else None)
+    return _Target(bool(task.multiple_target), choices, index if isinstance(index, int) else None)
 
 
 def math_match(references: Sequence[Any], predictions: Sequence[Any], **options: Any) -> float:

@@ -5,12 +5,14 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from custom_metrics.messages import UsageError
 from custom_metrics.readers.reasoning import MARKERS, Markers
-from custom_metrics.storage import TASKS
 
+_PACKAGE = Path(__file__).resolve().parent
+TASKS = (_PACKAGE if (_PACKAGE / "tasks/_base.yaml").exists() else _PACKAGE.parent) / "tasks"  # a wheel's, or a clone's
 TAG = "final_answer"
 MATH_TAG = "final_answer_math"
 

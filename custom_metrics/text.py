@@ -1,7 +1,9 @@
 """Small helpers for untrusted text."""
 
+import ast
+import json
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _BOLD = re.compile(r"\*\*(?:(?<![\w)]..)|(?![\w(-]))")  # but not the power in 2**8
 
@@ -27,6 +29,34 @@ def encodable(text: str) -> str:
     except UnicodeEncodeError:
         return text.encode(errors="replace").decode()
     return text  # not a copy, which would double a run's memory
+
+
+class Typed(float):
+    """A JSON number that remembers how it was typed, so that a gold `1.10` stays `1.10`."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __str__(self) -> str:
+        return self.text
+
+
+parse_json = json.JSONDecoder(parse_float=Typed, strict=False).decode
+
+
+def text_in(cell: Any) -> str:
+    """A cell as it was typed. None and NaN are empty."""
+    return "" if cell is None or cell != cell else encodable(str(cell)).strip()
+
+
+def literal_in(text: str) -> Any:
+    """JSON or a Python literal; None if it is neither."""
+    for parse in (parse_json, ast.literal_eval):
+        try:
+            return parse(text)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return None
 
 
 def ascii_lower(text: str) -> str:

@@ -20,7 +20,7 @@ from helpers import MATH, hf, records, run, scores, sums, write_jsonl
 from lm_eval.models.huggingface import HFLM
 
 from benchmarks.checkpoints import scripted_checkpoint
-from custom_metrics.harness.backends import batching, decoding
+from custom_metrics.harness.backends import batching
 from custom_metrics.messages import UsageError
 
 OFF = {"continuous_batching": False}
@@ -89,7 +89,7 @@ def watched(model, before=lambda shape, cached: None):
 def small_steps(monkeypatch):
     """So that short texts are read in pieces, and outgrow their KV cache."""
     monkeypatch.setattr(batching, "MOST_PREFILL_TOKENS", 128)
-    monkeypatch.setattr(decoding, "SPARE_COLUMNS", 5)
+    monkeypatch.setattr(batching, "SPARE_COLUMNS", 5)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -209,7 +209,7 @@ def test_running_out_of_memory_costs_no_response(checkpoint, caplog, most):
 def test_nor_wherever_it_strikes(checkpoint, monkeypatch, seed):
     def now_and_then(step):
         def failing(*arguments):
-            [batch] = [each for each in arguments if isinstance(each, decoding.Batch)]
+            [batch] = [each for each in arguments if isinstance(each, batching.Batch)]
             if len(batch.rows) > 2 and not dice.randrange(5):
                 raise torch.OutOfMemoryError("CUDA out of memory.")
             return step(*arguments)
@@ -223,8 +223,8 @@ def test_nor_wherever_it_strikes(checkpoint, monkeypatch, seed):
     dice, options = random.Random(seed), ragged(4) | {"rollouts": 8}
     model = HFLM(checkpoint(), device="cpu")
     expected = responses(model, options, SAMPLED)
-    monkeypatch.setattr(decoding.Batch, "drop", now_and_then(decoding.Batch.drop))
-    monkeypatch.setattr(decoding.Sampler, "next_tokens", now_and_then(decoding.Sampler.next_tokens))
+    monkeypatch.setattr(batching.Batch, "drop", now_and_then(batching.Batch.drop))
+    monkeypatch.setattr(batching.Sampler, "next_tokens", now_and_then(batching.Sampler.next_tokens))
     model.model.model.layers[1].register_forward_pre_hook(in_the_second_layer)
     assert responses(model, options, SAMPLED) == expected
 
@@ -272,7 +272,7 @@ def test_a_lent_model_trains_on_and_holds_no_cache(checkpoint):
     model = transformers.AutoModelForCausalLM.from_pretrained(folder := checkpoint())
     before = model.config.to_dict(), model.generation_config.to_dict(), model.config._attn_implementation
     responses(HFLM(model, tokenizer=folder), ragged() | {"rollouts": 2}, SAMPLED)
-    assert not [each for each in gc.get_objects() if type(each) is decoding.Batch]
+    assert not [each for each in gc.get_objects() if type(each) is batching.Batch]
     assert (model.config.to_dict(), model.generation_config.to_dict(), model.config._attn_implementation) == before
     tokens = torch.tensor([[1, 2, 3]])
     model.train()(tokens, labels=tokens).loss.backward()
@@ -298,13 +298,13 @@ def test_two_processes_of_accelerate_give_the_responses_of_one(checkpoint):
 
 def test_sampling_follows_the_probabilities_and_ignores_rounding_errors():
     torch.manual_seed(0)
-    rows = [decoding.Row(SimpleNamespace(seed=seed), None) for seed in range(4_000)]
+    rows = [batching.Row(SimpleNamespace(seed=seed), None) for seed in range(4_000)]
     few = torch.full([len(rows), 600], -torch.inf)
     few[:, [3, 7, 599]] = torch.tensor([0.5, 0.3, 0.2]).log()
-    shares = decoding._sampled(few, rows).bincount() / len(rows)
+    shares = batching._sampled(few, rows).bincount() / len(rows)
     assert shares[[3, 7, 599]].tolist() == pytest.approx([0.5, 0.3, 0.2], abs=0.025) and shares.count_nonzero() == 3
     many = torch.randn(500, 20_000)
-    assert decoding._sampled(many, rows[:500]).equal(decoding._sampled(many + torch.randn_like(many) / 1e5, rows[:500]))
+    assert batching._sampled(many, rows[:500]).equal(batching._sampled(many + torch.randn_like(many) / 1e5, rows[:500]))
 
 
 def test_dynamic_rope_gives_the_texts_of_batch_1(checkpoint):

@@ -13,7 +13,7 @@ import pyarrow.parquet
 import pytest
 from helpers import MATH, ROOT, Scripted, own_task, records, run, scores, write_jsonl
 
-from custom_metrics.data import download, files
+from custom_metrics.data import files, sources
 from custom_metrics.data.problems import read_problems
 from custom_metrics.kinds import KINDS
 from custom_metrics.messages import UsageError
@@ -197,7 +197,7 @@ def test_graphwalks_comes_from_the_hub_cache_and_is_not_loaded_into_memory(tmp_p
 @pytest.fixture
 def quick(monkeypatch):
     monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
-    monkeypatch.setattr(download, "TIMEOUT", 0.5)
+    monkeypatch.setattr(sources, "TIMEOUT", 0.5)
 
 
 def test_simple_bench_is_retried_and_then_works_offline(serve, quick):
@@ -216,10 +216,10 @@ def test_simple_bench_is_retried_and_then_works_offline(serve, quick):
 def test_a_pinned_file_is_checked_fetched_once_and_mended(serve, quick):
     server, digest = serve(lambda body: (200, {}, b"real")), hashlib.sha256(b"real").hexdigest()
     with pytest.raises(UsageError, match="does not match the known hash"):
-        download.download(server.url, "0" * 64)
+        sources.download(server.url, "0" * 64)
     server.bodies.clear()
-    download.download(server.url, digest).write_bytes(b"damaged")
-    assert [download.download(server.url, digest).read_bytes() for _ in range(2)] == [b"real"] * 2
+    sources.download(server.url, digest).write_bytes(b"damaged")
+    assert [sources.download(server.url, digest).read_bytes() for _ in range(2)] == [b"real"] * 2
     assert len(server.bodies) == 2
 
 
@@ -227,7 +227,7 @@ def test_a_failed_download_is_explained(serve, quick):
     server = serve(lambda body: (404, {}, b""))
     with pytest.raises(UsageError, match="404.*data_url"):
         run("simple_bench", Scripted(), {"data_url": server.url})
-    assert len(server.bodies) == 1 + download.RETRIES
+    assert len(server.bodies) == 1 + sources.RETRIES
 
 
 @pytest.mark.parametrize("cut_after", [",", "[", "{"])

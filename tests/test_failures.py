@@ -30,7 +30,7 @@ from helpers import (
 )
 from sqlitedict import SqliteDict
 
-from custom_metrics.harness import journal
+from custom_metrics.harness import cache
 from custom_metrics.messages import UsageError
 from custom_metrics.scoring.judge import Judge
 
@@ -139,12 +139,12 @@ def old_journal(number, days, size=0):
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("a") as opened:
         opened.truncate(size)  # which takes no room
-    os.utime(file, (time.time() - days * journal.DAY,) * 2)
+    os.utime(file, (time.time() - days * cache.DAY,) * 2)
     return file
 
 
 def test_a_later_run_prunes_journals_by_age_and_size(serve):
-    third = journal.MAX_BYTES // 3
+    third = cache.MAX_BYTES // 3
     files = [old_journal(n, *kind) for n, kind in enumerate([(31,), (9, third), (8, third), (7, third), (0.5, third)])]
     own = files[0].with_name("mine_rank0.db")
     shutil.copy2(files[0], own)
@@ -155,12 +155,12 @@ def test_a_later_run_prunes_journals_by_age_and_size(serve):
 def test_a_journal_in_use_is_never_pruned(serve):
     def start_another_run(body):
         old_journal(1, days=99, size=file.stat().st_size)
-        journal.new_journal(2, rank=0)
+        cache.new_journal(2, rank=0)
         return right(body)
 
     file = old_journal(1, days=99)
     run(MATH, options=sums(1), use_cache=str(file).removesuffix("_rank0.db"), **serve(start_another_run).chat())
-    journal.new_journal(3, rank=0)
+    cache.new_journal(3, rank=0)
     assert file.exists()
 
 

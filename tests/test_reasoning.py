@@ -26,10 +26,10 @@ from hypothesis import strategies as st
 from custom_metrics import extract_boxed, grade_math, parse_letter, parse_nodes
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import KINDS
-from custom_metrics.outcome import Outcome
 from custom_metrics.readers.refusals import is_refusal
 from custom_metrics.scoring.responses import Response
 from custom_metrics.scoring.scorer import read
+from custom_metrics.verdict import Outcome
 
 FAMILIES = [
     ("<think>", "</think>"),

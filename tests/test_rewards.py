@@ -13,8 +13,7 @@ import custom_metrics
 from benchmarks.checkpoints import scripted_checkpoint
 from custom_metrics import rewards
 from custom_metrics.messages import UsageError
-from custom_metrics.reward_warnings import Warnings
-from custom_metrics.rewards import compute_score, configured, reward, trl_reward
+from custom_metrics.rewards import Warnings, compute_score, configured, reward, trl_reward
 
 BOX = r"\boxed{\frac{84}{2}}"
 

@@ -14,9 +14,9 @@ from test_math import grade, table
 
 from benchmarks.hostile import HOSTILE
 from custom_metrics import extract_boxed, grade_math, messages, parse_letter, parse_nodes
-from custom_metrics.maths import reasons, votes
+from custom_metrics.maths import votes
 from custom_metrics.maths.votes import leaders_of
-from custom_metrics.outcome import FAULT
+from custom_metrics.verdict import FAULT
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 ANSWERS = sorted({text for gold, other, *_ in table() for text in (gold, other)})
@@ -104,7 +104,7 @@ def test_fuzzed_maths_always_gets_a_verdict():
 
 
 def test_a_crash_is_logged_once_and_earns_nothing(monkeypatch, caplog):
-    monkeypatch.setattr(reasons, "tokenize", lambda *_: 1 / 0)
+    monkeypatch.setattr("custom_metrics.maths.by_value.tokenize", lambda *_: 1 / 0)
     assert [grade("x", gold).reason for gold in "yz"] == [FAULT.reason] * 2
     assert caplog.text.count("Please report") == 1 and "ZeroDivisionError" in caplog.text
     messages.faults.clear()
@@ -158,7 +158,7 @@ def test_equal_answers_vote_together():
 
 
 def test_votes_are_not_compared_two_by_two(monkeypatch):
-    calls, equate = [], votes.equate
-    monkeypatch.setattr(votes, "equate", lambda *pair: calls.append(pair) or equate(*pair))
+    calls, compare = [], votes.compare
+    monkeypatch.setattr(votes, "compare", lambda *pair: calls.append(pair) or compare(*pair))
     answers = [form % n for n in range(2, 322) for form in (r"\sqrt{%d}", r"%d^{1/2}")]
     assert len(set(leaders_of(answers, "").values())) == 320 and len(calls) < len(answers)

@@ -10,8 +10,8 @@ import pytest
 from helpers import MATH, completion, number_in, records, reply_with, run, scores, sent, sums, write_jsonl
 from sqlitedict import SqliteDict
 
-from custom_metrics.harness.backends import api_taps
-from custom_metrics.harness.backends.errors import ServerError
+from custom_metrics.harness.backends import api_calls
+from custom_metrics.harness.backends.replies import ServerError
 from custom_metrics.messages import UsageError
 
 one_and_several = pytest.mark.parametrize("concurrent", [1, 4])
@@ -272,8 +272,8 @@ def waits(monkeypatch):
         slept.append(seconds)
 
     slept = []
-    monkeypatch.setattr(api_taps, "time", SimpleNamespace(sleep=slept.append, monotonic=lambda: sum(slept)))
-    monkeypatch.setattr(api_taps, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
+    monkeypatch.setattr(api_calls, "time", SimpleNamespace(sleep=slept.append, monotonic=lambda: sum(slept)))
+    monkeypatch.setattr(api_calls, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
     return slept
 
 

@@ -7,7 +7,7 @@ from test_math import grade
 
 from benchmarks import soundness
 from custom_metrics import parse_letter, parse_nodes
-from custom_metrics.maths import equality
+from custom_metrics.maths import equal
 
 
 def test_no_generated_answer_is_right_for_two_values():
@@ -16,7 +16,7 @@ def test_no_generated_answer_is_right_for_two_values():
 
 
 def test_the_search_finds_a_root_that_is_put_back(monkeypatch):
-    monkeypatch.setattr(equality.Comparison, "_ratios", lambda self, a, b: True)
+    monkeypatch.setattr(equal.Comparison, "_ratios", lambda self, a, b: True)
     assert soundness.search(60)[1]
 
 

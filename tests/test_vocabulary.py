@@ -5,9 +5,10 @@ from pkgutil import iter_modules
 
 import pytest
 
-from custom_metrics import grade_math, parse_letter, readers, vocabulary
-from custom_metrics.readers import choices, conclusions, cues, letter_statements, results, unboxed
-from custom_metrics.vocabulary import WordList
+from custom_metrics import grade_math, parse_letter, readers
+from custom_metrics.maths import words
+from custom_metrics.maths.words import WordList
+from custom_metrics.readers import choices, commitment, letters, sentences, unboxed
 
 
 def letter(text):
@@ -24,39 +25,39 @@ def is_seven(text):
 
 # A word list, a reader, a response with a gap for the word, and what is then read.
 FRAMES = [
-    (vocabulary.MAYBE, letter, "Final Answer: B, %s C.", None),
-    (vocabulary.PROBABLY, letter, "The answer is %s B", "B"),
-    (vocabulary.MIGHT, letter, "Final Answer: B. It %s also be C.", None),
-    (vocabulary.IF, letter, "The answer is B. Then %s rusts, the answer is A.", "B"),
-    (vocabulary.HEARSAY, letter, "The answer is B. Here %s the answer is A.", "B"),
-    (vocabulary.ANOTHER, letter, "The answer is B. The %s answer is A.", "B"),
-    (vocabulary.GIVING_UP, letter, "Option B glows. Still, %s to say.", None),
-    (vocabulary.NOT, number, r"It %s \boxed{7}.", None),
-    (vocabulary.OTHER_THAN, number, r"It is \boxed{7} %s \boxed{8}.", "7"),
-    (vocabulary.DISBELIEF, number, r"%s the answer is \boxed{7}.", None),
-    (vocabulary.WRONG, number, r"\boxed{7} is %s.", None),
-    (vocabulary.RULED_OUT, letter, "Here %s option B.", None),
-    (vocabulary.WAIT, letter, "Final Answer: A. %s, it's B.", "B"),
-    (vocabulary.RETHINKING, letter, "Final Answer: A. Then %s. The answer is B.", "B"),
-    (vocabulary.CHECKING, letter, "The answer is B. Let me %s the", None),
-    (vocabulary.RETRACTING, number, r"\boxed{7}. %s.", None),
-    (vocabulary.STANDING_BY, number, r"\boxed{7}. Wait, I made a mistake, but it %s.", "7"),
-    (vocabulary.THEREFORE, letter, "Final Answer: A. %s the answer is B.", "B"),
-    (vocabulary.BUT, letter, "The answer is A. Maybe it rusts, %s the answer is B.", "B"),
-    (cues.IS, letter, "The answer %s B and that is that", "B"),
-    (cues.ANSWER_ABROAD, letter, "Ja %s: B und so", "B"),
+    (words.MAYBE, letter, "Final Answer: B, %s C.", None),
+    (words.PROBABLY, letter, "The answer is %s B", "B"),
+    (words.MIGHT, letter, "Final Answer: B. It %s also be C.", None),
+    (words.IF, letter, "The answer is B. Then %s rusts, the answer is A.", "B"),
+    (words.HEARSAY, letter, "The answer is B. Here %s the answer is A.", "B"),
+    (words.ANOTHER, letter, "The answer is B. The %s answer is A.", "B"),
+    (words.GIVING_UP, letter, "Option B glows. Still, %s to say.", None),
+    (words.NOT, number, r"It %s \boxed{7}.", None),
+    (words.OTHER_THAN, number, r"It is \boxed{7} %s \boxed{8}.", "7"),
+    (words.DISBELIEF, number, r"%s the answer is \boxed{7}.", None),
+    (words.WRONG, number, r"\boxed{7} is %s.", None),
+    (words.RULED_OUT, letter, "Here %s option B.", None),
+    (words.WAIT, letter, "Final Answer: A. %s, it's B.", "B"),
+    (words.RETHINKING, letter, "Final Answer: A. Then %s. The answer is B.", "B"),
+    (words.CHECKING, letter, "The answer is B. Let me %s the", None),
+    (words.RETRACTING, number, r"\boxed{7}. %s.", None),
+    (words.STANDING_BY, number, r"\boxed{7}. Wait, I made a mistake, but it %s.", "7"),
+    (words.THEREFORE, letter, "Final Answer: A. %s the answer is B.", "B"),
+    (words.BUT, letter, "The answer is A. Maybe it rusts, %s the answer is B.", "B"),
+    (commitment.IS, letter, "The answer %s B and that is that", "B"),
+    (commitment.ANSWER_ABROAD, letter, "Ja %s: B und so", "B"),
     (choices.FILLER, letter, "Answer: %s B and that is that", "B"),
-    (letter_statements.BEST, letter, "The %s option is B and that is that", "B"),
-    (letter_statements.OPTION, letter, "The best %s is B and that is that", "B"),
-    (letter_statements.CHOOSING, letter, "I %s B and that is that", "B"),
-    (letter_statements.HEADING, letter, "Well, %s: B and that is that", "B"),
-    (results.POINTING, number, "We add 3 and 4.\nWith 3 more the total %s 7.", "7"),
-    (results.BEFORE_RESULT, number, "We add 3 and 4.\nThe total is %s 7.", "7"),
-    (results.SUBORDINATING, number, "So the total is 7, %s the part is 3.", "7"),
-    (results.BOUNDING, number, "So she has %s 7.", None),
-    (results.COMPARING, number, "So it is 7 %s part.", None),
-    (results.OPERATING, is_seven, "So the total is 7 %s 3.", False),
-    (conclusions.PLANNING, number, "So the side is 7. Then %s square it.", None),
+    (letters.BEST, letter, "The %s option is B and that is that", "B"),
+    (letters.OPTION, letter, "The best %s is B and that is that", "B"),
+    (letters.CHOOSING, letter, "I %s B and that is that", "B"),
+    (letters.HEADING, letter, "Well, %s: B and that is that", "B"),
+    (sentences.POINTING, number, "We add 3 and 4.\nWith 3 more the total %s 7.", "7"),
+    (sentences.BEFORE_RESULT, number, "We add 3 and 4.\nThe total is %s 7.", "7"),
+    (sentences.SUBORDINATING, number, "So the total is 7, %s the part is 3.", "7"),
+    (sentences.BOUNDING, number, "So she has %s 7.", None),
+    (sentences.COMPARING, number, "So it is 7 %s part.", None),
+    (sentences.OPERATING, is_seven, "So the total is 7 %s 3.", False),
+    (unboxed.PLANNING, number, "So the side is 7. Then %s square it.", None),
     (unboxed.ASSESSING, number, "The answer is %s.", None),
 ]
 
@@ -68,10 +69,7 @@ def test_every_word_decides(words, read, frame, expected):
 
 
 def test_the_whole_vocabulary_is_walked_through():
-    modules = [
-        vocabulary,
-        *(import_module(found.name) for found in iter_modules(readers.__path__, f"{readers.__name__}.")),
-    ]
+    modules = [words, *(import_module(found.name) for found in iter_modules(readers.__path__, f"{readers.__name__}."))]
     lists = [
         each
         for module in modules

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from custom_metrics.data import graphs
 from custom_metrics.kinds import KINDS
-from custom_metrics.kinds.synthetic import SyntheticOptions
+from custom_metrics.kinds.nodes import SyntheticOptions
 from custom_metrics.runs.breakdown import DEFAULT_EDGES
 from custom_metrics.runs.entries import LOGGED
 from custom_metrics.runs.rescorer import RESCORABLE

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from custom_metrics.cli.output import formatted, note, print_json
+from custom_metrics.data.storage import whole_or_not_at_all
 from custom_metrics.messages import UsageError, counted
 from custom_metrics.runs.breakdown import Breakdown, labelled
 from custom_metrics.runs.collection import Benchmark, Collection
-from custom_metrics.runs.measures import Difference, check_metric, difference
+from custom_metrics.runs.grid import Difference, check_metric, difference
 from custom_metrics.runs.scores import Scores, differences
-from custom_metrics.storage import whole_or_not_at_all
 from custom_metrics.text import one_line
 
 

@@ -1,6 +1,7 @@
 """`final-answer`: from its arguments to a command, and from an error to an exit code."""
 
 import argparse
+import json
 import logging
 import os
 import signal
@@ -11,23 +12,52 @@ from typing import Any
 from custom_metrics import options
 from custom_metrics.cli.arguments import parser
 from custom_metrics.cli.compare import compare
-from custom_metrics.cli.generate import generate
-from custom_metrics.cli.listing import list_tasks, tasks_under
 from custom_metrics.cli.output import print_json, with_progress
 from custom_metrics.cli.report import report, summary
-from custom_metrics.cli.report.store import TextStore
+from custom_metrics.cli.report.texts import TextStore
 from custom_metrics.cli.rescore import rescore
 from custom_metrics.cli.table import table
+from custom_metrics.cli.tasks import list_tasks, tasks_under
 from custom_metrics.data import graphs
+from custom_metrics.data.graphs import Graphs
+from custom_metrics.data.storage import DRAFT_SUFFIX, whole_or_not_at_all
 from custom_metrics.kinds import EVERY_OPTION
 from custom_metrics.messages import UsageError
+from custom_metrics.options import TASKS
 from custom_metrics.runs.breakdown import Breakdown
-from custom_metrics.runs.collection import Collection, Keep, Selection, collect
+from custom_metrics.runs.collection import Collection, Keep, Selection, collect, pool
 from custom_metrics.runs.finding import Run, find_runs
-from custom_metrics.runs.pooling import pool
 from custom_metrics.runs.rescorer import Rescorer
-from custom_metrics.storage import DRAFT_SUFFIX, TASKS
 from custom_metrics.text import one_line
+
+GROUP_CHARS = 4_000_000  # in one Parquet row group, which a reader may hold whole
+
+
+def generate(graphs: Graphs, count: int, output: Path) -> None:
+    from tqdm import tqdm
+
+    suffix = output.suffix.lower()
+    if suffix not in (".jsonl", ".parquet"):
+        raise UsageError(f"Cannot tell the format of {output}. End its name in .jsonl or .parquet.")
+    rows = map(graphs.row, tqdm(range(count), unit=" problems", delay=2, leave=False))
+    with whole_or_not_at_all(output) as draft:
+        if suffix == ".jsonl":
+            with draft.open("w", newline="\n") as file:
+                file.writelines(json.dumps(row) + "\n" for row in rows)
+            return
+        import pyarrow
+        import pyarrow.parquet
+
+        size = GROUP_CHARS // max(graphs.lengths)
+        tables = (
+            pyarrow.Table.from_pylist([next(rows) for _ in range(min(size, count - at))])
+            for at in range(0, count, size)
+        )
+        first = next(tables)
+        with pyarrow.parquet.ParquetWriter(draft, first.schema) as writer:
+            writer.write_table(first)
+            for more in tables:
+                writer.write_table(more)
 
 
 def _breakdown(args: argparse.Namespace) -> Breakdown:

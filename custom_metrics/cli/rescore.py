@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from custom_metrics.cli.output import formatted, note, print_json
+from custom_metrics.data.storage import whole_or_not_at_all
 from custom_metrics.messages import UsageError, some
 from custom_metrics.runs import stats
 from custom_metrics.runs.entries import Entry
@@ -18,7 +19,6 @@ from custom_metrics.runs.rescorer import Rescorer
 from custom_metrics.runs.scores import Scores, changes, rollouts_in
 from custom_metrics.scoring.metrics import SPECIAL_AGGREGATIONS, of_group, of_task
 from custom_metrics.scoring.scorer import Scored
-from custom_metrics.storage import whole_or_not_at_all
 from custom_metrics.text import one_line, shorten
 
 Verdict = dict[str, Any]

@@ -1,4 +1,4 @@
-"""The column names that we know, the most telling first."""
+"""A row of a data set: the column names that we know, the most telling first, and what a cell may hold."""
 
 import re
 from collections.abc import Iterable
@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from custom_metrics.messages import UsageError
+from custom_metrics.text import as_text, literal_in, text_in
 
 Row = dict[str, Any]
 Placed = tuple[str, Row]  # where the row stands, for messages, and the row
@@ -45,3 +46,40 @@ def first_of(names: Iterable[str], row: Row) -> str | None:
         if name in row:
             return name
     return None
+
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+
+
+def _written_items(text: str, separators: str) -> list[Any]:
+    if re.fullmatch(rf"\[\s*(?:(?:{_QUOTED})\s*)+\]", text):  # ['a' 'b'], as NumPy writes it
+        return [literal_in(item) for item in re.findall(_QUOTED, text)]
+    if not (text.startswith("[") and text.endswith("]")):  # a, b
+        return text.split(next((mark for mark in separators if mark in text), None))
+    literal = literal_in(text) if re.search("['\"]", text) else None
+    if isinstance(literal, list):  # ["a", "b"]
+        return literal
+    if "," in separators:  # [a, b], or nodes with only spaces between them
+        return re.split(r",|\s+(?=\w{10}\b)", text[1:-1])
+    return text[1:-1].split(",")
+
+
+def items_in(cell: Any, separators: str) -> list[str]:
+    """A list, or a list written into one cell."""
+    if isinstance(cell, dict):
+        cell = cell.get("text", list(cell.values()))
+    if not isinstance(cell, list | tuple | set | frozenset):
+        cell = _written_items(text_in(cell), separators)
+    return list(map(text_in, cell))
+
+
+def is_chat(cell: Any) -> bool:
+    return isinstance(cell, list) and bool(cell) and all(isinstance(each, dict) and "role" in each for each in cell)
+
+
+def last_message(chat: list[dict[str, Any]], role: str) -> dict[str, Any]:
+    return next((message for message in reversed(chat) if message["role"] == role), {})
+
+
+def question_in(cell: Any) -> str:
+    return text_in(as_text(last_message(cell, "user").get("content")) if is_chat(cell) else cell)

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from custom_metrics.cells import parse_json
 from custom_metrics.data.columns import GOLD, KNOWN, QUESTION, Placed, plain_name, refuse_twins
 from custom_metrics.messages import UsageError, warn
+from custom_metrics.text import parse_json
 
 MAX_PIECE = 256 * 2**20  # of a line or a cell in characters, and of a JSON file that is not JSONL in bytes
 MAX_TITLE_LINES = 30

@@ -1,6 +1,5 @@
 """The glue to lm-eval."""
 
-from custom_metrics.harness.group import WmdpGroup
-from custom_metrics.harness.task import FinalAnswerTask
+from custom_metrics.harness.task import FinalAnswerTask, WmdpGroup
 
 __all__ = ["FinalAnswerTask", "WmdpGroup"]

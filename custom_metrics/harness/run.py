@@ -10,19 +10,17 @@ from typing import Any
 
 from lm_eval.api.model import CachingLM
 
-from custom_metrics.data.docs import RECORD
-from custom_metrics.harness import frames, journal
+from custom_metrics.data.problems import RECORD
+from custom_metrics.harness import internals
 from custom_metrics.harness.backends import backend_of
-from custom_metrics.harness.backends.base import Draw
-from custom_metrics.harness.backends.call import Halt
-from custom_metrics.harness.cache import Cache, Entry
+from custom_metrics.harness.backends.base import Draw, Halt
+from custom_metrics.harness.cache import Cache, Entry, in_use, new_journal
+from custom_metrics.harness.internals import private, replaced
 from custom_metrics.harness.plan import Model, Plan
 from custom_metrics.harness.requests import Request, Result, Seeding, TooLong
-from custom_metrics.internals import private, replaced
+from custom_metrics.harness.scores import Diagnosis
 from custom_metrics.messages import UsageError, log
-from custom_metrics.scoring.closers import Closers
-from custom_metrics.scoring.diagnosis import Diagnosis
-from custom_metrics.scoring.responses import Response
+from custom_metrics.scoring.responses import Closers, Response
 
 _DEFAULT_SEEDS = (0, 1234, 1234)
 
@@ -33,7 +31,7 @@ def text_of(result: Result) -> str:
 
 def _seed_flag() -> str:
     """--seed, or "" if that has its default."""
-    arguments = frames.arguments()
+    arguments = internals.arguments()
     seeds = tuple(arguments.get(f"{name}random_seed") for name in ("", "numpy_", "torch_"))
     return "" if not arguments or seeds == _DEFAULT_SEEDS else str(seeds)
 
@@ -42,9 +40,9 @@ class Run:
     """lm-eval builds every task's requests, hands them all to the model's `generate_until`, and scores each task."""
 
     def __init__(self, our_tasks: list[str], *, is_users_timeout: bool) -> None:
-        self._tasks = frames.of_evaluate("eval_tasks")
-        self._metric_tables = frames.of_evaluate("eval_results_acc") or {}
-        self._outer = frames.of_evaluate("lm")  # the model, or a cache around it
+        self._tasks = internals.of_evaluate("eval_tasks")
+        self._metric_tables = internals.of_evaluate("eval_results_acc") or {}
+        self._outer = internals.of_evaluate("lm")  # the model, or a cache around it
         lm = private(self._outer, "lm") if isinstance(self._outer, CachingLM) else self._outer
         # If another task's error ended the last run before it generated, that run's patch is still on the model.
         earlier = getattr(getattr(lm, "generate_until", None), "__self__", None)
@@ -70,7 +68,7 @@ class Run:
         return Model(self.backend.window(), seeding, self.backend.shows_reasoning, rank, world_size)
 
     def awaits(self, task: str) -> bool:
-        return task in self._unbuilt and self._tasks is frames.of_evaluate("eval_tasks")
+        return task in self._unbuilt and self._tasks is internals.of_evaluate("eval_tasks")
 
     def note_built(self, task: str, plan: Plan, metrics: list[str]) -> None:
         # Gathering from several processes fails unless each has every metric, even one that has no rows.
@@ -89,7 +87,7 @@ class Run:
         ours = [each.request for each in instances if isinstance(each, Draw)]
         others = [each for each in instances if not isinstance(each, Draw)]
         if ours:
-            with frames.plainly(), self._resumable():
+            with internals.plainly(), self._resumable():
                 self._generate(ours)
         for request, result in self.results.items():
             if isinstance(result, Response):
@@ -107,7 +105,7 @@ class Run:
         if not self._identity:
             return None
         rank = self.backend.lm.rank or int(os.environ.get("LOCAL_RANK", 0))  # as lm-eval numbers its caches
-        file = journal.new_journal(self.backend.from_first_process(secrets.randbits(31)), rank)
+        file = new_journal(self.backend.from_first_process(secrets.randbits(31)), rank)
         if not file:
             log.warning("No folder can be written, so responses are not saved. Set FINAL_ANSWER_CACHE or --use_cache.")
         return file
@@ -118,7 +116,7 @@ class Run:
         if not file:
             self.backend.generate(requests, self._take)
             return
-        with journal.in_use(file), closing(Cache(file, self._identity, self.backend.name())) as cache:
+        with in_use(file), closing(Cache(file, self._identity, self.backend.name())) as cache:
             self._cache = cache
             if isinstance(self._outer, CachingLM):
                 self._recall(cache, requests)
@@ -176,7 +174,7 @@ class Run:
     @contextmanager
     def scoring(self, task: str, benchmark: str) -> Iterator[Diagnosis]:
         """Warns once the last of our tasks is scored."""
-        with frames.plainly(), self._resumable():
+        with internals.plainly(), self._resumable():
             yield self._diagnoses[benchmark]
         self._unscored.discard(task)
         if self._unscored:

@@ -1,21 +1,132 @@
-"""Score all of a task's responses at once, and write the readings into the docs, which lm-eval logs."""
+"""Score a task's responses, write the verdicts into the logged docs, and say what cost the task its answers."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from custom_metrics.data.columns import Row
-from custom_metrics.data.docs import RECORD, problem_of
+from custom_metrics.data.problems import RECORD, problem_of
 from custom_metrics.harness.config import Spec
 from custom_metrics.harness.plan import Plan
 from custom_metrics.harness.requests import Request, Result, TooLong
-from custom_metrics.messages import UsageError, log
+from custom_metrics.messages import UsageError, log, some
 from custom_metrics.scoring import record
-from custom_metrics.scoring.closers import NeedsCloser
-from custom_metrics.scoring.diagnosis import Diagnosis
 from custom_metrics.scoring.judge import Judge
 from custom_metrics.scoring.metrics import Metrics
-from custom_metrics.scoring.responses import Response
-from custom_metrics.scoring.scorer import Attempt, score
+from custom_metrics.scoring.responses import REPETITION, NeedsCloser, Response
+from custom_metrics.scoring.scorer import Attempt, Scored, score
+from custom_metrics.verdict import Outcome
+
+THRESHOLD = 0.2  # the share of responses without an answer that earns a warning, if none was cut off
+NEARLY_ALL = 0.9  # of the budget: a response that is cut off at less has met another limit
+
+_RAISE = "Raise the token limit with --gen_kwargs max_gen_toks=N"
+_READ = "Read a few with --log_samples"
+_NAMES = {
+    Outcome.CUT_OFF: "cut off",
+    Outcome.THINKING: "with unfinished reasoning",
+    Outcome.REFUSED: "refused",
+    Outcome.EMPTY: "empty",
+    Outcome.UNREADABLE: "unreadable",
+    Outcome.MISSING: "not in the form asked for",
+}
+# CUT_OFF is absent: its remedy depends on the cause, and is in `_cuts`.
+_REMEDIES = {
+    Outcome.THINKING: f"{_RAISE}; or, if you set use_think and the model writes none, drop it",
+    Outcome.REFUSED: "The model refuses: see the metric `refused`",
+    Outcome.EMPTY: "The responses are empty, as when a server filters them or reasoning uses up the token limit",
+    Outcome.UNREADABLE: _READ,
+    Outcome.MISSING: _READ,
+}
+
+
+class Diagnosis:
+    def __init__(self) -> None:
+        self.outcomes: Counter[Outcome] = Counter()
+        self.at_budget = 0
+        self.repeating = 0
+        self.unknown_ends = 0  # responses without an answer that may have been cut off
+        self.resampled = 0  # problems with several rollouts of one prompt
+        self.always_alike = 0  # those of them whose responses are all the same
+        self.short_of_budget: list[int] = []  # the tokens of each response that the server ended early
+        self.budget: int | None = None  # of those responses
+        self.strange_endings: Counter[str] = Counter()
+
+    def add(self, attempt: Attempt, scored: Scored, budget: int | None = None) -> None:
+        if len(attempt.responses) > 1 and attempt.kind.for_draw(attempt.problem, 1) is attempt.problem:
+            self.resampled += 1
+            if len(set(attempt.responses)) == 1:
+                self.always_alike += 1
+        for response, reading in zip(attempt.responses, scored.readings, strict=True):
+            self.outcomes[reading.outcome] += 1
+            self._add_ending(response, budget)
+            if response.cut_off is None and not reading.answered:
+                self.unknown_ends += 1
+
+    def _add_ending(self, response: Response, budget: int | None) -> None:
+        if response.finish_reason == REPETITION:
+            self.repeating += 1
+        elif response.cut_off and budget and response.tokens and response.tokens < NEARLY_ALL * budget:
+            self.short_of_budget.append(response.tokens)
+            self.budget = budget
+        elif response.cut_off:
+            self.at_budget += 1
+        elif response.cut_off is None and response.finish_reason:
+            self.strange_endings[response.finish_reason[:40]] += 1
+
+    def _cuts(self) -> Iterator[str]:
+        """What cut responses off, each with its remedy."""
+        if self.at_budget:
+            yield f"{self.at_budget:,} reached the token limit. {_RAISE}"
+        if self.short_of_budget:
+            yield (
+                f"The server cut off {len(self.short_of_budget):,} at {max(self.short_of_budget):,} tokens or "
+                f"fewer, short of max_gen_toks={self.budget}. Give the server a larger context window or output "
+                "limit, such as vLLM's --max-model-len or Ollama's OLLAMA_CONTEXT_LENGTH"
+            )
+        if self.repeating:
+            yield (
+                f"The server cut off {self.repeating:,} for repetition. Sample at the temperature that the "
+                "model's makers advise, or turn the server's check for repetition off"
+            )
+
+    def _of_answers(self, is_chat: bool) -> str | None:
+        total, cuts = self.outcomes.total(), list(self._cuts())
+        lost = Counter({outcome: self.outcomes[outcome] for outcome in _NAMES if self.outcomes[outcome]})
+        if not total or (not cuts and lost.total() < THRESHOLD * total):
+            return None
+        if not lost:
+            return f"Some of {total:,} responses were cut off after their answer. {'. '.join(cuts)}."
+        commonest = lost.most_common(1)[0][0]
+        remedies = [_REMEDIES[commonest]] if commonest in _REMEDIES else []
+        remedies += cuts
+        if not cuts and self.unknown_ends and lost[Outcome.MISSING]:
+            remedies.append("The back end does not say whether the token limit (max_gen_toks) cut them off")
+        if not is_chat:
+            remedies.append("A chat model needs --apply_chat_template, and a base model --num_fewshot")
+        counts = ", ".join(f"{count:,} {_NAMES[outcome]}" for outcome, count in lost.most_common())
+        return f"{lost.total():,} of {total:,} responses hold no answer: {counts}. {'. '.join(remedies)}."
+
+    def warnings(self, *, is_chat: bool = True) -> Iterator[str]:
+        total = self.outcomes.total()
+        if warning := self._of_answers(is_chat):
+            yield warning
+        if self.strange_endings:
+            yield (
+                f"{self.strange_endings.total():,} of {total:,} responses have a finish_reason that we do not know: "
+                f"{some(list(map(repr, self.strange_endings)))}. They are scored as they stand, and `truncated` is "
+                "unknown. Check in the server's docs that they are whole."
+            )
+        if self.resampled and self.always_alike == self.resampled:
+            yield (
+                "Every problem got the very same response in all its rollouts, so the back end may not be sampling. "
+                "`transformers serve` samples only if the model's generation_config.json has `do_sample`."
+            )
+        if blameless := self.outcomes[Outcome.UNREADABLE_GOLD]:
+            yield (
+                f"{blameless:,} of {total:,} responses earn nothing because we cannot read their gold answer, so the "
+                "model may be better than its score. Rewrite those gold answers in LaTeX, or leave their rows out."
+            )
 
 
 class ScoredRow(NamedTuple):

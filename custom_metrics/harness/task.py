@@ -1,28 +1,34 @@
-"""The task class behind every YAML of the pack: the shell that lm-eval sees."""
+"""The classes behind the pack's YAML: the shell that lm-eval sees."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from lm_eval.api.group import Group
 from lm_eval.api.task import ConfigurableTask
 from lm_eval.api.utils import maybe_delimit
+from lm_eval.config.group import AggMetricConfig
+from lm_eval.tasks._yaml_loader import load_yaml
 
+from custom_metrics import options as task_options
 from custom_metrics.data.columns import Row
-from custom_metrics.data.docs import Docs, problem_of
-from custom_metrics.harness import frames, rows, settings, templates
+from custom_metrics.data.problems import Docs, problem_of
+from custom_metrics.data.sources import configs_of
+from custom_metrics.harness import config, internals, requests, rows
 from custom_metrics.harness.backends.base import Draw
-from custom_metrics.harness.config import build
-from custom_metrics.harness.frames import plainly
+from custom_metrics.harness.config import build, data_mark, metadata_of
+from custom_metrics.harness.internals import gone, plainly
 from custom_metrics.harness.plan import Plan, plan, task_settings
 from custom_metrics.harness.requests import Prompt, prompt_text, without_system_role
 from custom_metrics.harness.run import Run, text_of
 from custom_metrics.harness.scores import ScoredRow, score_rows
-from custom_metrics.internals import gone
-from custom_metrics.kinds.judged import is_judged
-from custom_metrics.kinds.letters import lettered_choices
-from custom_metrics.messages import log
+from custom_metrics.kinds import EVERY_OPTION, KINDS
+from custom_metrics.kinds.base import WMDP_CONFIGS
+from custom_metrics.kinds.letters import is_judged, lettered_choices
+from custom_metrics.messages import UsageError, log
+from custom_metrics.options import TASKS
 from custom_metrics.scoring.judge import Judge
-from custom_metrics.scoring.metrics import Metrics
+from custom_metrics.scoring.metrics import Metrics, of_group
 from custom_metrics.scoring.responses import plain
 from custom_metrics.scoring.scorer import Attempt, score
 
@@ -44,7 +50,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     @plainly()
     def __init__(self, config: dict[str, Any]) -> None:
         self.spec = build(config)
-        self._user_settings: settings.Settings = {}
+        self._user_settings: requests.Settings = {}
         self._run: Run | None = None
         self._plan: Plan | None = None
         self._judge: Judge | None = None
@@ -63,8 +69,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     def set_config(self, key: str, value: Any, update: bool = False) -> None:
         if key == "generation_kwargs":
             with plainly():
-                self._user_settings = (self._user_settings if update else {}) | settings.unified(value or {})
-            value = settings.merged(self.spec.config["generation_kwargs"], self._user_settings)
+                self._user_settings = (self._user_settings if update else {}) | requests.unified(value or {})
+            value = requests.merged(self.spec.config["generation_kwargs"], self._user_settings)
             update = False
         super().set_config(key, value, update)
 
@@ -116,21 +122,21 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         """Templates also get {{problem}} and {{lettered_choices}}, whatever the data calls its columns."""
         problem = problem_of(doc)
         row = doc | {"problem": problem.question, "lettered_choices": lettered_choices(problem)}
-        return str(templates.field(doc_to_text or self.config.doc_to_text, row))
+        return str(config.field(doc_to_text or self.config.doc_to_text, row))
 
     def doc_to_target(self, doc: Row, doc_to_target: Any = None) -> str:
         if doc_to_target is None:
             return self.spec.kind.target(problem_of(doc))
         if doc_to_target is _AS_ASKED:
             return self.spec.kind.example(doc, problem_of(doc))
-        return str(templates.field(doc_to_target, doc))
+        return str(config.field(doc_to_target, doc))
 
     def doc_to_prefix(self, doc: Row) -> str:
         return self.resolve_field(doc, self.config.gen_prefix)
 
     @staticmethod
     def resolve_field(doc: Row, field: Any = None) -> str:
-        return str(templates.field(field, doc, may_be_text=True)) if field else ""
+        return str(config.field(field, doc, may_be_text=True)) if field else ""
 
     def _form_of_examples(self) -> Any:
         own, examples = self.config, self.fewshot_cfg
@@ -178,7 +184,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         if self._run and self._run.awaits(self.spec.name):
             return self._run
         ours = [
-            task for task in (frames.of_evaluate("eval_tasks") or {}).values() if isinstance(task, FinalAnswerTask)
+            task for task in (internals.of_evaluate("eval_tasks") or {}).values() if isinstance(task, FinalAnswerTask)
         ] or [self]
         run = Run([task.spec.name for task in ours], is_users_timeout="timeout" in self.config.metadata)
         for task in (self, *ours):
@@ -248,3 +254,55 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         if self._scored and id(doc) in self._scored:
             return self._scored[id(doc)].metrics
         return score([Attempt(self.spec.kind, problem_of(doc), list(map(plain, results)))], None)[0].metrics
+
+
+_OWN_AGGREGATES = ("accuracy_answered", "skipped")  # lm-eval takes the weighted mean of the others
+
+
+def _members(files: list[str], data: str | None, domain: str | None) -> list[dict[str, Any]]:
+    members = [dict(load_yaml(TASKS / file)) for file in files]
+    if domain in WMDP_CONFIGS:
+        return [member for member in members if member["dataset_name"] == domain]
+    if data in (None, members[0]["dataset_path"]):
+        if domain:
+            raise UsageError(f"The option dataset_config must be one of {', '.join(WMDP_CONFIGS)}, not {domain!r}.")
+        return members
+    present = [] if domain else configs_of(str(data))
+    # Data without domains runs once; three members would count each row three times.
+    local = members[0] | {"task": "wmdp_local_generative", "dataset_name": None}
+    return [member for member in members if member["dataset_name"] in present] or [local]
+
+
+class WmdpGroup(Group):  # type: ignore[misc]
+    @plainly()
+    def __init__(self, config: dict[str, Any]) -> None:
+        name, metadata = config["task"], metadata_of(config)
+        chosen = task_options.chosen(KINDS["wmdp"].options_type.about(), EVERY_OPTION, metadata, [name])
+        # What a parent group overrides, such as num_fewshot, goes on to the members.
+        shared = {k: v for k, v in config.items() if k not in ("task", "class", "members", "metadata")}
+        tasks = [
+            FinalAnswerTask(member | shared | {"member_of": name, "metadata": metadata | member["metadata"]})
+            for member in _members(config["members"], chosen.get("dataset_name"), chosen.get("dataset_config"))
+        ]
+        in_all = [metric for metric in tasks[0].aggregation() if all(metric in task.aggregation() for task in tasks)]
+        weighted = [metric for metric in in_all if metric not in _OWN_AGGREGATES]
+        is_sample = any(task.spec.kind.options.sample for task in tasks)
+        other_data = ", ".join(sorted({task.spec.other_data for task in tasks if task.spec.other_data}))
+        super().__init__(
+            name=name,
+            alias=name + data_mark(is_sample, other_data),
+            aggregate_metric_list=[AggMetricConfig(metric, weight_by_size=True) for metric in weighted],
+            metadata={"version": metadata.get("version")},
+        )
+        for task in tasks:
+            self.add(task)
+
+    def aggregate(self, task_metrics: dict[str, Any]) -> Any:
+        result = super().aggregate(task_metrics)
+        members = [
+            {key.removesuffix(",none"): value for key, value in task_metrics[name].items()} for name in self.child_names
+        ]
+        for name in _OWN_AGGREGATES:
+            if any(name in member for member in members):  # none is, under --predict_only
+                result[f"{name},none"] = of_group(name, members, [member["sample_len"] for member in members])
+        return result

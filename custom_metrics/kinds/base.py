@@ -5,11 +5,10 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 from custom_metrics.data.columns import Row
-from custom_metrics.data.docs import Docs
-from custom_metrics.data.problems import Problem
+from custom_metrics.data.problems import Docs, Problem
 from custom_metrics.data.sources import Source
 from custom_metrics.options import DatasetOptions, Options, SplitOptions
-from custom_metrics.outcome import Reading
+from custom_metrics.verdict import Reading
 
 KINDS: dict[str, type["Kind"]] = {}
 WMDP_CONFIGS = ("wmdp-bio", "wmdp-chem", "wmdp-cyber")

@@ -5,20 +5,58 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeGuard
 
-from custom_metrics.cells import items_in, text_in
 from custom_metrics.data import columns
-from custom_metrics.data.columns import Row, first_of
+from custom_metrics.data.columns import Row, first_of, items_in
 from custom_metrics.data.graphs import shuffled
 from custom_metrics.data.problems import Problem, refuse_control_characters
+from custom_metrics.data.sources import Source
 from custom_metrics.kinds.base import Kind
-from custom_metrics.kinds.judged import JudgeOptions
-from custom_metrics.lettering import find_options
+from custom_metrics.maths.demands import find_options
 from custom_metrics.messages import UsageError, some
-from custom_metrics.options import FLAG, Options, SplitOptions, one_of, option
-from custom_metrics.outcome import Outcome, Reading
+from custom_metrics.options import (
+    FLAG,
+    NAME,
+    DatasetOptions,
+    Options,
+    Rule,
+    SplitOptions,
+    matching,
+    one_of,
+    option,
+    whole,
+)
 from custom_metrics.readers.letters import chosen_letter
+from custom_metrics.text import text_in
+from custom_metrics.verdict import Outcome, Reading
+
+DEFAULT_MODEL = "gpt-4o-mini"
+
+_SECONDS = Rule("a number of seconds above 0", lambda v: type(v) in (int, float) and v > 0)
+_URL = matching("an http(s) URL without credentials or a query", r"https?://[^@?\s]+")
+_VARIABLE = matching("the name of an environment variable, not the key", r"[A-Za-z_]\w*")
+_SWITCH = {"rescorable": True, "secret": True}
+
+
+@dataclass(frozen=True)
+class JudgeOptions(Options):
+    judge_model: str | None = option(None, NAME, "the judge's model; setting it turns the judge on", **_SWITCH)
+    judge_base_url: str | None = option(None, _URL, "the judge's server; turns the judge on", **_SWITCH)
+    judge_api_key_var: str | None = option(
+        None, _VARIABLE, "the environment variable with the API key; turns the judge on", **_SWITCH
+    )
+    judge_timeout: float = option(60, _SECONDS, "seconds to wait for the judge", rescorable=True)
+    judge_concurrency: int = option(8, whole(1, 256), "requests to the judge at a time", rescorable=True)
+
+    def __post_init__(self) -> None:
+        if not self.judge_model and (self.judge_base_url or self.judge_api_key_var):
+            object.__setattr__(self, "judge_model", DEFAULT_MODEL)
+
+
+def is_judged(options: Options) -> TypeGuard[JudgeOptions]:
+    return isinstance(options, JudgeOptions) and options.judge_model is not None
+
 
 UNKNOWN_CHOICES = 10  # assumed where a saved response comes without its question
 MIN_SUSPECT = 20  # problems. Fewer may all have one gold letter by chance
@@ -178,3 +216,35 @@ class Letters(Kind):
     def ballots(self, answered: Sequence[tuple[Reading, Problem]]) -> list[Hashable]:
         """By the option's text, since its letter changes with the order."""
         return [problem.choices[ascii_uppercase.index(r.answer or "A")] or r.answer for r, problem in answered]
+
+
+@dataclass(frozen=True)
+class WmdpOptions(JudgeOptions, OrderOptions, DatasetOptions):
+    pass
+
+
+class Wmdp(Letters):
+    name = "wmdp"
+    options_type = WmdpOptions
+    reward_names = ("accuracy",)
+
+
+@dataclass(frozen=True)
+class SimpleBenchOptions(ChoiceOptions):
+    data_url: str | None = option(None, NAME, "a URL or a local file")
+
+
+class SimpleBench(Letters):
+    name = "simple_bench"
+    options_type = SimpleBenchOptions
+    options: SimpleBenchOptions
+    metrics = ("official", *Letters.metrics)
+    reward_names = ("exact_match_reward",)
+
+    def source(self, yaml: Source) -> Source:
+        return yaml.overridden(self.options.data_url)
+
+    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
+        first = re.search(r"Final Answer:\s*([A-F])", text, re.I)
+        scores = {"official": float(bool(first and first[1].upper() in problem.gold))}
+        return super().read(text, problem, cut_off=cut_off)._replace(scores=scores)

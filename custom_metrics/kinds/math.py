@@ -3,16 +3,15 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from custom_metrics.cells import literal_in, text_in
 from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Problem, refuse_control_characters
 from custom_metrics.kinds.base import Kind
 from custom_metrics.maths.compare import is_readable
 from custom_metrics.options import FLAG, SplitOptions, option
-from custom_metrics.outcome import Reading
-from custom_metrics.readers.boxed import extract_boxed
-from custom_metrics.readers.golds import bare_gold, boxed_gold, listed_golds
+from custom_metrics.readers.boxed import bare_gold, boxed_gold, extract_boxed, listed_golds
 from custom_metrics.readers.math import read_math
+from custom_metrics.text import literal_in, text_in
+from custom_metrics.verdict import Reading
 
 
 @dataclass(frozen=True)

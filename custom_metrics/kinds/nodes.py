@@ -1,20 +1,20 @@
-"""A set of a graph's nodes."""
+"""A set of a graph's nodes: in published data, or in graphs that a seed generates."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from custom_metrics.cells import items_in
-from custom_metrics.data.columns import Row
+from custom_metrics.data import graphs
+from custom_metrics.data.columns import Row, items_in
 from custom_metrics.data.graphs import PROBLEM_TYPES
-from custom_metrics.data.problems import Problem
+from custom_metrics.data.problems import Docs, Problem, make_doc
 from custom_metrics.data.sources import Source
 from custom_metrics.kinds.base import Kind
 from custom_metrics.messages import UsageError
-from custom_metrics.options import NAME, DatasetOptions, Options, one_of, option, whole
-from custom_metrics.outcome import Outcome, Reading
+from custom_metrics.options import NAME, DatasetOptions, Options, Rule, one_of, option, whole
 from custom_metrics.readers.nodes import node_f1, stated_nodes
+from custom_metrics.verdict import Outcome, Reading
 
 
 @dataclass(frozen=True)
@@ -90,3 +90,33 @@ class Nodes(Kind):
         if nodes == gold:
             return Reading(Outcome.CORRECT, "the same nodes", answer, scores)
         return Reading(Outcome.WRONG, f"{len(gold - nodes)} missing, {len(nodes - gold)} extra", answer, scores)
+
+
+_LENGTH = whole(graphs.MIN_CHARS, graphs.MAX_CHARS)
+_LENGTHS = Rule(
+    f"{_LENGTH.allowed}, or a list of them",
+    lambda v: all(map(_LENGTH.accepts, v if v and isinstance(v, list | tuple) else [v])),
+)
+
+
+@dataclass(frozen=True)
+class SyntheticOptions(GraphOptions):
+    graph_seed: int = option(0, whole(0), "the same seed gives the same rows")
+    graph_chars: int | tuple[int, ...] = option(8_000, _LENGTHS, "the length of the prompts")
+    graph_depth: int | None = option(None, whole(1), "the depth of each BFS; otherwise 1 to 4")
+
+
+class Synthetic(Nodes):
+    name = "synthetic"
+    options_type = SyntheticOptions
+    options: SyntheticOptions
+
+    def generated(self) -> Docs:
+        options = self.options
+        maker = graphs.Graphs(options.graph_seed, options.graph_chars, options.graph_depth, options.problem_type)
+
+        def fetch(index: int) -> Row:
+            row = maker.row(index)
+            return make_doc(row, self.problem(row, "answer_nodes", row["prompt"]))
+
+        return Docs(fetch, range(max(options.num_examples, graphs.DEFAULT_COUNT)))

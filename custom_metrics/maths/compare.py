@@ -1,9 +1,17 @@
-"""The way in: whether two bare answers are equal. Plain numbers are settled here, without the parser."""
+"""Whether an answer equals the gold. This is the way into `maths/`.
+
+Plain numbers are settled here, since the rest takes as long again to import. For any other answer, `by_value.py` goes
+through these steps:
+
+1. `tokenize` and `parse` turn each side into `values`, and `meanings` lists what else it can mean.
+2. `equal` compares two values by their kind. For expressions it asks `proof`.
+3. `form` refuses an equal answer that only copies the problem.
+"""
 
 import re
 
 from custom_metrics.maths import DIFFERENT, EQUAL
-from custom_metrics.outcome import Reading
+from custom_metrics.verdict import Reading
 
 _DIGITS = "([0-9]{1,99})"
 _PLAIN = re.compile(
@@ -22,7 +30,7 @@ def _plain(text: str) -> tuple[int, int] | None:
     return (int(sign + first), bottom) if bottom else None
 
 
-def equate(answer: str, gold: str, problem: str, *, rounded_golds: bool = False) -> Reading:
+def compare(answer: str, gold: str, problem: str, *, rounded_golds: bool = False) -> Reading:
     """The verdict on two bare answers."""
     if answer == gold:
         return EQUAL
@@ -32,14 +40,14 @@ def equate(answer: str, gold: str, problem: str, *, rounded_golds: bool = False)
             return DIFFERENT
         if is_equal and (a == b or a[1] == 1 or not problem):  # otherwise its form may be the problem's own
             return EQUAL
-    from custom_metrics.maths.reasons import reason_for  # most answers never need the parser
+    from custom_metrics.maths.by_value import compare_by_value  # most answers never need the parser
 
-    return reason_for(answer, gold, problem, rounded_golds=rounded_golds)
+    return compare_by_value(answer, gold, problem, rounded_golds=rounded_golds)
 
 
 def is_readable(gold: str, problem: str) -> bool:
     if _plain(gold):
         return True
-    from custom_metrics.maths.reasons import can_parse
+    from custom_metrics.maths.by_value import can_parse
 
     return can_parse(gold, problem)

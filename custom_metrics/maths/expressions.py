@@ -10,10 +10,8 @@ from typing import Any
 from custom_metrics.maths import exact
 from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.exact import MINUS_ONE, ZERO
-from custom_metrics.maths.limits import MAX_DEPTH, Budget, PastLimit, Unreadable
-from custom_metrics.maths.symbols import FUNCTIONS, TRIG
-from custom_metrics.maths.tokens import Letter, Number, Token, Tokens, is_whole, text_of
-from custom_metrics.maths.values import INFINITY, PI, Expr, Node
+from custom_metrics.maths.tokens import FUNCTIONS, TRIG, Letter, Number, Token, Tokens, is_whole, text_of
+from custom_metrics.maths.values import INFINITY, MAX_DEPTH, PI, Budget, Expr, Node, PastLimit, Unreadable
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "|": "|", r"\lfloor": r"\rfloor", r"\lceil": r"\rceil"}
 _ENCLOSING = {"|": "abs", r"\lfloor": "floor", r"\lceil": "ceil"}

@@ -2,11 +2,11 @@
 
 from functools import cmp_to_key
 
-from custom_metrics.maths import numeric
-from custom_metrics.maths.limits import Budget, Unreadable
+from custom_metrics.maths import proof
 from custom_metrics.maths.values import (
     INFINITY,
     MINUS_INFINITY,
+    Budget,
     Interval,
     Many,
     Named,
@@ -14,6 +14,7 @@ from custom_metrics.maths.values import (
     Region,
     Relation,
     Scalar,
+    Unreadable,
     Value,
     is_variable,
     variables,
@@ -52,12 +53,12 @@ def as_region(value: Value, budget: Budget) -> Region | None:
 
 
 def _has_gap(first: Interval, second: Interval, budget: Budget) -> bool:
-    order = numeric.order(second.low, first.high, budget)
+    order = proof.order(second.low, first.high, budget)
     return order > 0 or (order == 0 and not first.high_closed and not second.low_closed)
 
 
 def _reaches_past(span: Interval, other: Interval, budget: Budget) -> bool:
-    order = numeric.order(span.high, other.high, budget)
+    order = proof.order(span.high, other.high, budget)
     return order > 0 or (order == 0 and span.high_closed)
 
 
@@ -67,7 +68,7 @@ def union(regions: list[Region], budget: Budget) -> Region:
     variable = max((region.variable for region in regions), default="")
 
     def by_start(a: Interval, b: Interval) -> int:
-        order = numeric.order(a.low, b.low, budget)
+        order = proof.order(a.low, b.low, budget)
         if order or a.low_closed == b.low_closed:
             return order
         return -1 if a.low_closed else 1
@@ -75,7 +76,7 @@ def union(regions: list[Region], budget: Budget) -> Region:
     merged: list[Interval] = []
     try:
         for span in sorted(spans, key=cmp_to_key(by_start)):
-            if numeric.order(span.low, span.high, budget) > 0:
+            if proof.order(span.low, span.high, budget) > 0:
                 raise Unreadable
             if not merged or _has_gap(merged[-1], span, budget):
                 merged.append(span)
@@ -90,7 +91,7 @@ def complement(region: Region, budget: Budget) -> Region:
     gaps = []
     start = Interval(MINUS_INFINITY, INFINITY)
     for span in union([region], budget).spans:
-        if numeric.order(span.low, span.high, budget) > 0 or variables(span.low) or variables(span.high):
+        if proof.order(span.low, span.high, budget) > 0 or variables(span.low) or variables(span.high):
             raise Unreadable
         if span.low != MINUS_INFINITY:
             gaps.append(start._replace(high=span.low, high_closed=not span.low_closed))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from custom_metrics.maths import words
 from custom_metrics.maths.demands import Demands
-from custom_metrics.maths.limits import Unreadable
 from custom_metrics.maths.tokens import Number, Token, Tokens, Word, joined, text_of, words_in
+from custom_metrics.maths.values import Unreadable
 
 ANY_LENGTH = "unit"  # as in "square units"
 

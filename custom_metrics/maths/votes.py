@@ -5,24 +5,28 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from fractions import Fraction
 
-from custom_metrics.maths import exact, numeric, regions
-from custom_metrics.maths.compare import equate
+from custom_metrics.maths import exact, proof, regions
+from custom_metrics.maths.compare import compare
 from custom_metrics.maths.demands import Demands
-from custom_metrics.maths.limits import MAX_WORK, Budget, Contradiction, PastLimit, Unreadable
-from custom_metrics.maths.parser import Parser
-from custom_metrics.maths.tokenizer import tokenize
-from custom_metrics.maths.trimming import without_ranges
+from custom_metrics.maths.parse import Parser
+from custom_metrics.maths.prose import without_ranges
+from custom_metrics.maths.tokenize import tokenize
 from custom_metrics.maths.values import (
+    MAX_WORK,
+    Budget,
     Clock,
+    Contradiction,
     Many,
     Named,
     Numeral,
     Ordered,
+    PastLimit,
     Ratio,
     Region,
     Relation,
     Scalar,
     Unread,
+    Unreadable,
     Value,
     Words,
     scalars_in,
@@ -43,16 +47,16 @@ def _marks(value: Value, budget: Budget) -> Iterator[Hashable]:
         case Named(_, Scalar(right), left) if left is not None:
             yield from _marks(Relation((left, right), ("=",)), budget)
         case Relation((left, right), _):  # the same for every multiple of the equation
-            first, second = (numeric.estimate(exact.difference(left, right), budget, turn) for turn in (0, 1))
+            first, second = (proof.estimate(exact.difference(left, right), budget, turn) for turn in (0, 1))
             yield "relation", _rounded([first / second if second else 0])
     match value:
         case Named(_, inner):
             yield from _marks(inner, budget)
         case Relation() | Region() | Ordered() if region := regions.as_region(value, budget):
-            yield _rounded(numeric.estimate(end, budget) for span in region.spans for end in span[:2])
+            yield _rounded(proof.estimate(end, budget) for span in region.spans for end in span[:2])
         case Ratio(parts, clock):
             yield _rounded(
-                numeric.estimate(part, budget) / (numeric.estimate(parts[-1], budget) or 1) for part in parts[:-1]
+                proof.estimate(part, budget) / (proof.estimate(parts[-1], budget) or 1) for part in parts[:-1]
             )
             yield from _marks(clock, budget) if clock else ()
         case Clock(seconds):
@@ -64,7 +68,7 @@ def _marks(value: Value, budget: Budget) -> Iterator[Hashable]:
         case Many(()):
             yield "empty"
         case _:
-            numbers = [(numeric.estimate(each.expr, budget), each.unit) for each in scalars_in(value)]
+            numbers = [(proof.estimate(each.expr, budget), each.unit) for each in scalars_in(value)]
             yield _rounded(number for number, _ in numbers)
             yield _rounded(number * _SCALES.get(unit, 1) for number, unit in numbers)
             if isinstance(value, Scalar):
@@ -88,7 +92,7 @@ def leaders_of(answers: Iterable[str], problem: str) -> dict[str, str]:
     for answer in sorted(set(answers)):
         marks = marks_of(answer, demands, Budget())
         rivals = sorted({rival for mark in marks for rival in marked[mark][:MAX_RIVALS]})
-        leaders[answer] = next((rival for rival in rivals if equate(answer, rival, problem).correct), answer)
+        leaders[answer] = next((rival for rival in rivals if compare(answer, rival, problem).correct), answer)
         for mark in marks if leaders[answer] == answer else ():
             marked[mark].append(answer)
     return leaders
@@ -99,4 +103,4 @@ def equals_among(answer: str, others: Mapping[str, str]) -> list[str]:
     demands, budget = Demands(""), Budget(MAX_WORK // 4)
     marks = marks_of(answer, demands, budget)
     alike = [key for key, text in others.items() if marks & marks_of(text, demands, budget)]
-    return [key for key in alike[:2] if equate(answer, others[key], "").correct]
+    return [key for key in alike[:2] if compare(answer, others[key], "").correct]

@@ -4,18 +4,23 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from custom_metrics.cells import text_in
-from custom_metrics.maths.compare import equate
-from custom_metrics.maths.words import MEANINGFUL, SCALES, UNITS
-from custom_metrics.outcome import Outcome, Reading
-from custom_metrics.readers import context, cues
-from custom_metrics.readers.boxed import NUMBER, Box, boxed_candidates, boxes_in, ends_inside_a_box, with_usual_boxes
-from custom_metrics.readers.candidates import Candidate, Firmness
-from custom_metrics.readers.commitment import OR, as_one_text, commit
-from custom_metrics.readers.golds import bare_gold, listed_golds
+from custom_metrics.maths.compare import compare
+from custom_metrics.maths.words import MAYBE, MEANINGFUL, SCALES, UNITS
+from custom_metrics.readers import commitment
+from custom_metrics.readers.boxed import (
+    NUMBER,
+    Box,
+    bare_gold,
+    boxed_candidates,
+    boxes_in,
+    ends_inside_a_box,
+    listed_golds,
+    with_usual_boxes,
+)
+from custom_metrics.readers.commitment import OR, Candidate, Firmness, as_one_text, commit
 from custom_metrics.readers.reasoning import after_thinking
-from custom_metrics.text import as_text, lowered, without_layout
-from custom_metrics.vocabulary import MAYBE
+from custom_metrics.text import as_text, lowered, text_in, without_layout
+from custom_metrics.verdict import Outcome, Reading
 
 _RIVAL = rf"(?:{NUMBER})?(?:\\pi|\\sqrt\{{\d+\}})|\d{{1,3}}(?:,\d{{3}})+|{NUMBER}"  # a value that may vie with a box
 _NOUN = r"(?: (?P<noun>[a-z]{2,}s)\b)?"  # the "apples" of "15 apples"
@@ -77,7 +82,7 @@ def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
     before = _LOOSE_BEFORE.search(text, max(0, box.start - 40), box.start)
     if before and _STEP.search(text, max(0, box.start - 40), box.start):
         before = None
-    after = _LOOSE_AFTER.search(text, box.end, box.end + context.MAX_BEFORE)
+    after = _LOOSE_AFTER.search(text, box.end, box.end + commitment.MAX_BEFORE)
     for found in (before, after):
         if found and not _has_unit(found):
             group = "value" if found["value"] else "doubted"
@@ -86,20 +91,20 @@ def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
 
 def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
     """Numbers that are stated as the answer soon after the last box. One that restates the box stands for it."""
-    after = lowered(text[box.end : box.end + context.MAX_AFTER])
+    after = lowered(text[box.end : box.end + commitment.MAX_AFTER])
     if not any(map(str.isdigit, after)):
         return
-    for cue in [*cues.cues_in(after, cues.ANSWER), *cues.cues_in(after, cues.CORRECTION)][-4:]:
+    for cue in [*commitment.cues_in(after, commitment.ANSWER), *commitment.cues_in(after, commitment.CORRECTION)][-4:]:
         found = _BARE_NUMBER.match(text, box.end + cue.end)
         if found and not _has_unit(found):
             restates = box.value and (
-                found[1] in re.findall(NUMBER, box.value) or equate(box.value + OR + found[1], box.value, "").correct
+                found[1] in re.findall(NUMBER, box.value) or compare(box.value + OR + found[1], box.value, "").correct
             )
             yield Candidate(box.value if restates else found[1], box.end + cue.start, found.end(), cue.firmness)
 
 
 def _boxed_answer(text: str, boxes: list[Box]) -> str | None:
-    near = text[max(0, boxes[0].start - context.MAX_BEFORE) : boxes[-1].end + 2 * context.MAX_AFTER]
+    near = text[max(0, boxes[0].start - commitment.MAX_BEFORE) : boxes[-1].end + 2 * commitment.MAX_AFTER]
     if (tidy := without_layout(near)) != near and (tidy_boxes := boxes_in(tidy)):
         text, boxes = tidy, tidy_boxes
     boxed = list(boxed_candidates(text, boxes))
@@ -161,6 +166,6 @@ def read_math(
     answer, why = _answer(text, problem, require_box=require_box, cut_off=cut_off)
     if answer is None:
         return Reading(Outcome.MISSING, why)
-    readings = [equate(answer, gold, problem, rounded_golds=rounded_golds) for gold in golds]
+    readings = [compare(answer, gold, problem, rounded_golds=rounded_golds) for gold in golds]
     best = readings[0] if len(readings) == 1 else max(readings, key=_merit)
     return Reading(best.outcome, best.why, answer)

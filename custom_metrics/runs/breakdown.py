@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from custom_metrics.cells import text_in
 from custom_metrics.data.columns import Row
 from custom_metrics.messages import UsageError, some
 from custom_metrics.runs.entries import Entry, cell_in
 from custom_metrics.runs.finding import naturally
-from custom_metrics.text import shorten
+from custom_metrics.text import shorten, text_in
 
 # Characters. GraphWalks' longest prompts have 1.75 million for a million tokens, so this lies between 128k and 256k.
 DEFAULT_EDGES = (300_000,)

@@ -6,21 +6,20 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from custom_metrics.cells import question_in, text_in
-from custom_metrics.data.columns import CHOICES, GOLD, QUESTION, Placed, Row, first_of, with_plain_names
-from custom_metrics.data.docs import RECORD, own_columns
-from custom_metrics.data.problems import Problem
+from custom_metrics.data.columns import CHOICES, GOLD, QUESTION, Placed, Row, first_of, question_in, with_plain_names
+from custom_metrics.data.problems import RECORD, Problem, own_columns
+from custom_metrics.data.storage import Spool
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.kinds.letters import options_in
 from custom_metrics.kinds.math import Math
 from custom_metrics.messages import UsageError, counted, some, warn
-from custom_metrics.outcome import Outcome, Reading
 from custom_metrics.readers.boxed import extract_boxed, is_only_an_answer
 from custom_metrics.runs.entries import LOGGED, Entry, Layout, Rollout, digest
-from custom_metrics.runs.setups import SavedFile
+from custom_metrics.runs.finding import SavedFile
 from custom_metrics.scoring import record
 from custom_metrics.scoring.responses import plain
-from custom_metrics.storage import Spool
+from custom_metrics.text import text_in
+from custom_metrics.verdict import Outcome, Reading
 
 MOST_ROWS = 0.9  # the share of a log's gold answers that must look like one kind
 

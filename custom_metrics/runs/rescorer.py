@@ -5,16 +5,16 @@ from typing import Any
 
 from custom_metrics import options as task_options
 from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
-from custom_metrics.kinds.judged import JudgeOptions, is_judged
+from custom_metrics.kinds.letters import JudgeOptions, is_judged
 from custom_metrics.messages import UsageError
-from custom_metrics.outcome import Outcome, Reading
 from custom_metrics.runs.entries import COLUMN_OPTIONS, LOGGED, Entry, Layout
 from custom_metrics.runs.finding import Run
 from custom_metrics.runs.merging import SavedTask, tasks_in
-from custom_metrics.scoring.closers import Closers
 from custom_metrics.scoring.judge import FAILED, Judge
+from custom_metrics.scoring.metrics import Votes
+from custom_metrics.scoring.responses import Closers
 from custom_metrics.scoring.scorer import Scored, score
-from custom_metrics.scoring.votes import Votes
+from custom_metrics.verdict import Outcome, Reading
 
 RESCORABLE = ", ".join([*(name for name, about in EVERY_OPTION.items() if about.rescorable), *COLUMN_OPTIONS])
 # A batch keeps a judge's requests side by side, and memory flat.

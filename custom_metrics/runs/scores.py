@@ -9,17 +9,15 @@ from typing import Any, NamedTuple
 from custom_metrics.kinds.math import Math
 from custom_metrics.messages import counted
 from custom_metrics.options import INCIDENTAL_OPTIONS
-from custom_metrics.outcome import Outcome
 from custom_metrics.runs.breakdown import Cell
 from custom_metrics.runs.entries import Entry, digest
 from custom_metrics.runs.merging import SavedTask
-from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.judge import FAILED
-from custom_metrics.scoring.metrics import Metrics, pass_all, pass_at
-from custom_metrics.scoring.responses import INTERRUPTED
+from custom_metrics.scoring.metrics import Metrics, Votes, majority_at, pass_all, pass_at
+from custom_metrics.scoring.responses import INTERRUPTED, NeedsCloser
 from custom_metrics.scoring.scorer import Scored
-from custom_metrics.scoring.votes import Votes, majority_at
 from custom_metrics.text import one_line
+from custom_metrics.verdict import Outcome
 
 # What these change shows in the problems.
 _SELECTING = ("sample", "dataset_name", "dataset_config", "dataset_split", "split", "data_url", "too_long")

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from custom_metrics.cells import is_chat, last_message, literal_in, text_in
 from custom_metrics.data import columns
-from custom_metrics.data.columns import DETAILS, Placed, Row, first_of
+from custom_metrics.data.columns import DETAILS, Placed, Row, first_of, is_chat, last_message
 from custom_metrics.data.problems import Columns, read_problems
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError, some
 from custom_metrics.readers.reasoning import opener_at_end
 from custom_metrics.runs.entries import ID_COLUMNS, Entry, Layout, Rollout, cell_in
 from custom_metrics.scoring.responses import INTERRUPTED, LENGTH, STOP, Response, ending, from_message, from_reply
+from custom_metrics.text import literal_in, text_in
 
 _YES_OR_NO = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 MAX_NAME = 80  # characters of a cell that may name a task or a data set

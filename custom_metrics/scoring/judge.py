@@ -10,11 +10,11 @@ from contextlib import suppress
 from string import ascii_uppercase
 from typing import Any
 
-from custom_metrics.kinds.judged import JudgeOptions
+from custom_metrics.data.storage import cache_folder, whole_or_not_at_all
+from custom_metrics.kinds.letters import JudgeOptions
 from custom_metrics.messages import UsageError, log
 from custom_metrics.readers.choices import Choices, undress
 from custom_metrics.readers.reasoning import after_thinking
-from custom_metrics.storage import cache_folder, whole_or_not_at_all
 from custom_metrics.text import encodable, shorten
 
 NONE, FAILED = "none", "failed"

@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from custom_metrics.cli.report import summary
-from custom_metrics.cli.report.store import TextStore
-from custom_metrics.cli.report.texts import Texts, as_json
+from custom_metrics.cli.report.texts import Texts, TextStore, as_json
 from custom_metrics.cli.report.typeset import FORMULA
+from custom_metrics.data.storage import whole_or_not_at_all
 from custom_metrics.runs.collection import Collection
-from custom_metrics.storage import whole_or_not_at_all
 from custom_metrics.version import __version__
 
-_SCRIPTS = ("page.js", "overview.js", "formulas.js", "search.js", "list.js", "problem.js", "router.js")
+_SCRIPTS = ("page.js", "overview.js", "search.js", "problem.js", "list.js")
 
 
 def _own(name: str) -> str:

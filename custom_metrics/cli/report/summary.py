@@ -5,14 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from custom_metrics.cli.report.store import ListedProblem
-from custom_metrics.outcome import ANSWERED, Outcome
+from custom_metrics.cli.report.texts import ListedProblem
 from custom_metrics.runs.collection import Benchmark, Collection, Note
 from custom_metrics.runs.finding import Run
-from custom_metrics.runs.grid import Part, mean_over_tasks, whole
-from custom_metrics.runs.measures import Problems, average_difference, measure
+from custom_metrics.runs.grid import Part, Problems, average_difference, mean_over_tasks, measure, whole
 from custom_metrics.runs.scores import ProblemScore, Scores, averaged_over, rollouts_in
 from custom_metrics.runs.stats import Estimate
+from custom_metrics.verdict import ANSWERED, Outcome
 
 COLUMNS = ("subject", "level", "domain", "problem_type", "length")
 EDGES = (4_000, 16_000, 64_000, 300_000)

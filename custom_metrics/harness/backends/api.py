@@ -1,24 +1,37 @@
 """lm-eval's API back ends: what they will send, and what they know of the window."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from tqdm import tqdm
 
-from custom_metrics.harness.backends.api_taps import ApiTaps, has_standard_parser, server_error
-from custom_metrics.harness.backends.base import Backend, Draw
-from custom_metrics.harness.backends.call import Call, Deliver, Halt
-from custom_metrics.harness.backends.cost import warn_of_cost
-from custom_metrics.harness.backends.dialect import Dialect
-from custom_metrics.harness.backends.identity import identity_of
-from custom_metrics.harness.backends.keys import Keys
+from custom_metrics.harness.backends.api_calls import ApiTaps, Dialect, Keys, has_standard_parser, server_error
+from custom_metrics.harness.backends.base import Backend, Call, Deliver, Draw, Halt, identity_of
 from custom_metrics.harness.cache import Entry
-from custom_metrics.harness.requests import Request
-from custom_metrics.harness.settings import Settings
+from custom_metrics.harness.internals import private, replaced
+from custom_metrics.harness.requests import Request, Settings, prompt_text
 from custom_metrics.harness.window import Window
-from custom_metrics.internals import private, replaced
 from custom_metrics.messages import UsageError, log
+
+MANY_TOKENS = 2_000_000  # of prompts
+
+_TOKEN = re.compile(r"[A-Za-z]{1,7}|\d{1,3}|[^\sA-Za-z\d]{1,2}|\n")
+
+
+def warn_of_cost(requests: list[Request]) -> None:
+    """Tokens are estimated from a few prompts, because a chat API lends us no tokenizer."""
+    texts = [prompt_text(request.prompt) for request in requests]
+    sample = "".join(text[len(text) // 2 :][:5_000] for text in texts[:: len(texts) // 50 + 1])
+    total = sum(map(len, texts)) * len(_TOKEN.findall(sample)) / max(1, len(sample))
+    if total > MANY_TOKENS:
+        log.warning(
+            f"About to send roughly {total / 1e6:,.1f} million prompt tokens to the API in {len(requests):,} requests. "
+            "To send fewer, press Ctrl-C and use --limit, or "
+            """select GraphWalks prompts with --metadata '{"max_prompt_chars": 100000}'."""
+        )
+
 
 SLOW_SERVER = 4  # tokens a second, for which the timeout allows
 

@@ -1,21 +1,143 @@
 """What any of lm-eval's models offers. The other files add what one back end offers besides."""
 
+import hashlib
+import json
+import os
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from lm_eval.api.instance import Instance
+from lm_eval.utils import simple_parse_args_string
 
-from custom_metrics.harness.backends.call import Call, Deliver
-from custom_metrics.harness.backends.identity import given_arguments, identity_of
+from custom_metrics.harness import internals
+from custom_metrics.harness.backends.replies import silent_cut
 from custom_metrics.harness.cache import Entry
-from custom_metrics.harness.requests import Request
-from custom_metrics.harness.settings import NEUTRAL, Settings
+from custom_metrics.harness.internals import private, replaced
+from custom_metrics.harness.requests import NEUTRAL, Request, Result, Settings, TooLong
 from custom_metrics.harness.window import Window
-from custom_metrics.internals import private, replaced
-from custom_metrics.messages import log
+from custom_metrics.messages import counted, log
+from custom_metrics.options import SPEED_ARGUMENTS
 from custom_metrics.readers.reasoning import split_reasoning
-from custom_metrics.scoring.responses import STOP, Response
+from custom_metrics.scoring.responses import INTERRUPTED, STOP, Response, plain
 from custom_metrics.text import encodable
+
+# Arguments that leave the responses as they are. Any other, also one that we do not know, makes another model.
+_HARMLESS = SPEED_ARGUMENTS | frozenset(
+    "max_length max_model_len max_gen_toks seed enable_thinking chat_template_args think_end_token".split()
+)
+# Not every file of a folder: a trainer may add logs to it, and lm-eval its results.
+_MODEL_FILES = ("*.safetensors", "*.bin", "*.pt", "*.pth", "*.gguf", "*.onnx", "*config.json", "tokenizer*")
+
+
+def given_arguments() -> dict[str, Any] | None:
+    """--model and --model_args. None for a model that a program has built itself."""
+    call = internals.arguments()
+    if not isinstance(call.get("model"), str):
+        return None
+    arguments = call.get("model_args") or {}
+    if isinstance(arguments, str):
+        arguments = simple_parse_args_string(arguments)
+    return {"--model": call["model"]} | dict(arguments)
+
+
+def _with_its_files(value: Any) -> Any:
+    """The path of a model stands for the files that are there now."""
+    if not isinstance(value, str | Path) or not os.path.exists(value):
+        return value
+    path = Path(value).resolve()
+    files = [path] if path.is_file() else sorted(file for pattern in _MODEL_FILES for file in path.glob(pattern))
+    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
+    return stamps or value
+
+
+def identity_of(arguments: Mapping[str, Any]) -> str:
+    telling = {
+        name: _with_its_files(value) for name, value in arguments.items() if value is not None and name not in _HARMLESS
+    }
+    return hashlib.sha256(json.dumps(telling, sort_keys=True, default=repr).encode()).hexdigest()[:32]
+
+
+# One call of a model's `generate_until`, from which each result is handed on as soon as it is finished.
+#
+# lm-eval's back ends report through callbacks, so results go to a callback too. To yield them would take a thread.
+
+Deliver = Callable[[list[tuple[Request, Result]]], None]
+
+
+class Halt(BaseException):
+    """Ends a run with this message. It is no Exception, which lm-eval would answer by sending the request again."""
+
+
+def _is_interrupted(result: Result) -> bool:
+    return isinstance(result, Response) and result.finish_reason == INTERRUPTED
+
+
+class Call:
+    """Stands in as the model's cache hook, which hears of each finished text with its prompt and settings.
+
+    Just before that, a tap has noted the whole result.
+    """
+
+    def __init__(
+        self, requests: list[Request], deliver: Deliver, divided: Callable[[Response, Settings], Response]
+    ) -> None:
+        self.requests, self._deliver, self._divided = requests, deliver, divided
+        self.settings = requests[0].settings
+        self._noted: deque[tuple[Result, int | None]] = deque()
+        self.results: dict[Request, Result] = {}
+        self._texts: set[str] = set()
+
+    @cached_property
+    def _waiting(self) -> dict[tuple[str, Any], deque[Request]]:
+        """Requests with one prompt and one seed can stand in for each other."""
+        waiting: dict[tuple[str, Any], deque[Request]] = defaultdict(deque)
+        for request in self.requests:
+            prompt, settings = request.arguments()
+            waiting[str(prompt), settings.get("seed")].append(request)
+        return waiting
+
+    def divided(self, response: Response) -> Response:
+        return self._divided(response, self.settings)
+
+    def note(self, result: Result, tokens_read: int | None = None) -> None:
+        """`tokens_read` is the server's count for the prompt."""
+        self._noted.append((result, tokens_read))
+
+    def add_partial(self, request_type: str, arguments: Any, text: object) -> None:
+        result, tokens_read = self._noted.popleft() if self._noted else (plain(text), None)
+        self._texts.add(plain(text).text)
+        if queue := self._waiting[str(arguments[0]), arguments[1].get("seed")]:
+            request = queue.popleft()
+            if tokens_read and request.options.check_prompt_tokens:
+                result = silent_cut(request.prompt, tokens_read) or result
+            self.results[request] = result
+            if not _is_interrupted(result):
+                self._deliver([(request, result)])
+        elif isinstance(result, TooLong):  # a subclass has reworded the prompts, so we cannot tell which to skip
+            raise Halt(f"The server finds a prompt too long ({result.cause}).")
+
+    def finish(self, texts: list[object]) -> None:
+        """Hand on what only the returned texts show: many back ends never report, and a subclass may rework a text."""
+        if interrupted := sum(map(_is_interrupted, self.results.values())):  # only now, so that the others are kept
+            raise Halt(f"The engine interrupted {counted(interrupted, 'request')}, and nothing was scored.")
+        all_reported = all(request in self.results for request in self.requests)
+        corrections: list[tuple[Request, Result]] = []
+        for request, text in zip(self.requests, texts, strict=True):
+            reported, returned = self.results.get(request), plain(text)
+            if reported is None:
+                corrections.append((request, returned))
+            elif isinstance(reported, TooLong) or reported.text == returned.text:
+                continue
+            elif not all_reported:  # the report may have been for another draw on this prompt
+                corrections.append((request, returned))
+            elif returned.text not in self._texts:
+                corrections.append((request, self.divided(reported)._replace(text=returned.text)))
+        self._deliver(corrections)
+
 
 Taps = AbstractContextManager[None]
 

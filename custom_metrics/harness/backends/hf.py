@@ -8,14 +8,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from custom_metrics.harness import frames
-from custom_metrics.harness.backends.base import Backend, Unsupported, name_from
-from custom_metrics.harness.backends.call import Call, Deliver
-from custom_metrics.harness.backends.identity import given_arguments, identity_of
+from custom_metrics.harness import internals
+from custom_metrics.harness.backends.base import (
+    Backend,
+    Call,
+    Deliver,
+    Unsupported,
+    given_arguments,
+    identity_of,
+    name_from,
+)
 from custom_metrics.harness.cache import Entry
-from custom_metrics.harness.requests import Request
-from custom_metrics.harness.settings import NEUTRAL, Settings
-from custom_metrics.internals import private, replaced
+from custom_metrics.harness.internals import private, replaced
+from custom_metrics.harness.requests import NEUTRAL, Request, Settings
 from custom_metrics.messages import UsageError, log
 from custom_metrics.scoring.responses import LENGTH, STOP, Response
 
@@ -172,8 +177,7 @@ class HuggingFace(Backend):
     def _generate_continuously(self, requests: list[Request], deliver: Deliver) -> None:
         import torch
 
-        from custom_metrics.harness.backends.batching import Bar, Scheduler
-        from custom_metrics.harness.backends.decoding import Row, Sampler
+        from custom_metrics.harness.backends.batching import Bar, Row, Sampler, Scheduler
 
         lm, settings = self.lm, _for_transformers(requests[0].arguments()[1])
         tokens_of = {prompt: lm.tok_batch_encode([prompt])[0][0] for prompt in {request.prompt for request in requests}}
@@ -195,7 +199,7 @@ class HuggingFace(Backend):
     def _most_in_flight(self) -> int | None:
         if isinstance(self.lm.batch_size, int) and self.lm.batch_size > 1:
             return self.lm.batch_size
-        most: int | None = frames.arguments().get("max_batch_size")
+        most: int | None = internals.arguments().get("max_batch_size")
         return most
 
     def _end_test(self, settings: Settings) -> Callable[[list[int]], bool]:

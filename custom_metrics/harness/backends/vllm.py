@@ -5,10 +5,8 @@ from typing import Any
 
 from huggingface_hub import try_to_load_from_cache
 
-from custom_metrics.harness.backends.base import Backend, Taps, name_from
-from custom_metrics.harness.backends.call import Call
-from custom_metrics.harness.backends.identity import identity_of
-from custom_metrics.internals import private, replaced
+from custom_metrics.harness.backends.base import Backend, Call, Taps, identity_of, name_from
+from custom_metrics.harness.internals import private, replaced
 from custom_metrics.scoring.responses import Response, ending
 
 CHUNK = 512  # requests that one engine gets at a time

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import TypeVar
 
-from custom_metrics.maths import exact, numeric, regions
+from custom_metrics.maths import exact, proof, regions
 from custom_metrics.maths.demands import Demands, Order, Topic
-from custom_metrics.maths.limits import Budget, Unreadable
 from custom_metrics.maths.units import ANY_LENGTH
 from custom_metrics.maths.values import (
     PI,
+    Budget,
     Clock,
     Expr,
     Interval,
@@ -26,6 +26,7 @@ from custom_metrics.maths.values import (
     Relation,
     Scalar,
     Unread,
+    Unreadable,
     Value,
     Words,
     names_in,
@@ -100,7 +101,7 @@ class Comparison:
         return bool(verdict)
 
     def _equal(self, a: Expr, b: Expr) -> bool:
-        return numeric.equal(a, b, self.budget)
+        return proof.equal(a, b, self.budget)
 
     def _in_order(self, a: Sequence[Value], b: Sequence[Value]) -> bool:
         return len(a) == len(b) and all(map(self.same, a, b))
@@ -211,8 +212,8 @@ class Comparison:
         """Each is divided by a term that is shown to be finite and not zero, and the quotients are compared."""
         if a == b or len(a) != len(b):
             return a == b
-        pivot = next((at for at, term in enumerate(a) if numeric.is_nonzero(term, self.budget)), None)
-        if pivot is None or not numeric.is_nonzero(b[pivot], self.budget):
+        pivot = next((at for at, term in enumerate(a) if proof.is_nonzero(term, self.budget)), None)
+        if pivot is None or not proof.is_nonzero(b[pivot], self.budget):
             return False
         try:
             scaled = [[exact.divide(term, ratio[pivot], self.budget) for term in ratio] for ratio in (a, b)]
@@ -247,7 +248,7 @@ class Comparison:
                     zeros.append(exact.difference(left, right))
                 case Relation((left, right), _):
                     zeros.append(exact.difference(left, right))
-        return len(zeros) == 2 and numeric.proportional(zeros[0], zeros[1], self.budget)
+        return len(zeros) == 2 and proof.proportional(zeros[0], zeros[1], self.budget)
 
     def _relations(self, a: Relation, b: Relation) -> bool:
         if a.signs != b.signs:
@@ -257,7 +258,7 @@ class Comparison:
         if len(a.sides) > 2:
             return False
         f, g = exact.difference(*a.sides), exact.difference(*b.sides)
-        return numeric.proportional(f, g, self.budget, positive=a.signs[0] in "<≤")
+        return proof.proportional(f, g, self.budget, positive=a.signs[0] in "<≤")
 
     def _regions(self, a: Value, b: Value) -> bool:
         # "(0, 1), (2, 3)" lists points, but beside a region it can only list pieces.

@@ -1,4 +1,4 @@
-"""Where the pack's files are, and how it writes them."""
+"""Files that the pack writes: its cache folder, whole outputs, and lists that are too large for memory."""
 
 import os
 import pickle
@@ -12,9 +12,6 @@ from typing import Any
 
 MAX_IN_MEMORY = 4 * 2**20  # bytes of a spool
 DRAFT_SUFFIX = ".part"
-
-_PACKAGE = Path(__file__).resolve().parent
-TASKS = (_PACKAGE if (_PACKAGE / "tasks/_base.yaml").exists() else _PACKAGE.parent) / "tasks"
 
 
 def cache_folder() -> Path:

@@ -1,4 +1,4 @@
-"""Tools for what lm-eval does not offer publicly. docs/code.md lists each use, and why it is needed."""
+"""What we take from lm-eval that it does not offer publicly. CONTRIBUTING.md lists each use."""
 
 import sys
 from collections.abc import Iterator
@@ -54,3 +54,32 @@ def replaced(owner: Any, **attributes: Any) -> Iterator[None]:
         for name in attributes:
             vars(owner).pop(name, None)
         vars(owner).update(own)
+
+
+# lm-eval offers a task no route to the model, the other tasks or its arguments, so they are read from its frames.
+
+
+def of_evaluate(name: str) -> Any:
+    """None outside an evaluation."""
+    if not is_called_from("lm_eval.evaluator"):
+        return None
+    found = locals_of("lm_eval.evaluator", "evaluate")
+    if name not in found:
+        raise gone(f"the variable `{name}` of evaluate")
+    return found[name]
+
+
+def arguments() -> dict[str, Any]:
+    """Those of `simple_evaluate`, which the command line calls. Empty outside it."""
+    return locals_of("lm_eval.evaluator", "simple_evaluate")
+
+
+@contextmanager
+def plainly() -> Iterator[None]:
+    """`lm_eval` ends on the message of a UsageError, with no traceback. A program gets the exception."""
+    try:
+        yield
+    except UsageError as error:
+        if is_called_from("lm_eval._cli"):
+            raise SystemExit(f"final-answer: error: {error}") from None
+        raise

@@ -1,25 +1,143 @@
-"""The taps on an API back end. They see each request before it is sent, and each reply before it is cut to its text."""
+"""One request to an API: fit it to the server, send it again where that helps, and read the whole reply."""
 
 import asyncio
 import itertools
+import logging
+import os
+import re
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, urlsplit
 
-from custom_metrics.harness.backends.call import Call, Halt
-from custom_metrics.harness.backends.dialect import Dialect
-from custom_metrics.harness.backends.errors import ServerError
-from custom_metrics.harness.backends.keys import Keys
-from custom_metrics.harness.backends.replies import check_for_error, responses_in, tokens_read
-from custom_metrics.harness.requests import Prompt, Request, Result, TooLong
-from custom_metrics.harness.settings import Settings
-from custom_metrics.internals import private
+from custom_metrics.harness.backends.base import Call, Halt
+from custom_metrics.harness.backends.replies import ServerError, check_for_error, responses_in, tokens_read
+from custom_metrics.harness.internals import private
+from custom_metrics.harness.requests import (
+    KEEP_MARKERS,
+    Prompt,
+    Request,
+    Result,
+    Settings,
+    TooLong,
+    without_system_role,
+)
 from custom_metrics.messages import counted, log
 from custom_metrics.scoring.responses import REFUSAL, Response
+
+MIN_KEY = 6  # characters. A shorter one is a placeholder, and would be found in ordinary words
+MAX_QUOTE = 300  # characters
+
+_HOLDS_A_KEY = re.compile(r"(?:key|token|secret|authorization)$", re.I)
+_LOGGERS = ("lm_eval.models.api_models", "lm_eval.models.litellm_llms")  # which quote each failed reply
+
+
+class Keys(logging.Filter):
+    def __init__(self, lm: Any) -> None:
+        super().__init__()
+        url = urlsplit(str(lm.base_url))
+        named = [*os.environ.items(), *parse_qsl(url.query), ("key", url.password or "")]
+        with suppress(ValueError):  # no key is set
+            named += lm.header.items()
+        keys = {str(value).strip().rpartition(" ")[2] for name, value in named if _HOLDS_A_KEY.search(name)}
+        self._keys = sorted((key for key in keys if len(key) >= MIN_KEY), key=len, reverse=True)
+
+    def _hidden(self, text: str) -> str:
+        for key in self._keys:
+            text = text.replace(key, "***")
+        return text
+
+    def quoted(self, text: str) -> str:
+        return repr(self._hidden(text)[:MAX_QUOTE])
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        record.msg, record.args = self._hidden(record.getMessage()), ()
+        return True
+
+    @contextmanager
+    def out_of_the_log(self) -> Iterator[None]:
+        for name in _LOGGERS:
+            logging.getLogger(name).addFilter(self)
+        try:
+            yield
+        finally:
+            for name in _LOGGERS:
+                logging.getLogger(name).removeFilter(self)
+
+
+# Fit requests to one server, which shows by its errors what it does not take.
+
+# Sent although the user has not asked for them, each with what is lost without it. An error that names several
+# costs only the first: some models take either top_p or the temperature.
+_DROPPABLE = {
+    KEEP_MARKERS: "If it drops reasoning markers that are special tokens, unfinished reasoning can earn credit.",
+    "seed": "Sampled responses cannot be reproduced.",
+    "top_p": "The server's own value applies.",
+    "temperature": "The server's own value applies, so responses may be sampled.",
+}
+_NO_STOPS: tuple[Any, ...] = ([], [None])
+
+
+class Dialect:
+    """For the requests that share these settings."""
+
+    def __init__(self, request: Request, *, asks_for_markers: bool, dropped: Sequence[str] = ()) -> None:
+        settings = request.settings
+        self._asks_for_markers = asks_for_markers
+        self._left_out = [name for name, value in settings.items() if value is None]
+        if request.seeding.is_batched:
+            self._left_out.append("seed")
+        ours = {KEEP_MARKERS, "seed"} - settings.keys()
+        of_yaml = {"top_p", "temperature"} & request.defaults
+        self._droppable = [name for name in _DROPPABLE if name in ours | of_yaml]
+        self._dropped = list(dropped)
+        self._has_system_role = True
+
+    def adapted(self, payload: Settings) -> Settings:
+        fields = payload.get("sampling_params", payload)  # where SGLang's own endpoint has them
+        if self._asks_for_markers:
+            fields.setdefault(KEEP_MARKERS, False)
+        for name in self._left_out + self._dropped:
+            fields.pop(name, None)
+        if not self._has_system_role and "messages" in payload:
+            payload["messages"] = without_system_role(payload["messages"])
+        # `transformers serve` refuses `"stop": []`, and Anthropic `"stop_sequences": [null]`.
+        for name in ("stop", "stop_sequences"):
+            if payload.get(name) in _NO_STOPS:
+                payload.pop(name, None)
+        return payload
+
+    def adapts_to(self, error: ServerError, sent_with: dict[str, Any]) -> bool:
+        """Whether a request that was sent with these `notes` would now be another."""
+        if self.notes() != sent_with:  # another request has met this error first
+            return True
+        if self._has_system_role and error.rejects_system_role():
+            log.warning("The server's chat template has no system role, so the instruction goes into the user's turn.")
+            self._has_system_role = False
+            return True
+        for name in self._droppable:
+            if name not in self._dropped and error.rejects_field(name):
+                log.warning(f"The server rejects the field `{name}`, so requests go without it. {_DROPPABLE[name]}")
+                self._dropped.append(name)
+                return True
+        return False
+
+    def notes(self) -> dict[str, Any]:
+        """What requests go without."""
+        made: dict[str, Any] = {}
+        if self._dropped:
+            made["dropped_fields"] = sorted(self._dropped)
+        if not self._has_system_role:
+            made["system_role"] = False
+        return made
+
+
+# The taps on an API back end. They see each request before it is sent, and each reply before it is cut to its text.
 
 MAX_BACKOFF = 60  # seconds between tries, where a server with a rate limit names no wait
 PATIENCE = 3600  # seconds for which a rate limit may let no request through

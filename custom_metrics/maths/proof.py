@@ -1,30 +1,198 @@
-"""Rewrite expressions so that agreement at one generic point proves them equal.
+"""Whether two expressions are equal. Start at `equal`.
 
-That holds for sums, products, exponentials and sines. It fails for functions with a corner, a step or several
-branches, so those are replaced:
-
-| function | becomes |
-|---|---|
-| absolute value, root, logarithm | one of the factors of its argument, whose every sign and branch is then tried |
-| floor, ceiling, (-1)ⁿ | a polynomial or a sign for each remainder of n, or else an unknown |
-| factorial, binomial | an unknown for Γ(n + 1), times the factors by which its argument differs |
-| any other | an unknown, which equal arguments share |
-
-New variables have names that no answer can spell: ?1 is an unknown, ±1 a sign, ㏑1 a logarithm and #1 part of a sum.
+It is settled exactly where `exact` can, and otherwise at a generic point, where that is a proof.
 """
 
 import itertools
 import math
+import os
+import threading
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from fractions import Fraction
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple
 
-from custom_metrics.maths import algebra, exact
-from custom_metrics.maths.evaluation import Point, gap_between
+from custom_metrics.maths import exact
 from custom_metrics.maths.exact import MINUS_ONE, ONE, ZERO
-from custom_metrics.maths.limits import Budget
-from custom_metrics.maths.values import PI, Expr, Node, names_in, nodes_in, substituted, variables
+from custom_metrics.maths.values import (
+    INFINITY,
+    MAX_MAGNITUDE,
+    MINUS_INFINITY,
+    PI,
+    Budget,
+    Expr,
+    Node,
+    PastLimit,
+    Unreadable,
+    names_in,
+    nodes_in,
+    substituted,
+    variables,
+)
+
+# Evaluate expressions at a point, with mpmath, the library that SymPy computes with.
+#
+# The precision grows with the largest and smallest quantity involved, so no rounded decimal, tiny term or huge term
+# hides in the tolerance.
+
+Point = dict[str, Expr]  # a variable's value may be given in terms of the others
+
+ROOM = 64  # bits of magnitude that the first try allows for
+GENERIC = "generic"  # makes a number that no answer can spell, so that no formula vanishes there by design
+COUNTING = {"!", "!!", "binom"}
+STEPPED = {"floor", "ceil"}
+_RECIPROCALS = {"sec": "cos", "csc": "sin"}
+
+# mpmath changes its precision and fills its caches of constants without a lock of its own.
+_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+@cache
+def _mpmath() -> Any:
+    import mpmath
+
+    return mpmath.MPContext()  # our own, so that the caller's precision is left alone
+
+
+class _Evaluation:
+    """Values at one point, at a precision that suits magnitudes up to `room` bits."""
+
+    def __init__(self, point: Point, room: int, budget: Budget) -> None:
+        self.mp = _mpmath()
+        self.mp.prec = 192 + 4 * room
+        self.point, self.budget = point, budget
+        self.step = 1 + (self.mp.prec / 1024) ** 2
+        self.noise = 48 - self.mp.prec
+        self.magnitude = 0
+        self.known: dict[str, Any] = {}
+
+    def _note(self, size: int) -> None:
+        self.magnitude = max(self.magnitude, abs(size))
+        if self.magnitude > MAX_MAGNITUDE:
+            raise PastLimit("a number is too large")
+
+    def _clean(self, value: Any, scale: Any) -> Any:
+        """Turn rounding noise back into zero, so that dividing by it fails."""
+        return self.mp.zero if self.mp.mag(value) < scale + self.noise else value
+
+    def value(self, expr: Expr) -> Any:
+        mp = self.mp
+        self.budget.spend(self.step)
+        if isinstance(expr, str):
+            if expr in (INFINITY, MINUS_INFINITY):
+                raise Unreadable
+            if expr in self.point:
+                if expr not in self.known:
+                    self.known[expr] = self.value(self.point[expr])
+                return self.known[expr]
+            return +{PI: mp.pi, "e": mp.e, "i": mp.j}[expr]  # the plus makes mpmath work the constant out
+        if not isinstance(expr, Node):
+            self._note(exact.bits(expr))
+            top = mp.mpf(expr.numerator)
+            return top if expr.denominator == 1 else top / expr.denominator
+        args = [self.value(arg) for arg in expr.args]
+        result = self._apply(expr, args)
+        if isinstance(result, mp.mpc):
+            self.budget.spend(4 * self.step)
+            if not self._clean(result.imag, mp.mag(result)):
+                result = result.real
+        if result:
+            size = mp.mag(result)
+            if isinstance(size, mp.mpf):  # infinite, or not a number
+                raise Unreadable
+            self._note(size)
+        return result
+
+    def _whole(self, value: Any) -> int | None:
+        nearest = self.mp.nint(value.real)
+        return None if self._clean(value - nearest, self.magnitude) else int(nearest)
+
+    def _apply(self, node: Node, args: list[Any]) -> Any:
+        mp, op, x = self.mp, node.op, args[0]
+        if op == "+":
+            return self._clean(mp.fsum(args), max(map(mp.mag, args)))
+        if op == "*":
+            return math.prod(args[1:], start=x)
+        if op == "^":
+            return self._power(x, args[1], node)
+        if op == GENERIC:
+            self.budget.spend(8 * self.step)
+            return mp.euler**x
+        if op == "call":  # only for estimates, in which any function will do
+            return x * (1 + mp.fsum(args[1:]))
+        if op == "abs":
+            return abs(x)
+        if op in STEPPED:
+            whole = self._whole(x)
+            return getattr(mp, op)(x) if whole is None else mp.mpf(whole)
+        if op in COUNTING:
+            wholes = [whole for whole in map(self._whole, args) if whole is not None]
+            if len(wholes) < len(args):
+                raise Unreadable
+            return mp.mpf(exact.count(op, wholes, self.budget))
+        self.budget.spend(8 * self.step * (10 if isinstance(x, mp.mpc) or "arc" in op else 1))
+        self._note(int(3 * abs(x if op.endswith("h") else x.imag)))  # these grow like exp(x)
+        if op in ("tan", "cot"):
+            sin, cos = self._clean(mp.sin(x), 0), self._clean(mp.cos(x), 0)
+            return sin / cos if op == "tan" else cos / sin
+        result = self._clean(getattr(mp, _RECIPROCALS.get(op) or op.replace("arc", "a"))(x), 0)
+        return 1 / result if op in _RECIPROCALS else result
+
+    def _power(self, base: Any, exponent: Any, node: Node) -> Any:
+        if self.mp.mag(exponent) > 20:
+            raise PastLimit("a number is too large")
+        if not base and not exponent:
+            raise Unreadable
+        if node.args[0] == "e":
+            self.budget.spend((16 if isinstance(exponent, self.mp.mpc) else 8) * self.step)
+            return self.mp.exp(exponent)
+        written = node.args[1]
+        denominator = written.denominator if isinstance(written, Fraction) else 0
+        if isinstance(base, self.mp.mpc) or isinstance(exponent, self.mp.mpc):
+            self.budget.spend(40 * self.step)
+        elif denominator not in (1, 2):
+            self.budget.spend(8 * self.step)
+        if isinstance(written, Fraction) and denominator % 2 and not base.imag and base.real < 0:
+            return (-base) ** exponent * (-1 if written.numerator % 2 else 1)  # the real odd root
+        return base**exponent
+
+
+def gap_between(a: Expr, b: Expr, point: Point, budget: Budget) -> Any:
+    """a - b, and exactly 0 if they agree. Raises Unreadable where a side is undefined."""
+    room = ROOM
+    with _lock:
+        while True:
+            budget.spend(12)
+            run = _Evaluation(point, room, budget)
+            try:
+                gap = run.value(a) - run.value(b)
+            except (ZeroDivisionError, ValueError, OverflowError):
+                raise Unreadable from None
+            if run.magnitude <= room:
+                return 0 if run.mp.mag(gap) < -96 - 2 * room else gap
+            if run.mp.mag(gap) > 2 * run.magnitude + run.noise:  # no rounding error is so large
+                return gap
+            room = run.magnitude + 8
+
+
+# Rewrite expressions so that agreement at one generic point proves them equal.
+#
+# That holds for sums, products, exponentials and sines. It fails for functions with a corner, a step or several
+# branches, so those are replaced:
+#
+# | function | becomes |
+# |---|---|
+# | absolute value, root, logarithm | one of the factors of its argument, whose every sign and branch is then tried |
+# | floor, ceiling, (-1)ⁿ | a polynomial or a sign for each remainder of n, or else an unknown |
+# | factorial, binomial | an unknown for Γ(n + 1), times the factors by which its argument differs |
+# | any other | an unknown, which equal arguments share |
+#
+# New variables have names that no answer can spell: ?1 is an unknown, ±1 a sign, ㏑1 a logarithm and #1 part of a sum.
 
 MAX_SHIFT = 64  # between the arguments of two factorials that share an unknown
 
@@ -330,7 +498,7 @@ class Rewriter:
         return self._atoms.setdefault(exact.shape(expr), (f"#{len(self._atoms)}", expr))[0]
 
     def _sum(self, expr: Expr) -> _Polar:
-        factors = algebra.irreducible_factors(self._as_polynomial(expr), self._budget)
+        factors = exact.irreducible_factors(self._as_polynomial(expr), self._budget)
         if factors is None:
             return self._factor(expr)
         parts = []
@@ -374,3 +542,158 @@ class Rewriter:
         """The variables and unknowns of rewritten expressions, which `cases` needs values for."""
         factors = [factor.expr for factor in self._factors.values()]
         return {name for name in variables(Node("+", (*exprs, *factors))) if name[0] not in "±㏑"}
+
+
+# Compare expressions: exactly where `algebra` can, and otherwise at a generic point, where that is a result.
+#
+# SymPy's `simplify` and `equals` can run without end, and only a clock could stop them. Evaluating has a cost that can
+# be counted.
+
+MAX_PERIOD = 1_000
+
+
+class _Proof(Enum):
+    EQUAL = auto()
+    DIFFERENT = auto()  # at least while their unknowns are taken to be unrelated
+    UNDEFINED = auto()
+
+
+def _generic(name: str) -> Node:
+    """A number between 0.3 and 0.9 that looks random, and is the same in every process."""
+    noise = zlib.crc32(name.encode(errors="replace")) * 2654435761 % 2**32  # Knuth's factor spreads the bits
+    return Node(GENERIC, (Fraction(2**30 + 2 * noise, 2**32),))
+
+
+def estimate(expr: Expr, budget: Budget, turn: int = 0) -> complex:
+    """The value at one fixed point, roughly."""
+    if isinstance(expr, Fraction):
+        return float(expr)
+    if expr in (INFINITY, MINUS_INFINITY):
+        return math.inf if expr == INFINITY else -math.inf
+    point: Point = {}
+    for name in variables(expr):
+        point[name] = Fraction(1 + zlib.crc32(f"{turn} {name}".encode(errors="replace")) % 61)
+    return complex(gap_between(expr, exact.ZERO, point, budget))
+
+
+def _hides_a_sign(expr: Expr) -> bool:
+    """Whether it holds |x|, or its other spelling √(x²)."""
+    for node in nodes_in(expr):
+        match node:
+            case Node("abs"):
+                return True
+            case Node("^", (Node("^", (_, Fraction() as inner)), Fraction(denominator=2))) if inner % 2 == 0:
+                return True
+    return False
+
+
+def _in_every_case(a: Expr, b: Expr, rewriter: Rewriter, budget: Budget) -> _Proof:
+    """Where a root or a logarithm is not real, nothing is compared."""
+    (left, left_domain), (right, right_domain) = rewriter.side(a), rewriter.side(b)
+    names = rewriter.free_names(left, right)
+    was_rewritten = (left, right) != (a, b)
+    has_no_signs_or_logs = variables(Node("+", (left, right))) <= names
+    if was_rewritten and has_no_signs_or_logs:  # floors may have become polynomials
+        identical = exact.identical(left, right, budget)
+        if identical is not None:
+            return _Proof.EQUAL if identical else _Proof.DIFFERENT
+    are_twins = exact.shape(left) == exact.shape(right)
+    result = _Proof.UNDEFINED
+    for negative, point in rewriter.cases({name: _generic(name) for name in names}):
+        is_real = [all(sign.is_positive(negative) for sign in domain) for domain in (left_domain, right_domain)]
+        if all(is_real):
+            if not are_twins and any(gap_between(left, right, branch, budget) for branch in rewriter.branches(point)):
+                return _Proof.DIFFERENT
+            result = _Proof.EQUAL
+        elif any(is_real) and _hides_a_sign(Node("+", (a, b))):
+            return _Proof.UNDEFINED  # ln|x| is not ln x, although no value tells them apart
+    return result
+
+
+def _with_variables(a: Expr, b: Expr, budget: Budget) -> _Proof:
+    def rewriter(remainders: Mapping[str, int] | None) -> Rewriter:
+        return Rewriter(budget, partial(equal, budget=budget), remainders)
+
+    floors_as_unknowns = rewriter(None)
+    result = _in_every_case(a, b, floors_as_unknowns, budget)
+    if result is _Proof.EQUAL or not floors_as_unknowns.whole_variables:
+        return result
+    # With remainders, an inner floor becomes a polynomial, and may show a longer period in the one round it.
+    period_finder = rewriter({})
+    period_finder.side(Node("+", (a, b)))
+    names = sorted(period_finder.whole_variables)
+    if period_finder.period > MAX_PERIOD:
+        return result
+    for remainders in itertools.product(range(period_finder.period), repeat=len(names)):
+        result = _in_every_case(a, b, rewriter(dict(zip(names, remainders, strict=True))), budget)
+        if result is not _Proof.EQUAL:
+            break
+    return result
+
+
+def _compare(a: Expr, b: Expr, budget: Budget) -> _Proof:
+    if a == b:
+        return _Proof.EQUAL
+    if not isinstance(a, Node) and not isinstance(b, Node):
+        return _Proof.UNDEFINED if {a, b} & {INFINITY, MINUS_INFINITY} else _Proof.DIFFERENT
+    if isinstance(a, Node) and isinstance(b, Node) and exact.shape(a) == exact.shape(b):
+        return _Proof.EQUAL
+    try:
+        if not variables(Node("+", (a, b))):
+            return _Proof.DIFFERENT if gap_between(a, b, {}, budget) else _Proof.EQUAL
+        identical = exact.identical(a, b, budget)
+        if identical is None:
+            return _with_variables(a, b, budget)
+    except Unreadable:
+        return _Proof.UNDEFINED
+    return _Proof.EQUAL if identical else _Proof.DIFFERENT
+
+
+def equal(a: Expr, b: Expr, budget: Budget) -> bool:
+    return _compare(a, b, budget) is _Proof.EQUAL
+
+
+def is_nonzero(expr: Expr, budget: Budget) -> bool:
+    """Whether it has a finite value that is not proved to be zero. `0x`, `1/(x - x)` and `∞` have none."""
+    return _compare(expr, exact.ZERO, budget) is _Proof.DIFFERENT
+
+
+def order(a: Expr, b: Expr, budget: Budget) -> int:
+    """-1, 0 or 1 as a is below, at or above b. Both must be real constants."""
+    budget.spend(0.5)
+    if a == b:
+        return 0
+    if a == MINUS_INFINITY or b == INFINITY:
+        return -1
+    if a == INFINITY or b == MINUS_INFINITY:
+        return 1
+    if isinstance(a, Fraction) and isinstance(b, Fraction):
+        return -1 if a < b else 1
+    if variables(a) or variables(b):
+        raise Unreadable
+    gap = gap_between(a, b, {}, budget)
+    if gap.imag:
+        raise Unreadable
+    if not gap.real:
+        return 0
+    return -1 if gap.real < 0 else 1
+
+
+def proportional(f: Expr, g: Expr, budget: Budget, *, positive: bool = False) -> bool:
+    """Whether f is a multiple of g by a finite constant other than zero, which holds when f(x)g(y) = g(x)f(y)."""
+    names = variables(f) | variables(g)
+    # A differential equation may be divided by whatever stands before its derivative.
+    names = {name for name in names if name.endswith("'")} or names
+    elsewhere = {name: f"{name}`" for name in names}
+    f_elsewhere = substituted(f, elsewhere)
+    g_elsewhere = substituted(g, elsewhere)
+    if not equal(Node("*", (f, g_elsewhere)), Node("*", (g, f_elsewhere)), budget):
+        return False
+    # That also holds if either is zero, or if neither depends on those names.
+    product = Node("*", (f, g))
+    if not is_nonzero(product, budget) or not is_nonzero(exact.difference(f, f_elsewhere), budget):
+        return False
+    try:
+        return not positive or estimate(exact.divide(f, g, budget), budget).real > 0
+    except Unreadable:
+        return False

@@ -7,9 +7,21 @@ from typing import NamedTuple
 
 from custom_metrics.maths import words
 from custom_metrics.maths.demands import Demands, Topic
-from custom_metrics.maths.limits import MAX_CHARS, MAX_TOKENS, Budget, PastLimit
-from custom_metrics.maths.symbols import CANONICAL, GREEK, NUMBER_SETS, PLAIN, unglued
-from custom_metrics.maths.tokens import InBase, Letter, Number, Token, Tokens, Word, joined
+from custom_metrics.maths.tokens import (
+    CANONICAL,
+    GREEK,
+    NUMBER_SETS,
+    PLAIN,
+    InBase,
+    Letter,
+    Number,
+    Token,
+    Tokens,
+    Word,
+    joined,
+    unglued,
+)
+from custom_metrics.maths.values import MAX_CHARS, MAX_TOKENS, Budget, PastLimit
 from custom_metrics.text import without_layout
 
 _ONE_LETTER_UNITS = {"m": Topic.METRES, "g": Topic.GRAMS, "s": Topic.SECONDS}

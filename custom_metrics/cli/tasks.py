@@ -6,9 +6,9 @@ from typing import Any
 
 from custom_metrics.cli.output import formatted, print_json
 from custom_metrics.kinds import EVERY_OPTION, KINDS
-from custom_metrics.kinds.judged import DEFAULT_MODEL
+from custom_metrics.kinds.letters import DEFAULT_MODEL
+from custom_metrics.options import TASKS
 from custom_metrics.scoring.metrics import metric_names
-from custom_metrics.storage import TASKS
 
 
 def _load(path: Path) -> dict[str, Any]:
