@@ -68,42 +68,42 @@ def holds(interval, truth):
     return interval.low <= truth <= interval.high
 
 
-def score_coverage(shape, problems, draws, trials=TRIALS):
+def score_coverage(shape, problems, rollouts, trials=TRIALS):
     rng = np.random.default_rng(0)
-    scores = rng.binomial(draws, rng.beta(*shape, (trials, problems))) / draws
-    return np.mean([holds(stats.score_interval(row, draws), shape[0] / sum(shape)) for row in scores.tolist()])
+    scores = rng.binomial(rollouts, rng.beta(*shape, (trials, problems))) / rollouts
+    return np.mean([holds(stats.score_interval(row, rollouts), shape[0] / sum(shape)) for row in scores.tolist()])
 
 
-def average_coverage(shape, problems, draws, trials=TRIALS // 4, tasks=7):
+def average_coverage(shape, problems, rollouts, trials=TRIALS // 4, tasks=7):
     rng = np.random.default_rng(0)
-    studies = rng.binomial(draws, rng.beta(*shape, (trials, tasks, problems))) / draws
+    studies = rng.binomial(rollouts, rng.beta(*shape, (trials, tasks, problems))) / rollouts
     averages = [
-        stats.mean_of_estimates([stats.score_interval(row, draws) for row in rows]) for rows in studies.tolist()
+        stats.mean_of_estimates([stats.score_interval(row, rollouts) for row in rows]) for rows in studies.tolist()
     ]
     return np.mean([holds(average, shape[0] / sum(shape)) for average in averages])
 
 
-def paired(chances, problems, draws, trials=TRIALS):
+def paired(chances, problems, rollouts, trials=TRIALS):
     rng = np.random.default_rng(0)
     before, after = chances(rng, (trials, problems))
-    gains = (rng.binomial(draws, after) - rng.binomial(draws, before)) / draws
-    return [stats.paired_interval(row, draws) for row in gains.tolist()]
+    gains = (rng.binomial(rollouts, after) - rng.binomial(rollouts, before)) / rollouts
+    return [stats.paired_interval(row, rollouts) for row in gains.tolist()]
 
 
 def told_apart(intervals):
     return np.mean([not holds(interval, 0) for interval in intervals])
 
 
-def pooled(seeds, spread, gain, trials=TRIALS // 2, problems=300, draws=8):
+def pooled(seeds, spread, gain, trials=TRIALS // 2, problems=300, rollouts=8):
     """Each seed moves all its chances by one normal amount. A side with one run is fixed."""
     rng = np.random.default_rng(0)
     for _ in range(trials):
         chances, sides = 0.15 + 0.6 * rng.beta(0.7, 0.7, (problems, 1)), []
         for count, shift in zip(seeds, (0, gain), strict=True):
             luck = rng.normal(0, spread, count) if count > 1 else np.zeros(1)
-            sides.append(rng.binomial(draws, np.clip(chances + shift + luck, 0, 1)) / draws)
+            sides.append(rng.binomial(rollouts, np.clip(chances + shift + luck, 0, 1)) / rollouts)
         gains = sides[1].mean(1) - sides[0].mean(1)
-        over_problems = stats.paired_interval(gains.tolist(), draws * 2 / sum(1 / count for count in seeds))
+        over_problems = stats.paired_interval(gains.tolist(), rollouts * 2 / sum(1 / count for count in seeds))
         yield stats.widened_for_seeds(over_problems, [stats.seed_spread([side.tolist()]) for side in sides])
 
 
@@ -115,7 +115,7 @@ def show(title, columns, rows):
 
 
 def main():
-    sizes = [f"{problems} × {draws}" for problems, draws in SIZES]
+    sizes = [f"{problems} × {rollouts}" for problems, rollouts in SIZES]
     rows = {name: [score_coverage(shape, *size) for size in SIZES] for name, shape in (SCORES | HARD_SCORES).items()}
     for name in ("near 40%, most problems easy or hard", "near 1%"):
         rows[f"average of 7 tasks {name}"] = [average_coverage(SCORES[name], *size) for size in SIZES]

@@ -5,8 +5,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from custom_metrics.readers.boxed import extract_boxed
-from custom_metrics.readers.math import Verdict, grade_math
+from custom_metrics.readers.math import grade_math
 from custom_metrics.readers.nodes import node_f1, parse_nodes
+from custom_metrics.verdict import Verdict
 from custom_metrics.version import __version__ as __version__
 
 __all__ = ["Verdict", "extract_boxed", "grade_math", "node_f1", "parse_letter", "parse_nodes"]

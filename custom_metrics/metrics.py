@@ -15,7 +15,7 @@ from custom_metrics.kinds.letters import UNKNOWN_CHOICES
 from custom_metrics.messages import UsageError
 from custom_metrics.options import check
 from custom_metrics.readers.boxed import is_only_an_answer
-from custom_metrics.scoring.responses import plain
+from custom_metrics.scoring.responses import response_of
 from custom_metrics.scoring.scorer import parts_of, read
 from custom_metrics.verdict import Outcome
 
@@ -35,11 +35,11 @@ def _mean_reward(name: str, rows: Sequence[Row], predictions: Sequence[Any], opt
                 f"Cannot use the target {str(row['gold'])[:40]!r}: {error}. Check doc_to_target."
             ) from None
         # Without `take_first`, a filter passes on every repeat.
-        for response in map(plain, prediction if isinstance(prediction, list) else [prediction]):
-            reading = read(kind, response, problem)
-            if reading.outcome is Outcome.MISSING and is_only_an_answer(said := parts_of(response, kind).said.strip()):
-                reading = kind.read(_AS_ASKED[name] % said, problem)  # as the task's own filter leaves it
-            rewards.append(reading.reward)
+        for response in map(response_of, prediction if isinstance(prediction, list) else [prediction]):
+            verdict = read(kind, response, problem)
+            if verdict.outcome is Outcome.MISSING and is_only_an_answer(said := parts_of(response, kind).said.strip()):
+                verdict = kind.read(_AS_ASKED[name] % said, problem)  # as the task's own filter leaves it
+            rewards.append(verdict.reward)
     return sum(rewards) / len(rewards)
 
 

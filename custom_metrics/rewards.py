@@ -18,7 +18,7 @@ from custom_metrics.messages import UsageError, log, some
 from custom_metrics.options import check, resembling
 from custom_metrics.readers.math import unboxed_answer
 from custom_metrics.readers.reasoning import opener_at_end
-from custom_metrics.scoring.responses import Response, from_message, plain
+from custom_metrics.scoring.responses import Response, from_message, response_of
 from custom_metrics.scoring.scorer import parts_of, read
 from custom_metrics.text import literal_in
 from custom_metrics.verdict import Outcome
@@ -152,7 +152,7 @@ def _response(completion: Any, token_ids: Any, tokenizer: Any) -> Response:
         token_ids = _plain(token_ids)
         if token_ids[-1:] == [getattr(tokenizer, "eos_token_id", None)]:
             token_ids = token_ids[:-1]
-        return plain(tokenizer.decode(token_ids, skip_special_tokens=False))
+        return response_of(tokenizer.decode(token_ids, skip_special_tokens=False))
     message = last_message(completion, "assistant") if is_chat(completion) else completion
     if not isinstance(message, dict) or "content" not in message:
         message = {"content": message}
@@ -166,16 +166,16 @@ def _reward(kind: Kind, completion: Any, gold: Any, context: Row, tokenizer: Any
         return None
     response = _response(completion, context.get("completion_ids"), tokenizer)
     prefix = opener_at_end(row["prompt"], kind.options.markers) if isinstance(row.get("prompt"), str) else ""
-    reading = read(kind, response, problem, prefix)
+    verdict = read(kind, response, problem, prefix)
     if not kind.is_readable(problem):
         _warnings.unreadable_gold(
             repr(problem.gold[0])[:200], "it is not maths that we know, so only its exact spelling earns a reward"
         )
-        return reading.reward if reading.correct else None
+        return verdict.reward if verdict.correct else None
     if isinstance(kind, Math):
-        said = parts_of(response, kind, prefix).said if reading.outcome is Outcome.MISSING else None
+        said = parts_of(response, kind, prefix).said if verdict.outcome is Outcome.MISSING else None
         _warnings.of_maths(said, problem.question, require_box=kind.options.require_box)
-    return reading.reward
+    return verdict.reward
 
 
 def _gold_column(columns: Row, chosen: str | None) -> str:

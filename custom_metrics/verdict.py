@@ -1,8 +1,9 @@
 """What came of reading one response."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple
+from typing import Any
 
 
 class Outcome(Enum):
@@ -28,11 +29,23 @@ _LABELS = {Outcome.CORRECT: "correct", Outcome.WRONG: "wrong"}
 _LABELS |= dict.fromkeys([Outcome.UNREADABLE, Outcome.UNREADABLE_GOLD], "could not read")
 
 
-class Reading(NamedTuple):
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """On one response. It is true if the answer is correct, and unpacks as `correct, answer, reason`."""
+
     outcome: Outcome
     why: str  # only ever shown
     answer: str | None = None
-    scores: Mapping[str, float] = {}
+    scores: Mapping[str, float] = field(default_factory=dict, hash=False)
+
+    def __bool__(self) -> bool:
+        return self.correct
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.correct, self.answer, self.reason))
+
+    def __repr__(self) -> str:
+        return f"Verdict(correct={self.correct}, answer={self.answer!r}, reason={self.reason!r})"
 
     @property
     def correct(self) -> bool:
@@ -48,7 +61,8 @@ class Reading(NamedTuple):
 
     @property
     def reason(self) -> str:
+        """It starts with "correct", "wrong", "no answer" or "could not read"."""
         return f"{_LABELS.get(self.outcome, 'no answer')}: {self.why}"
 
 
-FAULT = Reading(Outcome.UNREADABLE, "the reader failed")
+FAULT = Verdict(Outcome.UNREADABLE, "the reader failed")

@@ -298,7 +298,7 @@ def test_two_processes_of_accelerate_give_the_responses_of_one(checkpoint):
 
 def test_sampling_follows_the_probabilities_and_ignores_rounding_errors():
     torch.manual_seed(0)
-    rows = [batching.Row(SimpleNamespace(seed=seed), None) for seed in range(4_000)]
+    rows = [batching.BatchRow(SimpleNamespace(seed=seed), None) for seed in range(4_000)]
     few = torch.full([len(rows), 600], -torch.inf)
     few[:, [3, 7, 599]] = torch.tensor([0.5, 0.3, 0.2]).log()
     shares = batching._sampled(few, rows).bincount() / len(rows)

@@ -12,7 +12,7 @@ from helpers import MATH, Scripted, completion, hf, number_in, reply_with, run, 
 from lm_eval.models.huggingface import HFLM
 
 from benchmarks.checkpoints import scripted_checkpoint
-from custom_metrics.harness.cache import Cache, Entry
+from custom_metrics.harness.cache import Cache, Cached
 from custom_metrics.messages import UsageError
 from custom_metrics.scoring.responses import Response
 
@@ -55,7 +55,7 @@ def test_a_server_is_asked_which_model_it_is_if_the_run_does_not_say(serve):
 def test_hf_reuses_an_old_entry_only_if_nothing_unstated_shaped_it(own, given, is_reused, monkeypatch):
     folder = with_generation_config(scripted_checkpoint("model", WRONG), **own)
     assert scores(run(MATH, options=sums(1), gen_kwargs=given, **hf(folder)), MATH)["reward"] == 0
-    monkeypatch.setattr(Cache, "_old_entry", lambda *_: Entry(Response(r"\boxed{0}"), {}, is_old=True))
+    monkeypatch.setattr(Cache, "_old_entry", lambda *_: Cached(Response(r"\boxed{0}"), {}, is_old=True))
     assert reward(gen_kwargs=given, **hf(folder)) == is_reused
     in_memory = HFLM(transformers.AutoModelForCausalLM.from_pretrained(folder), tokenizer=folder)
     assert reward(gen_kwargs=given, model=in_memory) == 0

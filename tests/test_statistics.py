@@ -30,7 +30,7 @@ def test_three_seeds_a_side():
 
 
 def test_draws_that_always_agree_count_as_one():
-    assert stats.paired_interval([1, 1, 1, 0, 0, 0], draws=32) == stats.paired_interval([1, 1, 1, 0, 0, 0])
+    assert stats.paired_interval([1, 1, 1, 0, 0, 0], rollouts=32) == stats.paired_interval([1, 1, 1, 0, 0, 0])
 
 
 def test_maj_at_k_is_the_mean_over_all_subsets():

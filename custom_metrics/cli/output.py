@@ -51,5 +51,5 @@ def with_progress(name: str, scored: Stream) -> Stream:
     pause = 0.2 if sys.stderr.isatty() else 5
     with tqdm(desc=one_line(name, 40), unit=" responses", delay=2, mininterval=pause, leave=False) as progress:
         for entry, result in scored:
-            progress.update(len(result.readings))
+            progress.update(len(result.verdicts))
             yield entry, result

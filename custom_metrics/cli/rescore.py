@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from custom_metrics.cli.output import formatted, note, print_json
+from custom_metrics.data.columns import Row
 from custom_metrics.data.storage import whole_or_not_at_all
 from custom_metrics.messages import UsageError, some
 from custom_metrics.runs import stats
@@ -20,8 +21,6 @@ from custom_metrics.runs.scores import Scores, changes, rollouts_in
 from custom_metrics.scoring.metrics import SPECIAL_AGGREGATIONS, of_group, of_task
 from custom_metrics.scoring.scorer import Scored
 from custom_metrics.text import one_line, shorten
-
-Verdict = dict[str, Any]
 
 
 class _Summed(NamedTuple):
@@ -79,20 +78,20 @@ class _Rescoring:
     def __init__(self, rescorer: Rescorer, file: TextIO | None, *, list_changes: bool) -> None:
         self._rescorer, self._file, self._list_changes = rescorer, file, list_changes
         self.summaries: list[dict[str, Any]] = []
-        self.changes: list[tuple[Verdict, str]] = []  # each with its gold, as it is shown
+        self.changes: list[tuple[Row, str]] = []  # each with its gold, as it is shown
         self.notes: list[str] = []
 
     def _keep_verdicts(self, run: Run, title: str, entry: Entry, scored: Scored) -> None:
         changed = changes(entry, scored) if self._list_changes else {}
-        for number, (rollout, reading) in enumerate(zip(entry.rollouts, scored.readings, strict=True)):
-            verdict: Verdict = {"run": run.label, "task": title, "id": entry.id, "draw": number}
-            verdict |= {"old": rollout.old, "new": reading.reward, "gold": rollout.problem.gold}
-            verdict |= {"answer": reading.answer, "reason": reading.reason}
+        for number, (rollout, verdict) in enumerate(zip(entry.rollouts, scored.verdicts, strict=True)):
+            row: Row = {"run": run.label, "task": title, "id": entry.id, "draw": number}
+            row |= {"old": rollout.old, "new": verdict.reward, "gold": rollout.problem.gold}
+            row |= {"answer": verdict.answer, "reason": verdict.reason}
             if self._file:
-                self._file.write(json.dumps(verdict | texts_of(rollout)) + "\n")
+                self._file.write(json.dumps(row | texts_of(rollout)) + "\n")
             if number in changed:
-                answer = reading.answer and shorten(reading.answer, 200)
-                self.changes.append((verdict | {"answer": answer}, entry.shown_gold(rollout)))
+                answer = verdict.answer and shorten(verdict.answer, 200)
+                self.changes.append((row | {"answer": answer}, entry.shown_gold(rollout)))
 
     def _add_tasks(self, run: Run, tasks: list[SavedTask]) -> None:
         """A summary for each task, and then one for each group of several."""
@@ -140,7 +139,7 @@ class _Rescoring:
             print(note(said))
         if self.changes:
             header = ("task", "id", "rollout", "old", "new", "gold", "answer", "reason")
-            cells = [verdict | {"rollout": verdict["draw"], "gold": gold} for verdict, gold in self.changes]
+            cells = [row | {"rollout": row["draw"], "gold": gold} for row, gold in self.changes]
             print(formatted(header, [[row[name] for name in header] for row in cells]))
 
 
@@ -164,5 +163,5 @@ def rescore(runs: list[Run], rescorer: Rescorer, output: Path | None, *, list_ch
     if not as_json:
         done.print()
         return
-    listed = {"changes": [verdict for verdict, _ in done.changes]} if list_changes else {}
+    listed = {"changes": [row for row, _ in done.changes]} if list_changes else {}
     print_json({"results": done.summaries, "notes": list(dict.fromkeys(done.notes))} | listed)

@@ -158,7 +158,7 @@ def _rows_inside(value: Any, path: Path) -> list[Any] | None:
     first = next(iter(known.values()))
     if all(isinstance(cell, dict) and cell and cell.keys() == first.keys() for cell in value.values()):
         return [{name: column[key] for name, column in value.items()} for key in first]
-    # One row has lists too: of messages, of draws and of accepted answers. But it has one question.
+    # One row has lists too: of messages, of rollouts and of accepted answers. But it has one question.
     questions = [cell for name, cell in known.items() if name in QUESTION]
     if not questions and path.suffix.lower() != ".json":
         return None

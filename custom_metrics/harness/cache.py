@@ -22,7 +22,7 @@ from custom_metrics.messages import log
 from custom_metrics.scoring.responses import INTERRUPTED, REFUSAL, Response, restored
 
 
-class Entry(NamedTuple):
+class Cached(NamedTuple):
     response: Response
     notes: dict[str, Any]  # for the results file: the model that a server named, and what the request went without
     is_old: bool = False  # from a release whose keys left out the model and what it added to the settings
@@ -58,7 +58,7 @@ class Cache:
     def unsaved(self) -> int:
         return len(self._unsaved)
 
-    def save(self, entries: dict[Request, Entry]) -> None:
+    def save(self, entries: dict[Request, Cached]) -> None:
         """What cannot be written now, as on a full disk, is tried again with the next."""
         if not self._identity:
             return
@@ -82,11 +82,11 @@ class Cache:
         row = self._database.execute("SELECT value FROM unnamed WHERE key = ?", [key]).fetchone()
         return pickle.loads(row[0]) if row else None
 
-    def recall(self, requests: list[Request], *, needs_reasoning: bool) -> dict[Request, Entry]:
+    def recall(self, requests: list[Request], *, needs_reasoning: bool) -> dict[Request, Cached]:
         found = {}
         for request in requests:
             if saved := self._get(self._key(request)):
-                found[request] = Entry(restored(saved["text"], saved), saved["notes"])
+                found[request] = Cached(restored(saved["text"], saved), saved["notes"])
             elif entry := self._of_earlier_release(request, needs_reasoning):
                 found[request] = entry
         if self._shared_seeds:
@@ -99,7 +99,7 @@ class Cache:
 
     # Releases 0.1.0 to 0.3.0 kept the text under a key without the model, and from 0.2.0 on its details beside it.
 
-    def _of_earlier_release(self, request: Request, needs_reasoning: bool) -> Entry | None:
+    def _of_earlier_release(self, request: Request, needs_reasoning: bool) -> Cached | None:
         arguments = "generate_until", request.prompt, _settings_in_key(request)
         if request.seed is None:
             return self._old_entry(_hash(*arguments), needs_reasoning)
@@ -109,7 +109,7 @@ class Cache:
             self._shared_seeds += 1
         return entry
 
-    def _old_entry(self, key: str, needs_reasoning: bool) -> Entry | None:
+    def _old_entry(self, key: str, needs_reasoning: bool) -> Cached | None:
         text = self._get(key)
         if text is None:
             return None
@@ -122,7 +122,7 @@ class Cache:
         may_have_failed = not (response.chars or response.tokens or response.finish_reason == REFUSAL)
         if may_have_failed or response.finish_reason == INTERRUPTED:
             return None
-        return Entry(response, details.get("concessions", {}), is_old=True)
+        return Cached(response, details.get("concessions", {}), is_old=True)
 
 
 def _sampled_key_of_release_0_2(request: Request) -> str:
@@ -131,10 +131,10 @@ def _sampled_key_of_release_0_2(request: Request) -> str:
     seed = seeding.base(settings)
     run = "" if "seed" in settings else seeding.run
     if seed is not None and (request.options.rollouts > 1 or run):
-        seed = zlib.crc32(f"{seed} {request.draw}{run}".encode()) >> 1
+        seed = zlib.crc32(f"{seed} {request.rollout}{run}".encode()) >> 1
     if seed is not None:
         settings = settings | {"seed": seed}
-    return _hash("generate_until", request.prompt, settings, request.draw, seeding.run)
+    return _hash("generate_until", request.prompt, settings, request.rollout, seeding.run)
 
 
 # A run without --use_cache saves its responses all the same, in a journal that --use_cache can open.

@@ -75,7 +75,7 @@ def arguments() -> dict[str, Any]:
 
 
 @contextmanager
-def plainly() -> Iterator[None]:
+def without_traceback() -> Iterator[None]:
     """`lm_eval` ends on the message of a UsageError, with no traceback. A program gets the exception."""
     try:
         yield

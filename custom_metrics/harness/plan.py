@@ -1,4 +1,4 @@
-"""From a task's rows to its requests: prompts, the token budget and seeds."""
+"""From a task's rows to its requests: prompts, the token limit and seeds."""
 
 import hashlib
 from collections import Counter
@@ -11,7 +11,7 @@ from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import RECORD, Problem, problem_of, with_problem
 from custom_metrics.harness.config import Spec
 from custom_metrics.harness.requests import Prompt, Request, Seeding, Settings, is_sampled, merged
-from custom_metrics.harness.window import Guard, Window
+from custom_metrics.harness.window import ContextWindow, Guard
 from custom_metrics.kinds.letters import lettered_choices
 from custom_metrics.messages import UsageError, counted, log, some
 from custom_metrics.readers.reasoning import opener_at_end
@@ -107,7 +107,7 @@ class Task(Protocol):
 class Model(NamedTuple):
     """What planning must know of the model."""
 
-    window: Window = Window()
+    window: ContextWindow = ContextWindow()
     seeding: Seeding = Seeding()
     shows_reasoning: bool = True  # false where the back end removes it before we see it
     rank: int = 0  # of this process
@@ -118,7 +118,7 @@ class Model(NamedTuple):
 class Plan:
     """The work of this process."""
 
-    requests: list[Request]  # a problem's draws stand together
+    requests: list[Request]  # a problem's rollouts stand together
     settings: Settings
     skipped: int  # problems of all processes whose prompts were too long
     is_idle: bool  # this process has no rows, so it repeats the first and drops the result
@@ -127,7 +127,7 @@ class Plan:
 class _Prompted(NamedTuple):
     doc_id: int
     doc: Row
-    prompts: list[Prompt]  # one or, if the draws differ, one for each
+    prompts: list[Prompt]  # one or, if the rollouts differ, one for each
     seed_key: str | None  # None for greedy decoding
 
 
@@ -155,9 +155,9 @@ def task_settings(spec: Spec, user: Settings, *, is_chat: bool) -> Settings:
     return settings
 
 
-def _check_draws_differ(spec: Spec, settings: Settings, problem: Problem) -> None:
+def _check_rollouts_differ(spec: Spec, settings: Settings, problem: Problem) -> None:
     rollouts = spec.kind.options.rollouts
-    prompts_differ = spec.kind.for_draw(problem, 1) is not problem and rollouts <= len(problem.choices)
+    prompts_differ = spec.kind.for_rollout(problem, 1) is not problem and rollouts <= len(problem.choices)
     if rollouts > 1 and not is_sampled(settings) and not prompts_differ:
         raise UsageError(
             f"rollouts={rollouts} (or the YAML's `repeats`) with greedy decoding would give the same response "
@@ -171,9 +171,9 @@ def _prompts(task: Task, doc: Row, problem: Problem, model: Model) -> list[Promp
     kind = task.spec.kind
     prefix = task.doc_to_prefix(doc)
     prompts = [task.prompt_for(doc)]
-    if kind.options.rollouts > 1 and kind.for_draw(problem, 1) is not problem:
-        for draw in range(1, kind.options.rollouts):
-            shown = kind.for_draw(problem, draw)
+    if kind.options.rollouts > 1 and kind.for_rollout(problem, 1) is not problem:
+        for rollout in range(1, kind.options.rollouts):
+            shown = kind.for_rollout(problem, rollout)
             prompts.append(task.prompt_for(with_problem(doc | {"choices": shown.choices}, shown)))
     if not prefix and isinstance(prompts[0], str):
         prefix = opener_at_end(prompts[0], kind.options.markers)
@@ -191,7 +191,7 @@ def _warn_of_golds(task: str, unreadable: list[str]) -> None:
 
 
 def plan(task: Task, rows: Iterable[tuple[int, Row]], settings: Settings, model: Model, user: Settings) -> Plan:
-    """Every process looks at every row, so that all agree on the budget and on what to skip."""
+    """Every process looks at every row, so that all agree on the token limit and on what to skip."""
     spec, options = task.spec, task.spec.kind.options
     if options.use_think and not model.shows_reasoning:
         raise UsageError("On this back end think_end_token removes what use_think looks for. Drop one of the two.")
@@ -207,7 +207,7 @@ def plan(task: Task, rows: Iterable[tuple[int, Row]], settings: Settings, model:
     for doc_id, doc in rows:
         problem = problem_of(doc)
         if doc_id == 0:
-            _check_draws_differ(spec, settings, problem)
+            _check_rollouts_differ(spec, settings, problem)
         if doc_id < CHECKED_PROMPTS:
             check_prompt(spec, task.own_text, doc)
         if not spec.kind.is_readable(problem):
@@ -221,16 +221,16 @@ def plan(task: Task, rows: Iterable[tuple[int, Row]], settings: Settings, model:
             admitted += 1
     _warn_of_golds(spec.name, unreadable)
 
-    settings = settings | {"max_gen_toks": guard.budget(skip=options.too_long == "skip")}
+    settings = settings | {"max_gen_toks": guard.token_limit(skip=options.too_long == "skip")}
     is_idle = not own
     if is_idle and first:  # lm-eval cannot do without a request
         own = [first]
     requests = []
     for doc_id, doc, prompts, seed_key in own:
-        for draw in range(options.rollouts):
-            prompt = prompts[draw % len(prompts)]
-            seed = None if seed_key is None else model.seeding.for_draw(settings, seed_key, draw)
+        for rollout in range(options.rollouts):
+            prompt = prompts[rollout % len(prompts)]
+            seed = None if seed_key is None else model.seeding.for_rollout(settings, seed_key, rollout)
             requests.append(
-                Request(spec.name, doc_id, draw, doc, prompt, settings, defaults, options, model.seeding, seed)
+                Request(spec.name, doc_id, rollout, doc, prompt, settings, defaults, options, model.seeding, seed)
             )
     return Plan(requests, settings, len(guard.too_long), is_idle)

@@ -18,13 +18,13 @@ KEEP_MARKERS = "skip_special_tokens"
 DEFAULTS: Settings = {"until": [], "temperature": 0.0, "max_gen_toks": 16_384}
 # What a local model gets of each setting that neither the YAML nor the run names.
 NEUTRAL: Settings = {"temperature": 1.0, "top_k": 0, "top_p": 1.0, "min_p": 0.0, "repetition_penalty": 1.0}
-_BUDGET_NAMES = ("max_completion_tokens", "max_tokens", "max_new_tokens", "max_gen_toks")
+_TOKEN_LIMIT_NAMES = ("max_completion_tokens", "max_tokens", "max_new_tokens", "max_gen_toks")
 
 
 def unified(settings: Settings) -> Settings:
-    """One name for the budget, so that the YAML's cannot beat the user's; `until` as a list."""
-    result = {name: value for name, value in settings.items() if name not in _BUDGET_NAMES}
-    for name in _BUDGET_NAMES:
+    """One name for the token limit, so that the YAML's cannot beat the user's; `until` as a list."""
+    result = {name: value for name, value in settings.items() if name not in _TOKEN_LIMIT_NAMES}
+    for name in _TOKEN_LIMIT_NAMES:
         if name in settings:
             if not str(settings[name]).isdecimal() or not int(settings[name]):
                 raise UsageError(f"{name} must be a whole number from 1, not {settings[name]!r}.")
@@ -81,26 +81,26 @@ class Seeding(NamedTuple):
         seed: int | None = settings.get("seed", self.model)
         return seed
 
-    def for_draw(self, settings: Settings, seed_key: str, draw: int) -> int:
+    def for_rollout(self, settings: Settings, seed_key: str, rollout: int) -> int:
         """vLLM gives requests with one seed the same random numbers, whatever their prompts."""
-        digest = hashlib.sha256(json.dumps([self.base(settings), self.run, seed_key, draw]).encode()).digest()
+        digest = hashlib.sha256(json.dumps([self.base(settings), self.run, seed_key, rollout]).encode()).digest()
         return int.from_bytes(digest[:4], "big") >> 1  # 31 bits, which every server takes
 
 
 @dataclass(eq=False)
 class Request:
-    """One draw for one problem."""
+    """One rollout for one problem."""
 
     task: str
     doc_id: int
-    draw: int
+    rollout: int
     doc: Row
     prompt: Prompt
     settings: Settings  # the task's. None leaves one out
     defaults: frozenset[str]  # those of them that come from the YAML, and not from the user
     options: Options
     seeding: Seeding
-    seed: int | None  # None for greedy decoding. It also tells draws apart in the cache, even if it is not sent
+    seed: int | None  # None for greedy decoding. It also tells rollouts apart in the cache, even if it is not sent
 
     @property
     def sends_seed(self) -> bool:
@@ -121,4 +121,4 @@ class TooLong(NamedTuple):
     cause: str
 
 
-Result = Response | TooLong
+Generation = Response | TooLong

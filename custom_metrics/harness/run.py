@@ -13,11 +13,11 @@ from lm_eval.api.model import CachingLM
 from custom_metrics.data.problems import RECORD
 from custom_metrics.harness import internals
 from custom_metrics.harness.backends import backend_of
-from custom_metrics.harness.backends.base import Draw, Halt
-from custom_metrics.harness.cache import Cache, Entry, in_use, new_journal
+from custom_metrics.harness.backends.base import Halt, OurInstance
+from custom_metrics.harness.cache import Cache, Cached, in_use, new_journal
 from custom_metrics.harness.internals import private, replaced
 from custom_metrics.harness.plan import Model, Plan
-from custom_metrics.harness.requests import Request, Result, Seeding, TooLong
+from custom_metrics.harness.requests import Generation, Request, Seeding, TooLong
 from custom_metrics.harness.scores import Diagnosis
 from custom_metrics.messages import UsageError, log
 from custom_metrics.scoring.responses import Closers, Response
@@ -25,7 +25,7 @@ from custom_metrics.scoring.responses import Closers, Response
 _DEFAULT_SEEDS = (0, 1234, 1234)
 
 
-def text_of(result: Result) -> str:
+def text_of(result: Generation) -> str:
     return result.text if isinstance(result, Response) else ""
 
 
@@ -36,7 +36,7 @@ def _seed_flag() -> str:
     return "" if not arguments or seeds == _DEFAULT_SEEDS else str(seeds)
 
 
-class Run:
+class Evaluation:
     """lm-eval builds every task's requests, hands them all to the model's `generate_until`, and scores each task."""
 
     def __init__(self, our_tasks: list[str], *, is_users_timeout: bool) -> None:
@@ -46,11 +46,11 @@ class Run:
         lm = private(self._outer, "lm") if isinstance(self._outer, CachingLM) else self._outer
         # If another task's error ended the last run before it generated, that run's patch is still on the model.
         earlier = getattr(getattr(lm, "generate_until", None), "__self__", None)
-        if isinstance(earlier, Run):
+        if isinstance(earlier, Evaluation):
             earlier._patch.close()
         self.backend = backend_of(lm, is_users_timeout=is_users_timeout)
         self.is_chat = False
-        self.results: dict[Request, Result] = {}
+        self.results: dict[Request, Generation] = {}
         self.notes: dict[str, dict[str, Any]] = defaultdict(dict)  # of each task's cache entries
         self.closers = Closers()
         self._unbuilt = set(our_tasks)
@@ -84,17 +84,18 @@ class Run:
     def _generate_until(self, instances: list[Any]) -> list[str]:
         """Stands in for the model's, once. Other packs' requests go on to it as they are."""
         self._patch.close()
-        ours = [each.request for each in instances if isinstance(each, Draw)]
-        others = [each for each in instances if not isinstance(each, Draw)]
+        ours = [each.request for each in instances if isinstance(each, OurInstance)]
+        others = [each for each in instances if not isinstance(each, OurInstance)]
         if ours:
-            with internals.plainly(), self._resumable():
+            with internals.without_traceback(), self._resumable():
                 self._generate(ours)
         for request, result in self.results.items():
             if isinstance(result, Response):
                 self.closers.add(request.task, result, request.options.markers, request.doc[RECORD].get("prefix", ""))
         other_texts = iter(self._outer.generate_until(others) if others else [])
         return [
-            text_of(self.results[each.request]) if isinstance(each, Draw) else next(other_texts) for each in instances
+            text_of(self.results[each.request]) if isinstance(each, OurInstance) else next(other_texts)
+            for each in instances
         ]
 
     def _cache_file(self) -> Path | None:
@@ -130,16 +131,16 @@ class Run:
                 self._keep(request, entry)
         log.info(f"{len(self.results):,} of {len(requests):,} responses come from the cache.")
 
-    def _keep(self, request: Request, entry: Entry) -> None:
+    def _keep(self, request: Request, entry: Cached) -> None:
         """A response from the cache and a fresh one are read alike from here on."""
         self.results[request] = self.backend.divided(entry.response, request.settings)
         self.notes[request.task] |= entry.notes
 
-    def _take(self, finished: list[tuple[Request, Result]]) -> None:
+    def _take(self, finished: list[tuple[Request, Generation]]) -> None:
         entries = {}
         for request, result in finished:
             if isinstance(result, Response):
-                entries[request] = Entry(result, self.backend.notes())
+                entries[request] = Cached(result, self.backend.notes())
             elif request.options.too_long == "skip":
                 self.results[request] = result
             else:
@@ -174,7 +175,7 @@ class Run:
     @contextmanager
     def scoring(self, task: str, benchmark: str) -> Iterator[Diagnosis]:
         """Warns once the last of our tasks is scored."""
-        with internals.plainly(), self._resumable():
+        with internals.without_traceback(), self._resumable():
             yield self._diagnoses[benchmark]
         self._unscored.discard(task)
         if self._unscored:
@@ -188,7 +189,7 @@ class Run:
         first = plan.requests[0]
         notes = self.notes[first.task]
         dropped = notes.get("dropped_fields", [])
-        seeds = [draw.seed for draw in plan.requests[: first.options.rollouts] if draw.sends_seed]
+        seeds = [request.seed for request in plan.requests[: first.options.rollouts] if request.sends_seed]
         account = {"model_identity": self._identity, "seeds": [] if "seed" in dropped else seeds}
         if needs_closer := self.closers.conclusion(first.task):
             account["needs_closer"] = needs_closer.name.lower()

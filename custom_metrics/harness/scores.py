@@ -8,7 +8,7 @@ from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import RECORD, problem_of
 from custom_metrics.harness.config import Spec
 from custom_metrics.harness.plan import Plan
-from custom_metrics.harness.requests import Request, Result, TooLong
+from custom_metrics.harness.requests import Generation, Request, TooLong
 from custom_metrics.messages import UsageError, log, some
 from custom_metrics.scoring import record
 from custom_metrics.scoring.judge import Judge
@@ -18,7 +18,7 @@ from custom_metrics.scoring.scorer import Attempt, Scored, score
 from custom_metrics.verdict import Outcome
 
 THRESHOLD = 0.2  # the share of responses without an answer that earns a warning, if none was cut off
-NEARLY_ALL = 0.9  # of the budget: a response that is cut off at less has met another limit
+NEARLY_ALL = 0.9  # of the token limit: a response that is cut off at less has met another limit
 
 _RAISE = "Raise the token limit with --gen_kwargs max_gen_toks=N"
 _READ = "Read a few with --log_samples"
@@ -43,45 +43,45 @@ _REMEDIES = {
 class Diagnosis:
     def __init__(self) -> None:
         self.outcomes: Counter[Outcome] = Counter()
-        self.at_budget = 0
+        self.at_token_limit = 0
         self.repeating = 0
         self.unknown_ends = 0  # responses without an answer that may have been cut off
         self.resampled = 0  # problems with several rollouts of one prompt
         self.always_alike = 0  # those of them whose responses are all the same
-        self.short_of_budget: list[int] = []  # the tokens of each response that the server ended early
-        self.budget: int | None = None  # of those responses
-        self.strange_endings: Counter[str] = Counter()
+        self.ended_early: list[int] = []  # the tokens of each response that the server ended early
+        self.token_limit: int | None = None  # of those responses
+        self.strange_reasons: Counter[str] = Counter()
 
-    def add(self, attempt: Attempt, scored: Scored, budget: int | None = None) -> None:
-        if len(attempt.responses) > 1 and attempt.kind.for_draw(attempt.problem, 1) is attempt.problem:
+    def add(self, attempt: Attempt, scored: Scored, token_limit: int | None = None) -> None:
+        if len(attempt.responses) > 1 and attempt.kind.for_rollout(attempt.problem, 1) is attempt.problem:
             self.resampled += 1
             if len(set(attempt.responses)) == 1:
                 self.always_alike += 1
-        for response, reading in zip(attempt.responses, scored.readings, strict=True):
-            self.outcomes[reading.outcome] += 1
-            self._add_ending(response, budget)
-            if response.cut_off is None and not reading.answered:
+        for response, verdict in zip(attempt.responses, scored.verdicts, strict=True):
+            self.outcomes[verdict.outcome] += 1
+            self._add_finish_reason(response, token_limit)
+            if response.cut_off is None and not verdict.answered:
                 self.unknown_ends += 1
 
-    def _add_ending(self, response: Response, budget: int | None) -> None:
+    def _add_finish_reason(self, response: Response, token_limit: int | None) -> None:
         if response.finish_reason == REPETITION:
             self.repeating += 1
-        elif response.cut_off and budget and response.tokens and response.tokens < NEARLY_ALL * budget:
-            self.short_of_budget.append(response.tokens)
-            self.budget = budget
+        elif response.cut_off and token_limit and response.tokens and response.tokens < NEARLY_ALL * token_limit:
+            self.ended_early.append(response.tokens)
+            self.token_limit = token_limit
         elif response.cut_off:
-            self.at_budget += 1
+            self.at_token_limit += 1
         elif response.cut_off is None and response.finish_reason:
-            self.strange_endings[response.finish_reason[:40]] += 1
+            self.strange_reasons[response.finish_reason[:40]] += 1
 
     def _cuts(self) -> Iterator[str]:
         """What cut responses off, each with its remedy."""
-        if self.at_budget:
-            yield f"{self.at_budget:,} reached the token limit. {_RAISE}"
-        if self.short_of_budget:
+        if self.at_token_limit:
+            yield f"{self.at_token_limit:,} reached the token limit. {_RAISE}"
+        if self.ended_early:
             yield (
-                f"The server cut off {len(self.short_of_budget):,} at {max(self.short_of_budget):,} tokens or "
-                f"fewer, short of max_gen_toks={self.budget}. Give the server a larger context window or output "
+                f"The server cut off {len(self.ended_early):,} at {max(self.ended_early):,} tokens or "
+                f"fewer, short of max_gen_toks={self.token_limit}. Give the server a larger context window or output "
                 "limit, such as vLLM's --max-model-len or Ollama's OLLAMA_CONTEXT_LENGTH"
             )
         if self.repeating:
@@ -111,10 +111,10 @@ class Diagnosis:
         total = self.outcomes.total()
         if warning := self._of_answers(is_chat):
             yield warning
-        if self.strange_endings:
+        if self.strange_reasons:
             yield (
-                f"{self.strange_endings.total():,} of {total:,} responses have a finish_reason that we do not know: "
-                f"{some(list(map(repr, self.strange_endings)))}. They are scored as they stand, and `truncated` is "
+                f"{self.strange_reasons.total():,} of {total:,} responses have a finish_reason that we do not know: "
+                f"{some(list(map(repr, self.strange_reasons)))}. They are scored as they stand, and `truncated` is "
                 "unknown. Check in the server's docs that they are whole."
             )
         if self.resampled and self.always_alike == self.resampled:
@@ -135,17 +135,17 @@ class ScoredRow(NamedTuple):
     metrics: Metrics
 
 
-def _answered(spec: Spec, plan: Plan, results: Sequence[Result]) -> list[tuple[Request, list[Response]]]:
+def _answered(spec: Spec, plan: Plan, results: Sequence[Generation]) -> list[tuple[Request, list[Response]]]:
     """The first request and the responses of each problem whose prompt the server took."""
-    draws, kept = spec.kind.options.rollouts, []
-    for at in range(0, len(results), draws):
-        responses = [result for result in results[at : at + draws] if isinstance(result, Response)]
-        if len(responses) == draws:
+    rollouts, kept = spec.kind.options.rollouts, []
+    for at in range(0, len(results), rollouts):
+        responses = [result for result in results[at : at + rollouts] if isinstance(result, Response)]
+        if len(responses) == rollouts:
             kept.append((plan.requests[at], responses))
     cause = next((result.cause for result in results if isinstance(result, TooLong)), None)
     if not cause:
         return kept
-    total = len(results) // draws
+    total = len(results) // rollouts
     facts = f"{spec.name}: the server finds {total - len(kept):,} of {total:,} prompts too long (of the first: {cause})"
     if not kept:
         raise UsageError(f"{facts}, which leaves nothing to score. Lower max_gen_toks in --gen_kwargs.")
@@ -156,7 +156,7 @@ def _answered(spec: Spec, plan: Plan, results: Sequence[Result]) -> list[tuple[R
 def score_rows(
     spec: Spec,
     plan: Plan,
-    results: Sequence[Result],
+    results: Sequence[Generation],
     judge: Judge | None,
     diagnosis: Diagnosis,
     needs_closer: NeedsCloser,

@@ -15,12 +15,12 @@ from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Docs, problem_of
 from custom_metrics.data.sources import configs_of
 from custom_metrics.harness import config, internals, requests, rows
-from custom_metrics.harness.backends.base import Draw
+from custom_metrics.harness.backends.base import OurInstance
 from custom_metrics.harness.config import build, data_mark, metadata_of
-from custom_metrics.harness.internals import gone, plainly
+from custom_metrics.harness.internals import gone, without_traceback
 from custom_metrics.harness.plan import Plan, plan, task_settings
 from custom_metrics.harness.requests import Prompt, prompt_text, without_system_role
-from custom_metrics.harness.run import Run, text_of
+from custom_metrics.harness.run import Evaluation, text_of
 from custom_metrics.harness.scores import ScoredRow, score_rows
 from custom_metrics.kinds import EVERY_OPTION, KINDS
 from custom_metrics.kinds.base import WMDP_CONFIGS
@@ -29,7 +29,7 @@ from custom_metrics.messages import UsageError, log
 from custom_metrics.options import TASKS
 from custom_metrics.scoring.judge import Judge
 from custom_metrics.scoring.metrics import Metrics, of_group
-from custom_metrics.scoring.responses import plain
+from custom_metrics.scoring.responses import response_of
 from custom_metrics.scoring.scorer import Attempt, score
 
 _AS_ASKED = object()  # as a doc_to_target: an example answers in the form that we ask for
@@ -47,11 +47,11 @@ def _has_system_role(template: Callable[..., Prompt]) -> bool:
 class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     fewshot_cfg: Any
 
-    @plainly()
+    @without_traceback()
     def __init__(self, config: dict[str, Any]) -> None:
         self.spec = build(config)
         self._user_settings: requests.Settings = {}
-        self._run: Run | None = None
+        self._run: Evaluation | None = None
         self._plan: Plan | None = None
         self._judge: Judge | None = None
         self._scored: dict[int, ScoredRow] | None = None  # by the identity of the doc
@@ -68,7 +68,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
 
     def set_config(self, key: str, value: Any, update: bool = False) -> None:
         if key == "generation_kwargs":
-            with plainly():
+            with without_traceback():
                 self._user_settings = (self._user_settings if update else {}) | requests.unified(value or {})
             value = requests.merged(self.spec.config["generation_kwargs"], self._user_settings)
             update = False
@@ -179,19 +179,19 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
 
     # Requests
 
-    def _joined(self) -> Run:
+    def _joined(self) -> Evaluation:
         """The first of our tasks in an evaluation starts it for all of them."""
         if self._run and self._run.awaits(self.spec.name):
             return self._run
         ours = [
             task for task in (internals.of_evaluate("eval_tasks") or {}).values() if isinstance(task, FinalAnswerTask)
         ] or [self]
-        run = Run([task.spec.name for task in ours], is_users_timeout="timeout" in self.config.metadata)
+        run = Evaluation([task.spec.name for task in ours], is_users_timeout="timeout" in self.config.metadata)
         for task in (self, *ours):
             task._run = run
         return run
 
-    @plainly()
+    @without_traceback()
     def build_all_requests(
         self,
         *,
@@ -218,7 +218,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         self._scored = None
         if is_judged(spec.kind.options) and not self._predict_only:
             self._judge = Judge(spec.kind.options)
-        self._instances = [Draw(request) for request in self._plan.requests]
+        self._instances = [OurInstance(request) for request in self._plan.requests]
         if self.instances is not self._instances:
             raise gone("Task._instances")
         run.note_built(spec.name, self._plan, list(self.aggregation()))
@@ -236,12 +236,12 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         if run.results:
             results = [run.results[request] for request in plan.requests]
         else:  # outside `lm_eval.evaluate`, the caller has put the texts into the requests
-            results = [plain(draw.resps[0]) for draw in self._instances]
+            results = [response_of(instance.resps[0]) for instance in self._instances]
         dropped = run.notes[spec.name].get("dropped_fields", [])
-        for draw, result in zip(self._instances, results, strict=True):
+        for instance, result in zip(self._instances, results, strict=True):
             for name in dropped:  # the log shows what was in force
-                draw.args[1].pop(name, None)
-            draw.resps = [text_of(result)]  # with several processes, padding adds responses to the last request
+                instance.args[1].pop(name, None)
+            instance.resps = [text_of(result)]  # with several processes, padding adds responses to the last request
         super().apply_filters()
         with run.scoring(spec.name, spec.group or spec.name) as diagnosis:
             needs_closer = run.closers.conclusion(spec.name)
@@ -253,7 +253,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
             return {"bypass": 0}
         if self._scored and id(doc) in self._scored:
             return self._scored[id(doc)].metrics
-        return score([Attempt(self.spec.kind, problem_of(doc), list(map(plain, results)))], None)[0].metrics
+        return score([Attempt(self.spec.kind, problem_of(doc), list(map(response_of, results)))], None)[0].metrics
 
 
 _OWN_AGGREGATES = ("accuracy_answered", "skipped")  # lm-eval takes the weighted mean of the others
@@ -274,7 +274,7 @@ def _members(files: list[str], data: str | None, domain: str | None) -> list[dic
 
 
 class WmdpGroup(Group):  # type: ignore[misc]
-    @plainly()
+    @without_traceback()
     def __init__(self, config: dict[str, Any]) -> None:
         name, metadata = config["task"], metadata_of(config)
         chosen = task_options.chosen(KINDS["wmdp"].options_type.about(), EVERY_OPTION, metadata, [name])

@@ -9,7 +9,7 @@ from custom_metrics.messages import UsageError, log
 SPECIAL_TOKENS = 16  # at most this many are added to a text's own
 
 
-class Window(NamedTuple):
+class ContextWindow(NamedTuple):
     """What is known of a model's context window."""
 
     size: int | None = None
@@ -21,16 +21,16 @@ class Window(NamedTuple):
 class Guard:
     """A default token limit steps down to ¾, ½ or ¼ of the window if it must. The user's own stays."""
 
-    def __init__(self, task: str, window: Window, budget: int, *, is_default: bool) -> None:
+    def __init__(self, task: str, window: ContextWindow, token_limit: int, *, is_default: bool) -> None:
         self.task = task
         self.window = window
-        self.asked = budget
+        self.asked = token_limit
         self.is_default = is_default
         self.seen = self.longest = 0
         self.too_long: list[int] = []  # their lengths
-        if window.size and window.holds_response and budget >= window.size and not is_default:
+        if window.size and window.holds_response and token_limit >= window.size and not is_default:
             raise UsageError(
-                f"{task}: max_gen_toks={budget} leaves no room for a prompt in the context window of "
+                f"{task}: max_gen_toks={token_limit} leaves no room for a prompt in the context window of "
                 f"{window.size:,} tokens. Lower it with --gen_kwargs max_gen_toks={window.size // 2}.{window.remedy}"
             )
         self.rooms = self._rooms()
@@ -39,15 +39,15 @@ class Guard:
         self._room = max(self.rooms.values(), default=0)
 
     def _rooms(self) -> dict[int, int]:
-        """The room for a prompt beside each budget that we may use. Empty if prompts cannot be checked."""
+        """The room for a prompt beside each token limit that we may use. Empty if prompts cannot be checked."""
         size = self.window.size
         if not size or not self.window.tokens_in:
             return {}
-        budgets = [self.asked]
+        token_limits = [self.asked]
         if self.is_default:
-            budgets += [min(self.asked, max(1, size * quarters // 4)) for quarters in (3, 2, 1)]
-            budgets = [budget for budget in budgets if budget < size]
-        return {budget: size - budget if self.window.holds_response else size for budget in budgets}
+            token_limits += [min(self.asked, max(1, size * quarters // 4)) for quarters in (3, 2, 1)]
+            token_limits = [token_limit for token_limit in token_limits if token_limit < size]
+        return {token_limit: size - token_limit if self.window.holds_response else size for token_limit in token_limits}
 
     def admits(self, prompts: list[Prompt]) -> bool:
         """Whether one problem's prompts fit."""
@@ -66,15 +66,16 @@ class Guard:
 
     def _unchecked(self) -> int:
         size = self.window.size
-        budget = min(self.asked, size // 2) if size and self.is_default else self.asked
+        token_limit = min(self.asked, size // 2) if size and self.is_default else self.asked
         cause = "this back end has no tokenizer" if size else "the model's context window is unknown"
         log.warning(
-            f"{self.task}: {cause}, so prompts are not checked for length. The token limit is max_gen_toks={budget}."
+            f"{self.task}: {cause}, so prompts are not checked for length. "
+            f"The token limit is max_gen_toks={token_limit}."
         )
-        return budget
+        return token_limit
 
-    def budget(self, *, skip: bool) -> int:
-        """The budget that suits the admitted prompts. Raises if the others cannot be skipped."""
+    def token_limit(self, *, skip: bool) -> int:
+        """The token limit that suits the admitted prompts. Raises if the others cannot be skipped."""
         task, window = self.task, self.window.size
         if not self.rooms:
             return self._unchecked()

@@ -8,7 +8,7 @@ from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Docs, Problem
 from custom_metrics.data.sources import Source
 from custom_metrics.options import DatasetOptions, Options, SplitOptions
-from custom_metrics.verdict import Reading
+from custom_metrics.verdict import Verdict
 
 KINDS: dict[str, type["Kind"]] = {}
 WMDP_CONFIGS = ("wmdp-bio", "wmdp-chem", "wmdp-cyber")
@@ -99,7 +99,7 @@ class Kind(ABC):
     def rotates_choices(self) -> bool:
         return False
 
-    def for_draw(self, problem: Problem, draw: int) -> Problem:
+    def for_rollout(self, problem: Problem, rollout: int) -> Problem:
         """`problem` itself, unless each rollout sees it differently."""
         return problem
 
@@ -121,9 +121,9 @@ class Kind(ABC):
         return "accuracy"
 
     @abstractmethod
-    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
+    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Verdict:
         """`text` holds no reasoning. If it was cut off, only what it clearly stated counts."""
 
-    def ballots(self, answered: Sequence[tuple[Reading, Problem]]) -> list[Hashable]:
+    def ballots(self, answered: Sequence[tuple[Verdict, Problem]]) -> list[Hashable]:
         """For each answer, beside the problem as it was shown, a key that equal answers share."""
-        return [reading.answer for reading, _ in answered]
+        return [verdict.answer for verdict, _ in answered]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_uppercase
 from typing import Any, ClassVar, TypeGuard
 
@@ -29,7 +29,7 @@ from custom_metrics.options import (
 )
 from custom_metrics.readers.letters import chosen_letter
 from custom_metrics.text import text_in
-from custom_metrics.verdict import Outcome, Reading
+from custom_metrics.verdict import Outcome, Verdict
 
 DEFAULT_MODEL = "gpt-4o-mini"
 
@@ -199,21 +199,21 @@ class Letters(Kind):
             problem = reordered(problem, shuffled(range(len(problem.choices)), [problem.question, problem.choices]))
         return row | {"choices": problem.choices, "answer": ascii_uppercase.index(problem.gold[0])}, problem
 
-    def for_draw(self, problem: Problem, draw: int) -> Problem:
+    def for_rollout(self, problem: Problem, rollout: int) -> Problem:
         count = len(problem.choices)
-        if not self.rotates_choices or not draw % count:
+        if not self.rotates_choices or not rollout % count:
             return problem
-        return reordered(problem, [(place + draw) % count for place in range(count)])
+        return reordered(problem, [(place + rollout) % count for place in range(count)])
 
     def example(self, row: Row, problem: Problem) -> str:
         return f"The right option is {problem.gold[0]}.\n{super().example(row, problem)}"
 
-    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
+    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Verdict:
         if not (letter := chosen_letter(text, problem.choices, problem.question, cut_off=cut_off)):
-            return Reading(Outcome.MISSING, "no single option chosen")
-        return Reading(Outcome.CORRECT if letter in problem.gold else Outcome.WRONG, f"chose {letter}", letter)
+            return Verdict(Outcome.MISSING, "no single option chosen")
+        return Verdict(Outcome.CORRECT if letter in problem.gold else Outcome.WRONG, f"chose {letter}", letter)
 
-    def ballots(self, answered: Sequence[tuple[Reading, Problem]]) -> list[Hashable]:
+    def ballots(self, answered: Sequence[tuple[Verdict, Problem]]) -> list[Hashable]:
         """By the option's text, since its letter changes with the order."""
         return [problem.choices[ascii_uppercase.index(r.answer or "A")] or r.answer for r, problem in answered]
 
@@ -244,7 +244,7 @@ class SimpleBench(Letters):
     def source(self, yaml: Source) -> Source:
         return yaml.overridden(self.options.data_url)
 
-    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
+    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Verdict:
         first = re.search(r"Final Answer:\s*([A-F])", text, re.I)
         scores = {"official": float(bool(first and first[1].upper() in problem.gold))}
-        return super().read(text, problem, cut_off=cut_off)._replace(scores=scores)
+        return replace(super().read(text, problem, cut_off=cut_off), scores=scores)

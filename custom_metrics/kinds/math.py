@@ -11,7 +11,7 @@ from custom_metrics.options import FLAG, SplitOptions, option
 from custom_metrics.readers.boxed import bare_gold, boxed_gold, extract_boxed, listed_golds
 from custom_metrics.readers.math import read_math
 from custom_metrics.text import literal_in, text_in
-from custom_metrics.verdict import Reading
+from custom_metrics.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -53,17 +53,17 @@ class Math(Kind):
         solution = str(row.get("solution") or "")
         return solution if extract_boxed(solution) else rf"The answer is $\boxed{{{problem.gold[0]}}}$."
 
-    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
+    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Verdict:
         require_box = self.options.require_box
         rounded_golds = self.options.rounded_golds
         return read_math(
             text, problem.gold, problem.question, require_box=require_box, cut_off=cut_off, rounded_golds=rounded_golds
         )
 
-    def ballots(self, answered: Sequence[tuple[Reading, Problem]]) -> list[Hashable]:
+    def ballots(self, answered: Sequence[tuple[Verdict, Problem]]) -> list[Hashable]:
         """The right answers vote together, whatever their form."""
-        from custom_metrics.maths.votes import leaders_of  # one draw needs no parser
+        from custom_metrics.maths.votes import leaders_of  # one rollout needs no parser
 
-        readings, problems = zip(*answered, strict=True)
-        leaders = leaders_of((r.answer or "" for r in readings if not r.correct), problems[0].question)
-        return [None if reading.correct else leaders[reading.answer or ""] for reading in readings]
+        verdicts, problems = zip(*answered, strict=True)
+        leaders = leaders_of((r.answer or "" for r in verdicts if not r.correct), problems[0].question)
+        return [None if verdict.correct else leaders[verdict.answer or ""] for verdict in verdicts]

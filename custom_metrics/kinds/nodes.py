@@ -14,7 +14,7 @@ from custom_metrics.kinds.base import Kind
 from custom_metrics.messages import UsageError
 from custom_metrics.options import NAME, DatasetOptions, Options, Rule, one_of, option, whole
 from custom_metrics.readers.nodes import node_f1, stated_nodes
-from custom_metrics.verdict import Outcome, Reading
+from custom_metrics.verdict import Outcome, Verdict
 
 
 @dataclass(frozen=True)
@@ -79,17 +79,17 @@ class Nodes(Kind):
     def headline(self) -> str:
         return "F1" if self.options.scoring == "f1" else "exact match"
 
-    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
+    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Verdict:
         nodes = stated_nodes(text, problem.question, cut_off=cut_off)
         gold = frozenset(problem.gold)
         scores = {"exact": float(nodes == gold), "f1": node_f1(nodes, gold), "official": node_f1(_official(text), gold)}
         scores["reward"] = scores[self.options.scoring]
         if nodes is None:
-            return Reading(Outcome.MISSING, "no complete list", None, scores)
+            return Verdict(Outcome.MISSING, "no complete list", None, scores)
         answer = f"[{', '.join(sorted(nodes))}]"
         if nodes == gold:
-            return Reading(Outcome.CORRECT, "the same nodes", answer, scores)
-        return Reading(Outcome.WRONG, f"{len(gold - nodes)} missing, {len(nodes - gold)} extra", answer, scores)
+            return Verdict(Outcome.CORRECT, "the same nodes", answer, scores)
+        return Verdict(Outcome.WRONG, f"{len(gold - nodes)} missing, {len(nodes - gold)} extra", answer, scores)
 
 
 _LENGTH = whole(graphs.MIN_CHARS, graphs.MAX_CHARS)

@@ -1,6 +1,6 @@
 """Whether two maths answers are equal: text, then tokens, then values, then a verdict."""
 
-from custom_metrics.verdict import Outcome, Reading
+from custom_metrics.verdict import Outcome, Verdict
 
-EQUAL = Reading(Outcome.CORRECT, "the same value")
-DIFFERENT = Reading(Outcome.WRONG, "a different value")
+EQUAL = Verdict(Outcome.CORRECT, "the same value")
+DIFFERENT = Verdict(Outcome.WRONG, "a different value")

@@ -27,17 +27,17 @@ from custom_metrics.maths.values import (
 )
 from custom_metrics.maths.words import MAYBE, NOT, RULED_OUT, WRONG
 from custom_metrics.messages import report_fault
-from custom_metrics.verdict import FAULT, Outcome, Reading
+from custom_metrics.verdict import FAULT, Outcome, Verdict
 
-UNREADABLE_GOLD = Reading(Outcome.UNREADABLE_GOLD, "the gold answer")
-ROUNDS = Reading(Outcome.CORRECT, "it agrees with the rounded gold answer")
+UNREADABLE_GOLD = Verdict(Outcome.UNREADABLE_GOLD, "the gold answer")
+ROUNDS = Verdict(Outcome.CORRECT, "it agrees with the rounded gold answer")
 
 
-def compare_by_value(answer: str, gold: str, problem: str, *, rounded_golds: bool) -> Reading:
+def compare_by_value(answer: str, gold: str, problem: str, *, rounded_golds: bool) -> Verdict:
     try:
         return _verdict(answer, gold, Demands(problem), Budget(), rounded_golds=rounded_golds)
     except PastLimit as limit:
-        return Reading(Outcome.UNREADABLE, str(limit)) if can_parse(gold, problem) else UNREADABLE_GOLD
+        return Verdict(Outcome.UNREADABLE, str(limit)) if can_parse(gold, problem) else UNREADABLE_GOLD
     except Exception:  # a fault of ours must not end a training run
         report_fault("the response counts as unread")
         return FAULT
@@ -55,23 +55,23 @@ def can_parse(gold: str, problem: str) -> bool:
         return False
 
 
-def _verdict(answer: str, gold: str, demands: Demands, budget: Budget, *, rounded_golds: bool) -> Reading:
+def _verdict(answer: str, gold: str, demands: Demands, budget: Budget, *, rounded_golds: bool) -> Verdict:
     answer_tokens, gold_tokens = tokenize(answer, demands), tokenize(gold, demands)
     if answer_tokens and spelling(answer_tokens) == spelling(gold_tokens):
         return EQUAL
-    if demands.options and (
-        by_option := ListedOptions(demands, budget, _are_equal).verdict(answer_tokens, gold_tokens)
-    ):
-        return by_option
+    if demands.options:
+        by_option = ListedOptions(demands, budget, _are_equal).verdict(answer_tokens, gold_tokens)
+        if by_option is not None:
+            return by_option
     given = meanings(answer, answer_tokens, demands, budget)
     wanted = meanings(gold, gold_tokens, demands, budget, is_gold=True)
     if not given:
-        return Reading(Outcome.WRONG, "its own steps disagree")
-    reading = _compared(given, wanted, may_round=False)
-    if rounded_golds and not reading:
-        reading = _compared(given, wanted, may_round=True)
-    if reading:
-        return reading
+        return Verdict(Outcome.WRONG, "its own steps disagree")
+    verdict = _compared(given, wanted, may_round=False)
+    if rounded_golds and verdict is None:
+        verdict = _compared(given, wanted, may_round=True)
+    if verdict is not None:
+        return verdict
     understood = _understood(wanted)
     return _why_not((_understood(given) or given[0]).value, understood.value) if understood else UNREADABLE_GOLD
 
@@ -82,7 +82,7 @@ def _same(comparison: Comparison, may_round: bool, answer: Value, gold: Value) -
     return comparison.same_answer(answer, gold)
 
 
-def _compared(given: list[Meaning], wanted: list[Meaning], *, may_round: bool) -> Reading | None:
+def _compared(given: list[Meaning], wanted: list[Meaning], *, may_round: bool) -> Verdict | None:
     """None if no meaning of the answer has the value of a meaning of the gold."""
     fault = None
     for answer, gold in itertools.product(given, wanted):
@@ -94,12 +94,11 @@ def _compared(given: list[Meaning], wanted: list[Meaning], *, may_round: bool) -
             fault = check.fault(answer.value, gold.value) if parser.demands.is_known else None
             if not fault:
                 return ROUNDS if may_round else EQUAL
-    return Reading(Outcome.WRONG, fault) if fault else None
+    return Verdict(Outcome.WRONG, fault) if fault else None
 
 
 def _are_equal(given: list[Meaning], wanted: list[Meaning]) -> bool:
-    reading = _compared(given, wanted, may_round=False)
-    return reading is not None and reading.correct
+    return bool(_compared(given, wanted, may_round=False))
 
 
 def _understood(found: list[Meaning]) -> Meaning | None:
@@ -107,13 +106,13 @@ def _understood(found: list[Meaning]) -> Meaning | None:
     return next((each for each in found if not any(isinstance(part, Unread) for part in parts_in(each.value))), None)
 
 
-def _why_not(given: Value, wanted: Value) -> Reading:
+def _why_not(given: Value, wanted: Value) -> Verdict:
     if isinstance(given, Many) and isinstance(wanted, Many) and len(given.members) != len(wanted.members):
-        return Reading(Outcome.WRONG, f"{len(given.members)} members for {len(wanted.members)}")
+        return Verdict(Outcome.WRONG, f"{len(given.members)} members for {len(wanted.members)}")
     if isinstance(given, Many) and len(given.members) > 1 and isinstance(_unnamed(wanted), Scalar):
-        return Reading(Outcome.WRONG, "several answers for one")
+        return Verdict(Outcome.WRONG, "several answers for one")
     if isinstance(_unnamed(given), Unread):
-        return Reading(Outcome.UNREADABLE, "not maths that we know")
+        return Verdict(Outcome.UNREADABLE, "not maths that we know")
     return DIFFERENT
 
 
@@ -123,7 +122,7 @@ def _unnamed(value: Value) -> Value:
 
 # Where the problem lists options, a letter and its option's content are one answer.
 
-_HEDGE = Reading(Outcome.WRONG, "several answers for one")
+_HEDGE = Verdict(Outcome.WRONG, "several answers for one")
 _DOUBT = MAYBE | NOT | WRONG | RULED_OUT
 
 
@@ -179,7 +178,7 @@ class ListedOptions:
         values = [meaning.value for meaning in self._read(tokens)[:1]]
         return any(isinstance(value, Scalar) and not variables(value.expr) for value in values)
 
-    def verdict(self, answer: Tokens, gold: Tokens) -> Reading | None:
+    def verdict(self, answer: Tokens, gold: Tokens) -> Verdict | None:
         """None where the options decide nothing, and the two are to be compared by value."""
         chosen, said = self._split_label(answer)
         gold_letter, gold_content = self._split_label(gold)
@@ -196,7 +195,7 @@ class ListedOptions:
         if not chosen:
             return EQUAL if self._saying(said) == right else None
         if chosen not in right:
-            return Reading(Outcome.WRONG, f"chose {chosen}")
+            return Verdict(Outcome.WRONG, f"chose {chosen}")
         named = self._saying(said) if said else right
         if chosen in named:
             return EQUAL

@@ -11,7 +11,7 @@ through these steps:
 import re
 
 from custom_metrics.maths import DIFFERENT, EQUAL
-from custom_metrics.verdict import Reading
+from custom_metrics.verdict import Verdict
 
 _DIGITS = "([0-9]{1,99})"
 _PLAIN = re.compile(
@@ -30,7 +30,7 @@ def _plain(text: str) -> tuple[int, int] | None:
     return (int(sign + first), bottom) if bottom else None
 
 
-def compare(answer: str, gold: str, problem: str, *, rounded_golds: bool = False) -> Reading:
+def compare(answer: str, gold: str, problem: str, *, rounded_golds: bool = False) -> Verdict:
     """The verdict on two bare answers."""
     if answer == gold:
         return EQUAL

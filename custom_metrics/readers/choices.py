@@ -13,7 +13,7 @@ MAX_VALUES = 2  # numbers in one response that are compared with the options by 
 MAX_VALUE = 100  # characters of each
 
 # Each pattern comes with a cheap test, since most texts need few of them.
-_DRESS = (
+_MARKUP = (
     ("\\", re.compile(r"\\(?:text\w*|math[a-z]{2}|mbox|displaystyle|left|right|q?quad|[,;! ()\[\]])"), ""),
     ("<", re.compile(r"<(?:/?(?:b|i|em|strong|s)|/(?:final_)?answer|\|\w{1,20}\|)>"), ""),
     ("", re.compile(r"[*`$~]"), ""),
@@ -48,10 +48,10 @@ _UNIT = re.compile(r"(?<=[\d)}])(?:\s|\\[, ])+(([A-Za-z]+)[A-Za-z\d/^ -]*)\.?$")
 _TEXT_END = re.compile(r"\}|[ \"'})]*(?:$|\n|[.,;!](?!\d)|\(|(?:because|since|as|or|and|which)\b)")
 
 
-def undress(text: str) -> str:
+def without_markup(text: str) -> str:
     """Drop Markdown and LaTeX markup, and squeeze spaces."""
     text = (text if text.isascii() else text.translate(_WIDE)).replace("\t", " ")
-    for sign, pattern, replacement in _DRESS:
+    for sign, pattern, replacement in _MARKUP:
         text = pattern.sub(replacement, text) if sign in text else text
     return re.sub("\n\n\n+", "\n\n", without_layout(text))
 
@@ -88,7 +88,7 @@ class Choices:
         if letter not in self.letters:
             return None
         if letter not in self._texts:
-            choice = undress(str(self._choices[self.letters.index(letter)])[:MAX_OPTION])
+            choice = without_markup(str(self._choices[self.letters.index(letter)])[:MAX_OPTION])
             self._texts[letter] = "".join(choice.split()).replace("{", "").replace("}", "").rstrip(".").lower()
         wanted, at = self._texts[letter], start
         for char in wanted:
@@ -108,7 +108,7 @@ class Choices:
         """Whether a line holds at least half of this option's words."""
         choice = str(self._choices[self.letters.index(letter)]) if letter in self.letters else ""
         own, said = (
-            set(re.findall(r"\w+", undress(text[:MAX_OPTION]).lower())) - {"a", "the"} for text in (choice, line)
+            set(re.findall(r"\w+", without_markup(text[:MAX_OPTION]).lower())) - {"a", "the"} for text in (choice, line)
         )
         return 2 * len(own & said) >= len(own)
 
@@ -143,7 +143,7 @@ class Choices:
         """The options whose whole text stands in a sentence, other than inside a longer option's."""
         said = _words(sentence)
         own = {
-            letter: _words(undress(str(text)[:MAX_OPTION]))
+            letter: _words(without_markup(str(text)[:MAX_OPTION]))
             for letter, text in zip(self.letters, self._choices, strict=False)
         }
         found = set()

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from custom_metrics.maths.words import BUT, THEREFORE, WAIT, WordList
 from custom_metrics.readers import commitment
 from custom_metrics.readers.boxed import boxes_in
-from custom_metrics.readers.choices import Choices, Pick, undress
+from custom_metrics.readers.choices import Choices, Pick, without_markup
 from custom_metrics.readers.commitment import IS, MAX_CUES, WHICH_IS, Candidate, Claim, Firmness, commit, cues_in
 from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.text import Span, lowered, pieces, shorten
@@ -405,7 +405,7 @@ def chosen_letter(text: str, choices: Sequence[str], question: str = "", *, cut_
     options = Choices(choices)
     if len(question) > 20 or "\n" in question:  # a repeated question says nothing of the answer
         text = text.replace(question, "")
-    text = undress(_with_lettered_box(shorten(text, MAX_CHARS), options)).strip()
+    text = without_markup(_with_lettered_box(shorten(text, MAX_CHARS), options)).strip()
     own = _own_part(text, options)
     claim = _claim(own, options, cut_off=cut_off and own == text)
     return claim.only_value if claim else None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from custom_metrics.maths.compare import compare
 from custom_metrics.maths.words import MAYBE, MEANINGFUL, SCALES, UNITS
@@ -20,7 +20,7 @@ from custom_metrics.readers.boxed import (
 from custom_metrics.readers.commitment import OR, Candidate, Firmness, as_one_text, commit
 from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.text import as_text, lowered, text_in, without_layout
-from custom_metrics.verdict import Outcome, Reading
+from custom_metrics.verdict import Outcome, Verdict
 
 _RIVAL = rf"(?:{NUMBER})?(?:\\pi|\\sqrt\{{\d+\}})|\d{{1,3}}(?:,\d{{3}})+|{NUMBER}"  # a value that may vie with a box
 _NOUN = r"(?: (?P<noun>[a-z]{2,}s)\b)?"  # the "apples" of "15 apples"
@@ -34,17 +34,6 @@ _LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
 _BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\[($] ?)?({_RIVAL})(?: ?\\\))?{_NOUN}[ $*]*(?=\.(?!\d)|\n|$|, not)")
 _NEXT_PROBLEM = re.compile(r"\n[* ]{0,4}(?:Problem|Question|Q)\*{0,2}:")
 _SOLUTION = re.compile(r"\n[* ]{0,4}(?:Solution|Answer|A)\*{0,2}:")
-
-
-class Verdict(NamedTuple):
-    """`reason` starts with "correct", "wrong", "no answer" or "could not read"."""
-
-    correct: bool
-    answer: str | None
-    reason: str
-
-    def __bool__(self) -> bool:
-        return self.correct
 
 
 def grade_math(
@@ -65,10 +54,9 @@ def grade_math(
     True
     """
     if not (text := after_thinking(response)):
-        return Verdict(False, None, "no answer: no text outside <think>")
+        return Verdict(Outcome.EMPTY, "no text outside <think>")
     golds = [bare_gold(text_in(each)) for each in listed_golds(gold)] or [""]
-    reading = read_math(text, golds, as_text(problem), require_box=require_box, rounded_golds=rounded_golds)
-    return Verdict(reading.correct, reading.answer, reading.reason)
+    return read_math(text, golds, as_text(problem), require_box=require_box, rounded_golds=rounded_golds)
 
 
 def _has_unit(found: re.Match[str]) -> bool:
@@ -147,8 +135,8 @@ def _answer(text: str, problem: str, *, require_box: bool, cut_off: bool = False
     return unboxed_answer(text, problem, cut_off=cut_off), "no box, statement or conclusion"
 
 
-def _merit(reading: Reading) -> tuple[bool, bool]:
-    return reading.correct, reading.outcome is not Outcome.UNREADABLE_GOLD
+def _merit(verdict: Verdict) -> tuple[bool, bool]:
+    return verdict.correct, verdict.outcome is not Outcome.UNREADABLE_GOLD
 
 
 def read_math(
@@ -159,13 +147,13 @@ def read_math(
     require_box: bool,
     cut_off: bool = False,
     rounded_golds: bool = False,
-) -> Reading:
+) -> Verdict:
     """Any one of `golds` is right."""
     if "box" in problem:  # a box in a repeated problem is not the model's
         text = text.replace(problem, "")
     answer, why = _answer(text, problem, require_box=require_box, cut_off=cut_off)
     if answer is None:
-        return Reading(Outcome.MISSING, why)
-    readings = [compare(answer, gold, problem, rounded_golds=rounded_golds) for gold in golds]
-    best = readings[0] if len(readings) == 1 else max(readings, key=_merit)
-    return Reading(best.outcome, best.why, answer)
+        return Verdict(Outcome.MISSING, why)
+    verdicts = [compare(answer, gold, problem, rounded_golds=rounded_golds) for gold in golds]
+    best = verdicts[0] if len(verdicts) == 1 else max(verdicts, key=_merit)
+    return Verdict(best.outcome, best.why, answer)

@@ -13,10 +13,10 @@ MAX_PROMPT = 8_000  # characters, from its start and its end, that a response ma
 
 Nodes = frozenset[str]
 
-_DRESS = r"(?:[\s*_`$}\"']|\\\(|\\\[(?=\s*[\[\\])|\[(?=\[)|\\(?:boxed|text\w*|mathrm)\{|\\left|(?<=```)[a-z]+\n){0,40}"
+_MARKUP = r"(?:[\s*_`$}\"']|\\\(|\\\[(?=\s*[\[\\])|\[(?=\[)|\\(?:boxed|text\w*|mathrm)\{|\\left|(?<=```)[a-z]+\n){0,40}"
 _CUE = re.compile(
     r"[*_\"']{0,3}(?: ?\([^()\n]{0,40}\))?[ \t]?"
-    rf"(?:is\b(?: therefore| thus)?:?|[:：=>–—]|-(?= )|(?=\n| ?\[)){_DRESS}",
+    rf"(?:is\b(?: therefore| thus)?:?|[:：=>–—]|-(?= )|(?=\n| ?\[)){_MARKUP}",
     re.I,
 )
 _LIST = re.compile(r"\\?\[([^\[\]]*)\]|\\?\{([^\[\]{}]*)\}|\(([\w'\", ]{1,2000})\)(?=\.?\s*$)")

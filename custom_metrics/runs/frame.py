@@ -37,23 +37,23 @@ def _data_columns(doc: Row) -> Row:
 
 def _responses(run: Run, task: SavedTask, entry: Entry, scored: Scored) -> list[dict[str, Any]]:
     rows = []
-    for number, (rollout, reading) in enumerate(zip(entry.rollouts, scored.readings, strict=True)):
-        verdict = {
+    for number, (rollout, verdict) in enumerate(zip(entry.rollouts, scored.verdicts, strict=True)):
+        row = {
             "run": run.name,
             "task": task.titles()[-1],
             "problem": None,  # known once the runs are paired, and so are the notes
             "draw": number,
             "gold": entry.shown_gold(rollout),
-            "answer": reading.answer,
-            "outcome": reading.outcome.logged,
-            "reason": reading.reason,
-            "reward": reading.reward,
+            "answer": verdict.answer,
+            "outcome": verdict.outcome.logged,
+            "reason": verdict.reason,
+            "reward": verdict.reward,
             "tokens": rollout.response.tokens,
             "finish_reason": rollout.response.finish_reason,
             "group": task.groups[0] if task.groups else None,
             "notes": None,
         }
-        rows.append(verdict | texts_of(rollout) | _data_columns(rollout.row))
+        rows.append(row | texts_of(rollout) | _data_columns(rollout.row))
     return rows
 
 

@@ -41,7 +41,7 @@ def _values(metric: str, problems: Problems) -> list[list[Any]] | None:
     return None if not table or any(None in row for row in table) else table
 
 
-def _draws(metric: str, problems: Problems) -> float:
+def _independent_values(metric: str, problems: Problems) -> float:
     """How many independent values a problem's score averages: 32 rollouts give 32 of reward, and 4 of pass@8.
 
     Where problems differ in it, this is the harmonic mean.
@@ -77,7 +77,7 @@ def average(metric: str, tasks: Sequence[Problems]) -> Estimate | None:
         if is_count(metric):
             estimates.append(stats.plain_interval(_means(table)))
         else:
-            estimates.append(stats.score_interval(_means(table), _draws(metric, problems)))
+            estimates.append(stats.score_interval(_means(table), _independent_values(metric, problems)))
     estimate = stats.widened_for_seeds(stats.mean_of_estimates(estimates), [stats.seed_spread(tables)])
     return stats.clipped(estimate, 0.0, math.inf if is_count(metric) else 1.0)
 
@@ -130,7 +130,9 @@ def average_difference(metric: str, tasks: Sequence[Pairs]) -> Difference | None
         if is_count(metric):
             estimates.append(stats.plain_interval(gains))
         else:
-            estimates.append(stats.paired_interval(gains, _draws(metric, [each for pair in pairs for each in pair])))
+            estimates.append(
+                stats.paired_interval(gains, _independent_values(metric, [each for pair in pairs for each in pair]))
+            )
     spreads = [stats.seed_spread(firsts), stats.seed_spread(seconds)]
     estimate = stats.widened_for_seeds(stats.mean_of_estimates(estimates), spreads)
     if not is_count(metric):

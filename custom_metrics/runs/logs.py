@@ -17,9 +17,9 @@ from custom_metrics.readers.boxed import extract_boxed, is_only_an_answer
 from custom_metrics.runs.entries import LOGGED, Entry, Layout, Rollout, digest
 from custom_metrics.runs.finding import SavedFile
 from custom_metrics.scoring import record
-from custom_metrics.scoring.responses import plain
+from custom_metrics.scoring.responses import response_of
 from custom_metrics.text import text_in
-from custom_metrics.verdict import Outcome, Reading
+from custom_metrics.verdict import Outcome, Verdict
 
 MOST_ROWS = 0.9  # the share of a log's gold answers that must look like one kind
 
@@ -74,12 +74,12 @@ def _our_entry(row: Row, kind: Kind, file: SavedFile) -> Entry:
     request = _request(row, file)
     attempt = record.attempt_in(row["doc"], kind, [texts[0] for texts in row["resps"]])
     rollouts = []
-    for response, problem, reading in zip(attempt.responses, attempt.as_shown(), saved["readings"], strict=True):
-        if not _is_share(reading["reward"]):
-            raise ValueError(f"a score of {reading['reward']}")
+    for response, problem, verdict in zip(attempt.responses, attempt.as_shown(), saved["readings"], strict=True):
+        if not _is_share(verdict["reward"]):
+            raise ValueError(f"a score of {verdict['reward']}")
         fingerprint = digest([response, request.seed])
         rollouts.append(
-            Rollout(response, problem, doc, float(reading["reward"]), reading.get("judge"), {}, fingerprint)
+            Rollout(response, problem, doc, float(verdict["reward"]), verdict.get("judge"), {}, fingerprint)
         )
     data = [saved["options"].get(name) for name in ("dataset_name", "dataset_config", "data_url")]
     return Entry(
@@ -126,17 +126,17 @@ def our_entries(rows: Iterator[Placed], file: SavedFile) -> Iterator[Entry]:
 class _MaybeBare(Math):
     """Their prompts may ask for the answer alone."""
 
-    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
-        reading = super().read(text, problem, cut_off=cut_off)
-        if reading.outcome is Outcome.MISSING and is_only_an_answer(text.strip()):
+    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Verdict:
+        verdict = super().read(text, problem, cut_off=cut_off)
+        if verdict.outcome is Outcome.MISSING and is_only_an_answer(text.strip()):
             return super().read(rf"\boxed{{{text.strip()}}}", problem, cut_off=cut_off)
-        return reading
+        return verdict
 
 
 class _AfterTheCue(Math):
     """A base model goes on from the "Answer:" that ends the prompt of hendrycks_math."""
 
-    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Reading:
+    def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Verdict:
         return super().read(f"Answer: {text}", problem, cut_off=cut_off)
 
 
@@ -188,7 +188,7 @@ def _other_row(place: str, row: Row, file: SavedFile, layout: Layout) -> _OtherR
     elif options := options_in(request.prompt[-10_000:]):
         cells["choices"] = options
     problem = Problem(_question(doc, request.prompt, layout), [text_in(cells["gold"])], [])
-    response = plain(texts[0] if is_generated else "")
+    response = response_of(texts[0] if is_generated else "")
     rollout = Rollout(response, problem, doc, logged=_scores(row), fingerprint=digest([row["resps"], request.seed]))
     config = file.setup.config
     entry = Entry(

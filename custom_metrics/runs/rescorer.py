@@ -14,7 +14,7 @@ from custom_metrics.scoring.judge import FAILED, Judge
 from custom_metrics.scoring.metrics import Votes
 from custom_metrics.scoring.responses import Closers
 from custom_metrics.scoring.scorer import Scored, score
-from custom_metrics.verdict import Outcome, Reading
+from custom_metrics.verdict import Outcome, Verdict
 
 RESCORABLE = ", ".join([*(name for name, about in EVERY_OPTION.items() if about.rescorable), *COLUMN_OPTIONS])
 # A batch keeps a judge's requests side by side, and memory flat.
@@ -24,14 +24,14 @@ Stream = Iterator[tuple[Entry, Scored]]
 
 
 def _as_logged(entry: Entry) -> Scored:
-    readings = []
+    verdicts = []
     for rollout in entry.rollouts:
         metric, value = next(iter(rollout.logged.items()))
         outcome = Outcome.CORRECT if value == 1 else Outcome.WRONG
-        readings.append(Reading(outcome, f"the log has {metric} {value:g}", scores={"reward": value}))
-    count = len(readings)
-    reward = sum(reading.reward for reading in readings) / count
-    return Scored({"reward": reward}, readings, [None] * count, Votes((), (), count))
+        verdicts.append(Verdict(outcome, f"the log has {metric} {value:g}", scores={"reward": value}))
+    count = len(verdicts)
+    reward = sum(verdict.reward for verdict in verdicts) / count
+    return Scored({"reward": reward}, verdicts, [None] * count, Votes((), (), count))
 
 
 class Rescorer:

@@ -43,7 +43,7 @@ class SeedScore(NamedTuple):
 
     def value(self, metric: str) -> Any:
         """None is unknown."""
-        size, rollouts = rollouts_in(metric), self.votes.draws
+        size, rollouts = rollouts_in(metric), self.votes.rollouts
         if not size or size > rollouts or (self.is_rotated and metric.startswith("pass")):
             return self.metrics.get(metric)
         if metric.startswith("pass^"):
@@ -60,15 +60,15 @@ class ProblemScore(NamedTuple):
 
     @property
     def rollouts(self) -> int:
-        return sum(seed.votes.draws for seed in self.seeds)
+        return sum(seed.votes.rollouts for seed in self.seeds)
 
 
 def changes(entry: Entry, scored: Scored) -> dict[int, str]:
     """For each rollout whose score is no longer the saved one, "up" or "down"."""
     found = {}
-    for number, (rollout, reading) in enumerate(zip(entry.rollouts, scored.readings, strict=True)):
-        if rollout.old is not None and abs(reading.reward - rollout.old) > 1e-9:
-            found[number] = "up" if reading.reward > rollout.old else "down"
+    for number, (rollout, verdict) in enumerate(zip(entry.rollouts, scored.verdicts, strict=True)):
+        if rollout.old is not None and abs(verdict.reward - rollout.old) > 1e-9:
+            found[number] = "up" if verdict.reward > rollout.old else "down"
     return found
 
 
@@ -133,7 +133,7 @@ class Scores:
         olds = [each.old for each in rollouts if each.old is not None]
         score = SeedScore(
             metrics=scored.metrics | {name: value for name, value in logged.items() if name not in scored.metrics},
-            right=sum(reading.correct for reading in scored.readings),
+            right=sum(verdict.correct for verdict in scored.verdicts),
             votes=scored.votes,
             old=sum(olds) / len(olds) if len(olds) == len(rollouts) else None,
             is_rotated=bool(kind and kind.rotates_choices),
@@ -154,7 +154,7 @@ class Scores:
                 self.remarks[f"Rows that differ in `{column}` count as rollouts of one problem."] = None
 
     def _count(self, entry: Entry, scored: Scored) -> None:
-        counts, outcomes = self.counts, [reading.outcome for reading in scored.readings]
+        counts, outcomes = self.counts, [verdict.outcome for verdict in scored.verdicts]
         counts.update(changes(entry, scored).values())
         counts["responses"] += len(outcomes)
         counts["judge failed"] += scored.rulings.count(FAILED)
@@ -200,7 +200,7 @@ class Scores:
 
     def rollouts(self) -> list[int]:
         """The numbers of rollouts that a problem has under one training seed, in order."""
-        return sorted({seed.votes.draws for problem in self.problems.values() for seed in problem.seeds})
+        return sorted({seed.votes.rollouts for problem in self.problems.values() for seed in problem.seeds})
 
     @property
     def is_incomplete(self) -> bool:

@@ -56,12 +56,12 @@ def _padded(values: Sequence[float], extremes: Sequence[float], weight: float) -
     return Estimate(observed, min(low, observed), max(high, observed), len(values))
 
 
-def score_interval(scores: Sequence[float], draws: float = 1) -> Estimate:
-    """Adds two problems right and two wrong, after Agresti and Coull. Beside means of many draws they weigh less."""
-    return _padded(scores, (0, 0, 1, 1), weight=1 / math.sqrt(draws))
+def score_interval(scores: Sequence[float], rollouts: float = 1) -> Estimate:
+    """Adds two problems right and two wrong, after Agresti and Coull. Beside means of many rollouts they weigh less."""
+    return _padded(scores, (0, 0, 1, 1), weight=1 / math.sqrt(rollouts))
 
 
-def paired_interval(differences: Sequence[float], draws: float = 1) -> Estimate:
+def paired_interval(differences: Sequence[float], rollouts: float = 1) -> Estimate:
     """Adds one win and one loss, after Bonett and Price. They weigh as the square of a typical difference.
 
     Where problems move by 0.2, they weigh 0.04. Where some jump from never solved to always, they count in full,
@@ -70,7 +70,7 @@ def paired_interval(differences: Sequence[float], draws: float = 1) -> Estimate:
     squares = sum(each**2 for each in differences)
     # A mean of the squares in which each weighs as itself, so that ties do not dilute it.
     typical_square = sum(each**4 for each in differences) / squares if squares else 0
-    return _padded(differences, (-1, 1), weight=max(1 / draws, typical_square))
+    return _padded(differences, (-1, 1), weight=max(1 / rollouts, typical_square))
 
 
 def plain_interval(values: Sequence[float]) -> Estimate:

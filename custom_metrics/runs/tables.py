@@ -14,7 +14,15 @@ from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError, some
 from custom_metrics.readers.reasoning import opener_at_end
 from custom_metrics.runs.entries import ID_COLUMNS, Entry, Layout, Rollout, cell_in
-from custom_metrics.scoring.responses import INTERRUPTED, LENGTH, STOP, Response, ending, from_message, from_reply
+from custom_metrics.scoring.responses import (
+    INTERRUPTED,
+    LENGTH,
+    STOP,
+    Response,
+    finish_reason_of,
+    from_message,
+    from_reply,
+)
 from custom_metrics.text import literal_in, text_in
 
 _YES_OR_NO = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
@@ -53,7 +61,7 @@ def _are_written_lists(cells: list[Any]) -> bool:
 
 def _finish_reason(row: Row) -> str | None:
     if reason := text_in(row.get("finish_reason")):
-        return ending(reason)
+        return finish_reason_of(reason)
     is_truncated = _share(row.get("is_truncated"))
     if is_truncated is None:
         return None

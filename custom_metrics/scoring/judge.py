@@ -13,7 +13,7 @@ from typing import Any
 from custom_metrics.data.storage import cache_folder, whole_or_not_at_all
 from custom_metrics.kinds.letters import JudgeOptions
 from custom_metrics.messages import UsageError, log
-from custom_metrics.readers.choices import Choices, undress
+from custom_metrics.readers.choices import Choices, without_markup
 from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.text import encodable, shorten
 
@@ -36,7 +36,7 @@ _TRIAL = ("Blue.", ["red", "blue"])
 
 def _ruling_in(reply: str, choices: Sequence[str]) -> str | None:
     """A reply must be one option and no more, as `B`, `Answer: (B)` or `B. neon`."""
-    reply = re.sub(r"(?i)^final ", "", undress(after_thinking(reply)).strip())
+    reply = re.sub(r"(?i)^final ", "", without_markup(after_thinking(reply)).strip())
     if re.fullmatch(r"(?i)(?:answer: ?)?\W*none\W*", reply):
         return NONE
     pick = Choices(choices).alone(reply) if re.match(r"(?i)(?:answer|option|\W)*[a-z]\b", reply) else None

@@ -1,4 +1,4 @@
-"""From the readings of one problem to its metrics, and from those to a task's."""
+"""From the verdicts of one problem to its metrics, and from those to a task's."""
 
 import math
 from collections import Counter, defaultdict
@@ -11,28 +11,28 @@ from custom_metrics.kinds import Kind
 from custom_metrics.kinds.letters import is_judged
 from custom_metrics.messages import report_fault
 from custom_metrics.scoring.responses import Response
-from custom_metrics.verdict import Outcome, Reading
+from custom_metrics.verdict import Outcome, Verdict
 
 
 class Votes(NamedTuple):
-    """How many draws gave each right and each wrong answer. A draw without an answer has no vote."""
+    """How many rollouts gave each right and each wrong answer. A rollout without an answer has no vote."""
 
     right: tuple[int, ...]
     wrong: tuple[int, ...]
-    draws: int
+    rollouts: int
 
 
-def count_votes(kind: Kind, readings: Sequence[Reading], problems: Sequence[Problem]) -> Votes:
-    answered = [(reading, problem) for reading, problem in zip(readings, problems, strict=True) if reading.answered]
+def count_votes(kind: Kind, verdicts: Sequence[Verdict], problems: Sequence[Problem]) -> Votes:
+    answered = [(verdict, problem) for verdict, problem in zip(verdicts, problems, strict=True) if verdict.answered]
     try:
         ballots = kind.ballots(answered) if len(answered) > 1 else Kind.ballots(kind, answered)
     except Exception:  # as in `read`, a fault of ours must not lose the run
         report_fault("the answers vote by their spelling")
         ballots = Kind.ballots(kind, answered)
-    counts = Counter(zip(ballots, (reading.correct for reading, _ in answered), strict=True))
+    counts = Counter(zip(ballots, (verdict.correct for verdict, _ in answered), strict=True))
     right = sorted(count for (_, is_right), count in counts.items() if is_right)
     wrong = sorted(count for (_, is_right), count in counts.items() if not is_right)
-    return Votes(tuple(right), tuple(wrong), len(readings))
+    return Votes(tuple(right), tuple(wrong), len(verdicts))
 
 
 def _chance_to_win(own_votes: int, rivals: Sequence[int], silent: int, other_picks: int) -> float:
@@ -63,18 +63,18 @@ def majority_at(size: int, votes: Votes) -> float:
 
     Of the answers 1, 1, 1, 2, 2, seven of the ten sets of three elect the 1. If it is right, maj@3 is 0.7.
     """
-    if size == votes.draws:
+    if size == votes.rollouts:
         most = max(votes.right + votes.wrong, default=0)
         winners = (votes.right + votes.wrong).count(most)
         return votes.right.count(most) / winners if winners else 0.0
-    silent = votes.draws - sum(votes.right) - sum(votes.wrong)
+    silent = votes.rollouts - sum(votes.right) - sum(votes.wrong)
     chance = 0.0
     for at, own in enumerate(votes.right):
         rivals = votes.right[:at] + votes.right[at + 1 :] + votes.wrong
-        others = votes.draws - own
+        others = votes.rollouts - own
         for own_votes in range(max(1, size - others), min(own, size) + 1):
             other_picks = size - own_votes
-            share = math.comb(own, own_votes) * math.comb(others, other_picks) / math.comb(votes.draws, size)
+            share = math.comb(own, own_votes) * math.comb(others, other_picks) / math.comb(votes.rollouts, size)
             chance += share * _chance_to_win(own_votes, rivals, silent, other_picks)
     return min(chance, 1.0)
 
@@ -99,9 +99,9 @@ def is_count(metric: str) -> bool:
     return metric in ("response_chars", "response_tokens", "skipped")
 
 
-def pass_at(size: int, draws: int, right: int) -> float:
-    """The chance that `size` of the draws, taken without replacement, hold a right one."""
-    return 1 - math.comb(draws - right, size) / math.comb(draws, size)
+def pass_at(size: int, rollouts: int, right: int) -> float:
+    """The chance that `size` of the rollouts, taken without replacement, hold a right one."""
+    return 1 - math.comb(rollouts - right, size) / math.comb(rollouts, size)
 
 
 def pass_all(size: int, chances: Sequence[float]) -> float:
@@ -113,11 +113,11 @@ def pass_all(size: int, chances: Sequence[float]) -> float:
     return sums[size] / math.comb(len(chances), size)
 
 
-def _pass_in_every_order(size: int, readings: Sequence[Reading], shown: Sequence[Problem]) -> float | None:
+def _pass_in_every_order(size: int, verdicts: Sequence[Verdict], shown: Sequence[Problem]) -> float | None:
     """Rollouts that saw the options in one order are one trial. None if the orders are too few to tell."""
     by_order = defaultdict(list)
-    for reading, problem in zip(readings, shown, strict=True):
-        by_order[problem.gold[0]].append(reading.correct)
+    for verdict, problem in zip(verdicts, shown, strict=True):
+        by_order[problem.gold[0]].append(verdict.correct)
     if size > len(by_order) and len(by_order) < len(shown[0].choices):
         return None
     return pass_all(min(size, len(by_order)), [sum(own) / len(own) for own in by_order.values()])
@@ -132,15 +132,15 @@ def problem_metrics(
     kind: Kind,
     responses: Sequence[Response],
     shown: Sequence[Problem],
-    readings: Sequence[Reading],
+    verdicts: Sequence[Verdict],
     votes: Votes,
     skipped: int,
 ) -> Metrics:
-    draws = len(readings)
-    outcomes = [reading.outcome for reading in readings]
+    rollouts = len(verdicts)
+    outcomes = [verdict.outcome for verdict in verdicts]
     right = outcomes.count(Outcome.CORRECT)
-    answered = sum(reading.answered for reading in readings)
-    metrics: Metrics = dict.fromkeys(("reward", *kind.reward_names), sum([r.reward for r in readings]) / draws)
+    answered = sum(verdict.answered for verdict in verdicts)
+    metrics: Metrics = dict.fromkeys(("reward", *kind.reward_names), sum([r.reward for r in verdicts]) / rollouts)
     names = list(kind.metrics)
     if is_judged(kind.options):
         names += ["judged", "judge_failed"]
@@ -148,30 +148,35 @@ def problem_metrics(
         if name == "accuracy_answered":
             metrics[name] = [right, answered]
         else:
-            metrics[name] = sum(reading.scores.get(name, 0.0) for reading in readings) / draws
-    metrics["answered"] = answered / draws
-    metrics["refused"] = outcomes.count(Outcome.REFUSED) / draws
+            metrics[name] = sum(verdict.scores.get(name, 0.0) for verdict in verdicts) / rollouts
+    metrics["answered"] = answered / rollouts
+    metrics["refused"] = outcomes.count(Outcome.REFUSED) / rollouts
     metrics["truncated"] = _if_known([response.cut_off for response in responses])
-    metrics["response_chars"] = sum([response.chars for response in responses]) / draws
+    metrics["response_chars"] = sum([response.chars for response in responses]) / rollouts
     metrics["response_tokens"] = _if_known([response.tokens for response in responses])
-    if draws > 1:
-        for size in sorted({draws, *(2**n for n in range(draws.bit_length()))}):
+    if rollouts > 1:
+        for size in sorted({rollouts, *(2**n for n in range(rollouts.bit_length()))}):
             if kind.rotates_choices:  # where always answering A is right in one of the orders
-                metrics[f"pass^{size}"] = _pass_in_every_order(size, readings, shown)
+                metrics[f"pass^{size}"] = _pass_in_every_order(size, verdicts, shown)
             else:
-                metrics[f"pass@{size}"] = pass_at(size, draws, right)
-        metrics[f"maj@{draws}"] = majority_at(draws, votes)
+                metrics[f"pass@{size}"] = pass_at(size, rollouts, right)
+        metrics[f"maj@{rollouts}"] = majority_at(rollouts, votes)
     if kind.options.too_long == "skip":
         metrics["skipped"] = skipped
     return metrics
 
 
 def metric_names(kind: Kind) -> list[str]:
-    draws = kind.options.rollouts
-    nothing = Reading(Outcome.EMPTY, "")
+    rollouts = kind.options.rollouts
+    nothing = Verdict(Outcome.EMPTY, "")
     return list(
         problem_metrics(
-            kind, [Response("")] * draws, [Problem("", ["A"], [])] * draws, [nothing] * draws, Votes((), (), draws), 0
+            kind,
+            [Response("")] * rollouts,
+            [Problem("", ["A"], [])] * rollouts,
+            [nothing] * rollouts,
+            Votes((), (), rollouts),
+            0,
         )
     )
 

@@ -11,7 +11,7 @@ from custom_metrics.scoring.responses import NeedsCloser, Response, restored
 from custom_metrics.scoring.scorer import Attempt, Scored
 from custom_metrics.version import __version__
 
-FORMAT = 2  # format 1 lacks `prefix`, `question`, and each reading's outcome and details
+FORMAT = 2  # format 1 lacks `prefix`, `question`, and each verdict's outcome and details
 
 
 def heading(task: str, group: str | None, kind: Kind, skipped: int, other_data: str | None) -> dict[str, Any]:
@@ -26,13 +26,13 @@ def logged(responses: Sequence[Response], scored: Scored) -> list[dict[str, Any]
     """Details that are unknown are left out."""
     return [
         {
-            "answer": reading.answer,
-            "outcome": reading.outcome.logged,
-            "reason": reading.reason,
-            "reward": reading.reward,
+            "answer": verdict.answer,
+            "outcome": verdict.outcome.logged,
+            "reason": verdict.reason,
+            "reward": verdict.reward,
         }
         | {name: value for name, value in (response.details() | {"judge": ruling}).items() if value is not None}
-        for response, reading, ruling in zip(responses, scored.readings, scored.rulings, strict=True)
+        for response, verdict, ruling in zip(responses, scored.verdicts, scored.rulings, strict=True)
     ]
 
 
@@ -48,7 +48,7 @@ def attempt_in(doc: Row, kind: Kind, texts: Sequence[object]) -> Attempt:
     if not responses or not all(
         isinstance(r.reasoning, str | None) and isinstance(r.tokens, int | None) for r in responses
     ):
-        raise ValueError("a reading is missing or damaged")
+        raise ValueError("a verdict is missing or damaged")
     rulings = [saved.get("judge") for saved in record["readings"]]
     prefix = str(record.get("prefix", ""))
     needs_closer = NeedsCloser[record.get("needs_closer", "none").upper()]

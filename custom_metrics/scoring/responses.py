@@ -25,7 +25,7 @@ _FINISH_REASONS = {
 _MEANINGS = {word: meaning for meaning, words in _FINISH_REASONS.items() for word in words.split()}
 
 
-def ending(finish_reason: object) -> str | None:
+def finish_reason_of(finish_reason: object) -> str | None:
     """One of our five words, or the server's own if we do not know it."""
     given = as_text(finish_reason)
     word = given.partition(":")[0].strip().lower()  # Gemini adds a cause: "content_filter: PROHIBITED_CONTENT"
@@ -57,14 +57,14 @@ class Response(NamedTuple):
         return {"reasoning": self.reasoning, "finish_reason": self.finish_reason, "tokens": self.tokens}
 
 
-def plain(text: object) -> Response:
+def response_of(text: object) -> Response:
     return Response(encodable(as_text(text)))
 
 
 def restored(text: object, details: Mapping[str, Any]) -> Response:
     """The inverse of `details`. Earlier releases stored some endings in the server's words."""
-    ended = ending(details.get("finish_reason"))
-    return Response(plain(text).text, details.get("reasoning"), ended, details.get("tokens"))
+    ended = finish_reason_of(details.get("finish_reason"))
+    return Response(response_of(text).text, details.get("reasoning"), ended, details.get("tokens"))
 
 
 def from_message(message: Mapping[str, Any], finish_reason: object = None, tokens: object = None) -> Response:
@@ -80,7 +80,7 @@ def from_message(message: Mapping[str, Any], finish_reason: object = None, token
     return Response(
         encodable(as_text(content) or refusal),
         encodable(reasoning) or None,
-        REFUSAL if refusal else ending(finish_reason),
+        REFUSAL if refusal else finish_reason_of(finish_reason),
         tokens if type(tokens) is int and tokens >= 0 else None,
     )
 
@@ -99,9 +99,9 @@ def _from_choice(choice: dict[str, Any], tokens: object) -> Response:
         reason = INTERRUPTED
     # LiteLLM and OpenRouter translate the reason, and say "stop" for one that they do not know.
     native = (choice.get("provider_specific_fields") or choice).get("native_finish_reason")
-    if ending(reason) == STOP and ending(native) in (INTERRUPTED, REPETITION, REFUSAL):
+    if finish_reason_of(reason) == STOP and finish_reason_of(native) in (INTERRUPTED, REPETITION, REFUSAL):
         reason = native
-    if not choice.get("message") and ending(reason) == REFUSAL:  # as Gemini blocks
+    if not choice.get("message") and finish_reason_of(reason) == REFUSAL:  # as Gemini blocks
         return from_message({"content": choice.get("text")}, reason, tokens)
     return from_message(choice.get("message") or {"content": choice["text"]}, reason, tokens)
 

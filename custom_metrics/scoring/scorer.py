@@ -1,6 +1,7 @@
-"""The one scoring path: responses in, readings and metrics out."""
+"""The one scoring path: responses in, verdicts and metrics out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from custom_metrics.data.problems import Problem
@@ -13,7 +14,7 @@ from custom_metrics.scoring.judge import FAILED, NONE, Judge
 from custom_metrics.scoring.metrics import Metrics, Votes, count_votes, problem_metrics
 from custom_metrics.scoring.responses import REFUSAL, NeedsCloser, Response
 from custom_metrics.text import shorten
-from custom_metrics.verdict import FAULT, Outcome, Reading
+from custom_metrics.verdict import FAULT, Outcome, Verdict
 
 OPENING = 200  # characters
 MAX_SHOWN = 4_000  # characters of an answer that are kept
@@ -32,12 +33,12 @@ class Attempt(NamedTuple):
     shown: Sequence[Problem] = ()  # the problem as each response saw it, if a saved run says so
 
     def as_shown(self) -> Sequence[Problem]:
-        return self.shown or [self.kind.for_draw(self.problem, draw) for draw in range(len(self.responses))]
+        return self.shown or [self.kind.for_rollout(self.problem, rollout) for rollout in range(len(self.responses))]
 
 
 class Scored(NamedTuple):
     metrics: Metrics
-    readings: list[Reading]
+    verdicts: list[Verdict]
     rulings: list[str | None]
     votes: Votes
 
@@ -51,73 +52,73 @@ def parts_of(response: Response, kind: Kind, prefix: str = "") -> Parts:
 
 def read(
     kind: Kind, response: Response, problem: Problem, prefix: str = "", needs_closer: NeedsCloser = NeedsCloser.NONE
-) -> Reading:
+) -> Verdict:
     if response.finish_reason == REFUSAL:
-        return Reading(Outcome.REFUSED, "refused")
+        return Verdict(Outcome.REFUSED, "refused")
     parts = parts_of(response, kind, prefix)
     cut_off = bool(response.cut_off) and parts.turn_end is None  # or only what followed the turn was cut
     is_blank = not parts.said or parts.said.isspace()
     must_close = kind.options.use_think or needs_closer.applies_to(response)
     if parts.unfinished or (must_close and not parts.closes and not is_blank):
         if cut_off:
-            return Reading(Outcome.CUT_OFF, "cut off while still thinking")
-        return Reading(Outcome.THINKING, "still thinking" if parts.unfinished else "no </think> or the like")
+            return Verdict(Outcome.CUT_OFF, "cut off while still thinking")
+        return Verdict(Outcome.THINKING, "still thinking" if parts.unfinished else "no </think> or the like")
     try:
-        reading = Reading(Outcome.EMPTY, "empty") if is_blank else kind.read(parts.said, problem, cut_off=cut_off)
+        verdict = Verdict(Outcome.EMPTY, "empty") if is_blank else kind.read(parts.said, problem, cut_off=cut_off)
     except Exception:  # an exception here would lose every generation of the run
         report_fault("the response counts as unread")
         return FAULT
-    if reading.answer is not None:
-        return reading._replace(answer=shorten(reading.answer, MAX_SHOWN)) if reading.answer[MAX_SHOWN:] else reading
+    if verdict.answer is not None:
+        return replace(verdict, answer=shorten(verdict.answer, MAX_SHOWN)) if verdict.answer[MAX_SHOWN:] else verdict
     # A model that declines does so at once. Further into a response that ran out, "I can't do that" is about a step.
     if is_refusal(parts.said.lstrip()[:OPENING] if cut_off else parts.said):
-        return reading._replace(outcome=Outcome.REFUSED, why="refused")
-    return reading._replace(outcome=Outcome.CUT_OFF, why="cut off") if cut_off else reading
+        return replace(verdict, outcome=Outcome.REFUSED, why="refused")
+    return replace(verdict, outcome=Outcome.CUT_OFF, why="cut off") if cut_off else verdict
 
 
-def _readings(attempt: Attempt) -> list[Reading]:
+def _verdicts(attempt: Attempt) -> list[Verdict]:
     return [
         read(attempt.kind, response, problem, attempt.prefix, attempt.needs_closer)
         for response, problem in zip(attempt.responses, attempt.as_shown(), strict=True)
     ]
 
 
-def _with_ruling(reading: Reading, ruling: str | None, problem: Problem) -> Reading:
+def _with_ruling(verdict: Verdict, ruling: str | None, problem: Problem) -> Verdict:
     if ruling is None:
-        return reading
+        return verdict
     if ruling == FAILED:
-        return reading._replace(why=f"{reading.why}, and the judge failed", scores={"judge_failed": 1.0})
+        return replace(verdict, why=f"{verdict.why}, and the judge failed", scores={"judge_failed": 1.0})
     if ruling == NONE:
-        return reading._replace(scores={"judged": 1.0})
+        return replace(verdict, scores={"judged": 1.0})
     outcome = Outcome.CORRECT if ruling in problem.gold else Outcome.WRONG
-    return Reading(outcome, f"the judge read {ruling}", ruling, {"judged": 1.0})
+    return Verdict(outcome, f"the judge read {ruling}", ruling, {"judged": 1.0})
 
 
 def score(attempts: Sequence[Attempt], judge: Judge | None) -> list[Scored]:
     """Takes many attempts at once, so that a judge can work on them side by side."""
-    readings = [_readings(attempt) for attempt in attempts]
+    verdicts = [_verdicts(attempt) for attempt in attempts]
     # A response that was cut off is not sent: the judge could only guess where it was heading.
     open_cases = {
-        (at, draw): (parts_of(response, a.kind, a.prefix).said.strip(), a.as_shown()[draw].choices)
+        (at, rollout): (parts_of(response, a.kind, a.prefix).said.strip(), a.as_shown()[rollout].choices)
         for at, a in enumerate(attempts)
         if is_judged(a.kind.options)
-        for draw, response in enumerate(a.responses)
-        if readings[at][draw].outcome in (Outcome.MISSING, Outcome.REFUSED)
+        for rollout, response in enumerate(a.responses)
+        if verdicts[at][rollout].outcome in (Outcome.MISSING, Outcome.REFUSED)
         and not (response.cut_off or response.finish_reason == REFUSAL)
     }
     rulings: dict[tuple[int, int], str | None]
     if judge:
         rulings = dict(zip(open_cases, judge.rule_on(list(open_cases.values())), strict=True))
     else:
-        rulings = {(at, draw): attempts[at].rulings[draw] for at, draw in open_cases if attempts[at].rulings}
-    for (at, draw), ruling in rulings.items():
-        readings[at][draw] = _with_ruling(readings[at][draw], ruling, attempts[at].as_shown()[draw])
+        rulings = {(at, rollout): attempts[at].rulings[rollout] for at, rollout in open_cases if attempts[at].rulings}
+    for (at, rollout), ruling in rulings.items():
+        verdicts[at][rollout] = _with_ruling(verdicts[at][rollout], ruling, attempts[at].as_shown()[rollout])
     scored = []
     for at, attempt in enumerate(attempts):
-        votes = count_votes(attempt.kind, readings[at], attempt.as_shown())
+        votes = count_votes(attempt.kind, verdicts[at], attempt.as_shown())
         metrics = problem_metrics(
-            attempt.kind, attempt.responses, attempt.as_shown(), readings[at], votes, attempt.skipped
+            attempt.kind, attempt.responses, attempt.as_shown(), verdicts[at], votes, attempt.skipped
         )
-        own_rulings = [rulings.get((at, draw)) for draw in range(votes.draws)]
-        scored.append(Scored(metrics, readings[at], own_rulings, votes))
+        own_rulings = [rulings.get((at, rollout)) for rollout in range(votes.rollouts)]
+        scored.append(Scored(metrics, verdicts[at], own_rulings, votes))
     return scored

@@ -132,15 +132,15 @@ class TextStore:
 
     def keep(self, run: Run, task: SavedTask, entry: Entry, scored: Scored) -> RunOnProblem:
         rollouts, letters = [], []
-        for (response, asked, *_), reading in zip(entry.rollouts, scored.readings, strict=True):
+        for (response, asked, *_), verdict in zip(entry.rollouts, scored.verdicts, strict=True):
             reasoning, text = "", response.text
             if entry.kind:
                 parts = parts_of(response, entry.kind, entry.prefix)
                 reasoning, text = parts.reasoning, parts.rest
             rollout: Rollout = {
                 "golds": _golds(entry, asked),
-                "answer": reading.answer,
-                "reason": reading.reason,
+                "answer": verdict.answer,
+                "reason": verdict.reason,
                 "tokens": response.tokens,
                 "finishReason": response.finish_reason,
                 "question": _question(asked),
@@ -151,7 +151,7 @@ class TextStore:
                 self._shortened += 1
             rollouts.append({name: value for name, value in rollout.items() if value not in (None, "")})
             if entry.kind and entry.kind.has_choices:
-                letters.append((asked.gold[0], reading.answer or "none"))
+                letters.append((asked.gold[0], verdict.answer or "none"))
         question = digest(entry.problem.question.split()) if entry.problem.question else None
         is_private = not self._include_private and self._is_private(task, entry)
         if is_private and question:
@@ -164,7 +164,7 @@ class TextStore:
             question=question,
             is_private=is_private,
             is_maths=bool(entry.kind and entry.kind.name == "math"),
-            outcomes=[reading.outcome for reading in scored.readings],
+            outcomes=[verdict.outcome for verdict in scored.verdicts],
             letters=letters,
             spooled=self._spool.add(rollouts),
         )

@@ -7,12 +7,12 @@ from typing import Any
 
 from tqdm import tqdm
 
-from custom_metrics.harness.backends.api_calls import ApiTaps, Dialect, Keys, has_standard_parser, server_error
-from custom_metrics.harness.backends.base import Backend, Call, Deliver, Draw, Halt, identity_of
-from custom_metrics.harness.cache import Entry
+from custom_metrics.harness.backends.api_calls import ApiCalls, Dialect, Keys, has_standard_parser, server_error
+from custom_metrics.harness.backends.base import Backend, Call, Deliver, Halt, OurInstance, identity_of
+from custom_metrics.harness.cache import Cached
 from custom_metrics.harness.internals import private, replaced
 from custom_metrics.harness.requests import Request, Settings, prompt_text
-from custom_metrics.harness.window import Window
+from custom_metrics.harness.window import ContextWindow
 from custom_metrics.messages import UsageError, log
 
 MANY_TOKENS = 2_000_000  # of prompts
@@ -64,11 +64,11 @@ class Api(Backend):
     def name(self) -> str | None:
         return str(self.lm.model) if self.lm.model else None
 
-    def window(self) -> Window:
+    def window(self) -> ContextWindow:
         size = private(self.lm, "max_length")
         # An assumed window matters only where lm-eval cuts prompts to it.
         is_guess = size == _ASSUMED_WINDOW and not private(self.lm, "tokenized_requests")
-        return Window(
+        return ContextWindow(
             size=None if is_guess or size <= 0 else size,
             tokens_in=None if private(self.lm, "tokenizer") is None else self._count,
             remedy=" Give the server's real context window as max_length in --model_args.",
@@ -133,7 +133,7 @@ class Api(Backend):
         notes = self._dialect.notes() if self._dialect else {}
         return notes | {"served_model": self._served_model} if self._served_model else notes
 
-    def accepts(self, request: Request, entry: Entry) -> bool:
+    def accepts(self, request: Request, entry: Cached) -> bool:
         for name in entry.notes.get("dropped_fields", []):
             if request.settings.get(name) is not None and name not in request.defaults:  # the user now asks for it
                 return False
@@ -168,9 +168,9 @@ class Api(Backend):
                     cause += " To leave out a field that it rejects, pass --gen_kwargs FIELD=None."
             raise UsageError(cause) from None
 
-    def _draws(self, call: Call) -> list[Draw]:
-        """lm-eval sends only requests with equal settings at the same time, so there the tap adds the seeds."""
-        return [Draw(request, with_seed=not self._is_concurrent) for request in call.requests]
+    def _instances(self, call: Call) -> list[OurInstance]:
+        """lm-eval sends only requests with equal settings at the same time, so there the patch adds the seeds."""
+        return [OurInstance(request, with_seed=not self._is_concurrent) for request in call.requests]
 
     def _adds_bos(self, call: Call) -> bool:
         """lm-eval would add one even where the chat template has written it."""
@@ -179,15 +179,15 @@ class Api(Backend):
         return self.lm.add_bos_token and not has_bos
 
     @contextmanager
-    def _taps(self, call: Call) -> Iterator[None]:
+    def _patches(self, call: Call) -> Iterator[None]:
         self._dialect = Dialect(call.requests[0], asks_for_markers=self._asks_for_markers)
         keys = Keys(self.lm)
-        taps = ApiTaps(self.lm, call, self._dialect, keys, self._check_model)
+        calls = ApiCalls(self.lm, call, self._dialect, keys, self._check_model)
         changes = {
-            "_create_payload": taps.create_payload,
-            "model_call": taps.model_call,
-            "amodel_call": taps.amodel_call,
-            "parse_generations": taps.parse_generations,
+            "_create_payload": calls.create_payload,
+            "model_call": calls.model_call,
+            "amodel_call": calls.amodel_call,
+            "parse_generations": calls.parse_generations,
             "timeout": self._timeout(call.settings),
             "add_bos_token": self._adds_bos(call),
         }

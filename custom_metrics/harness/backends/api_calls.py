@@ -20,9 +20,9 @@ from custom_metrics.harness.backends.replies import ServerError, check_for_error
 from custom_metrics.harness.internals import private
 from custom_metrics.harness.requests import (
     KEEP_MARKERS,
+    Generation,
     Prompt,
     Request,
-    Result,
     Settings,
     TooLong,
     without_system_role,
@@ -137,7 +137,7 @@ class Dialect:
         return made
 
 
-# The taps on an API back end. They see each request before it is sent, and each reply before it is cut to its text.
+# The patches on an API back end. They see each request before it is sent, and each reply before it is cut to its text.
 
 MAX_BACKOFF = 60  # seconds between tries, where a server with a rate limit names no wait
 PATIENCE = 3600  # seconds for which a rate limit may let no request through
@@ -194,7 +194,7 @@ class _Seeds:
         return self._by_sender[sender]
 
 
-class ApiTaps:
+class ApiCalls:
     """The public methods stand in for the model's own, during one call."""
 
     def __init__(
@@ -277,7 +277,7 @@ class ApiTaps:
                 await asyncio.sleep(step.after)
                 tries += 1
 
-    def _next_step(self, error: Exception, sent_with: dict[str, Any], tries: int) -> Result | _Retry:
+    def _next_step(self, error: Exception, sent_with: dict[str, Any], tries: int) -> Generation | _Retry:
         """The server's last word on this prompt, or when to send it again.
 
         Any other error is raised, and lm-eval tries again up to `max_retries` times.
@@ -291,11 +291,11 @@ class ApiTaps:
             return Response("", finish_reason=REFUSAL, tokens=0)
         if self._dialect.adapts_to(failure, sent_with):
             return _Retry(0)
-        budget = self._call.settings["max_gen_toks"]
-        if failure.blames_the_budget(budget):
+        token_limit = self._call.settings["max_gen_toks"]
+        if failure.blames_the_token_limit(token_limit):
             window = failure.window()
             raise Halt(
-                f"The server refuses the token limit max_gen_toks={budget} ({self._keys.quoted(failure.body)}). "
+                f"The server refuses the token limit max_gen_toks={token_limit} ({self._keys.quoted(failure.body)}). "
                 f"Lower it with --gen_kwargs max_gen_toks={window // 2 if window else 'N'}, "
                 "or raise the server's own limit."
             )

@@ -15,14 +15,14 @@ from lm_eval.utils import simple_parse_args_string
 
 from custom_metrics.harness import internals
 from custom_metrics.harness.backends.replies import silent_cut
-from custom_metrics.harness.cache import Entry
+from custom_metrics.harness.cache import Cached
 from custom_metrics.harness.internals import private, replaced
-from custom_metrics.harness.requests import NEUTRAL, Request, Result, Settings, TooLong
-from custom_metrics.harness.window import Window
+from custom_metrics.harness.requests import NEUTRAL, Generation, Request, Settings, TooLong
+from custom_metrics.harness.window import ContextWindow
 from custom_metrics.messages import counted, log
 from custom_metrics.options import SPEED_ARGUMENTS
 from custom_metrics.readers.reasoning import split_reasoning
-from custom_metrics.scoring.responses import INTERRUPTED, STOP, Response, plain
+from custom_metrics.scoring.responses import INTERRUPTED, STOP, Response, response_of
 from custom_metrics.text import encodable
 
 # Arguments that leave the responses as they are. Any other, also one that we do not know, makes another model.
@@ -65,21 +65,21 @@ def identity_of(arguments: Mapping[str, Any]) -> str:
 #
 # lm-eval's back ends report through callbacks, so results go to a callback too. To yield them would take a thread.
 
-Deliver = Callable[[list[tuple[Request, Result]]], None]
+Deliver = Callable[[list[tuple[Request, Generation]]], None]
 
 
 class Halt(BaseException):
     """Ends a run with this message. It is no Exception, which lm-eval would answer by sending the request again."""
 
 
-def _is_interrupted(result: Result) -> bool:
+def _is_interrupted(result: Generation) -> bool:
     return isinstance(result, Response) and result.finish_reason == INTERRUPTED
 
 
 class Call:
     """Stands in as the model's cache hook, which hears of each finished text with its prompt and settings.
 
-    Just before that, a tap has noted the whole result.
+    Just before that, a patch has noted the whole result.
     """
 
     def __init__(
@@ -87,8 +87,8 @@ class Call:
     ) -> None:
         self.requests, self._deliver, self._divided = requests, deliver, divided
         self.settings = requests[0].settings
-        self._noted: deque[tuple[Result, int | None]] = deque()
-        self.results: dict[Request, Result] = {}
+        self._noted: deque[tuple[Generation, int | None]] = deque()
+        self.results: dict[Request, Generation] = {}
         self._texts: set[str] = set()
 
     @cached_property
@@ -103,13 +103,13 @@ class Call:
     def divided(self, response: Response) -> Response:
         return self._divided(response, self.settings)
 
-    def note(self, result: Result, tokens_read: int | None = None) -> None:
+    def note(self, result: Generation, tokens_read: int | None = None) -> None:
         """`tokens_read` is the server's count for the prompt."""
         self._noted.append((result, tokens_read))
 
     def add_partial(self, request_type: str, arguments: Any, text: object) -> None:
-        result, tokens_read = self._noted.popleft() if self._noted else (plain(text), None)
-        self._texts.add(plain(text).text)
+        result, tokens_read = self._noted.popleft() if self._noted else (response_of(text), None)
+        self._texts.add(response_of(text).text)
         if queue := self._waiting[str(arguments[0]), arguments[1].get("seed")]:
             request = queue.popleft()
             if tokens_read and request.options.check_prompt_tokens:
@@ -125,33 +125,33 @@ class Call:
         if interrupted := sum(map(_is_interrupted, self.results.values())):  # only now, so that the others are kept
             raise Halt(f"The engine interrupted {counted(interrupted, 'request')}, and nothing was scored.")
         all_reported = all(request in self.results for request in self.requests)
-        corrections: list[tuple[Request, Result]] = []
+        corrections: list[tuple[Request, Generation]] = []
         for request, text in zip(self.requests, texts, strict=True):
-            reported, returned = self.results.get(request), plain(text)
+            reported, returned = self.results.get(request), response_of(text)
             if reported is None:
                 corrections.append((request, returned))
             elif isinstance(reported, TooLong) or reported.text == returned.text:
                 continue
-            elif not all_reported:  # the report may have been for another draw on this prompt
+            elif not all_reported:  # the report may have been for another rollout on this prompt
                 corrections.append((request, returned))
             elif returned.text not in self._texts:
                 corrections.append((request, self.divided(reported)._replace(text=returned.text)))
         self._deliver(corrections)
 
 
-Taps = AbstractContextManager[None]
+Patches = AbstractContextManager[None]
 
 
 class Unsupported(Exception):
     """Says why a model must run on lm-eval's own path."""
 
 
-class Draw(Instance):  # type: ignore[misc]
+class OurInstance(Instance):  # type: ignore[misc]
     """One of our requests, as lm-eval takes it."""
 
     def __init__(self, request: Request, *, with_seed: bool = True) -> None:
         place = request.task, request.doc_id, 1
-        super().__init__("generate_until", request.doc, request.arguments(with_seed=with_seed), request.draw, place)
+        super().__init__("generate_until", request.doc, request.arguments(with_seed=with_seed), request.rollout, place)
         self.request = request
 
 
@@ -163,7 +163,7 @@ def name_from(weights: object, *variants: object) -> str | None:
 
 
 def _alike(requests: list[Request]) -> list[list[Request]]:
-    """Requests that one set of taps can serve."""
+    """Requests that one set of patches can serve."""
     groups: dict[str, list[Request]] = {}
     traits: dict[str, str] = {}  # by task
     for request in requests:
@@ -174,7 +174,7 @@ def _alike(requests: list[Request]) -> list[list[Request]]:
 
 
 class Backend:
-    is_local = False  # whether the taps see every response of the engine itself
+    is_local = False  # whether the patches see every response of the engine itself
     is_batched = False  # whether several prompts are sampled together, under one seed
 
     def __init__(self, lm: Any) -> None:
@@ -203,14 +203,14 @@ class Backend:
 
         return int(self.lm.all_gather(torch.tensor(number, device=self.lm.device))[0])
 
-    def window(self) -> Window:
+    def window(self) -> ContextWindow:
         if self.is_local:
             private(self.lm, "max_length")  # stops the run if it has gone, or prompts would go unchecked
         try:
             size = self.lm.max_length
         except (AttributeError, NotImplementedError):
             size = None
-        return Window(
+        return ContextWindow(
             size=size if isinstance(size, int) and size > 0 else None,
             tokens_in=self._count if hasattr(self.lm, "tok_encode") else None,
             holds_response=getattr(self.lm, "backend", None) != "seq2seq",
@@ -239,7 +239,7 @@ class Backend:
         """What is saved beside the response that has just finished."""
         return {}
 
-    def accepts(self, request: Request, entry: Entry) -> bool:
+    def accepts(self, request: Request, entry: Cached) -> bool:
         """Whether a cached response can stand for a fresh one."""
         return True
 
@@ -249,15 +249,15 @@ class Backend:
 
     def _generate_alike(self, requests: list[Request], deliver: Deliver) -> None:
         call = Call(requests, deliver, self.divided)
-        with self._taps(call), replaced(self.lm, cache_hook=call):
-            call.finish(self.lm.generate_until(self._draws(call)))
+        with self._patches(call), replaced(self.lm, cache_hook=call):
+            call.finish(self.lm.generate_until(self._instances(call)))
         if self.is_local and not call.results:
             log.warning("This back end did not show its tokens, so `truncated` and `response_tokens` are unknown.")
 
-    def _draws(self, call: Call) -> list[Draw]:
-        return [Draw(request) for request in call.requests]
+    def _instances(self, call: Call) -> list[OurInstance]:
+        return [OurInstance(request) for request in call.requests]
 
-    def _taps(self, call: Call) -> Taps:
+    def _patches(self, call: Call) -> Patches:
         return nullcontext()
 
     def divided(self, response: Response, settings: Settings) -> Response:

@@ -32,7 +32,7 @@ BLOCK = 256  # tokens of the vocabulary, for sampling
 
 
 @dataclass(eq=False)
-class Row:
+class BatchRow:
     request: Request
     prompt: Any  # a tensor of tokens, which the rollouts of a problem share
     written: list[int] = field(default_factory=list)
@@ -90,7 +90,7 @@ class Batch:
 
     logits: Any
 
-    def __init__(self, model: Any, device: Any, rows: list[Row], prefill_tokens: int) -> None:
+    def __init__(self, model: Any, device: Any, rows: list[BatchRow], prefill_tokens: int) -> None:
         """Prefills the rows: equal ones only once, and long ones in pieces."""
         self.rows = list(rows)
         self._model, self._device = model, device
@@ -128,7 +128,7 @@ class Batch:
         self.cache.reorder_cache(index)
         self.tokens, self._padding = self.tokens[index], self._padding[index]
 
-    def drop(self, leaving: set[Row]) -> None:
+    def drop(self, leaving: set[BatchRow]) -> None:
         """The last rows take the free places, so that the others' keys and values need not move."""
         places = list(range(len(self.rows)))
         for place in reversed(range(len(self.rows))):
@@ -151,7 +151,7 @@ def _cache_keyword(model: Any) -> str:
     return "cache" if "cache" in inspect.signature(inner.forward).parameters else "past_key_values"
 
 
-def _padded(row: Row, width: int) -> Any:
+def _padded(row: BatchRow, width: int) -> Any:
     """With its own first token, since a repetition penalty would count any other."""
     padding = row.prompt[:1].repeat(width - len(row))
     return torch.cat([padding, row.prompt, torch.tensor(row.written, dtype=torch.long)])
@@ -188,7 +188,7 @@ class Sampler:
         return list((_sampled(scores, batch.rows) if self._is_sampled else tokens).tolist())
 
 
-def _sampled(scores: Any, rows: list[Row]) -> Any:
+def _sampled(scores: Any, rows: list[BatchRow]) -> Any:
     """By Gumbel-max, which rounding errors seldom sway. Picking a block first takes far fewer random numbers."""
     padded = torch.nn.functional.pad(scores, (0, -scores.shape[1] % BLOCK), value=-torch.inf)
     blocks = padded.view(len(rows), -1, BLOCK)
@@ -221,10 +221,10 @@ def free_bytes(device: Any) -> int:
     return int(free)
 
 
-def _trial(model: Any, device: Any, row: Row) -> Batch:
+def _trial(model: Any, device: Any, row: BatchRow) -> Batch:
     """A row must get the same scores in a batch as alone, even if its first piece is all padding."""
     tokens = row.prompt.repeat(8)[:8]
-    long, short = Row(row.request, tokens), Row(row.request, tokens[:2])
+    long, short = BatchRow(row.request, tokens), BatchRow(row.request, tokens[:2])
     try:
         batch = Batch(model, device, [long, short], prefill_tokens=6)
         batch.drop({long})
@@ -267,14 +267,14 @@ class Scheduler:
         self,
         model: Any,
         device: Any,
-        rows: list[Row],
+        rows: list[BatchRow],
         most_rows: int | None,
-        deliver_if_finished: Callable[[Row], bool],
+        deliver_if_finished: Callable[[BatchRow], bool],
     ) -> None:
         """Raises Unsupported."""
         self._model, self._device, self._deliver_if_finished = model, device, deliver_if_finished
         self._waiting = list(rows)
-        self._in_flight: list[Row] = []  # the shortest first
+        self._in_flight: list[BatchRow] = []  # the shortest first
         self._token_limit = rows[0].request.settings["max_gen_toks"]
         self._most_rows = most_rows or MOST_ROWS[device.type]
         self._prefill_tokens = MOST_PREFILL_TOKENS
@@ -283,7 +283,7 @@ class Scheduler:
         # Rounded, so that a little more or less free memory makes the same batches, and the same rounding errors.
         self._memory = 2.0 ** math.floor(math.log2(self._free * MEMORY_SHARE))
 
-    def _next_rows(self) -> list[Row]:
+    def _next_rows(self) -> list[BatchRow]:
         """The shortest, as many as fit with room to grow."""
         self._waiting.sort(key=len)
         rows = self._waiting[:1]
@@ -336,7 +336,7 @@ class Scheduler:
                 batch.drop(leaving)
             batch.advance()
 
-    def _shrink(self, rows: list[Row], *, in_prefill: bool) -> None:
+    def _shrink(self, rows: list[BatchRow], *, in_prefill: bool) -> None:
         """After a batch that started with these rows has run out of memory."""
         if len(rows) == 1 and self._prefill_tokens == FEWEST_PREFILL_TOKENS:
             raise self._too_large(rows[0]) from None
@@ -346,7 +346,7 @@ class Scheduler:
             self._memory = min(self._memory, self._footprint.of(len(rows), max(map(len, rows)))) * 0.75
         log.warning(f"Out of memory with a batch of {len(rows)}. Its responses go on in smaller steps.")
 
-    def _too_large(self, row: Row) -> UsageError:
+    def _too_large(self, row: BatchRow) -> UsageError:
         return UsageError(
             f"{row.request.task}: row {row.request.doc_id} alone does not fit in the memory of {self._device}, with "
             f"{len(row.prompt):,} tokens of prompt and {len(row.written):,} of response. Use a smaller dtype or "

@@ -18,7 +18,7 @@ from custom_metrics.harness.backends.base import (
     identity_of,
     name_from,
 )
-from custom_metrics.harness.cache import Entry
+from custom_metrics.harness.cache import Cached
 from custom_metrics.harness.internals import private, replaced
 from custom_metrics.harness.requests import NEUTRAL, Request, Settings
 from custom_metrics.messages import UsageError, log
@@ -118,7 +118,7 @@ class HuggingFace(Backend):
     def account(self, request: Request, dropped: list[str]) -> dict[str, Any]:
         return super().account(request, dropped) | {"end_tokens": sorted(self._end_tokens())}
 
-    def accepts(self, request: Request, entry: Entry) -> bool:
+    def accepts(self, request: Request, entry: Cached) -> bool:
         """Earlier releases let transformers and the checkpoint add settings, and cached models in memory."""
         if not entry.is_old:
             return True
@@ -177,14 +177,14 @@ class HuggingFace(Backend):
     def _generate_continuously(self, requests: list[Request], deliver: Deliver) -> None:
         import torch
 
-        from custom_metrics.harness.backends.batching import Bar, Row, Sampler, Scheduler
+        from custom_metrics.harness.backends.batching import Bar, BatchRow, Sampler, Scheduler
 
         lm, settings = self.lm, _for_transformers(requests[0].arguments()[1])
         tokens_of = {prompt: lm.tok_batch_encode([prompt])[0][0] for prompt in {request.prompt for request in requests}}
-        rows = [Row(request, tokens_of[request.prompt]) for request in dict.fromkeys(requests)]
+        rows = [BatchRow(request, tokens_of[request.prompt]) for request in dict.fromkeys(requests)]
         has_finished = self._end_test(settings)
 
-        def deliver_if_finished(row: Row) -> bool:
+        def deliver_if_finished(row: BatchRow) -> bool:
             if not has_finished(row.written):
                 return False
             deliver([(row.request, self._response(row.written, settings))])
@@ -218,7 +218,7 @@ class HuggingFace(Backend):
         return has_finished
 
     @contextmanager
-    def _taps(self, call: Call) -> Iterator[None]:
+    def _patches(self, call: Call) -> Iterator[None]:
         import torch
         from transformers import GenerationConfig
 

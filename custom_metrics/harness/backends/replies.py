@@ -33,7 +33,7 @@ _WINDOW = re.compile(
     r"(?:(?:context[ _](?:length|size|window)|model[ _]len(?:gth)?)(?: is| of|=)[a-z_ =]{0,20}|must be <= )(\d{1,9})",
     re.I,
 )
-_BUDGET = re.compile(r"max_?(?:completion_?|new_?|output_?)?tokens", re.I)
+_TOKEN_LIMIT = re.compile(r"max_?(?:completion_?|new_?|output_?)?tokens", re.I)
 # "max_tokens is too large", "the valid range of max_tokens is [1, 8192]"
 _TOO_MUCH = re.compile(r"too (?:large|high|big)|range|at most|exceed|greater than|less than|maximum", re.I)
 _PROMPT_LENGTH = re.compile(r"(?:prompt|input) (?:length|tokens)", re.I)
@@ -79,14 +79,14 @@ class ServerError(Exception):
             return False
         return bool(self.window()) or not _BUSY.search(self._words)
 
-    def blames_the_budget(self, budget: int) -> bool:
-        """Whether no prompt, however short, would be taken with this budget."""
+    def blames_the_token_limit(self, token_limit: int) -> bool:
+        """Whether no prompt, however short, would be taken with this token limit."""
         if not self._is_about_the_request():
             return False
-        names_field = bool(_BUDGET.search(self._words))
+        names_field = bool(_TOKEN_LIMIT.search(self._words))
         if window := self.window():
-            names_number = bool(re.search(rf"\b{budget}\b", _WINDOW.sub("", self._words)))
-            return budget >= window and (names_field or names_number)
+            names_number = bool(re.search(rf"\b{token_limit}\b", _WINDOW.sub("", self._words)))
+            return token_limit >= window and (names_field or names_number)
         return names_field and bool(_TOO_MUCH.search(self._words)) and not _PROMPT_LENGTH.search(self._words)
 
     def blames_the_prompt(self) -> bool:
