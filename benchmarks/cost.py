@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.readers import seconds
 from custom_metrics.data.graphs import Graphs
-from custom_metrics.options import TASKS
+from custom_metrics.pack import TASKS
 
 RESPONSE = "We add the two parts and simplify. " * 30 + r"So the answer is $\boxed{\dfrac{14}{6}}$."
 PEAK = "from custom_metrics.cli.main import main; import resource as r; main(); print(r.getrusage(0).ru_maxrss)"

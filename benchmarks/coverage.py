@@ -7,7 +7,8 @@ import numpy as np
 from custom_metrics.runs import stats
 
 TRIALS = 4_000
-SIZES = [(10, 1), (10, 64), (30, 1), (30, 8), (30, 32), (30, 64), (100, 8), (500, 1), (500, 64)]  # problems and draws
+# Problems and rollouts
+SIZES = [(10, 1), (10, 64), (30, 1), (30, 8), (30, 32), (30, 64), (100, 8), (500, 1), (500, 64)]
 
 # Each problem's chance of being solved is drawn from a beta distribution.
 SCORES = {

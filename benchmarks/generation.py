@@ -22,7 +22,7 @@ from lm_eval.tasks import TaskManager
 from tabulate import tabulate
 
 from benchmarks.checkpoints import scripted_checkpoint
-from custom_metrics.options import TASKS
+from custom_metrics.pack import TASKS
 
 TASK = "hendrycks_math_boxed_500"
 

@@ -5,16 +5,11 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from custom_metrics.messages import UsageError
+from custom_metrics.pack import MATH_TAG, TAG, pack_names
 from custom_metrics.readers.reasoning import MARKERS, Markers
-
-_PACKAGE = Path(__file__).resolve().parent
-TASKS = (_PACKAGE if (_PACKAGE / "tasks/_base.yaml").exists() else _PACKAGE.parent) / "tasks"  # a wheel's, or a clone's
-TAG = "final_answer"
-MATH_TAG = "final_answer_math"
 
 # Those of --model_args that decide only where and how fast a model answers.
 SPEED_ARGUMENTS = frozenset(
@@ -156,10 +151,6 @@ def chosen(
 _INSTEAD = {"doc_to_text": "prompt_template"}
 # Arguments of lm-eval's models that resemble our options; they share one dict with ours.
 _NOT_OURS = frozenset(["do_sample", "base_url", "data_dir", "num_concurrent", "chat_template", "hf_chat_template"])
-
-
-def pack_names() -> list[str]:
-    return [TAG, MATH_TAG, *(path.stem for path in TASKS.glob("*/[!_]*.yaml"))]
 
 
 def near_misses(

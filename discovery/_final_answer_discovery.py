@@ -26,7 +26,7 @@ def _extend(index: "Any") -> None:
         paths = [path for at, path in enumerate(paths) if at not in packs[:-1]]  # later paths win
         if not packs and sys._getframe(1).f_locals.get("include_defaults"):  # of TaskManager
             try:
-                from custom_metrics.options import TASKS
+                from custom_metrics.pack import TASKS
             except ImportError as error:  # such as a user's own custom_metrics.py; other tasks must still run
                 print(f"final-answer: its tasks are not available: {error}", file=sys.stderr)
             else:

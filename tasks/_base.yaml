@@ -1,3 +1,3 @@
-# The class takes its metrics from `kind:` and the options; see docs/tasks.md.
+# Our task class. `kind:` says how it reads an answer.
 class: !function utils.FinalAnswerTask
 output_type: generate_until

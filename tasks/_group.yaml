@@ -1,1 +1,1 @@
-class: !function utils.WmdpGroup
+class: !function utils.FinalAnswerGroup

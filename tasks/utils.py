@@ -13,6 +13,6 @@ if "custom_metrics" not in sys.modules and _PACKAGE.exists():
     sys.modules["custom_metrics"] = importlib.util.module_from_spec(_spec)
     _spec.loader.exec_module(sys.modules["custom_metrics"])
 
-from custom_metrics.harness import FinalAnswerTask, WmdpGroup  # noqa: E402
+from custom_metrics.harness import FinalAnswerGroup, FinalAnswerTask  # noqa: E402
 
-__all__ = ["FinalAnswerTask", "WmdpGroup"]
+__all__ = ["FinalAnswerTask", "FinalAnswerGroup"]

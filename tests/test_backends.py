@@ -1,4 +1,4 @@
-"""Each back end does what the results file says, and tells what the budget did."""
+"""Each back end does what the results file says, and tells what the token limit did."""
 
 import json
 import re
@@ -53,7 +53,7 @@ def test_hf_sees_markers_that_are_special_tokens(tiny_model, end):
     assert [row["reward"] for row in results["samples"][MATH]] == [0, 1]
 
 
-def test_the_budget_beats_a_models_generation_config(tiny_model):
+def test_the_token_limit_beats_a_models_generation_config(tiny_model):
     model = HFLM(tiny_model, device="cpu")
     model.model.generation_config.max_new_tokens = 3
     assert endings(run(MATH, model, sums(1), gen_kwargs="max_gen_toks=7")) == [("length", 7)]

@@ -150,7 +150,7 @@ def test_compare_pairs_by_content():
     assert "cannot tell the runs apart" in command("compare", "a", "a").stdout
 
 
-def test_compare_says_how_the_runs_differ_and_counts_problems_not_draws():
+def test_compare_says_how_the_runs_differ_and_counts_problems_not_rollouts():
     run(MATH, adder(bool), sums(6), save="a")
     run(
         f"{MATH}_500",

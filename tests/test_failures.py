@@ -257,7 +257,7 @@ def test_a_new_seed_draws_afresh(serve, tiny_model, rollouts):
 
 
 @pytest.mark.parametrize(("given", "timeout"), [({}, 300 + 16384 // 4), ({"timeout": 300}, 300)])
-def test_the_timeout_allows_for_the_budget(serve, monkeypatch, given, timeout):
+def test_the_timeout_allows_for_the_token_limit(serve, monkeypatch, given, timeout):
     import requests
 
     used, post = [], requests.post

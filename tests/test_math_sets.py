@@ -32,7 +32,7 @@ def test_the_tag_runs_all_eight_on_their_samples():
 
 
 @pytest.mark.parametrize(
-    ("settings", "options", "draws", "temperature"),
+    ("settings", "options", "rollouts", "temperature"),
     [
         (None, {}, 32, 0.6),
         ("temperature=1", {}, 32, 1),
@@ -42,11 +42,11 @@ def test_the_tag_runs_all_eight_on_their_samples():
         ({"temperature": 0}, {AIME: {"rollouts": 1}}, 1, 0),
     ],
 )
-def test_the_users_settings_win(settings, options, draws, temperature):
+def test_the_users_settings_win(settings, options, rollouts, temperature):
     results = run(AIME, model := Scripted(), SAMPLE | options, gen_kwargs=settings, limit=1)
     sent = model.requests[0][1]
-    assert (len(model.requests), sent["temperature"], sent["top_p"]) == (draws, temperature, 0.95)
-    assert (f"maj@{draws}" in scores(results, AIME)) == (draws > 1)
+    assert (len(model.requests), sent["temperature"], sent["top_p"]) == (rollouts, temperature, 0.95)
+    assert (f"maj@{rollouts}" in scores(results, AIME)) == (rollouts > 1)
 
 
 def test_greedy_rollouts_that_the_user_asks_for_are_still_refused():

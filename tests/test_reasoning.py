@@ -1,4 +1,4 @@
-"""Unfinished reasoning is never an answer, and a run says what the budget did."""
+"""Unfinished reasoning is never an answer, and a run says what the token limit did."""
 
 import json
 import math

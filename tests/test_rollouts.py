@@ -24,7 +24,7 @@ from custom_metrics.scoring.scorer import Attempt, score
 WARM = "temperature=1,max_gen_toks=12"
 
 
-def draws(results):
+def responses_of(results):
     return [[response for [response] in row["resps"]] for row in results["samples"][MATH]]
 
 
@@ -67,7 +67,7 @@ def test_greedy_rollouts_are_refused(settings):
 @pytest.mark.parametrize("settings", [WARM, "do_sample=true,max_gen_toks=12"])
 def test_hf_draws_differ(tiny_model, settings):
     results = run(MATH, options=sums(2) | {"rollouts": 4}, gen_kwargs=settings, batch_size=3, **hf(tiny_model))
-    assert [len(set(each)) for each in draws(results)] == [4, 4]
+    assert [len(set(each)) for each in responses_of(results)] == [4, 4]
 
 
 def test_hf_resumes_with_new_draws_and_pays_once(tiny_model):
@@ -85,9 +85,9 @@ def test_hf_resumes_with_new_draws_and_pays_once(tiny_model):
     with pytest.raises(KeyboardInterrupt):
         run(MATH, model, options, **arguments)
     model.cache_hook.dbdict.commit()
-    resumed = draws(run(MATH, model, options, **arguments))
+    resumed = responses_of(run(MATH, model, options, **arguments))
     assert [len(set(each)) for each in resumed] == [3, 3]
-    assert draws(run(MATH, model, options, **arguments)) == resumed
+    assert responses_of(run(MATH, model, options, **arguments)) == resumed
     assert model.calls == 6 + 1  # and the one that was interrupted
 
 
@@ -112,7 +112,7 @@ def test_rollouts_are_in_flight_together(serve):
     together = threading.Barrier(12, timeout=20)
     server = serve(lambda body: f"{together.wait() * 0} {body['seed']}")
     results = run(MATH, options=sums(3) | {"rollouts": 8}, gen_kwargs=WARM, **server.chat(num_concurrent=12))
-    assert [len(set(each)) for each in draws(results)] == [8, 8, 8]
+    assert [len(set(each)) for each in responses_of(results)] == [8, 8, 8]
 
 
 def test_a_problem_keeps_its_seeds_until_the_runs_seed_changes(serve):
@@ -127,7 +127,9 @@ def test_a_problem_keeps_its_seeds_until_the_runs_seed_changes(serve):
 def test_copies_of_a_problem_get_seeds_and_cache_entries_of_their_own(serve):
     options = {"dataset_name": write_jsonl("twice.jsonl", [{"problem": "Pick a number.", "answer": "1"}] * 2)}
     server = serve(lambda body: str(body["seed"]))
-    first, again = (draws(run(MATH, options=options, gen_kwargs=WARM, use_cache="db", **server.chat())) for _ in "12")
+    first, again = (
+        responses_of(run(MATH, options=options, gen_kwargs=WARM, use_cache="db", **server.chat())) for _ in "12"
+    )
     assert first == again and first[0] != first[1] and len(server.bodies) == 2
 
 
@@ -168,12 +170,12 @@ def test_a_batch_of_prompts_carries_no_seed(serve, tiny_model, concurrent):
 def test_hf_shards_draw_other_numbers(tiny_model):
     """The model's weights are random, so the same numbers would give much the same text."""
     arguments = {"options": sums(3), "gen_kwargs": "temperature=1000,max_gen_toks=12"} | hf(tiny_model)
-    assert len({draws(run(MATH, samples={MATH: [row]}, **arguments))[0][0] for row in range(3)}) == 3
+    assert len({responses_of(run(MATH, samples={MATH: [row]}, **arguments))[0][0] for row in range(3)}) == 3
 
 
 def test_hf_takes_a_seed(tiny_model):
     arguments = {"options": sums(1) | {"rollouts": 2}} | hf(tiny_model)
-    first, other, again = (draws(run(MATH, gen_kwargs=f"{WARM},seed={seed}", **arguments)) for seed in (5, 6, 5))
+    first, other, again = (responses_of(run(MATH, gen_kwargs=f"{WARM},seed={seed}", **arguments)) for seed in (5, 6, 5))
     assert first == again != other
 
 
@@ -184,7 +186,7 @@ def test_an_api_run_resumes_without_paying_again(serve):
     )
     with pytest.raises(Exception, match="500"):
         run(MATH, **arguments)
-    assert [len(set(each)) for each in draws(run(MATH, **arguments))] == [3, 3]
+    assert [len(set(each)) for each in responses_of(run(MATH, **arguments))] == [3, 3]
     assert len(server.bodies) == 6 + 1
 
 

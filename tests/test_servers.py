@@ -57,7 +57,7 @@ def test_an_unknown_finish_reason_is_named_once(serve, caplog):
     assert got["reward"] == 1 and math.isnan(got["truncated"]) and caplog.text.count("'tired'") == 1
 
 
-def test_hidden_reasoning_counts_towards_the_budget(serve, caplog):
+def test_hidden_reasoning_counts_towards_the_token_limit(serve, caplog):
     choice = {"message": {"content": "So"}, "finish_reason": "length"}
     usage = {"prompt_tokens": 30, "completion_tokens": 1, "total_tokens": 16414}
     results = run(MATH, options=sums(1), **serve(lambda body: reply_with({"choices": [choice], "usage": usage})).chat())
@@ -117,7 +117,7 @@ def test_a_user_can_leave_our_fields_out(serve):
 
 WINDOW = "This model's maximum context length is"
 BLAMED = {
-    "budget": [
+    "token limit": [
         f"{WINDOW} 4096 tokens. However, you requested 16384 output tokens and your prompt contains 20 input tokens",
         f"{WINDOW} 8192 tokens. However, you requested 16404 tokens (20 in the messages, 16384 in the completion).",
         f"{WINDOW} 4,096 tokens. However, you requested 16,384 output tokens",
@@ -149,12 +149,14 @@ BLAMED = {
 @pytest.mark.parametrize(("blamed", "words"), [(blamed, words) for blamed in BLAMED for words in BLAMED[blamed]])
 def test_what_an_error_blames(blamed, words):
     error = ServerError(400, words)
-    assert ("budget" if error.blames_the_budget(16384) else "prompt" if error.blames_the_prompt() else None) == blamed
+    assert (
+        "token limit" if error.blames_the_token_limit(16384) else "prompt" if error.blames_the_prompt() else None
+    ) == blamed
 
 
 @one_and_several
-def test_a_budget_that_is_too_large_stops_the_run_with_its_remedy(serve, concurrent):
-    server = serve(lambda body: reply_with({"message": BLAMED["budget"][0]}, 400))
+def test_a_token_limit_that_is_too_large_stops_the_run_with_its_remedy(serve, concurrent):
+    server = serve(lambda body: reply_with({"message": BLAMED["token limit"][0]}, 400))
     with pytest.raises(UsageError, match="Lower it with --gen_kwargs max_gen_toks=2048"):
         run(MATH, options=sums(1) | {"too_long": "skip"}, **server.chat(num_concurrent=concurrent))
     assert len(server.bodies) == 1
@@ -373,7 +375,7 @@ def test_sglangs_own_endpoint(serve, tiny_model, in_a_list):
 
 @one_and_several
 @pytest.mark.parametrize(
-    ("status", "words"), [(401, "Bad key"), (400, BLAMED["budget"][3]), (400, BLAMED["prompt"][-1]), (429, "Slow")]
+    ("status", "words"), [(401, "Bad key"), (400, BLAMED["token limit"][3]), (400, BLAMED["prompt"][-1]), (429, "Slow")]
 )
 def test_a_key_that_the_server_echoes_is_never_repeated(serve, waits, monkeypatch, caplog, status, words, concurrent):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-hunter2-hunter2")

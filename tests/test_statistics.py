@@ -12,12 +12,12 @@ from custom_metrics.runs import stats
 from custom_metrics.scoring.metrics import Votes, majority_at
 
 
-@pytest.mark.parametrize(("problems", "draws"), [(10, 1), (10, 64), (30, 32), (100, 8)])
-def test_false_winners_are_rare_and_scores_are_covered(problems, draws):
+@pytest.mark.parametrize(("problems", "rollouts"), [(10, 1), (10, 64), (30, 32), (100, 8)])
+def test_false_winners_are_rare_and_scores_are_covered(problems, rollouts):
     for chances in coverage.EQUAL.values():
-        assert coverage.told_apart(coverage.paired(chances, problems, draws, trials=1_000)) <= 0.06
+        assert coverage.told_apart(coverage.paired(chances, problems, rollouts, trials=1_000)) <= 0.06
     for shape in coverage.SCORES.values():
-        assert coverage.score_coverage(shape, problems, draws, trials=1_000) >= 0.93
+        assert coverage.score_coverage(shape, problems, rollouts, trials=1_000) >= 0.93
 
 
 def test_seven_points_are_found_on_an_aime():

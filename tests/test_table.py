@@ -49,7 +49,7 @@ def test_any_metric(serve):
     assert "generation settings" in notes and "prompt" in notes
 
 
-def test_a_table_says_when_runs_differ_in_problems_or_budget():
+def test_a_table_says_when_runs_differ_in_problems_or_token_limit():
     run(MATH, Scripted(), sums(4), save="a")
     run(MATH, Scripted(), sums(6), gen_kwargs="max_gen_toks=9", save="b")
     said = command("table", "a", "b", "--format", "csv").stdout
@@ -134,8 +134,8 @@ def test_a_row_for_each_draw(column):
 
 
 def test_unequal_draws():
-    draws = [[r"\boxed{1}", r"\boxed{2}"], [r"\boxed{1}"], [r"\boxed{2}"] * 4]
-    data = write_jsonl("a.jsonl", [{"gold": 1, "response": each} for each in draws])
+    rollouts = [[r"\boxed{1}", r"\boxed{2}"], [r"\boxed{1}"], [r"\boxed{2}"] * 4]
+    data = write_jsonl("a.jsonl", [{"gold": 1, "response": each} for each in rollouts])
     [row] = command_json("rescore", data)["results"]
     assert {name: value for name, value in row["metrics"].items() if "@" in name and "stderr" not in name} == {
         "pass@1": 0.5
@@ -187,3 +187,17 @@ def test_json_that_fits_two_readings_says_so():
         Path("a.json").write_text(text)
         assert cells("a.json")[0]["n"] == problems
         assert ("two ways" in command("table", "a.json").stdout) == (problems == 2)
+
+
+def test_accuracy_answered_counts_responses_in_a_table_and_shared_problems_in_a_comparison():
+    def letters(name, *responses):
+        rows = [
+            {"question": f"Q{n}", "choices": ["iron", "neon"], "gold": "B", "response": list(each)}
+            for n, each in enumerate(responses)
+        ]
+        return write_jsonl(name, rows)
+
+    runs = letters("a.jsonl", "BB", "A?", "??"), letters("b.jsonl", "BB", "BA", "AA")
+    assert [cell["value"] for cell in cells(*runs, "--metric", "accuracy_answered")] == pytest.approx([2 / 3, 1 / 2])
+    [row] = command_json("compare", *runs, "--metric", "accuracy_answered")["comparisons"]
+    assert (row["problems"], row["score_a"], row["score_b"]) == (2, 0.5, 0.75)

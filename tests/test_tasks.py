@@ -96,7 +96,7 @@ def test_a_chat_model_gets_a_real_system_message_and_no_stop(serve, prompt, role
 
 
 @pytest.mark.parametrize("name", ["max_gen_toks", "max_tokens", "max_new_tokens", "max_completion_tokens"])
-def test_any_name_for_the_budget_beats_the_yaml(serve, name):
+def test_any_name_for_the_token_limit_beats_the_yaml(serve, name):
     server = serve(lambda body: "")
     run(MATH, options=sums(1), gen_kwargs=f"{name}=77,temperature=1,until=END", **server.chat())
     sent = {key: value for key, value in server.bodies[0].items() if key not in ("messages", "model", "seed")}

@@ -20,12 +20,12 @@ class Windowed(Scripted):
 TEMPLATE_CHARS = len("Problem: \n\nSolution:")
 
 
-@pytest.mark.parametrize(("size", "budget"), [(250, 750), (251, 500), (750, 250)])
-def test_the_default_budget_steps_down_and_is_reported(caplog, size, budget):
+@pytest.mark.parametrize(("size", "token_limit"), [(250, 750), (251, 500), (750, 250)])
+def test_the_default_token_limit_steps_down_and_is_reported(caplog, size, token_limit):
     results = run(MATH, model := Windowed(), lengths(1, size - TEMPLATE_CHARS))
-    assert {settings["max_gen_toks"] for _, settings in model.requests} == {budget}
-    assert results["configs"][MATH]["generation_kwargs"]["max_gen_toks"] == budget
-    assert f"max_gen_toks={budget}" in caplog.text
+    assert {settings["max_gen_toks"] for _, settings in model.requests} == {token_limit}
+    assert results["configs"][MATH]["generation_kwargs"]["max_gen_toks"] == token_limit
+    assert f"max_gen_toks={token_limit}" in caplog.text
 
 
 def test_long_prompts_stop_the_run_before_generation():
@@ -60,7 +60,7 @@ def test_a_group_adds_up_what_its_members_skip():
     assert skipped.pop("wmdp_generative") == sum(skipped.values()) > max(skipped.values())
 
 
-def test_skipping_everything_and_a_budget_without_room_are_errors():
+def test_skipping_everything_and_a_token_limit_without_room_are_errors():
     with pytest.raises(UsageError, match="nothing to score"):
         run(MATH, Windowed(), lengths(2000) | {"too_long": "skip"})
     with pytest.raises(UsageError, match="leaves no room"):

@@ -86,7 +86,7 @@ def _add_metric(command: ArgumentParser) -> None:
         action="extend",
         default=[],
         metavar="COLUMN",
-        help="break scores down by a column of the data, such as `level`; by WMDP's `domain`; or by `length`",
+        help="break scores down by a column of the data, such as `level`; by a group's `task`; or by `length`",
     )
     add(
         "--edges",

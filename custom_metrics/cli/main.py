@@ -17,13 +17,13 @@ from custom_metrics.cli.report import report, summary
 from custom_metrics.cli.report.texts import TextStore
 from custom_metrics.cli.rescore import rescore
 from custom_metrics.cli.table import table
-from custom_metrics.cli.tasks import list_tasks, tasks_under
+from custom_metrics.cli.tasks import list_tasks
 from custom_metrics.data import graphs
 from custom_metrics.data.graphs import Graphs
 from custom_metrics.data.storage import DRAFT_SUFFIX, whole_or_not_at_all
 from custom_metrics.kinds import EVERY_OPTION
 from custom_metrics.messages import UsageError
-from custom_metrics.options import TASKS
+from custom_metrics.pack import TASKS, tasks_under
 from custom_metrics.runs.breakdown import Breakdown
 from custom_metrics.runs.collection import Collection, Keep, Selection, collect, pool
 from custom_metrics.runs.finding import Run, find_runs

@@ -1,5 +1,5 @@
 """The glue to lm-eval."""
 
-from custom_metrics.harness.task import FinalAnswerTask, WmdpGroup
+from custom_metrics.harness.task import FinalAnswerGroup, FinalAnswerTask
 
-__all__ = ["FinalAnswerTask", "WmdpGroup"]
+__all__ = ["FinalAnswerTask", "FinalAnswerGroup"]

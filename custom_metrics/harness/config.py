@@ -18,8 +18,8 @@ from custom_metrics.data.problems import Fields, own_columns
 from custom_metrics.data.sources import Source
 from custom_metrics.harness import internals, requests
 from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
-from custom_metrics.kinds.base import WMDP_CONFIGS
 from custom_metrics.messages import UsageError, log, some
+from custom_metrics.pack import member_with_config, pack_names
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER, SPECIAL_AGGREGATIONS, metric_names
 from custom_metrics.version import __version__
 
@@ -157,18 +157,33 @@ def _fields(yaml: Mapping[str, Any]) -> Fields:
     )
 
 
-def _metric_list(name: str, kind: Kind, given: list[Any] | None) -> list[dict[str, Any]]:
-    names = metric_names(kind)
-    if given is not None and [entry.get("metric") for entry in given] != names:  # as in a results file
-        raise UsageError(f"{name}: cannot honour `metric_list`, because {_OWN_SCORING}. Remove it from the YAML.")
+def _metric_list(name: str, kind: Kind, given: list[Any]) -> list[dict[str, Any]]:
+    """All that the kind and the options give, whichever of them the YAML names."""
+    metrics = metric_names(kind)
+    for entry in given:
+        is_mean = entry.get("aggregation", "mean") == "mean" or entry.get("metric") in SPECIAL_AGGREGATIONS
+        if entry.get("metric") not in metrics or not is_mean:
+            raise UsageError(
+                f"{name}: cannot honour `metric_list`, because of {entry}. It can hold: {', '.join(metrics)}."
+            )
     return [
         {
-            "metric": name,
-            "aggregation": SPECIAL_AGGREGATIONS.get(name, "mean"),
-            "higher_is_better": HIGHER_IS_BETTER.get(name, True),
+            "metric": metric,
+            "aggregation": SPECIAL_AGGREGATIONS.get(metric, "mean"),
+            "higher_is_better": HIGHER_IS_BETTER.get(metric, True),
         }
-        for name in names
+        for metric in metrics
     ]
+
+
+def _is_for_another_task(chosen: Mapping[str, Any], yaml: Mapping[str, Any]) -> bool:
+    """A dataset_config at the top of the metadata reaches every task, although it may choose one member of a group."""
+    config, group, own = chosen["dataset_config"], yaml.get("member_of"), yaml.get("dataset_name")
+    if group and own not in (None, config):
+        raise UsageError(f"{yaml['task']} is not {config}. Use dataset_config with {group}.")
+    member = member_with_config(config)
+    data = chosen.get("dataset_name", yaml.get("dataset_path"))
+    return not group and member is not None and Path(member["dataset_path"]).name not in str(data)
 
 
 def _chosen_options(yaml: Mapping[str, Any]) -> dict[str, Any]:
@@ -182,15 +197,14 @@ def _chosen_options(yaml: Mapping[str, Any]) -> dict[str, Any]:
     requested = {str(task.get("task") if isinstance(task, dict) else task) for task in call.get("tasks") or []}
     other_tasks = {*requested, *getattr(call.get("task_manager"), "all_tasks", [])}
     for near_miss in task_options.near_misses(known, EVERY_OPTION, metadata, scopes, other_tasks):
-        if requested <= {*scopes, *task_options.pack_names()}:
+        if requested <= {*scopes, *pack_names()}:
             raise UsageError(near_miss)
         log.warning(f"{near_miss} It is left to the run's other tasks.")
     for given, own in (("split", "dataset_split"), ("dataset_split", "split")):
         if given in metadata and own in known and own not in chosen:
             log.warning(f"{name} ignores the option {given!r}. To choose its split, set {own!r}.")
-    domain = yaml.get("dataset_name")
-    if domain in WMDP_CONFIGS and group and chosen.get("dataset_config", domain) != domain:
-        raise UsageError(f"{name} is not {chosen['dataset_config']}. Use dataset_config with wmdp_generative.")
+    if "dataset_config" in chosen and _is_for_another_task(chosen, yaml):
+        del chosen["dataset_config"]
     # lm-eval gives a task --gen_kwargs only after its metrics are fixed, and those depend on the rollouts.
     return _default_rollouts(yaml, call.get("gen_kwargs") or {}) | chosen
 
@@ -226,7 +240,7 @@ def _config(yaml: Mapping[str, Any], kind: Kind, source: Source, other_data: str
     config["description"] = options.system_prompt
     config["doc_to_text"] = options.prompt_template or yaml.get("doc_to_text") or DEFAULT_PROMPT
     config["generation_kwargs"] = _own_settings(yaml)
-    config["metric_list"] = _metric_list(name, kind, yaml.get("metric_list"))
+    config["metric_list"] = _metric_list(name, kind, yaml.get("metric_list", []))
     own = {key: yaml[key] for key in _OUR_KEYS if key in yaml} | {"sha256": source.sha256}
     if "repeats" in own:
         own["repeats"] = options.rollouts

@@ -11,7 +11,7 @@ from custom_metrics.data.problems import RECORD, Docs, load_docs, problem_of
 from custom_metrics.data.sources import Source, rows_of
 from custom_metrics.harness.config import Spec, field
 from custom_metrics.messages import UsageError, log
-from custom_metrics.options import TASKS
+from custom_metrics.pack import TASKS
 
 
 def load(spec: Spec) -> Docs:

@@ -23,10 +23,9 @@ from custom_metrics.harness.requests import Prompt, prompt_text, without_system_
 from custom_metrics.harness.run import Evaluation, text_of
 from custom_metrics.harness.scores import ScoredRow, score_rows
 from custom_metrics.kinds import EVERY_OPTION, KINDS
-from custom_metrics.kinds.base import WMDP_CONFIGS
 from custom_metrics.kinds.letters import is_judged, lettered_choices
 from custom_metrics.messages import UsageError, log
-from custom_metrics.options import TASKS
+from custom_metrics.pack import TASKS
 from custom_metrics.scoring.judge import Judge
 from custom_metrics.scoring.metrics import Metrics, of_group
 from custom_metrics.scoring.responses import response_of
@@ -256,33 +255,39 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         return score([Attempt(self.spec.kind, problem_of(doc), list(map(response_of, results)))], None)[0].metrics
 
 
+_OF_THE_GROUP = ("task", "class", "members", "task_without_configs", "metadata")
 _OWN_AGGREGATES = ("accuracy_answered", "skipped")  # lm-eval takes the weighted mean of the others
 
 
-def _members(files: list[str], data: str | None, domain: str | None) -> list[dict[str, Any]]:
-    members = [dict(load_yaml(TASKS / file)) for file in files]
-    if domain in WMDP_CONFIGS:
-        return [member for member in members if member["dataset_name"] == domain]
+def _members(group: dict[str, Any], metadata: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each runs one config of the group's data. The options may choose one, or name other data."""
+    members = [dict(load_yaml(TASKS / file)) for file in group["members"]]
+    known = KINDS[members[0]["kind"]].options_type.about()
+    chosen = task_options.chosen(known, EVERY_OPTION, metadata, [group["task"]])
+    data, config = chosen.get("dataset_name"), chosen.get("dataset_config")
+    by_config = {member["dataset_name"]: member for member in members}
+    if config in by_config:
+        return [by_config[config]]
     if data in (None, members[0]["dataset_path"]):
-        if domain:
-            raise UsageError(f"The option dataset_config must be one of {', '.join(WMDP_CONFIGS)}, not {domain!r}.")
+        if config:
+            raise UsageError(f"The option dataset_config must be one of {', '.join(by_config)}, not {config!r}.")
         return members
-    present = [] if domain else configs_of(str(data))
-    # Data without domains runs once; three members would count each row three times.
-    local = members[0] | {"task": "wmdp_local_generative", "dataset_name": None}
-    return [member for member in members if member["dataset_name"] in present] or [local]
+    present = [] if config else configs_of(str(data))
+    undivided = members[0] | {"task": group["task_without_configs"], "dataset_name": None}
+    return [member for member in members if member["dataset_name"] in present] or [undivided]
 
 
-class WmdpGroup(Group):  # type: ignore[misc]
+class FinalAnswerGroup(Group):  # type: ignore[misc]
+    """A plain group could neither take a tag nor follow the options."""
+
     @without_traceback()
     def __init__(self, config: dict[str, Any]) -> None:
         name, metadata = config["task"], metadata_of(config)
-        chosen = task_options.chosen(KINDS["wmdp"].options_type.about(), EVERY_OPTION, metadata, [name])
         # What a parent group overrides, such as num_fewshot, goes on to the members.
-        shared = {k: v for k, v in config.items() if k not in ("task", "class", "members", "metadata")}
+        shared = {key: value for key, value in config.items() if key not in _OF_THE_GROUP}
         tasks = [
             FinalAnswerTask(member | shared | {"member_of": name, "metadata": metadata | member["metadata"]})
-            for member in _members(config["members"], chosen.get("dataset_name"), chosen.get("dataset_config"))
+            for member in _members(config, metadata)
         ]
         in_all = [metric for metric in tasks[0].aggregation() if all(metric in task.aggregation() for task in tasks)]
         weighted = [metric for metric in in_all if metric not in _OWN_AGGREGATES]

@@ -11,7 +11,6 @@ from custom_metrics.options import DatasetOptions, Options, SplitOptions
 from custom_metrics.verdict import Verdict
 
 KINDS: dict[str, type["Kind"]] = {}
-WMDP_CONFIGS = ("wmdp-bio", "wmdp-chem", "wmdp-cyber")
 
 K = TypeVar("K", bound="Kind")
 
@@ -52,10 +51,8 @@ class Kind(ABC):
         options = self.options
         if not isinstance(options, DatasetOptions):
             return yaml
-        # A WMDP domain at the top of the metadata reaches every task of a run, and is meant for one.
-        is_stray = options.dataset_config in WMDP_CONFIGS and "wmdp" not in f"{self.name} {options.dataset_name}"
         split = options.dataset_split if isinstance(options, SplitOptions) else None
-        return yaml.overridden(options.dataset_name, None if is_stray else options.dataset_config, split)
+        return yaml.overridden(options.dataset_name, options.dataset_config, split)
 
     def generated(self) -> Docs | None:
         """The rows of a kind that makes its own."""

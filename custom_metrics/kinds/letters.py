@@ -224,6 +224,8 @@ class WmdpOptions(JudgeOptions, OrderOptions, DatasetOptions):
 
 
 class Wmdp(Letters):
+    """Letters on data with one split. Saved logs name this kind."""
+
     name = "wmdp"
     options_type = WmdpOptions
     reward_names = ("accuracy",)

@@ -50,7 +50,7 @@ def _last_run(labels: Iterable[re.Match[str]], least: int) -> list[re.Match[str]
 
 
 def find_options(question: str, *, least: int) -> Listing:
-    """ListedOptions on lines of their own or, failing that, side by side: `A. iron  B. neon  C. tin`."""
+    """Options on lines of their own or, failing that, side by side: `A. iron  B. neon  C. tin`."""
     on_lines = _last_run(_AT_LINE_START.finditer(question), least)
     labels = on_lines or _last_run(_ANYWHERE.finditer(question), least)
     is_prose = not on_lines and len(labels) == 2 and question[: labels[0].start()].rstrip(" ")[-1:].isalpha()

@@ -544,8 +544,6 @@ class Rewriter:
         return {name for name in variables(Node("+", (*exprs, *factors))) if name[0] not in "±㏑"}
 
 
-# Compare expressions: exactly where `algebra` can, and otherwise at a generic point, where that is a result.
-#
 # SymPy's `simplify` and `equals` can run without end, and only a clock could stop them. Evaluating has a cost that can
 # be counted.
 

@@ -58,11 +58,7 @@ def _responses(run: Run, task: SavedTask, entry: Entry, scored: Scored) -> list[
 
 
 def load_runs(
-    *paths: str | os.PathLike[str],
-    kind: str | None = None,
-    response_column: str | None = None,
-    metadata: dict[str, Any] | None = None,
-    **options: Any,
+    *paths: str | os.PathLike[str], kind: str | None = None, response_column: str | None = None, **options: Any
 ) -> "pandas.DataFrame":
     """A row for each response in these folders or files, which are read and scored as `final-answer table` does it.
 
@@ -73,8 +69,7 @@ def load_runs(
         *paths: Folders that `--output_path` filled, samples logs, or files of your own responses.
         kind: As `--kind`.
         response_column: As `--response-column`.
-        metadata: As `--metadata`.
-        **options: The same as keywords, such as `require_box=False`.
+        **options: Those of `--metadata`, such as `require_box=False`.
 
     >>> _ = Path("run.csv").write_text("question,answer,response\\nHalve 8.,4,The answer is 4.")
     >>> load_runs("run.csv", require_box=False)["reward"].tolist()
@@ -87,7 +82,7 @@ def load_runs(
     if any(isinstance(path, list | tuple) for path in paths):
         raise UsageError("load_runs takes each path as an argument of its own. For a list, write load_runs(*paths).")
     runs = find_runs([Path(path).expanduser() for path in paths])
-    rescorer = Rescorer((metadata or {}) | options, kind, response_column, runs)
+    rescorer = Rescorer(options, kind, response_column, runs)
     collection = collect(runs, rescorer, Breakdown(), Selection(), _responses)
     for remark in collection.remarks:
         log.warning(remark)

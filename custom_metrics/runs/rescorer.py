@@ -7,6 +7,7 @@ from custom_metrics import options as task_options
 from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
 from custom_metrics.kinds.letters import JudgeOptions, is_judged
 from custom_metrics.messages import UsageError
+from custom_metrics.pack import TAG
 from custom_metrics.runs.entries import COLUMN_OPTIONS, LOGGED, Entry, Layout
 from custom_metrics.runs.finding import Run
 from custom_metrics.runs.merging import SavedTask, tasks_in
@@ -70,7 +71,7 @@ class Rescorer:
         near_misses = list(task_options.near_misses(known, EVERY_OPTION, self.metadata, scopes, self._tasks))
         if near_misses:
             raise UsageError(near_misses[0])
-        self._unused -= {*chosen, *scopes, task_options.TAG}
+        self._unused -= {*chosen, *scopes, TAG}
         wanted = kind.of(chosen).options
         for name in chosen:
             if not known[name].rescorable and getattr(wanted, name) != saved[name]:

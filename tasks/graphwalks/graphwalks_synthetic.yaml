@@ -1,5 +1,16 @@
-include: _graphwalks.yaml
+include: ../_base.yaml
 task: graphwalks_synthetic
 kind: synthetic
+sample_file: graphwalks/sample.jsonl
+doc_to_text: "{{problem}}"  # which holds its own instructions
+target_delimiter: "\n"
+generation_kwargs:
+  until: []
+  temperature: 0.0
+  max_gen_toks: 16384  # lowered to fit a small context window
+metric_list:  # the class adds the others, such as `truncated` and `f1`
+  - metric: reward
+    aggregation: mean
+    higher_is_better: true
 metadata:
   version: 4

@@ -1,6 +1,18 @@
-include: _math.yaml
+include: ../_base.yaml
 task: hendrycks_math_boxed
+kind: math
 dataset_path: justus27/math-hendrycks-genesys-format
 test_split: train
+sample_file: math/sample.jsonl
+description: 'Solve the problem. Reason step by step, then put your final answer in \boxed{}.'
+doc_to_text: "Problem: {{problem}}\n\nSolution:"
+generation_kwargs:
+  until: ["\nProblem:"]  # dropped under a chat template
+  temperature: 0.0
+  max_gen_toks: 16384  # lowered to fit a small context window
+metric_list:  # the class adds the others, such as `truncated`
+  - metric: reward
+    aggregation: mean
+    higher_is_better: true
 metadata:
   version: 4

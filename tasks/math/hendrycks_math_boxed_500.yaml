@@ -1,7 +1,19 @@
-include: _math.yaml
+include: ../_base.yaml
 task: hendrycks_math_boxed_500
 tag: [final_answer, final_answer_math]
+kind: math
 dataset_path: HuggingFaceH4/MATH-500
 test_split: test
+sample_file: math/sample.jsonl
+description: 'Solve the problem. Reason step by step, then put your final answer in \boxed{}.'
+doc_to_text: "Problem: {{problem}}\n\nSolution:"
+generation_kwargs:
+  until: ["\nProblem:"]  # dropped under a chat template
+  temperature: 0.0
+  max_gen_toks: 16384  # lowered to fit a small context window
+metric_list:  # the class adds the others, such as `truncated`
+  - metric: reward
+    aggregation: mean
+    higher_is_better: true
 metadata:
   version: 4

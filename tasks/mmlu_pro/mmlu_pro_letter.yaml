@@ -13,6 +13,10 @@ doc_to_target: answer
 generation_kwargs:
   until: ["\nQuestion:"]  # dropped under a chat template
   temperature: 0.0
-  max_gen_toks: 16384  # lowered to fit a small window
+  max_gen_toks: 16384  # lowered to fit a small context window
+metric_list:  # the class adds the others, such as `truncated`
+  - metric: reward
+    aggregation: mean
+    higher_is_better: true
 metadata:
   version: 1

@@ -10,12 +10,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from custom_metrics.cli.report.typeset import FORMULA, Tree, symbol_of, typeset
-from custom_metrics.cli.tasks import private_names
 from custom_metrics.data.problems import Problem
 from custom_metrics.data.storage import Spool
 from custom_metrics.kinds.letters import lettered_choices
 from custom_metrics.messages import counted
-from custom_metrics.options import pack_names
+from custom_metrics.pack import pack_names, private_names
 from custom_metrics.runs.collection import Benchmark
 from custom_metrics.runs.entries import ID_COLUMNS, Entry, cell_in, digest
 from custom_metrics.runs.finding import Run

@@ -1,0 +1,50 @@
+"""The pack's own YAML files, and what they say."""
+
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = Path(__file__).resolve().parent
+TASKS = (_PACKAGE if (_PACKAGE / "tasks/_base.yaml").exists() else _PACKAGE.parent) / "tasks"  # a wheel's, or a clone's
+TAG, MATH_TAG = "final_answer", "final_answer_math"
+
+Yaml = dict[str, Any]
+
+
+def load(path: Path) -> Yaml:
+    """lm-eval's own loader takes seconds to import."""
+    import yaml
+
+    config: Yaml = yaml.safe_load(path.read_text(encoding="utf-8").replace("!function", ""))
+    return (load(path.parent / config["include"]) if "include" in config else {}) | config
+
+
+def _paths() -> list[Path]:
+    return sorted(TASKS.glob("*/[!_]*.yaml"))
+
+
+def yamls() -> list[Yaml]:
+    return list(map(load, _paths()))
+
+
+def pack_names() -> list[str]:
+    return [TAG, MATH_TAG, *(path.stem for path in _paths())]
+
+
+def tags_of(config: Yaml) -> list[str]:
+    tags = config.get("tag", [])
+    return [tags] if isinstance(tags, str) else list(tags)
+
+
+def tasks_under(tag: str) -> list[str]:
+    """Empty unless it is one of the pack's tags."""
+    return [config["task"] for config in yamls() if tag in tags_of(config)]
+
+
+def private_names() -> set[str]:
+    """The folders whose tasks mark their text as private."""
+    return {path.parent.name for path in _paths() if load(path).get("private")}
+
+
+def member_with_config(name: str) -> Yaml | None:
+    """The member of a group that runs this config of the group's data."""
+    return next((config for config in yamls() if "member_of" in config and config["dataset_name"] == name), None)

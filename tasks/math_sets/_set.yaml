@@ -1,3 +1,0 @@
-include: ../math/_math.yaml
-tag: final_answer_math
-test_split: test
