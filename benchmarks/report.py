@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 from custom_metrics.cli.report.typeset import FORMULA, typeset
 from custom_metrics.data.files import read_rows
 
-QUERIES = ["hexagon", "θ ≤ π", "zebra crossing"]  # a word, symbols, and two words that no response has
+QUERIES = ["triangle", "θ ≤ π", "zebra crossing"]  # a word, symbols, and two words that no response has
 HAS_ANSWERED = """before => {
   const now = document.querySelector("#count").innerText;
   return now !== before && !now.startsWith("Searching");

@@ -31,13 +31,14 @@ function gap(unseen, start, text) {
   return partsWords || isBetween(/\d/, text, start, end) ? " " : "";
 }
 
-// Each step is a pattern and what replaces it.
+// Each step is a pattern and what replaces it. None starts with a lookbehind, which would be tried at every character.
 const FOLDING = [
-  [/\^[ {]{0,3}\\circ\b|(?<=\d)∘/g, () => "°"],  // 90^\circ → 90°
+  [/\^[ {]{0,3}\\circ\b|∘(?<=\d∘)/g, () => "°"],  // 90^\circ → 90°
   [/\\not ?=/g, () => "≠"],
   [/\\mathbb[ {]{0,3}([CNQRZ])\b/g, (_, letter) => NUMBER_SETS[letter]],
-  [/(?<=frac ?\d) ?(?=[\d{])|(?<=frac\{\w{1,9}\})(?=\d)|(?<!binom\{[^{}]{1,20})\}\{/g, () => "/"],  // \frac12 → \frac1/2
-  [/(?<=\d)\\,(?=\d{3})/g, () => ""],  // 1\,000 → 1000
+  [/\d(?<=frac ?\d) ?(?=[\d{])|\}(?<=frac\{\w{1,9}\})(?=\d)/g, top => `${top[0]}/`],  // \frac12 → \frac1/2
+  [/\}\{(?<!binom\{[^{}]{1,20}\}\{)/g, () => "/"],  // \frac{a}{b} → \frac{a/b}
+  [/\\,(?<=\d\\,)(?=\d{3})/g, () => ""],  // 1\,000 → 1000
   [/\\(?:begin|end)\{\w+\*?\}|\\[,;:![\]\\]|\*\*|&(?= ?[=<>\\])/g, () => GONE],  // layout
   [/\\(?:[a-zA-Z]+|\|)/g, command => UNSEEN.test(command) ? GONE : SPELLINGS[command] ?? ` ${command.slice(1)} `],  // \le → ≤
   [new RegExp(`\\b(?:${["sqrt", ...GREEK].join("|")})\\b`, "g"), name => SPELLINGS[`\\${name}`]],  // pi → π
