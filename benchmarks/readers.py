@@ -1,4 +1,9 @@
-"""Accuracy and speed of our readers beside their peers, on labelled cases."""
+"""Accuracy and speed of our readers beside their peers, on a folder of labelled cases.
+
+math.jsonl, math-wider.jsonl, math-unboxed.jsonl    problem, gold, response, correct
+letters.jsonl, letters-wider.jsonl                  choices, response, letter
+nodes.jsonl                                         response, nodes
+"""
 
 import asyncio
 import json
@@ -183,6 +188,6 @@ if __name__ == "__main__":
     for name, measure in files.items():
         print(f"{name}.jsonl")
         if not (path := folder / f"{name}.jsonl").exists():
-            sys.exit(f"{path} is absent. Give a folder of labelled cases as CASES; see docs/benchmarks.md.")
+            sys.exit(f"{path} is absent. Give a folder of labelled cases as CASES; see benchmarks/readers.py.")
         with path.open(encoding="utf-8") as file:
             measure([json.loads(line) for line in file])

@@ -46,7 +46,7 @@ def answer(rng, depth=3):
 
 
 def is_documented(text, problem, a, b):
-    """The double readings of docs/readers.md that can arise among these values."""
+    """The double readings of docs/grading.md that can arise among these values."""
     if (a in LETTERS) != (b in LETTERS):
         letter, value = (a, b) if a in LETTERS else (b, a)
         letter = re.search("[A-C]", letter)[0]

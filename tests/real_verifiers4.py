@@ -17,7 +17,7 @@ from verifiers import v1 as vf
     ],
 )
 def test_the_task_in_the_docs(message, expected):
-    [example] = re.findall(r"```python\n([^`]*vf\.Task[^`]*)```", (ROOT / "docs/rewards.md").read_text())
+    [example] = re.findall(r"```python\n([^`]*vf\.Task[^`]*)```", (ROOT / "docs/extending.md").read_text())
     names = {}
     exec(example, names)
     data = names["MathData"](prompt="What is $7+5$?", answer="12")

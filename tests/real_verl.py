@@ -8,7 +8,7 @@ from verl.trainer.ppo.reward import get_custom_reward_fn
 
 
 def test_the_settings_in_the_docs_load_our_reward():
-    page = (Path(__file__).parents[1] / "docs/rewards.md").read_text()
+    page = (Path(__file__).parents[1] / "docs/extending.md").read_text()
     settings = re.search(r"^reward\.custom.*", page, re.M)[0].split()
     with hydra.initialize_config_module("verl.trainer.config", version_base=None):
         score = get_custom_reward_fn(hydra.compose("ppo_trainer", settings))

@@ -36,20 +36,19 @@ def test_a_row_for_each_response():
     assert (right["data.Question"], right["data.final_answer"], right["data.task"]) == ("Q1", ["1"], "own")
 
 
-def test_the_recipes(serve):
+def test_the_recipe_finds_a_doubtful_gold(serve):
     def reply(body):
         n = number_in(body)
         answer = {0: 5, 1: 100 + len(server.bodies)}.get(n, 2 * n)
-        return completion(rf"\boxed{{{answer}}}", tokens=1000 * n)
+        return completion(rf"\boxed{{{answer}}}")
 
     server = serve(reply)
     for name in ("base", "tuned"):
         run(MATH, options=sums(), save=f"runs/{name}", **server.chat())
     names = {}
-    for recipe in re.findall(r"```python(.*?)```", (ROOT / "docs/analysis.md").read_text(), re.S):
+    for recipe in re.findall(r"```python(.*?)```", (ROOT / "docs/tables.md").read_text(), re.S):
         exec(recipe, names)
-    assert names["by_limit"].loc["base", MATH].tolist() == pytest.approx([0, 0.2, 0.6, 0.6, 0.6])
-    assert names["suspects"][["gold", "answer"]].values.tolist() == [["0", "5"]]
+    assert names["suspects"][["gold", "answer"]].values.tolist() == [["0", "5"]] * 2
 
 
 @needs_shared

@@ -1,4 +1,4 @@
-"""The intervals, on seeded simulations. docs/benchmarks.md has the same with more trials."""
+"""The intervals, on seeded simulations. docs/measurements.md has the same with more trials."""
 
 import itertools
 import random
