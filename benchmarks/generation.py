@@ -77,7 +77,7 @@ class Contest:
         return best
 
     def ours(self, options):
-        """With loading the data, scoring and the journal, which the others are spared."""
+        """With loading the data, scoring and saving responses, which the others are spared."""
         manager = TaskManager(include_path=TASKS, include_defaults=False, metadata=options)
         how = {"apply_chat_template": True, "gen_kwargs": {"max_gen_toks": self.token_limit}}
         rows = lm_eval.simple_evaluate(self.lm, tasks=[TASK], task_manager=manager, **how)["samples"][TASK]

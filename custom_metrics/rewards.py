@@ -23,6 +23,8 @@ from custom_metrics.scoring.scorer import parts_of, read
 from custom_metrics.text import literal_in
 from custom_metrics.verdict import Outcome
 
+__all__ = ["compute_score", "configured", "reward", "trl_reward"]
+
 NAMED_GOLDS = 3  # that cannot be read
 COUNTED_GOLDS = (4, 10, 100, 1_000, 10_000, 100_000)  # after those, only these counts are given
 MIN_UNBOXED = 8  # responses that state an answer outside a box, before they earn a warning
@@ -86,8 +88,6 @@ class Warnings:
 def _meant(keyword: str, settings: Sequence[str]) -> str | None:
     return resembling(keyword, settings, 0.8)
 
-
-__all__ = ["compute_score", "configured", "reward", "trl_reward"]
 
 _OPTIONS = ("use_think", "reasoning_markers", "require_box", "rounded_golds", "scoring", "gold_as")
 _SETTINGS = ("kind", "gold_column", "tokenizer", *_OPTIONS)

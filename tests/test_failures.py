@@ -45,7 +45,7 @@ def cache_in(text):
     return shlex.split(re.findall(r"--use_cache (.*)", text)[-1])[0]
 
 
-def journals():
+def cache_files():
     return list(Path("cache/runs").absolute().glob("*.db"))
 
 
@@ -106,7 +106,7 @@ def test_a_signal_to_the_real_command(serve, name):
     go_on.set()
     assert process.returncode == -getattr(signal, name)
     assert scores(run(MATH, options=sums(), use_cache=cache_in(said), **server.chat()), MATH)["reward"] == 1
-    assert len(server.bodies) == 5 + 1 and len(journals()) == 1
+    assert len(server.bodies) == 5 + 1 and len(cache_files()) == 1
 
 
 def test_many_requests_in_flight_end_on_the_flag(serve):
@@ -115,12 +115,12 @@ def test_many_requests_in_flight_end_on_the_flag(serve):
     assert "Traceback" not in said and "--use_cache" in said.strip().splitlines()[-1]
 
 
-def test_a_finished_run_keeps_its_journal_for_its_owner_alone(serve, caplog):
+def test_a_finished_run_keeps_its_cache_file_for_its_owner_alone(serve, caplog):
     """lm-eval may yet fail to write the results, as it does here, and says so only in its log."""
     Path("file").touch()
     server = serve(right)
     run(MATH, options=sums(2), save="file/out", **server.chat())
-    [file] = journals()
+    [file] = cache_files()
     assert file.stat().st_mode & 0o077 == 0
     got = scores(run(MATH, options=sums(2), use_cache=cache_in(caplog.text), **server.chat()), MATH)
     assert (got["reward"], len(server.bodies)) == (1, 2)
@@ -134,7 +134,7 @@ def test_more_rollouts_need_no_foresight(serve, caplog):
     assert len(server.bodies) == len({body["seed"] for body in server.bodies}) == 64
 
 
-def old_journal(number, days, size=0):
+def old_cache(number, days, size=0):
     file = Path(f"cache/runs/final-answer-2026-01-01-{number:08x}_rank0.db").absolute()
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("a") as opened:
@@ -143,24 +143,24 @@ def old_journal(number, days, size=0):
     return file
 
 
-def test_a_later_run_prunes_journals_by_age_and_size(serve):
+def test_a_later_run_prunes_cache_files_by_age_and_size(serve):
     third = cache.MAX_BYTES // 3
-    files = [old_journal(n, *kind) for n, kind in enumerate([(31,), (9, third), (8, third), (7, third), (0.5, third)])]
+    files = [old_cache(n, *kind) for n, kind in enumerate([(31,), (9, third), (8, third), (7, third), (0.5, third)])]
     own = files[0].with_name("mine_rank0.db")
     shutil.copy2(files[0], own)
     run(MATH, options=sums(1), **serve(right).chat())
     assert [file.exists() for file in files] == [False, False, True, True, True] and own.exists()
 
 
-def test_a_journal_in_use_is_never_pruned(serve):
+def test_a_cache_file_in_use_is_never_pruned(serve):
     def start_another_run(body):
-        old_journal(1, days=99, size=file.stat().st_size)
-        cache.new_journal(2, rank=0)
+        old_cache(1, days=99, size=file.stat().st_size)
+        cache.new_cache_file(2, rank=0)
         return right(body)
 
-    file = old_journal(1, days=99)
+    file = old_cache(1, days=99)
     run(MATH, options=sums(1), use_cache=str(file).removesuffix("_rank0.db"), **serve(start_another_run).chat())
-    cache.new_journal(3, rank=0)
+    cache.new_cache_file(3, rank=0)
     assert file.exists()
 
 
@@ -177,7 +177,7 @@ def test_another_packs_error_costs_none_of_our_responses(serve, caplog, tasks):
     with pytest.raises(ZeroDivisionError):
         run(tasks, options=sums(2), **brittle, **server.chat())
     run(MATH, options=sums(2), use_cache=cache_in(caplog.text), **server.chat())
-    assert len(server.bodies) == 4 and len(SqliteDict(str(journals()[0]))) == 2
+    assert len(server.bodies) == 4 and len(SqliteDict(str(cache_files()[0]))) == 2
 
 
 def test_another_packs_task_samples_as_it_does_alone(tiny_model):
@@ -213,7 +213,7 @@ def test_responses_wait_while_the_disk_is_full(serve, monkeypatch, caplog):
     databases, connect = [], sqlite3.connect
     monkeypatch.setattr(sqlite3, "connect", lambda *a, **how: databases.append(connect(*a, **how)) or databases[-1])
     run(MATH, options=sums(3), **(server := serve(fill_and_free_the_disk)).chat())
-    assert "disk is full" in caplog.text and len(SqliteDict(str(journals()[0]))) == 3
+    assert "disk is full" in caplog.text and len(SqliteDict(str(cache_files()[0]))) == 3
 
 
 def test_ctrl_c_during_the_judge(serve, monkeypatch, caplog):

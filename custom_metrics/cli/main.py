@@ -1,7 +1,6 @@
 """`final-answer`: from its arguments to a command, and from an error to an exit code."""
 
 import argparse
-import json
 import logging
 import os
 import signal
@@ -19,45 +18,16 @@ from custom_metrics.cli.rescore import rescore
 from custom_metrics.cli.table import table
 from custom_metrics.cli.tasks import list_tasks
 from custom_metrics.data import graphs
-from custom_metrics.data.graphs import Graphs
-from custom_metrics.data.storage import DRAFT_SUFFIX, whole_or_not_at_all
+from custom_metrics.data.storage import DRAFT_SUFFIX
 from custom_metrics.kinds import EVERY_OPTION
 from custom_metrics.messages import UsageError
 from custom_metrics.pack import TASKS, tasks_under
 from custom_metrics.runs.breakdown import Breakdown
-from custom_metrics.runs.collection import Collection, Keep, Selection, collect, pool
+from custom_metrics.runs.collection import Collection, Keep, Selection, collect
 from custom_metrics.runs.finding import Run, find_runs
 from custom_metrics.runs.rescorer import Rescorer
+from custom_metrics.runs.seeds import pool
 from custom_metrics.text import one_line
-
-GROUP_CHARS = 4_000_000  # in one Parquet row group, which a reader may hold whole
-
-
-def generate(graphs: Graphs, count: int, output: Path) -> None:
-    from tqdm import tqdm
-
-    suffix = output.suffix.lower()
-    if suffix not in (".jsonl", ".parquet"):
-        raise UsageError(f"Cannot tell the format of {output}. End its name in .jsonl or .parquet.")
-    rows = map(graphs.row, tqdm(range(count), unit=" problems", delay=2, leave=False))
-    with whole_or_not_at_all(output) as draft:
-        if suffix == ".jsonl":
-            with draft.open("w", newline="\n") as file:
-                file.writelines(json.dumps(row) + "\n" for row in rows)
-            return
-        import pyarrow
-        import pyarrow.parquet
-
-        size = GROUP_CHARS // max(graphs.lengths)
-        tables = (
-            pyarrow.Table.from_pylist([next(rows) for _ in range(min(size, count - at))])
-            for at in range(0, count, size)
-        )
-        first = next(tables)
-        with pyarrow.parquet.ParquetWriter(draft, first.schema) as writer:
-            writer.write_table(first)
-            for more in tables:
-                writer.write_table(more)
 
 
 def _breakdown(args: argparse.Namespace) -> Breakdown:
@@ -110,7 +80,7 @@ def _generate(args: argparse.Namespace) -> None:
         raise UsageError(f"--count must be 1 or more, not {args.count}.")
     for name, value in {"graph_seed": args.seed, "graph_chars": args.chars, "graph_depth": args.depth}.items():
         options.check(f"--{name.removeprefix('graph_')}", value, EVERY_OPTION[name])
-    generate(graphs.Graphs(args.seed, args.chars, args.depth, args.problem_type), args.count, args.output)
+    graphs.save(graphs.Graphs(args.seed, args.chars, args.depth, args.problem_type), args.count, args.output)
     _tell_written(args, {"problems": args.count})
 
 

@@ -1,9 +1,12 @@
 """Generate GraphWalks problems. A seed gives the same rows on every machine."""
 
+import json
 import random
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
+from custom_metrics.data.storage import whole_or_not_at_all
 from custom_metrics.messages import UsageError
 
 T = TypeVar("T")
@@ -124,3 +127,34 @@ class Graphs:
             "prompt_chars": len(prompt),
             "problem_type": problem_type,
         }
+
+
+GROUP_CHARS = 4_000_000  # in one Parquet row group, which a reader may hold whole
+
+
+def save(graphs: Graphs, count: int, output: Path) -> None:
+    """For `final-answer generate`."""
+    from tqdm import tqdm
+
+    suffix = output.suffix.lower()
+    if suffix not in (".jsonl", ".parquet"):
+        raise UsageError(f"Cannot tell the format of {output}. End its name in .jsonl or .parquet.")
+    rows = map(graphs.row, tqdm(range(count), unit=" problems", delay=2, leave=False))
+    with whole_or_not_at_all(output) as draft:
+        if suffix == ".jsonl":
+            with draft.open("w", newline="\n") as file:
+                file.writelines(json.dumps(row) + "\n" for row in rows)
+            return
+        import pyarrow
+        import pyarrow.parquet
+
+        size = GROUP_CHARS // max(graphs.lengths)
+        tables = (
+            pyarrow.Table.from_pylist([next(rows) for _ in range(min(size, count - at))])
+            for at in range(0, count, size)
+        )
+        first = next(tables)
+        with pyarrow.parquet.ParquetWriter(draft, first.schema) as writer:
+            writer.write_table(first)
+            for more in tables:
+                writer.write_table(more)

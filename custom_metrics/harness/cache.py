@@ -137,13 +137,13 @@ def _sampled_key_of_release_0_2(request: Request) -> str:
     return _hash("generate_until", request.prompt, settings, request.rollout, seeding.run)
 
 
-# A run without --use_cache saves its responses all the same, in a journal that --use_cache can open.
+# A run without --use_cache saves its responses all the same, in an automatic cache that --use_cache can open.
 #
 # No run deletes its own: lm-eval writes the results after our last step, and may fail to. Later runs prune old ones.
 
 DAY = 24 * 3600  # seconds
-MAX_AGE = 30 * DAY  # since a journal was last used
-MAX_BYTES = 5 * 10**9  # of all journals, beyond which those that were not used for a day go too
+MAX_AGE = 30 * DAY  # since one was last used
+MAX_BYTES = 5 * 10**9  # of them all, beyond which those that were not used for a day go too
 
 _FILES = "final-answer-????-??-??-????????_rank*.db"
 
@@ -167,7 +167,7 @@ def _prune(folder: Path) -> None:
                 os.unlink(lock.lock_file)
 
 
-def new_journal(number: int, rank: int) -> Path | None:
+def new_cache_file(number: int, rank: int) -> Path | None:
     """An empty file that only its owner can read. None if no folder can be written."""
     name = f"final-answer-{time.strftime('%Y-%m-%d')}-{number:08x}_rank{rank}.db"
     for folder in (cache_folder().absolute() / "runs", Path(tempfile.gettempdir())):
@@ -181,7 +181,7 @@ def new_journal(number: int, rank: int) -> Path | None:
 
 @contextmanager
 def in_use(file: Path) -> Iterator[None]:
-    """Keeps a journal from being pruned during the block, and for a day after it."""
+    """Keeps an automatic cache from being pruned during the block, and for a day after it."""
     if not file.match(_FILES):  # the user's own cache, which is never pruned
         yield
         return

@@ -3,74 +3,24 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import jinja2
-from lm_eval import utils
 from lm_eval.config.task import FewshotConfig, TaskConfig
 from lm_eval.tasks._yaml_loader import load_yaml
 
 from custom_metrics import options as task_options
-from custom_metrics.data.columns import Row, plain_name
-from custom_metrics.data.problems import Fields, own_columns
+from custom_metrics.data.columns import Row
+from custom_metrics.data.problems import Fields
 from custom_metrics.data.sources import Source
 from custom_metrics.harness import internals, requests
+from custom_metrics.harness.templates import field
 from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
-from custom_metrics.messages import UsageError, log, some
+from custom_metrics.messages import UsageError, log
 from custom_metrics.pack import member_with_config, pack_names
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER, SPECIAL_AGGREGATIONS, metric_names
 from custom_metrics.version import __version__
-
-# As lm-eval's, except that a null cell is blank.
-_ENVIRONMENT = jinja2.Environment(
-    undefined=jinja2.StrictUndefined, keep_trailing_newline=True, finalize=lambda value: "" if value is None else value
-)
-_ENVIRONMENT.filters.update(utils.env.filters)  # such as regex_replace
-
-
-@cache  # lm-eval compiles a template again for every row
-def _template(source: str) -> Any:
-    template = _ENVIRONMENT.from_string(source)
-    template.globals = dict(template.globals)  # a ChainMap, which every render would copy key by key
-    return template
-
-
-def _rendered(source: str, row: Row) -> Any:
-    try:
-        return _template(source).render({"doc": row} | row)  # doc['Correct Answer'] reaches any name
-    except (TypeError, ValueError, ArithmeticError) as error:  # as from {{problem + 1}}
-        raise jinja2.TemplateError(str(error)) from None
-
-
-def _items(specs: list[Any], row: Row) -> list[Any]:
-    """A list of columns or of templates. In ["yes", "label"], a word that happens to name a column is a word."""
-    if all(isinstance(spec, str) and spec in row for spec in specs):
-        return [row[spec] for spec in specs]
-    return [field(spec, row) if "{{" in str(spec) else spec for spec in specs]
-
-
-def field(spec: Any, row: Row, *, may_be_text: bool = False) -> Any:
-    """`spec` is a column, a template, a function, a list or a constant. A word is a column, unless `may_be_text`."""
-    row = own_columns(row)
-    if isinstance(spec, list):
-        return _items(spec, row)
-    try:
-        if callable(spec):
-            return spec(row)
-        if not isinstance(spec, str):
-            return spec
-        if spec in row or plain_name(spec) in row:
-            return row[spec if spec in row else plain_name(spec)]
-        if spec.isidentifier() and not may_be_text:
-            raise KeyError(spec)
-        return _rendered(spec, row)
-    except (jinja2.TemplateError, KeyError) as error:
-        name = getattr(spec, "__name__", None) or spec[:60]
-        cause = f"{error} is undefined" if isinstance(error, KeyError) else error
-        raise UsageError(f"Cannot fill the template {name!r}: {cause}. The columns are: {some(list(row))}.") from None
-
 
 DEFAULT_PROMPT = "{{problem}}{{lettered_choices}}"
 OWN_KEYS = "final_answer_task"  # in the results file's metadata: the keys below, which lm-eval's config cannot hold

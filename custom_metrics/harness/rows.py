@@ -9,7 +9,8 @@ from typing import Any
 from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import RECORD, Docs, load_docs, problem_of
 from custom_metrics.data.sources import Source, rows_of
-from custom_metrics.harness.config import Spec, field
+from custom_metrics.harness.config import Spec
+from custom_metrics.harness.templates import field
 from custom_metrics.messages import UsageError, log
 from custom_metrics.pack import TASKS
 

@@ -52,7 +52,7 @@ class Diagnosis:
         self.token_limit: int | None = None  # of those responses
         self.strange_reasons: Counter[str] = Counter()
 
-    def add(self, attempt: Attempt, scored: Scored, token_limit: int | None = None) -> None:
+    def add(self, attempt: Attempt, scored: Scored, token_limit: int | None) -> None:
         if len(attempt.responses) > 1 and attempt.kind.for_rollout(attempt.problem, 1) is attempt.problem:
             self.resampled += 1
             if len(set(attempt.responses)) == 1:
@@ -107,7 +107,7 @@ class Diagnosis:
         counts = ", ".join(f"{count:,} {_NAMES[outcome]}" for outcome, count in lost.most_common())
         return f"{lost.total():,} of {total:,} responses hold no answer: {counts}. {'. '.join(remedies)}."
 
-    def warnings(self, *, is_chat: bool = True) -> Iterator[str]:
+    def warnings(self, *, is_chat: bool) -> Iterator[str]:
         total = self.outcomes.total()
         if warning := self._of_answers(is_chat):
             yield warning

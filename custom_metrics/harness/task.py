@@ -14,13 +14,13 @@ from custom_metrics import options as task_options
 from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Docs, problem_of
 from custom_metrics.data.sources import configs_of
-from custom_metrics.harness import config, internals, requests, rows
+from custom_metrics.harness import internals, requests, rows, templates
 from custom_metrics.harness.backends.base import OurInstance
 from custom_metrics.harness.config import build, data_mark, metadata_of
+from custom_metrics.harness.evaluation import Evaluation, text_of
 from custom_metrics.harness.internals import gone, without_traceback
 from custom_metrics.harness.plan import Plan, plan, task_settings
 from custom_metrics.harness.requests import Prompt, prompt_text, without_system_role
-from custom_metrics.harness.run import Evaluation, text_of
 from custom_metrics.harness.scores import ScoredRow, score_rows
 from custom_metrics.kinds import EVERY_OPTION, KINDS
 from custom_metrics.kinds.letters import is_judged, lettered_choices
@@ -50,7 +50,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     def __init__(self, config: dict[str, Any]) -> None:
         self.spec = build(config)
         self._user_settings: requests.Settings = {}
-        self._run: Evaluation | None = None
+        self._evaluation: Evaluation | None = None
         self._plan: Plan | None = None
         self._judge: Judge | None = None
         self._scored: dict[int, ScoredRow] | None = None  # by the identity of the doc
@@ -81,8 +81,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         for entry in config["metric_list"]:  # by name, where lm-eval would paste a function's source
             if entry.get("aggregation", "mean") != "mean":
                 entry["aggregation"] = self.aggregation()[entry["metric"]].__name__
-        if self._plan and self._run and self._run.results:
-            config["metadata"]["final_answer_sent"] = self._run.account(self._plan)
+        if self._plan and self._evaluation and self._evaluation.results:
+            config["metadata"]["final_answer_sent"] = self._evaluation.account(self._plan)
             if self._lacks_system_role:
                 config["metadata"]["final_answer_sent"]["system_role"] = False
         return config
@@ -121,21 +121,21 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         """Templates also get {{problem}} and {{lettered_choices}}, whatever the data calls its columns."""
         problem = problem_of(doc)
         row = doc | {"problem": problem.question, "lettered_choices": lettered_choices(problem)}
-        return str(config.field(doc_to_text or self.config.doc_to_text, row))
+        return str(templates.field(doc_to_text or self.config.doc_to_text, row))
 
     def doc_to_target(self, doc: Row, doc_to_target: Any = None) -> str:
         if doc_to_target is None:
             return self.spec.kind.target(problem_of(doc))
         if doc_to_target is _AS_ASKED:
             return self.spec.kind.example(doc, problem_of(doc))
-        return str(config.field(doc_to_target, doc))
+        return str(templates.field(doc_to_target, doc))
 
     def doc_to_prefix(self, doc: Row) -> str:
         return self.resolve_field(doc, self.config.gen_prefix)
 
     @staticmethod
     def resolve_field(doc: Row, field: Any = None) -> str:
-        return str(config.field(field, doc, may_be_text=True)) if field else ""
+        return str(templates.field(field, doc, may_be_text=True)) if field else ""
 
     def _form_of_examples(self) -> Any:
         own, examples = self.config, self.fewshot_cfg
@@ -180,15 +180,15 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
 
     def _joined(self) -> Evaluation:
         """The first of our tasks in an evaluation starts it for all of them."""
-        if self._run and self._run.awaits(self.spec.name):
-            return self._run
+        if self._evaluation and self._evaluation.awaits(self.spec.name):
+            return self._evaluation
         ours = [
             task for task in (internals.of_evaluate("eval_tasks") or {}).values() if isinstance(task, FinalAnswerTask)
         ] or [self]
-        run = Evaluation([task.spec.name for task in ours], is_users_timeout="timeout" in self.config.metadata)
+        evaluation = Evaluation([task.spec.name for task in ours], is_users_timeout="timeout" in self.config.metadata)
         for task in (self, *ours):
-            task._run = run
-        return run
+            task._evaluation = evaluation
+        return evaluation
 
     @without_traceback()
     def build_all_requests(
@@ -203,14 +203,14 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         """lm-eval's request cache is left out: it ignores options, so it could bring back an old prompt."""
         spec = self.spec
         user = self._user_settings
-        run = self._joined()
+        evaluation = self._joined()
         self._set_prompting(how)
-        run.is_chat = bool(how.get("apply_chat_template"))
+        evaluation.is_chat = bool(how.get("apply_chat_template"))
         self._plan = plan(
             self,
             rows.selected(spec.name, self._docs, limit, samples),
-            run.backend.as_sent(spec.name, task_settings(spec, user, is_chat=run.is_chat), user),
-            run.model(rank, world_size),
+            evaluation.backend.as_sent(spec.name, task_settings(spec, user, is_chat=evaluation.is_chat), user),
+            evaluation.model(rank, world_size),
             user,
         )
         self.config.generation_kwargs = self._plan.settings  # for the results file
@@ -220,7 +220,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         self._instances = [OurInstance(request) for request in self._plan.requests]
         if self.instances is not self._instances:
             raise gone("Task._instances")
-        run.note_built(spec.name, self._plan, list(self.aggregation()))
+        evaluation.note_built(spec.name, self._plan, list(self.aggregation()))
 
     # Scores
 
@@ -230,20 +230,20 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
 
     def apply_filters(self) -> None:
         """This is the one step that sees all responses, so they are scored here."""
-        spec, run, plan = self.spec, self._run, self._plan
-        assert run and plan
-        if run.results:
-            results = [run.results[request] for request in plan.requests]
+        spec, evaluation, plan = self.spec, self._evaluation, self._plan
+        assert evaluation and plan
+        if evaluation.results:
+            results = [evaluation.results[request] for request in plan.requests]
         else:  # outside `lm_eval.evaluate`, the caller has put the texts into the requests
             results = [response_of(instance.resps[0]) for instance in self._instances]
-        dropped = run.notes[spec.name].get("dropped_fields", [])
+        dropped = evaluation.notes[spec.name].get("dropped_fields", [])
         for instance, result in zip(self._instances, results, strict=True):
             for name in dropped:  # the log shows what was in force
                 instance.args[1].pop(name, None)
             instance.resps = [text_of(result)]  # with several processes, padding adds responses to the last request
         super().apply_filters()
-        with run.scoring(spec.name, spec.group or spec.name) as diagnosis:
-            needs_closer = run.closers.conclusion(spec.name)
+        with evaluation.scoring(spec.name, spec.group or spec.name) as diagnosis:
+            needs_closer = evaluation.closers.conclusion(spec.name)
             scored = [] if plan.is_idle else score_rows(spec, plan, results, self._judge, diagnosis, needs_closer)
         self._scored = {id(row.doc): row for row in scored}
 

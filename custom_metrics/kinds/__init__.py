@@ -1,4 +1,4 @@
-"""The kinds that a YAML can name under `kind:`. Each is one file here, and registers itself."""
+"""The kinds that a YAML can name under `kind:`. Each file registers one, with its variants."""
 
 import pkgutil
 from importlib import import_module

@@ -20,7 +20,7 @@ class Kind(ABC):
 
     name: ClassVar[str]
     options_type: ClassVar[type[Options]] = SplitOptions
-    metrics: ClassVar[tuple[str, ...]] = ()  # besides those of every task; means of `Reading.scores`
+    metrics: ClassVar[tuple[str, ...]] = ()  # besides those of every task; means of `Verdict.scores`
     reward_names: ClassVar[tuple[str, ...]] = ()  # the benchmark's own names for `reward`
     has_choices: ClassVar[bool] = False
 

@@ -215,7 +215,7 @@ class Letters(Kind):
 
     def ballots(self, answered: Sequence[tuple[Verdict, Problem]]) -> list[Hashable]:
         """By the option's text, since its letter changes with the order."""
-        return [problem.choices[ascii_uppercase.index(r.answer or "A")] or r.answer for r, problem in answered]
+        return [shown.choices[ascii_uppercase.index(each.answer or "A")] or each.answer for each, shown in answered]
 
 
 @dataclass(frozen=True)

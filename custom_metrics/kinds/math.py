@@ -8,8 +8,8 @@ from custom_metrics.data.problems import Problem, refuse_control_characters
 from custom_metrics.kinds.base import Kind
 from custom_metrics.maths.compare import is_readable
 from custom_metrics.options import FLAG, SplitOptions, option
-from custom_metrics.readers.boxed import bare_gold, boxed_gold, extract_boxed, listed_golds
-from custom_metrics.readers.math import read_math
+from custom_metrics.readers.boxed import extract_boxed
+from custom_metrics.readers.math import bare_gold, boxed_gold, listed_golds, read_math
 from custom_metrics.text import literal_in, text_in
 from custom_metrics.verdict import Verdict
 

@@ -128,7 +128,7 @@ class Notation:
         return any(left.endswith(tuple("$([,")) and right.startswith(tuple("$.?,\\")) for left, right in sides)
 
 
-# Read a problem once, into a record of what it demands of an answer.
+# What its words demand of an answer.
 
 MAX_PROBLEM = 6_000  # characters, from its start and its end
 

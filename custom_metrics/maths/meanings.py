@@ -157,7 +157,7 @@ def general_forms(value: Value, demands: Demands, budget: Budget) -> list[Value]
     return forms
 
 
-# List what one side can mean. It is done before anything is compared, and without a look at the other side.
+# The list itself. Start at `meanings`.
 
 _AMBIGUOUS = re.compile(r"\d(?:,[1-9]\d\d|e[-+]\d)")  # 1,200 and 2e-1
 _ANY_ARGUMENT = Letter("□")

@@ -158,8 +158,6 @@ def equation(sides: list[Tokens], steps: list[Value], signs: list[str], demands:
     raise Unreadable
 
 
-# Parse tokens into a typed value: lists first, then relations, then brackets, then numbers.
-
 _JOINTS = frozenset([",", ";", "and", "or", "\\\\"])
 _SET_OPERATIONS = frozenset([r"\cup", r"\cap", r"\setminus"])
 _CONDITION_WORDS = frozenset(map(Word, ["if", "for", "when", "is"]))

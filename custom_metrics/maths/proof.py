@@ -1,6 +1,6 @@
 """Whether two expressions are equal. Start at `equal`.
 
-It is settled exactly where `exact` can, and otherwise at a generic point, where that is a proof.
+It is settled exactly where `exact` can. Otherwise both are rewritten, and evaluated at a generic point.
 """
 
 import itertools
@@ -180,7 +180,7 @@ def gap_between(a: Expr, b: Expr, point: Point, budget: Budget) -> Any:
             room = run.magnitude + 8
 
 
-# Rewrite expressions so that agreement at one generic point proves them equal.
+# Rewrite expressions so that agreement at one generic point shows them equal.
 #
 # That holds for sums, products, exponentials and sines. It fails for functions with a corner, a step or several
 # branches, so those are replaced:

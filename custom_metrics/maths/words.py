@@ -61,7 +61,7 @@ THEREFORE = WordList("so, therefore, thus, hence, consequently, overall, in conc
 BUT = WordList("but, however")
 
 
-# The English that turns up in answers.
+# Names of numbers, units and other values.
 
 
 def _names(table: str) -> dict[str, str]:

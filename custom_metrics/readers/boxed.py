@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from custom_metrics.maths.words import SCALES
 from custom_metrics.readers.commitment import MAX_BEFORE, Candidate, Firmness
 from custom_metrics.readers.reasoning import after_thinking
-from custom_metrics.text import literal_in
 
 MAX_BOXES = 64  # looked at, from the end
 MAX_BRACES = 25_000  # and backslashes, in all of those boxes together
@@ -163,37 +162,3 @@ def is_only_an_answer(text: str) -> bool:
     """Whether a text is as short as `3/4` or `Paris`, with no box, sentence or working around it."""
     words = re.findall(r"(?<![\\\w{])[A-Za-z]{3,}(?![\w(])", text[:MAX_BLANK])
     return 0 < len(text) <= MAX_BLANK and "\n" not in text and "box" not in text and len(words) <= 1
-
-
-# Find the accepted maths answers in a gold, as data sets store it.
-
-_QUOTED_LIST = re.compile(r"""\s*\[\s*["']""")
-
-
-def listed_golds(cell: Any) -> list[Any]:
-    """`["15625"]` is a list of accepted answers, as in Skywork-OR1. Without quotes, `[1, 2]` is an interval."""
-    if hasattr(cell, "tolist"):
-        cell = cell.tolist()
-    if isinstance(cell, str) and "ground_truth" in cell[:200]:
-        cell = literal_in(cell.strip())
-    elif isinstance(cell, str) and _QUOTED_LIST.match(cell):
-        listed = literal_in(cell.strip())
-        if isinstance(listed, list) and all(isinstance(each, str) for each in listed):
-            cell = listed
-    if isinstance(cell, dict):
-        cell = cell.get("ground_truth")
-    return list(cell) if isinstance(cell, list | tuple) else [cell]
-
-
-def boxed_gold(text: str) -> str | None:
-    """The last box of a worked solution, with those that form a list with it."""
-    boxes = boxes_in(text) if "box" in text else []
-    if not boxes:
-        return None
-    *_, last = boxed_candidates(text, boxes)
-    return last.value or boxes[-1].content
-
-
-def bare_gold(text: str) -> str:
-    """Without the working that stands before a box, or before GSM8K's `####`."""
-    return boxed_gold(text) or text.rpartition("####")[2].strip()

@@ -329,7 +329,7 @@ def _joined(first: Claim[V], second: Claim[V]) -> Claim[V]:
     )
 
 
-def _is_hedge(text: str, first: Claim[V], second: Claim[V]) -> bool:
+def _are_alternatives(text: str, first: Claim[V], second: Claim[V]) -> bool:
     is_loose = Firmness.LOOSE in (first.firmness, second.firmness)
     return is_hedge(text[first.end : second.start], allow_aside=not is_loose)
 
@@ -345,7 +345,7 @@ def _claims(text: str, candidates: Iterable[Candidate[V]]) -> Iterator[Claim[V]]
         if not (candidate := _as_meant(text, found)):
             continue
         claim = Claim((candidate.value,), candidate.start, candidate.end, candidate.firmness)
-        if claims and (_is_inside(claims[-1], claim) or _is_hedge(text, claims[-1], claim)):
+        if claims and (_is_inside(claims[-1], claim) or _are_alternatives(text, claims[-1], claim)):
             claim = _joined(claims.pop(), claim)
         claims.append(claim)
     return (claim for claim in claims if claim.firmness > Firmness.LOOSE)

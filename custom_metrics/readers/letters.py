@@ -313,7 +313,7 @@ def by_text(text: str, options: Choices) -> Iterator[Candidate[str]]:
         yield Candidate(named.pop(), span.start, span.start + len(claim), Firmness.MENTIONED)
 
 
-# Read which option a response committed to.
+# Choose among the statements and the mentions. Start at `parse_letter`.
 
 MAX_CHARS = 24_000  # read, from the start and the end
 MAX_QUESTION = 1_500  # characters from the heading of a question to its options

@@ -1,4 +1,4 @@
-"""The verdict on a maths response."""
+"""The verdict on a maths response: its answer, against each that the gold accepts."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,19 +7,10 @@ from typing import Any
 from custom_metrics.maths.compare import compare
 from custom_metrics.maths.words import MAYBE, MEANINGFUL, SCALES, UNITS
 from custom_metrics.readers import commitment
-from custom_metrics.readers.boxed import (
-    NUMBER,
-    Box,
-    bare_gold,
-    boxed_candidates,
-    boxes_in,
-    ends_inside_a_box,
-    listed_golds,
-    with_usual_boxes,
-)
+from custom_metrics.readers.boxed import NUMBER, Box, boxed_candidates, boxes_in, ends_inside_a_box, with_usual_boxes
 from custom_metrics.readers.commitment import OR, Candidate, Firmness, as_one_text, commit
 from custom_metrics.readers.reasoning import after_thinking
-from custom_metrics.text import as_text, lowered, text_in, without_layout
+from custom_metrics.text import as_text, literal_in, lowered, text_in, without_layout
 from custom_metrics.verdict import Outcome, Verdict
 
 _RIVAL = rf"(?:{NUMBER})?(?:\\pi|\\sqrt\{{\d+\}})|\d{{1,3}}(?:,\d{{3}})+|{NUMBER}"  # a value that may vie with a box
@@ -33,6 +24,7 @@ _LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
 )
 _BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\[($] ?)?({_RIVAL})(?: ?\\\))?{_NOUN}[ $*]*(?=\.(?!\d)|\n|$|, not)")
 _NEXT_PROBLEM = re.compile(r"\n[* ]{0,4}(?:Problem|Question|Q)\*{0,2}:")
+_QUOTED_LIST = re.compile(r"""\s*\[\s*["']""")
 _SOLUTION = re.compile(r"\n[* ]{0,4}(?:Solution|Answer|A)\*{0,2}:")
 
 
@@ -57,6 +49,35 @@ def grade_math(
         return Verdict(Outcome.EMPTY, "no text outside <think>")
     golds = [bare_gold(text_in(each)) for each in listed_golds(gold)] or [""]
     return read_math(text, golds, as_text(problem), require_box=require_box, rounded_golds=rounded_golds)
+
+
+def listed_golds(cell: Any) -> list[Any]:
+    """`["15625"]` is a list of accepted answers, as in Skywork-OR1. Without quotes, `[1, 2]` is an interval."""
+    if hasattr(cell, "tolist"):
+        cell = cell.tolist()
+    if isinstance(cell, str) and "ground_truth" in cell[:200]:
+        cell = literal_in(cell.strip())
+    elif isinstance(cell, str) and _QUOTED_LIST.match(cell):
+        listed = literal_in(cell.strip())
+        if isinstance(listed, list) and all(isinstance(each, str) for each in listed):
+            cell = listed
+    if isinstance(cell, dict):
+        cell = cell.get("ground_truth")
+    return list(cell) if isinstance(cell, list | tuple) else [cell]
+
+
+def boxed_gold(text: str) -> str | None:
+    """The last box of a worked solution, with those that form a list with it."""
+    boxes = boxes_in(text) if "box" in text else []
+    if not boxes:
+        return None
+    *_, last = boxed_candidates(text, boxes)
+    return last.value or boxes[-1].content
+
+
+def bare_gold(text: str) -> str:
+    """Without the working that stands before a box, or before GSM8K's `####`."""
+    return boxed_gold(text) or text.rpartition("####")[2].strip()
 
 
 def _has_unit(found: re.Match[str]) -> bool:

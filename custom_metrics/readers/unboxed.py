@@ -170,7 +170,7 @@ def conclusion_of(prose: Prose, question: Question) -> Conclusion | None:
     return _despite_a_check(prose, sentences, check, found, question)
 
 
-# Find the answers that a maths response gives outside a box: after a cue, or in its conclusion.
+# Answers after a cue, and the choice between them and the conclusion. Start at `unboxed_claim`.
 
 MAX_ENDING = 6_000  # characters that are read, from the end
 MAX_STATEMENTS = 6  # from the end

@@ -1,24 +1,22 @@
 """Several runs, scored and set side by side: what `table`, `compare` and `report` work from."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from collections.abc import Collection as Names
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from custom_metrics.messages import UsageError, some
 from custom_metrics.runs.breakdown import Breakdown
 from custom_metrics.runs.entries import Entry
-from custom_metrics.runs.finding import Run, short_names, unique
+from custom_metrics.runs.finding import Run
 from custom_metrics.runs.merging import SavedTask
 from custom_metrics.runs.rescorer import Rescorer
 from custom_metrics.runs.scores import Scores, differences
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER
 from custom_metrics.scoring.scorer import Scored
 
-NEARLY_ALL = 0.75  # of their problems, which two tasks of different names must share to be one
+MIN_SHARED = 0.75  # of their problems, which two tasks of different names must share to be one
 
 Keep = Callable[[Run, SavedTask, Entry, Scored], object]  # gives the `extra` of each SeedScore
 
@@ -135,7 +133,7 @@ def _are_one_task(one: Scores, other: Scores) -> bool:
         return one.task == other.task
     sizes = len(one.problems), len(other.problems)
     size = max(sizes) if one.is_named and other.is_named else min(sizes)
-    return len(one.problems.keys() & other.problems.keys()) >= NEARLY_ALL * size
+    return len(one.problems.keys() & other.problems.keys()) >= MIN_SHARED * size
 
 
 def _benchmark_for(scores: Scores, siblings: Names[str], free: list[Benchmark]) -> Benchmark | None:
@@ -205,106 +203,3 @@ def collect(
     elif apart := [name for name in names if name in grouped]:
         remarks.append(f"Some runs have {some(apart)} only inside a group. To set them side by side, use --tasks.")
     return Collection(kept, benchmarks, list(dict.fromkeys(remarks)))
-
-
-# --pool-seeds: runs whose names differ only in a training seed form one.
-
-# With the mark before it
-_SEED = re.compile(r"[-_ .,]?seed[-_= ]?\d+(?![a-z\d])", re.I)  # "seed-0", "_Seed=42"
-_SHORT_SEED = re.compile(r"[-_ .,]?(?<![a-z])s\d+(?![a-z\d])", re.I)  # "_s1"
-
-
-def _seed_pattern(path: str) -> re.Pattern[str]:
-    """In run_s100_seed0, the 100 is something else, such as a step."""
-    return _SEED if _SEED.search(path) else _SHORT_SEED
-
-
-def _masked(path: Path | str) -> str:
-    return _seed_pattern(str(path)).sub("<seed>", str(path))
-
-
-def _check_poolable(runs: list[Run]) -> None:
-    seen: set[Path] = set()
-    for run in runs:
-        if run.shared_folder and _masked(run.shared_folder) != run.shared_folder:
-            raise UsageError(
-                f"{run.shared_folder} holds several runs under different settings, so it is not one seed. "
-                "Move the logs that should not count to another folder."
-            )
-        if run.files[0].path.resolve() in seen:
-            raise UsageError(f"{run.label} is given twice, and would count as two seeds. Name it once.")
-        seen.add(run.files[0].path.resolve())
-
-
-def _chosen_paths(runs: list[Run]) -> list[str]:
-    """Without the folder that lm-eval names after the model, where that tells no two runs of a seed apart."""
-    runs_in = Counter(Path(run.label).parent for run in runs)
-    crowded = {_masked(parent) for parent, count in runs_in.items() if count > 1}
-    paths = []
-    for run in runs:
-        path = Path(run.label)
-        is_needless = path.name == run.model_folder and _masked(path.parent) not in crowded
-        paths.append(str(path.parent) if is_needless else run.label)
-    return paths
-
-
-def _without_seeds(paths: list[str]) -> str:
-    """The first, without those of its seeds in which the others differ."""
-    pattern = _seed_pattern(paths[0])
-    varies = iter([len(set(seeds)) > 1 for seeds in zip(*map(pattern.findall, paths), strict=True)])
-    parts = []
-    for part in Path(paths[0]).parts:
-        rest = pattern.sub(lambda seed: "" if next(varies) else seed[0], part)
-        if rest == part:
-            parts.append(part)
-        elif rest not in ("", Path(part).suffix):  # of seed-1.jsonl, no name is left
-            parts.append(rest.lstrip("-_"))
-    return str(Path(*parts)) if parts else "seeds"
-
-
-def _pooled_scores(seeds: dict[str, Scores], lacking: list[str]) -> Scores:
-    """On the problems that every seed has."""
-    first = next(iter(seeds.values()))
-    pooled = replace(first, problems={}, seeds=tuple(seeds), settings=defaultdict(set), counts=Counter(), remarks={})
-    for key, problem in first.problems.items():
-        if all(key in scores.problems for scores in seeds.values()):
-            pooled.problems[key] = problem._replace(seeds=tuple(each.problems[key].seeds[0] for each in seeds.values()))
-    for scores in seeds.values():
-        pooled.absorb(scores)
-    if lacking:
-        pooled.remarks[f"The task is absent from {some(lacking)}, and the other seeds are pooled."] = None
-    if differing := differences(seeds):
-        pooled.remarks[differing.replace("The runs", "The seeds", 1)] = None
-    if any(len(scores.problems) > len(pooled.problems) for scores in seeds.values()):
-        pooled.remarks["The score is on the problems that all seeds have."] = None
-    return pooled
-
-
-def pool(collection: Collection) -> Collection:
-    runs, benchmarks, remarks = collection
-    _check_poolable(runs)
-    paths = _chosen_paths(runs)
-    groups: dict[str, list[int]] = defaultdict(list)  # of the runs' numbers
-    for number, path in enumerate(paths):
-        groups[_masked(path)].append(number)
-    labels = [_without_seeds([paths[number] for number in members]) for members in groups.values()]
-    names = unique(short_names(labels))
-    pooled_runs, sentences = [], []
-    pooled = [replace(benchmark, runs={}) for benchmark in benchmarks]
-    for place, members in enumerate(groups.values()):
-        name = names[place]
-        models = dict.fromkeys(runs[number].model or "" for number in members)
-        pooled_runs.append(Run(labels[place], [], name, ", ".join(filter(None, models)) or None))
-        if len(members) > 1:
-            sentences.append(f"{name} pools {len(members)} seeds: {some([runs[number].name for number in members])}.")
-        elif _masked(name) != name:
-            sentences.append(f"{name} is taken as fixed: no other run's name differs from its own in a seed alone.")
-        for benchmark, result in zip(benchmarks, pooled, strict=True):
-            seeds = {runs[number].name: benchmark.runs[number] for number in members if number in benchmark.runs}
-            if not seeds:
-                continue
-            lacking = [runs[number].name for number in members if number not in benchmark.runs]
-            result.runs[place] = _pooled_scores(seeds, lacking)
-            if not result.runs[place].problems:
-                raise UsageError(f"The seeds of {name} share no problem of {benchmark.name}, so they cannot be pooled.")
-    return Collection(pooled_runs, pooled, [*remarks, " ".join(sentences)] if sentences else remarks)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from custom_metrics.messages import UsageError
 from custom_metrics.runs import stats
 from custom_metrics.runs.breakdown import Cell, labelled
-from custom_metrics.runs.collection import NEARLY_ALL, Benchmark, Collection
+from custom_metrics.runs.collection import Benchmark, Collection
 from custom_metrics.runs.scores import ProblemScore, rollouts_in
 from custom_metrics.runs.stats import Estimate, Table
 from custom_metrics.scoring.metrics import is_count, of_task
@@ -150,7 +150,8 @@ def difference(metric: str, pairs: Pairs) -> Difference | None:
 # The figures of a table, one for each run and task or part of a task, and their ranking.
 
 AVERAGE = "average"
-ENOUGH = 0.98  # of the largest run's problems, to compete. One failed request should not cost a run its rank
+MIN_RANKED = 0.75  # of the largest run's problems. A run with fewer is a trial
+MIN_COMPETING = 0.98  # of them, for the best score. One failed request should not cost a run its rank
 
 
 def fixed(value: float, digits: int) -> str:
@@ -239,8 +240,8 @@ def _parts(benchmark: Benchmark, metric: str, *, is_divided: bool) -> Iterator[P
             figures[run] = figure._replace(
                 flags=list(scores.flags()),
                 has_other_problems=own.keys() != largest,
-                is_trial=share < NEARLY_ALL,
-                competes=share >= ENOUGH and not scores.is_incomplete,
+                is_trial=share < MIN_RANKED,
+                competes=share >= MIN_COMPETING and not scores.is_incomplete,
             )
         yield Part(benchmark.name, metric, labels, figures, is_comparable, benchmark.higher_is_better(metric))
 

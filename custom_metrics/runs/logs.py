@@ -15,7 +15,7 @@ from custom_metrics.kinds.math import Math
 from custom_metrics.messages import UsageError, counted, some, warn
 from custom_metrics.readers.boxed import extract_boxed, is_only_an_answer
 from custom_metrics.runs.entries import LOGGED, Entry, Layout, Rollout, digest
-from custom_metrics.runs.finding import SavedFile
+from custom_metrics.runs.setups import SavedFile
 from custom_metrics.scoring import record
 from custom_metrics.scoring.responses import response_of
 from custom_metrics.text import text_in

@@ -11,8 +11,8 @@ from custom_metrics.data.files import read_rows
 from custom_metrics.data.storage import Spool
 from custom_metrics.messages import UsageError, warnings_as_notes
 from custom_metrics.runs.entries import Entry, Layout, Rollout
-from custom_metrics.runs.finding import SavedFile
 from custom_metrics.runs.logs import is_ours, other_entries, our_entries
+from custom_metrics.runs.setups import SavedFile
 from custom_metrics.runs.tables import rows_of_traces, table_entries
 
 

@@ -46,7 +46,7 @@ def attempt_in(doc: Row, kind: Kind, texts: Sequence[object]) -> Attempt:
     record = doc[RECORD]
     responses = [restored(text, saved) for text, saved in zip(texts, record["readings"], strict=True)]
     if not responses or not all(
-        isinstance(r.reasoning, str | None) and isinstance(r.tokens, int | None) for r in responses
+        isinstance(each.reasoning, str | None) and isinstance(each.tokens, int | None) for each in responses
     ):
         raise ValueError("a verdict is missing or damaged")
     rulings = [saved.get("judge") for saved in record["readings"]]

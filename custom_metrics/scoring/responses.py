@@ -62,7 +62,7 @@ def response_of(text: object) -> Response:
 
 
 def restored(text: object, details: Mapping[str, Any]) -> Response:
-    """The inverse of `details`. Earlier releases stored some endings in the server's words."""
+    """The inverse of `details`. Earlier releases stored some finish reasons in the server's words."""
     ended = finish_reason_of(details.get("finish_reason"))
     return Response(response_of(text).text, details.get("reasoning"), ended, details.get("tokens"))
 

@@ -8,8 +8,9 @@ from typing import Any
 from tqdm import tqdm
 
 from custom_metrics.harness.backends.api_calls import ApiCalls, Dialect, Keys, has_standard_parser, server_error
-from custom_metrics.harness.backends.base import Backend, Call, Deliver, Halt, OurInstance, identity_of
+from custom_metrics.harness.backends.base import Backend, Call, Deliver, Halt, OurInstance
 from custom_metrics.harness.cache import Cached
+from custom_metrics.harness.identity import identity_of
 from custom_metrics.harness.internals import private, replaced
 from custom_metrics.harness.requests import Request, Settings, prompt_text
 from custom_metrics.harness.window import ContextWindow

@@ -38,6 +38,8 @@ _LOGGERS = ("lm_eval.models.api_models", "lm_eval.models.litellm_llms")  # which
 
 
 class Keys(logging.Filter):
+    """Hides API keys in our messages and in lm-eval's log, since a server's error may quote one."""
+
     def __init__(self, lm: Any) -> None:
         super().__init__()
         url = urlsplit(str(lm.base_url))

@@ -1,70 +1,25 @@
 """What any of lm-eval's models offers. The other files add what one back end offers besides."""
 
-import hashlib
-import json
-import os
 from collections import defaultdict, deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from lm_eval.api.instance import Instance
-from lm_eval.utils import simple_parse_args_string
 
-from custom_metrics.harness import internals
 from custom_metrics.harness.backends.replies import silent_cut
 from custom_metrics.harness.cache import Cached
+from custom_metrics.harness.identity import given_arguments, identity_of
 from custom_metrics.harness.internals import private, replaced
 from custom_metrics.harness.requests import NEUTRAL, Generation, Request, Settings, TooLong
 from custom_metrics.harness.window import ContextWindow
 from custom_metrics.messages import counted, log
-from custom_metrics.options import SPEED_ARGUMENTS
 from custom_metrics.readers.reasoning import split_reasoning
 from custom_metrics.scoring.responses import INTERRUPTED, STOP, Response, response_of
 from custom_metrics.text import encodable
 
-# Arguments that leave the responses as they are. Any other, also one that we do not know, makes another model.
-_HARMLESS = SPEED_ARGUMENTS | frozenset(
-    "max_length max_model_len max_gen_toks seed enable_thinking chat_template_args think_end_token".split()
-)
-# Not every file of a folder: a trainer may add logs to it, and lm-eval its results.
-_MODEL_FILES = ("*.safetensors", "*.bin", "*.pt", "*.pth", "*.gguf", "*.onnx", "*config.json", "tokenizer*")
-
-
-def given_arguments() -> dict[str, Any] | None:
-    """--model and --model_args. None for a model that a program has built itself."""
-    call = internals.arguments()
-    if not isinstance(call.get("model"), str):
-        return None
-    arguments = call.get("model_args") or {}
-    if isinstance(arguments, str):
-        arguments = simple_parse_args_string(arguments)
-    return {"--model": call["model"]} | dict(arguments)
-
-
-def _with_its_files(value: Any) -> Any:
-    """The path of a model stands for the files that are there now."""
-    if not isinstance(value, str | Path) or not os.path.exists(value):
-        return value
-    path = Path(value).resolve()
-    files = [path] if path.is_file() else sorted(file for pattern in _MODEL_FILES for file in path.glob(pattern))
-    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
-    return stamps or value
-
-
-def identity_of(arguments: Mapping[str, Any]) -> str:
-    telling = {
-        name: _with_its_files(value) for name, value in arguments.items() if value is not None and name not in _HARMLESS
-    }
-    return hashlib.sha256(json.dumps(telling, sort_keys=True, default=repr).encode()).hexdigest()[:32]
-
-
-# One call of a model's `generate_until`, from which each result is handed on as soon as it is finished.
-#
 # lm-eval's back ends report through callbacks, so results go to a callback too. To yield them would take a thread.
-
 Deliver = Callable[[list[tuple[Request, Generation]]], None]
 
 
@@ -77,8 +32,9 @@ def _is_interrupted(result: Generation) -> bool:
 
 
 class Call:
-    """Stands in as the model's cache hook, which hears of each finished text with its prompt and settings.
+    """One call of the model's `generate_until`, from which each result is handed on as soon as it is finished.
 
+    It stands in as the model's cache hook, which hears of each finished text with its prompt and settings.
     Just before that, a patch has noted the whole result.
     """
 
@@ -153,13 +109,6 @@ class OurInstance(Instance):  # type: ignore[misc]
         place = request.task, request.doc_id, 1
         super().__init__("generate_until", request.doc, request.arguments(with_seed=with_seed), request.rollout, place)
         self.request = request
-
-
-def name_from(weights: object, *variants: object) -> str | None:
-    """A local model's name, with its revision and adapters, as release 0.3.0 wrote it into a cache."""
-    if not weights:
-        return None
-    return " ".join(str(part) for part in (weights, *variants) if part not in (None, "main"))
 
 
 def _alike(requests: list[Request]) -> list[list[Request]]:

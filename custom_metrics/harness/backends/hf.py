@@ -9,16 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from custom_metrics.harness import internals
-from custom_metrics.harness.backends.base import (
-    Backend,
-    Call,
-    Deliver,
-    Unsupported,
-    given_arguments,
-    identity_of,
-    name_from,
-)
+from custom_metrics.harness.backends.base import Backend, Call, Deliver, Unsupported
 from custom_metrics.harness.cache import Cached
+from custom_metrics.harness.identity import given_arguments, identity_of, name_from
 from custom_metrics.harness.internals import private, replaced
 from custom_metrics.harness.requests import NEUTRAL, Request, Settings
 from custom_metrics.messages import UsageError, log

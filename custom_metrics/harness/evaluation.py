@@ -14,7 +14,7 @@ from custom_metrics.data.problems import RECORD
 from custom_metrics.harness import internals
 from custom_metrics.harness.backends import backend_of
 from custom_metrics.harness.backends.base import Halt, OurInstance
-from custom_metrics.harness.cache import Cache, Cached, in_use, new_journal
+from custom_metrics.harness.cache import Cache, Cached, in_use, new_cache_file
 from custom_metrics.harness.internals import private, replaced
 from custom_metrics.harness.plan import Model, Plan
 from custom_metrics.harness.requests import Generation, Request, Seeding, TooLong
@@ -106,7 +106,7 @@ class Evaluation:
         if not self._identity:
             return None
         rank = self.backend.lm.rank or int(os.environ.get("LOCAL_RANK", 0))  # as lm-eval numbers its caches
-        file = new_journal(self.backend.from_first_process(secrets.randbits(31)), rank)
+        file = new_cache_file(self.backend.from_first_process(secrets.randbits(31)), rank)
         if not file:
             log.warning("No folder can be written, so responses are not saved. Set FINAL_ANSWER_CACHE or --use_cache.")
         return file

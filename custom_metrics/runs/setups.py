@@ -1,0 +1,190 @@
+"""What lm-eval's results file says of a log's model and settings, and so which logs in a folder are one run."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from custom_metrics.data.files import read_rows
+from custom_metrics.data.problems import RECORD
+from custom_metrics.options import INCIDENTAL_OPTIONS, SPEED_ARGUMENTS
+from custom_metrics.runs.entries import digest
+
+LOG_NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
+
+_SEEDS = ("random_seed", "numpy_seed", "torch_seed", "fewshot_seed")
+_OF_THE_CALL = ("chat_template_sha", "system_instruction_sha", "fewshot_as_multiturn")
+_OF_THE_TASK = ("dataset_path", "dataset_name", "test_split", "description", "doc_to_text", "gen_prefix", "num_fewshot")
+
+
+class Setup(NamedTuple):
+    """Of one task in one call of lm-eval. None is unknown."""
+
+    model: str | None = None
+    revision: str | None = None
+    folder: str | None = None  # the one that lm-eval names after the model
+    settings: bytes | None = None  # a digest of all that shapes a response, but for the seed
+    gen_kwargs: bytes | None = None  # a digest of that flag
+    seed: bytes | None = None
+    is_sampled: bool = False
+    rows: int | None = None  # that its log should have
+    groups: tuple[str, ...] = ()
+    config: Mapping[str, Any] = {}
+
+
+def _without(values: Mapping[str, Any], names: frozenset[str] | set[str]) -> list[tuple[str, Any]]:
+    return sorted((name, value) for name, value in values.items() if name not in names)
+
+
+def _members(results: Mapping[str, Any], name: str) -> list[str]:
+    children = results["group_subtasks"].get(name)
+    return [task for child in children for task in _members(results, child)] if children else [name]
+
+
+def _is_one_benchmark(results: Mapping[str, Any], group: str) -> bool:
+    """Whether lm-eval scored the group by the mean over all its problems, as we would."""
+    members = _members(results, group)
+    if not results["configs"].keys() >= set(members):
+        return False
+    if len({"final_answer_version" in results["configs"][task].get("metadata", {}) for task in members}) > 1:
+        return False  # our tasks join only the group that their own log names
+    sizes = {task: results["n-samples"][task]["effective"] for task in members}
+    for metric, value in results["results"].get(group, {}).items():
+        if "," in metric and all(metric in results["results"][task] for task in members):
+            total = sum(results["results"][task][metric] * size for task, size in sizes.items())
+            return bool(abs(total / sum(sizes.values()) - value) < 1e-9)
+    return False
+
+
+def _groups(results: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
+    """Of each task, the widest first."""
+    names = [name for name, children in results.get("group_subtasks", {}).items() if children]
+    groups: dict[str, tuple[str, ...]] = defaultdict(tuple)
+    for name in sorted(names, key=lambda name: len(_members(results, name)), reverse=True):
+        if _is_one_benchmark(results, name):
+            for task in _members(results, name):
+                groups[task] += (name,)
+    return groups
+
+
+def _setups_in(results: Mapping[str, Any]) -> dict[str, Setup]:
+    call, groups = results["config"], _groups(results)
+    given = call.get("model_args") or {}
+    arguments = dict(re.findall(r"(\w+)=([^,]*)", given)) if isinstance(given, str) else given
+    incidental = SPEED_ARGUMENTS | {"seed"}
+    if arguments.get("model"):  # as for the cache, a server may move to another address
+        incidental |= {"base_url"}
+    of_the_call = [call["model"], _without(arguments, incidental), [results.get(name) for name in _OF_THE_CALL]]
+    setups = {}
+    for task, config in results["configs"].items():
+        sampling = config.get("generation_kwargs") or {}
+        weights = config.get("metadata", {}).get("final_answer_sent", {}).get("model_identity")
+        of_the_task = [weights, _without(sampling, {"seed"}), [config.get(name) for name in _OF_THE_TASK]]
+        setups[task] = Setup(
+            model=str(results.get("model_name") or call["model"]),
+            revision=str(arguments["revision"]) if arguments.get("revision") else None,
+            folder=results.get("model_name_sanitized"),
+            settings=digest([of_the_call, of_the_task]),
+            gen_kwargs=digest(call.get("gen_kwargs")),
+            seed=digest([*map(call.get, _SEEDS), arguments.get("seed"), sampling.get("seed")]),
+            is_sampled=bool(sampling.get("temperature") or sampling.get("do_sample")),
+            rows=int(results["n-samples"][task]["effective"]),
+            groups=groups[task],
+            config=config,
+        )
+    return setups
+
+
+def _setups_at(folder: Path, time: str) -> dict[str, Setup]:
+    try:
+        return _setups_in(json.loads(next(folder.glob(f"*_{time}.json")).read_bytes()))
+    except (StopIteration, OSError, ValueError, LookupError, TypeError, AttributeError):  # a log is of use without it
+        return {}
+
+
+@dataclass(eq=False)
+class SavedFile:
+    path: Path
+    task: str | None = None  # None, and no time, unless lm-eval has named the file
+    time: str = ""
+    setup: Setup = Setup()
+    is_absent: bool = False  # the results file counts its rows, but it is gone
+
+    @cached_property
+    def _options(self) -> object:
+        """Ours, which only the log has in full."""
+        for _, row in read_rows(self.path, may_be_cut=True):
+            try:
+                return _without(row["doc"][RECORD]["options"], INCIDENTAL_OPTIONS)
+            except (LookupError, TypeError):
+                break
+        return None
+
+    def ran_like(self, other: "SavedFile") -> bool:
+        if not self.setup.settings or self.setup.settings != other.setup.settings:
+            return False
+        return None in (self._options, other._options) or self._options == other._options
+
+
+def file_alone(path: Path) -> SavedFile:
+    """One member's log does not stand for its group."""
+    named = LOG_NAME.fullmatch(path.name)
+    if not named:
+        return SavedFile(path)
+    setup = _setups_at(path.parent, named["time"]).get(named["task"], Setup())
+    return SavedFile(path, named["task"], named["time"], setup._replace(groups=()))
+
+
+Logs = list[SavedFile]
+
+
+def _calls(paths: list[Path]) -> list[Logs]:
+    """The logs that each call of lm-eval has written into one folder."""
+    by_time: dict[str, dict[str, Path]] = defaultdict(dict)
+    for path in paths:
+        if named := LOG_NAME.fullmatch(path.name):
+            by_time[named["time"]][named["task"]] = path
+    calls = []
+    for time, present in by_time.items():
+        folder = paths[0].parent
+        setups = _setups_at(folder, time)
+        logs = [SavedFile(path, task, time, setups.get(task, Setup())) for task, path in present.items()]
+        absent = [task for task in setups if task not in present]
+        calls.append(logs + [SavedFile(folder, task, time, setups[task], is_absent=True) for task in absent])
+    return calls
+
+
+def _fit(some: Logs, others: Logs) -> bool:
+    """They are of one model, and a task that both have ran under the same settings."""
+    models = {(log.setup.model, log.setup.revision) for log in some + others if log.setup.model}
+    by_task = {log.task: log for log in some if not log.is_absent}
+    shared = [log for log in others if log.task in by_task and not log.is_absent]
+    return len(models) <= 1 and all(log.ran_like(by_task[log.task]) for log in shared)
+
+
+def _fit_with_the_same_flags(some: Logs, others: Logs) -> bool:
+    return some[0].setup.gen_kwargs == others[0].setup.gen_kwargs and _fit(some, others)
+
+
+def _joined(parts: list[Logs], belong_together: Callable[[Logs, Logs], bool]) -> list[Logs]:
+    """The largest go first, so that a task joins the full run, and not a trial under other settings."""
+    joined: list[Logs] = []
+    for part in sorted(parts, key=lambda logs: sum(log.setup.rows or 0 for log in logs), reverse=True):
+        home = next((logs for logs in joined if belong_together(logs, part)), None)
+        if home:
+            home += part
+        else:
+            joined.append(part)
+    return joined
+
+
+def runs_among(paths: list[Path]) -> list[Logs]:
+    """A run is one model under stated settings. The runs, and each one's logs, come in the order of their times."""
+    alike = _joined(_calls(paths), _fit_with_the_same_flags)  # first, so that a task joins the run with its own flags
+    runs = _joined(alike, _fit)
+    in_order = [sorted(logs, key=lambda log: (log.is_absent, log.time, log.path)) for logs in runs]
+    return sorted(in_order, key=lambda logs: max(log.time for log in logs))
