@@ -180,6 +180,18 @@ def test_another_packs_error_costs_none_of_our_responses(serve, caplog, tasks):
     assert len(server.bodies) == 4 and len(SqliteDict(str(cache_files()[0]))) == 2
 
 
+def test_another_packs_task_never_scores_another_models_cache(serve):
+    server = serve(right)
+    arguments = {"options": sums(2), "use_cache": "shared"} | plain_task()
+    for _ in range(2):
+        run(f"own,{MATH}", **arguments, **server.chat(model="first"))
+    assert len(server.bodies) == 4
+    with pytest.raises(UsageError, match="another model"):
+        run(f"own,{MATH}", **arguments, **server.chat(model="second"))
+    run(MATH, **arguments, **server.chat(model="second"))
+    assert len(server.bodies) == 4 + 2
+
+
 def test_another_packs_task_samples_as_it_does_alone(tiny_model):
     arguments = {"gen_kwargs": "do_sample=true,temperature=1,max_gen_toks=9"} | plain_task() | hf(tiny_model)
     alone, beside = (run(tasks, options=sums(2), **arguments)["samples"]["own"] for tasks in ("own", f"{MATH},own"))

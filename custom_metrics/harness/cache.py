@@ -18,8 +18,10 @@ from filelock import FileLock
 
 from custom_metrics.data.storage import cache_folder
 from custom_metrics.harness.requests import KEEP_MARKERS, Request, Settings
-from custom_metrics.messages import log
+from custom_metrics.messages import UsageError, log
 from custom_metrics.scoring.responses import INTERRUPTED, REFUSAL, Response, restored
+
+_OWNER = "final_answer: the model of other packs' responses"  # a key
 
 
 class Cached(NamedTuple):
@@ -81,6 +83,16 @@ class Cache:
     def _get(self, key: str) -> Any:
         row = self._database.execute("SELECT value FROM unnamed WHERE key = ?", [key]).fetchone()
         return pickle.loads(row[0]) if row else None
+
+    def claim_for_other_packs(self) -> None:
+        """lm-eval's own keys leave out the model, so it would give one model's responses to the next."""
+        if self._get(_OWNER) not in (None, self._identity):
+            raise UsageError(
+                f"{self.flag} holds another model's responses to other packs' tasks, and lm-eval would score them "
+                "as this model's. Give each model its own cache."
+            )
+        self._unsaved[_OWNER] = self._identity
+        self.save({})
 
     def recall(self, requests: list[Request], *, needs_reasoning: bool) -> dict[Request, Cached]:
         found = {}

@@ -60,6 +60,14 @@ class Evaluation:
         self._identity: str | None = None
         self._cache: Cache | None = None
         self._patch: ExitStack = ExitStack()
+        if isinstance(self._outer, CachingLM) and len(self._tasks) > len(our_tasks):
+            self._claim_cache()
+
+    def _claim_cache(self) -> None:
+        """Now, because other packs' tasks may reach the cache before ours do."""
+        if identity := self.backend.identity():
+            with closing(Cache(Path(private(self._outer, "cache_db")), identity, None)) as cache:
+                cache.claim_for_other_packs()
 
     # Planning
 
