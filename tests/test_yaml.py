@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from helpers import MATH, ROOT, Scripted, own_task, quiz, records, run, scores, sums, write_jsonl
+from helpers import MATH, ROOT, Scripted, command, own_task, quiz, records, run, scores, sums, write_jsonl
 from lm_eval.config.task import TaskConfig
 from lm_eval.utils import handle_non_serializable, hash_string
 
@@ -25,6 +25,16 @@ def test_a_yaml_may_load_and_process_its_rows_as_in_lm_eval():
         yaml.write("\ncustom_dataset: !function rows.load\nprocess_docs: !function rows.double")
     assert scores(run("own", model := Scripted(r"\boxed{4}"), num_fewshot=1, **include), "own")["reward"] == 1
     assert model.prompts == ["train The answer is $\\boxed{4}$.\n\ntest"]
+
+
+def test_a_yaml_can_say_that_lower_is_better():
+    listed = [{"metric": "reward", "higher_is_better": False}]
+    include = own_task(kind="math", dataset_path=sums()["dataset_name"], metric_list=listed)
+    for name, reply in (("knows", r"\boxed{2}"), ("forgot", r"\boxed{-1}")):
+        results = run("own", Scripted(reply), save=f"runs/{name}", **include)
+    assert results["higher_is_better"]["own"]["reward"] is False
+    [bold] = [line for line in command("table", "runs", "--format", "markdown").stdout.splitlines() if "| **" in line]
+    assert "forgot" in bold
 
 
 def test_a_yaml_never_runs_another_split_than_it_names():
@@ -109,6 +119,7 @@ REFUSED = [
     ("process_results", "!rows.gold"),
     ("filter_list", []),
     ("metric_list", [{"metric": "exact_match"}]),
+    ("metric_list", [{"metric": "reward", "ignore_case": True}]),
     ("output_type", "multiple_choice"),
     ("doc_to_choice", ["a", "b"]),
     ("fewshot_config", {"sampler": "balanced"}),

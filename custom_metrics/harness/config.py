@@ -109,21 +109,24 @@ def _fields(yaml: Mapping[str, Any]) -> Fields:
 
 def _metric_list(name: str, kind: Kind, given: list[Any]) -> list[dict[str, Any]]:
     """All that the kind and the options give, whichever of them the YAML names."""
-    metrics = metric_names(kind)
-    for entry in given:
-        is_mean = entry.get("aggregation", "mean") == "mean" or entry.get("metric") in SPECIAL_AGGREGATIONS
-        if entry.get("metric") not in metrics or not is_mean:
-            raise UsageError(
-                f"{name}: cannot honour `metric_list`, because of {entry}. It can hold: {', '.join(metrics)}."
-            )
-    return [
-        {
+    entries = {
+        metric: {
             "metric": metric,
             "aggregation": SPECIAL_AGGREGATIONS.get(metric, "mean"),
             "higher_is_better": HIGHER_IS_BETTER.get(metric, True),
         }
-        for metric in metrics
-    ]
+        for metric in metric_names(kind)
+    }
+    for entry in given:
+        own = entries.get(entry.get("metric"))
+        is_mean = entry.get("aggregation", "mean") == "mean" or entry.get("metric") in SPECIAL_AGGREGATIONS
+        if not own or not is_mean or entry.keys() - own.keys():
+            raise UsageError(
+                f"{name}: cannot honour `metric_list`, because of {entry}. An entry can set `higher_is_better` "
+                f"for the mean of: {', '.join(entries)}."
+            )
+        own["higher_is_better"] = entry.get("higher_is_better", own["higher_is_better"])
+    return list(entries.values())
 
 
 def _is_for_another_task(chosen: Mapping[str, Any], yaml: Mapping[str, Any]) -> bool:

@@ -98,7 +98,7 @@ class Scores:
     headline: str = ""  # what its `reward` measures, in a word
     is_named: bool = True
     is_pairable: bool = True
-    is_lower_better: bool = False  # as lm-eval says of a logged score
+    is_lower_better: bool = False  # as the task's YAML says
     needs_closer: NeedsCloser = NeedsCloser.NONE
     settings: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     counts: Counter[str] = field(default_factory=Counter)  # of what `flags` and `caveats` tell, and of changed verdicts
@@ -113,7 +113,7 @@ class Scores:
         if task.has_replaced_responses:
             self.remarks["The task ran again under the same seed, and the latest responses count."] = None
         for metric in next(iter(task.files)).setup.config.get("metric_list") or []:
-            if not task.is_graded and metric.get("metric") == self.headline:
+            if metric.get("metric") == ("reward" if task.is_graded else self.headline):
                 self.is_lower_better = metric.get("higher_is_better") is False
 
     def _key(self, entry: Entry) -> bytes:
