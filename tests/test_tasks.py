@@ -211,6 +211,8 @@ def test_wmdp_weighs_domains_by_size_and_can_run_one():
     results = run(WMDP, Scripted("A"), {WMDP: {"dataset_name": "w", "dataset_config": "wmdp-bio"}})
     assert results["group_subtasks"][WMDP] == ["wmdp_bio_generative"]
     assert scores(results, WMDP)["reward"] == 1
+    own = own_task(kind="letters", dataset_path=str(Path("w").absolute()), dataset_name="wmdp-chem")
+    assert scores(run("own", Scripted("A"), {"own": {"dataset_config": "wmdp-bio"}}, **own), "own")["reward"] == 1
     shutil.rmtree("w/wmdp-cyber")
     assert scores(run(WMDP, Scripted("A"), {"dataset_name": "w"}), WMDP)["reward"] == 3 / 4
     with pytest.raises(UsageError, match="is not wmdp-chem"):

@@ -134,9 +134,11 @@ def _is_for_another_task(chosen: Mapping[str, Any], yaml: Mapping[str, Any]) -> 
     config, group, own = chosen["dataset_config"], yaml.get("member_of"), yaml.get("dataset_name")
     if group and own not in (None, config):
         raise UsageError(f"{yaml['task']} is not {config}. Use dataset_config with {group}.")
+    if group or config != yaml["metadata"].get("dataset_config"):  # it is a member, or the option names it
+        return False
     member = member_with_config(config)
     data = chosen.get("dataset_name", yaml.get("dataset_path"))
-    return not group and member is not None and Path(member["dataset_path"]).name not in str(data)
+    return member is not None and Path(member["dataset_path"]).name not in str(data)
 
 
 def _chosen_options(yaml: Mapping[str, Any]) -> dict[str, Any]:
