@@ -195,7 +195,7 @@ def test_intervals_against_known_values():
 def test_tasks_lists_options_and_the_folder():
     listed = {task["task"]: task for task in command_json("tasks")["tasks"]}
     assert listed[f"{MATH}_500"]["options"]["dataset_split"] == "test"
-    assert listed["wmdp_generative"]["options"]["judge_model"] == "gpt-4o-mini"
+    assert listed["wmdp_generative"]["options"]["judge_model"] is None
     assert 'scoring="exact"' in command("tasks").stdout
     assert Path(command("tasks", "--path").stdout.strip(), "math").is_dir()
 

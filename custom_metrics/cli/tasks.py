@@ -5,7 +5,6 @@ from typing import Any
 
 from custom_metrics.cli.output import formatted, print_json
 from custom_metrics.kinds import EVERY_OPTION, KINDS
-from custom_metrics.kinds.letters import DEFAULT_MODEL
 from custom_metrics.pack import TASKS, load, tags_of, yamls
 from custom_metrics.scoring.metrics import metric_names
 
@@ -15,11 +14,7 @@ def _describe(config: dict[str, Any]) -> dict[str, Any]:
     own: dict[str, Any] = members[0] | {"dataset_name": None} if members else config
     kind = KINDS[own["kind"]].of({"rollouts": own.get("repeats")} | own["metadata"])
     data, split = own.get("dataset_path"), own.get("test_split")
-    said = {
-        "system_prompt": own.get("description", ""),
-        "prompt_template": own["doc_to_text"],
-        "judge_model": DEFAULT_MODEL,
-    }
+    said = {"system_prompt": own.get("description", ""), "prompt_template": own["doc_to_text"]}
     said |= {"dataset_name": data, "data_url": data, "dataset_config": own.get("dataset_name")}
     said |= {"dataset_split": split, "split": split}
     return {
