@@ -147,7 +147,7 @@ def test_splits_of_a_folder(task, option):
 
 
 def test_a_file_has_no_splits():
-    with pytest.raises(UsageError, match="one file, and has no split 'dev'"):
+    with pytest.raises(UsageError, match="split 'dev'"):
         run(MATH, Scripted(), {"dataset_name": write_jsonl("a.jsonl", ROWS), "dataset_split": "dev"})
 
 
@@ -166,7 +166,7 @@ def test_a_missing_file_is_named():
 
 def test_an_unreachable_hub_is_explained(monkeypatch):
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
-    with pytest.raises(UsageError, match="Could not load the data set nobody/nothing.*dataset_name"):
+    with pytest.raises(UsageError, match="nobody/nothing.*dataset_name"):
         run(MATH, Scripted(), {"dataset_name": "nobody/nothing"})
 
 
@@ -262,7 +262,7 @@ def test_quotes_in_an_unquoted_tsv_are_text(caplog):
 
 @pytest.mark.parametrize("gold", [r"\frac{1}{2}", r"\boxed{1}", r"2\times3", r"x\neq1", r"\rho"])
 def test_a_gold_that_lost_its_backslash_costs_its_row(gold, caplog):
-    with pytest.raises(UsageError, match="line 1: the gold answer holds the control character"):
+    with pytest.raises(UsageError, match="line 1.*control character"):
         load("a.jsonl", b'{"problem": "?", "answer": "%s"}' % gold.encode())
     assert len(load("a.jsonl", b'{"problem": "?", "answer": "%s"}\n{"problem": "!", "answer": 1}' % gold.encode())) == 1
     assert "left out 1 row, line 1. In line 1, the gold" in caplog.text

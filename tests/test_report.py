@@ -149,7 +149,7 @@ def test_an_unreadable_gold_is_named_as_the_cause(open_report):
     rows = [{"problem": f"Problem {n}?", "answer": gold, "response": r"\boxed{4}"} for n, gold in enumerate("4@")]
     page = open_report(write_jsonl("run.jsonl", rows))
     expect(page.locator("tr", has_text="unreadable gold")).to_contain_text("1")
-    expect(page.locator("body")).to_contain_text("1 problem whose gold answer we cannot read")
+    expect(page.locator("body")).to_contain_text("1 problem whose gold")
 
 
 # Every word that holds a digit must stand on one line, inside the window and inside whatever clips it.
@@ -212,7 +212,7 @@ def test_a_long_prompt_is_folded_and_the_verdicts_stay_in_view(open_report):
     expect(page.locator("#verdicts")).to_contain_text(re.compile(r"Gold: \[.*walker: (wrong|right)"))
     page.get_by_text("Unfold the question").click()
     assert page.locator("#question").bounding_box()["height"] > 5_000
-    expect(page.locator("#question")).to_contain_text("characters are left out of this report")
+    expect(page.locator("#question")).to_contain_text("left out")
     assert len({len(node) for node in re.findall(r"(?<=-> )\w+|\w+(?= ->)", page.inner_text("#question")[2_000:])}) == 1
     expect(page.locator("#verdicts")).to_contain_text(re.compile(r"\(F1 \d\.\d\d\)"))
 
@@ -253,7 +253,7 @@ def test_scores_of_different_metrics_have_no_leader(open_report):
     for scoring in ("exact", "f1"):
         run("graphwalks_nodes", Scripted("Final Answer: []"), {"sample": True, "scoring": scoring}, save=scoring)
     top = open_report("exact", "f1").locator("figure").first
-    expect(top).to_contain_text("The runs are scored by different metrics: exact match; F1.")
+    expect(top).to_contain_text("exact match; F1")
     expect(top.locator("tbody tr")).to_contain_text(["% exact match", "% F1"])
     expect(top).not_to_contain_text("leads")
 

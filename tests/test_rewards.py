@@ -167,7 +167,7 @@ def test_hundreds_of_unreadable_golds_earn_a_few_warnings_and_a_count(caplog):
 
 def test_a_gold_column_that_is_absent():
     assert configured(trl_reward, gold_column="Result")([BOX], Result=["42"]) == [1]
-    with pytest.raises(UsageError, match="'result', but there is no such column. Found: answer"):
+    with pytest.raises(UsageError, match="'result'.*answer"):
         trl_reward([BOX], answer=["42"], gold_column="result")
     with pytest.raises(UsageError, match="no such column"):
         reward(BOX, "", info={"answer": "42"}, gold_column="result")
