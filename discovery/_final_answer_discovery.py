@@ -31,7 +31,11 @@ def _extend(index: "Any") -> None:
                 print(f"final-answer: its tasks are not available: {error}", file=sys.stderr)
             else:
                 paths.insert(1, TASKS)
-        return original(paths, **how)
+        entries = original(paths, **how)
+        # A later YAML that includes one of ours inherits its tag, and would replace every task under that.
+        for path in filter(_is_pack, paths[:-1]):
+            entries |= {name: entry for name, entry in original([path], **how).items() if entry.kind.name == "TAG"}
+        return entries
 
     index.build = staticmethod(build)
 

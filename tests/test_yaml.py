@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from helpers import MATH, ROOT, Scripted, command, own_task, quiz, records, run, scores, sums, write_jsonl
 from lm_eval.config.task import TaskConfig
+from lm_eval.tasks import TaskManager
 from lm_eval.utils import handle_non_serializable, hash_string
 
 from custom_metrics.harness import FinalAnswerTask
@@ -231,3 +232,16 @@ def test_a_tasks_own_defaults_survive_other_metadata(metadata, is_rounded):
         options = records(results, task)[0]["options"]
         assert options["rounded_golds"] == is_rounded and metadata.items() <= options.items()
     assert all(isinstance(results["versions"][task], int) for task in ("minerva_boxed", "wmdp_bio_generative"))
+
+
+def variant_of(file, **changes):
+    return own_task(**{"class": None, "include": str(ROOT / "tasks" / file)} | changes)
+
+
+def test_a_variant_leaves_our_tags_as_they_are():
+    def tasks_under_the_tag(*folders):
+        manager = TaskManager(include_path=[ROOT / "tasks", *folders], include_defaults=False)
+        return manager.task_index["final_answer_math"].tags
+
+    variant_of("math_sets/gsm8k_boxed.yaml")
+    assert "aime24_boxed" in tasks_under_the_tag("own") == tasks_under_the_tag()
