@@ -245,3 +245,12 @@ def test_a_variant_leaves_our_tags_as_they_are():
 
     variant_of("math_sets/gsm8k_boxed.yaml")
     assert "aime24_boxed" in tasks_under_the_tag("own") == tasks_under_the_tag()
+
+
+def test_a_variant_of_a_group_runs_its_own_data_once():
+    Path("own/domains/wmdp-chem").mkdir(parents=True)
+    Path(quiz(2)["dataset_name"]).rename("own/domains/wmdp-chem/test.jsonl")
+    for data, count in ((quiz(3)["dataset_name"], 3), ("domains", 2)):
+        include = variant_of("wmdp/wmdp_generative.yaml", dataset_path=data)
+        run("own", model := Scripted("B"), **include)
+        assert len(model.requests) == count

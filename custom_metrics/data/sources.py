@@ -95,6 +95,11 @@ def _explained(name: str, *, is_gated: bool = False) -> Iterator[None]:
         ) from None
 
 
+def located(name: str, folder: Path) -> str:
+    """A relative name may mean a file beside the YAML."""
+    return str(folder / name) if not Path(name).exists() and (folder / name).exists() else name
+
+
 def configs_of(name: str) -> list[str]:
     """The configs of a folder or of a set on the hub."""
     import datasets
@@ -191,9 +196,7 @@ def _opened(source: Source) -> Any:
         raise UsageError("The task names no data. Add dataset_path to its YAML.")
     if name.startswith(("http://", "https://")):
         return read_rows(download(name, source.sha256))
-    path = Path(name.removeprefix("file://")).expanduser()
-    if not path.exists() and (source.folder / path).exists():
-        path = source.folder / path
+    path = Path(located(name.removeprefix("file://"), source.folder)).expanduser()
     if path.is_file():
         if source.split not in ("train", "test") and source.split not in path.stem:
             raise UsageError(f"{name} is one file, and has no split {source.split!r}. Name no split, or give a folder.")

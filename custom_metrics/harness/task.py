@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from lm_eval.api.group import Group
@@ -13,7 +14,7 @@ from lm_eval.tasks._yaml_loader import load_yaml
 from custom_metrics import options as task_options
 from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Docs, problem_of
-from custom_metrics.data.sources import configs_of
+from custom_metrics.data.sources import configs_of, located
 from custom_metrics.harness import internals, requests, rows, templates
 from custom_metrics.harness.backends.base import OurInstance
 from custom_metrics.harness.config import build, data_mark, metadata_of
@@ -260,11 +261,12 @@ _OWN_AGGREGATES = ("accuracy_answered", "skipped")  # lm-eval takes the weighted
 
 
 def _members(group: dict[str, Any], metadata: dict[str, Any]) -> list[dict[str, Any]]:
-    """Each runs one config of the group's data. The options may choose one, or name other data."""
+    """Each runs one config of the group's data. The options or an including YAML may choose one, or name other data."""
     members = [dict(load_yaml(TASKS / file)) for file in group["members"]]
     known = KINDS[members[0]["kind"]].options_type.about()
     chosen = task_options.chosen(known, EVERY_OPTION, metadata, [group["task"]])
-    data, config = chosen.get("dataset_name"), chosen.get("dataset_config")
+    data = chosen.get("dataset_name", group.get("dataset_path"))
+    config = chosen.get("dataset_config", group.get("dataset_name"))
     by_config = {member["dataset_name"]: member for member in members}
     if config in by_config:
         return [by_config[config]]
@@ -272,7 +274,7 @@ def _members(group: dict[str, Any], metadata: dict[str, Any]) -> list[dict[str, 
         if config:
             raise UsageError(f"The option dataset_config must be one of {', '.join(by_config)}, not {config!r}.")
         return members
-    present = [] if config else configs_of(str(data))
+    present = [] if config else configs_of(located(str(data), Path(metadata.get("config_source", "")).parent))
     undivided = members[0] | {"task": group["task_without_configs"], "dataset_name": None}
     return [member for member in members if member["dataset_name"] in present] or [undivided]
 
