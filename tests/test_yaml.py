@@ -254,3 +254,8 @@ def test_a_variant_of_a_group_runs_its_own_data_once():
         include = variant_of("wmdp/wmdp_generative.yaml", dataset_path=data)
         run("own", model := Scripted("B"), **include)
         assert len(model.requests) == count
+
+
+def test_samples_of_a_group_are_refused():
+    with pytest.raises(UsageError, match="wmdp_bio_generative"):
+        run("wmdp_generative", Scripted(), {"sample": True}, samples={"wmdp_generative": [0]})

@@ -204,6 +204,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         """lm-eval's request cache is left out: it ignores options, so it could bring back an old prompt."""
         spec = self.spec
         user = self._user_settings
+        if spec.group in (internals.of_evaluate("samples") or {}):  # lm-eval would run every row
+            raise UsageError(f"--samples cannot divide the group {spec.group}. Name its tasks, such as {spec.name}.")
         evaluation = self._joined()
         self._set_prompting(how)
         evaluation.is_chat = bool(how.get("apply_chat_template"))
