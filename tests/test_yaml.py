@@ -259,3 +259,26 @@ def test_a_variant_of_a_group_runs_its_own_data_once():
 def test_samples_of_a_group_are_refused():
     with pytest.raises(UsageError, match="wmdp_bio_generative"):
         run("wmdp_generative", Scripted(), {"sample": True}, samples={"wmdp_generative": [0]})
+
+
+@pytest.mark.parametrize(
+    ("of_group", "of_entry", "of_user", "expected"),
+    [
+        (False, None, {}, False),
+        (False, True, {}, True),
+        (False, None, {"rounded_golds": True}, True),
+        (True, True, {"paper": {"rounded_golds": False}}, False),
+        (True, None, {"paper": {"rounded_golds": True}, "minerva_boxed": {"rounded_golds": False}}, False),
+    ],
+)
+def test_a_groups_options_reach_its_tasks(of_group, of_entry, of_user, expected):
+    entry = {"task": "minerva_boxed"}
+    if of_entry is not None:
+        entry["metadata"] = {"rounded_golds": of_entry}
+    metadata = {"rounded_golds": of_group, "num_examples": 1, "version": 99}
+    Path("own").mkdir()
+    group = {"group": "paper", "task": [entry, "wmdp_generative"], "metadata": metadata}
+    Path("own/paper.yaml").write_text(json.dumps(group))
+    results = run("paper", model := Scripted(), {"sample": True} | of_user, include=["own"])
+    assert records(results, "minerva_boxed")[0]["options"]["rounded_golds"] == expected
+    assert len(model.requests) == 1 + 3 and results["versions"]["minerva_boxed"] != 99

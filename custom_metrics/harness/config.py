@@ -226,10 +226,21 @@ def _metadata_in(file: Path) -> dict[str, Any]:
 
 
 def metadata_of(config: Mapping[str, Any]) -> dict[str, Any]:
-    """lm-eval lets the `metadata` of a group's entry, or of a YAML that includes this one, replace the task's whole."""
+    """The YAML's, under its groups', under their entries' and --metadata.
+
+    lm-eval passes on none of a group's, and lets an entry or an including YAML replace the task's whole.
+    """
     given = dict(config.get("metadata") or {})
     file = Path(given.get("config_source", ""))
-    return _metadata_in(file) | given if file.is_file() else given
+    metadata = _metadata_in(file) | given if file.is_file() else dict(given)
+    groups = internals.groups_being_built()
+    for group in groups:  # lm-eval has put --metadata on top of each
+        metadata |= {key: value for key, value in group.metadata.items() if key not in ("version", "config_source")}
+    if "metadata" in internals.group_entry():
+        metadata |= given
+    for group in groups:
+        metadata |= metadata.get(group.group) or {}
+    return metadata
 
 
 def build(given: Mapping[str, Any]) -> Spec:

@@ -74,6 +74,17 @@ def arguments() -> dict[str, Any]:
     return locals_of("lm_eval.evaluator", "simple_evaluate")
 
 
+def groups_being_built() -> list[Any]:
+    """The configs of the groups around the task that lm-eval is building, the widest first."""
+    frames = [frame for frame in _callers("lm_eval.tasks._factory") if frame.f_code.co_name == "_build_group"]
+    return [frame.f_locals["group_cfg"] for frame in reversed(frames)]
+
+
+def group_entry() -> dict[str, Any]:
+    """What its group's entry says of that task."""
+    return locals_of("lm_eval.tasks._factory", "_build_task").get("overrides") or {}
+
+
 @contextmanager
 def without_traceback() -> Iterator[None]:
     """`lm_eval` ends on the message of a UsageError, with no traceback. A program gets the exception."""
