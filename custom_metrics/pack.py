@@ -40,6 +40,10 @@ def tasks_under(tag: str) -> list[str]:
     return [config["task"] for config in yamls() if tag in tags_of(config)]
 
 
+def members_of(group: Yaml) -> set[str]:
+    return {Path(file).stem for file in group.get("members", [])}
+
+
 def private_names() -> set[str]:
     """The folders whose tasks mark their text as private."""
     return {path.parent.name for path in _paths() if load(path).get("private")}

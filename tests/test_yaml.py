@@ -1,5 +1,6 @@
 """Another repo's YAML: every key of lm-eval's is honoured, or refused by name."""
 
+import csv
 import dataclasses
 import json
 import re
@@ -282,3 +283,17 @@ def test_a_groups_options_reach_its_tasks(of_group, of_entry, of_user, expected)
     results = run("paper", model := Scripted(), {"sample": True} | of_user, include=["own"])
     assert records(results, "minerva_boxed")[0]["options"]["rounded_golds"] == expected
     assert len(model.requests) == 1 + 3 and results["versions"]["minerva_boxed"] != 99
+
+
+def test_a_group_in_a_table_holds_all_its_members_and_no_variant():
+    include = variant_of("wmdp/wmdp_bio_generative.yaml")
+    live = run("own,wmdp_generative", Scripted("B"), {"sample": True}, save="whole", **include)
+    run("wmdp_bio_generative,wmdp_chem_generative", Scripted("B"), {"sample": True}, save="part")
+
+    def sizes_in(folder):
+        rows = csv.DictReader(command("table", folder, "--format", "csv").stdout.splitlines())
+        return {row["task"]: int(row["n"]) for row in rows}
+
+    sizes = {task: counts["effective"] for task, counts in live["n-samples"].items()}
+    assert sizes_in("whole") == {"own": sizes["own"], "wmdp_generative": sum(sizes.values()) - sizes["own"]}
+    assert sizes_in("part").keys() == {"wmdp_bio_generative", "wmdp_chem_generative"}

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from custom_metrics.data.files import read_rows
 from custom_metrics.data.storage import Spool
 from custom_metrics.messages import UsageError, warnings_as_notes
+from custom_metrics.pack import members_of, yamls
 from custom_metrics.runs.entries import Entry, Layout, Rollout
 from custom_metrics.runs.logs import is_ours, other_entries, our_entries
 from custom_metrics.runs.setups import SavedFile
@@ -169,6 +170,16 @@ def _entries_in(file: SavedFile, layout: Layout) -> Iterator[Entry]:
     return table_entries(rows, file.path, layout)
 
 
+def _leave_false_groups(tasks: list[SavedTask]) -> None:
+    """A log names its group even if the other members did not run, or if its YAML only includes a member's."""
+    names = {task.name for task in tasks}
+    for group in yamls():
+        counted = members_of(group) if members_of(group) <= names else set()
+        for task in tasks:
+            if task.name not in {*counted, group.get("task_without_configs")}:
+                task.groups = tuple(name for name in task.groups if name != group["task"])
+
+
 def tasks_in(files: list[SavedFile], layout: Layout) -> tuple[list[SavedTask], list[str]]:
     """The tasks of one run, and notes on the files that gave none."""
     spool, notes = Spool(), []
@@ -198,6 +209,8 @@ def tasks_in(files: list[SavedFile], layout: Layout) -> tuple[list[SavedTask], l
             notes.append(f"{name} is left out: its log of {file.time} is empty or missing.")
         for each in filters:
             tasks.setdefault((name, each), SavedTask(name, each, spool)).add_file(file, file.setup.groups)
+    if any(task.groups for task in tasks.values()):
+        _leave_false_groups(list(tasks.values()))
     # A group's score would otherwise mix our verdicts with the logged ones.
     ungraded = {task.titles()[0] for task in tasks.values() if not task.is_graded}
     for task in tasks.values():
