@@ -12,6 +12,7 @@ from lm_eval.config.task import TaskConfig
 from lm_eval.tasks import TaskManager
 from lm_eval.utils import handle_non_serializable, hash_string
 
+from custom_metrics import load_runs
 from custom_metrics.harness import FinalAnswerTask
 from custom_metrics.messages import UsageError
 
@@ -297,3 +298,5 @@ def test_a_group_in_a_table_holds_all_its_members_and_no_variant():
     sizes = {task: counts["effective"] for task, counts in live["n-samples"].items()}
     assert sizes_in("whole") == {"own": sizes["own"], "wmdp_generative": sum(sizes.values()) - sizes["own"]}
     assert sizes_in("part").keys() == {"wmdp_bio_generative", "wmdp_chem_generative"}
+    rescored = load_runs("part", wmdp_generative={"use_think": True})
+    assert set(rescored.outcome) == {"thinking"}

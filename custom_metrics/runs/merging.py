@@ -44,7 +44,8 @@ class SavedTask:
     name: str
     filter: str
     spool: Spool
-    groups: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()  # that it counts towards
+    scopes: tuple[str, ...] = ()  # all that its logs name, under which options reach it
     is_graded: bool = True  # or it keeps its logged scores
     failed: int = 0  # requests
     notes: list[str] = field(default_factory=list)  # on its files
@@ -53,7 +54,7 @@ class SavedTask:
 
     def add_file(self, file: SavedFile, groups: tuple[str, ...]) -> None:
         self.files.setdefault(file, [])
-        self.groups = max(self.groups, groups, key=len)
+        self.groups = self.scopes = max(self.groups, groups, key=len)
 
     def _log_for(self, problem: _Problem, file: SavedFile, skipped: int) -> _Log:
         """A problem that comes again in a file belongs to the file's next log."""

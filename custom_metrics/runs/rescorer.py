@@ -65,7 +65,7 @@ class Rescorer:
 
     def _reader(self, kind: Kind, task: SavedTask) -> tuple[Kind, Judge | None]:
         """The saved options under the user's. A saved judge's rulings stand, and it is not called unasked."""
-        scopes = task_options.scopes_of(kind.name, task.groups, task.name)
+        scopes = task_options.scopes_of(kind.name, task.scopes, task.name)
         known, saved = kind.options.about(), kind.options.as_dict()
         chosen = task_options.chosen(known, EVERY_OPTION, self.metadata, scopes)
         near_misses = list(task_options.near_misses(known, EVERY_OPTION, self.metadata, scopes, self._tasks))
