@@ -1,5 +1,6 @@
 """The pack's own YAML files, and what they say."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +41,9 @@ def tasks_under(tag: str) -> list[str]:
     return [config["task"] for config in yamls() if tag in tags_of(config)]
 
 
-def members_of(group: Yaml) -> set[str]:
-    return {Path(file).stem for file in group.get("members", [])}
+@cache  # asked for every saved run
+def groups() -> list[Yaml]:
+    return [config for config in yamls() if "members" in config]
 
 
 def private_names() -> set[str]:

@@ -5,6 +5,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -57,16 +58,19 @@ class Evaluation:
         self._unscored = set(our_tasks)
         self._request_count = 0
         self._diagnoses: dict[str, Diagnosis] = defaultdict(Diagnosis)
-        self._identity: str | None = None
         self._cache: Cache | None = None
         self._patch: ExitStack = ExitStack()
         if isinstance(self._outer, CachingLM) and len(self._tasks) > len(our_tasks):
             self._claim_cache()
 
+    @cached_property
+    def _identity(self) -> str | None:
+        return self.backend.identity()
+
     def _claim_cache(self) -> None:
         """Now, because other packs' tasks may reach the cache before ours do."""
-        if identity := self.backend.identity():
-            with closing(Cache(Path(private(self._outer, "cache_db")), identity, None)) as cache:
+        if self._identity:
+            with closing(Cache(Path(private(self._outer, "cache_db")), self._identity, None)) as cache:
                 cache.claim_for_other_packs()
 
     # Planning
@@ -120,7 +124,6 @@ class Evaluation:
         return file
 
     def _generate(self, requests: list[Request]) -> None:
-        self._identity = self.backend.identity()
         file = self._cache_file()
         if not file:
             self.backend.generate(requests, self._take)

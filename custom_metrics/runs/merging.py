@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
+from custom_metrics import pack
 from custom_metrics.data.files import read_rows
 from custom_metrics.data.storage import Spool
 from custom_metrics.messages import UsageError, warnings_as_notes
-from custom_metrics.pack import members_of, yamls
 from custom_metrics.runs.entries import Entry, Layout, Rollout
 from custom_metrics.runs.logs import is_ours, other_entries, our_entries
 from custom_metrics.runs.setups import SavedFile
@@ -174,10 +175,13 @@ def _entries_in(file: SavedFile, layout: Layout) -> Iterator[Entry]:
 def _leave_false_groups(tasks: list[SavedTask]) -> None:
     """A log names its group even if the other members did not run, or if its YAML only includes a member's."""
     names = {task.name for task in tasks}
-    for group in yamls():
-        counted = members_of(group) if members_of(group) <= names else set()
+    for group in pack.groups():
+        members = {Path(file).stem for file in group["members"]}
+        counted = {group["task_without_configs"]}
+        if members <= names:
+            counted |= members
         for task in tasks:
-            if task.name not in {*counted, group.get("task_without_configs")}:
+            if task.name not in counted:
                 task.groups = tuple(name for name in task.groups if name != group["task"])
 
 
