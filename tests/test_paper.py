@@ -51,7 +51,8 @@ def test_the_seeds_widen_the_interval_and_the_verdict_says_what_it_covers():
     [pooled] = command_json("compare", *sorted(Path().glob("*.jsonl")), "--pool-seeds")["comparisons"]
     assert alone["difference"] == pytest.approx(pooled["difference"]) and pooled["b"] == "tuned.jsonl"
     assert alone["told_apart"] and "these two checkpoints" in alone["verdict"]
-    assert not pooled["told_apart"] and "3 training seeds" in pooled["verdict"]
+    assert not pooled["told_apart"] and "B's 3 training seeds" in pooled["verdict"]
+    assert "A has one" in pooled["verdict"]
 
 
 @pytest.mark.parametrize(

@@ -306,7 +306,7 @@ def test_unreadable_golds_are_named_before_generating_and_not_blamed_on_the_mode
     results = run(MATH, model, {"dataset_name": data}, limit=5, save="out")
     before, after = (message for message in caplog.messages if "gold answer" in message)
     assert all(warned_first) and re.search(r"cannot read 3 gold.*doc_id: 1 \(.*, 3 \(.*, 4 \([^,]*$", before)
-    assert "3 of 5" in after and "gold" in after
+    assert "3 of 5" in after and "cannot read" in after
     assert "hold no answer" not in caplog.text
     assert (scores(results, MATH)["reward"], scores(results, MATH)["answered"]) == (0.2, 1)
     logged = read_jsonl(next(Path("out").rglob("samples_*")))[1]["doc"]["final_answer"]["readings"][0]
