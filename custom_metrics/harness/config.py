@@ -134,7 +134,8 @@ def _is_for_another_task(chosen: Mapping[str, Any], yaml: Mapping[str, Any]) -> 
     config, group, own = chosen["dataset_config"], yaml.get("member_of"), yaml.get("dataset_name")
     if group and own not in (None, config):
         raise UsageError(f"{yaml['task']} is not {config}. Use dataset_config with {group}.")
-    if group or config != yaml["metadata"].get("dataset_config"):  # it is a member, or the option names it
+    is_from_the_top = config == yaml["metadata"].get("dataset_config")
+    if group or not is_from_the_top:
         return False
     member = member_with_config(config)
     data = chosen.get("dataset_name", yaml.get("dataset_path"))
@@ -226,19 +227,20 @@ def _metadata_in(file: Path) -> dict[str, Any]:
 
 
 def metadata_of(config: Mapping[str, Any]) -> dict[str, Any]:
-    """The YAML's, under its groups', under their entries' and --metadata.
+    """From the weakest to the strongest: the task's YAML, its groups, its entry in a group, and --metadata.
 
     lm-eval passes on none of a group's, and lets an entry or an including YAML replace the task's whole.
     """
-    given = dict(config.get("metadata") or {})
+    given = config.get("metadata") or {}  # --metadata, on top of the entry's or else the YAML's
     file = Path(given.get("config_source", ""))
-    metadata = _metadata_in(file) | given if file.is_file() else dict(given)
+    metadata = _metadata_in(file) if file.is_file() else {}
+    metadata |= given
     groups = internals.groups_being_built()
     for group in groups:  # lm-eval has put --metadata on top of each
         metadata |= {key: value for key, value in group.metadata.items() if key not in ("version", "config_source")}
-    if "metadata" in internals.group_entry():
+    if "metadata" in internals.group_entry():  # then `given` is the entry's, which beats the groups'
         metadata |= given
-    for group in groups:
+    for group in groups:  # options under a group's name
         metadata |= metadata.get(group.group) or {}
     return metadata
 

@@ -215,7 +215,11 @@ class Letters(Kind):
 
     def ballots(self, answered: Sequence[tuple[Verdict, Problem]]) -> list[Hashable]:
         """By the option's text, since its letter changes with the order."""
-        return [shown.choices[ascii_uppercase.index(each.answer or "A")] or each.answer for each, shown in answered]
+        ballots: list[Hashable] = []
+        for verdict, problem in answered:
+            text = problem.choices[ascii_uppercase.index(verdict.answer or "A")]
+            ballots.append(text or verdict.answer)
+        return ballots
 
 
 @dataclass(frozen=True)

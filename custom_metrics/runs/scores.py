@@ -112,8 +112,9 @@ class Scores:
         self.remarks |= dict.fromkeys(task.notes)
         if task.has_replaced_responses:
             self.remarks["The task ran again under the same seed, and the latest responses count."] = None
+        main_metric = "reward" if task.is_graded else self.headline
         for metric in next(iter(task.files)).setup.config.get("metric_list") or []:
-            if metric.get("metric") == ("reward" if task.is_graded else self.headline):
+            if metric.get("metric") == main_metric:
                 self.is_lower_better = metric.get("higher_is_better") is False
 
     def _key(self, entry: Entry) -> bytes:
