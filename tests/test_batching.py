@@ -20,7 +20,7 @@ from helpers import MATH, hf, records, run, scores, sums, write_jsonl
 from lm_eval.models.huggingface import HFLM
 
 from benchmarks.checkpoints import scripted_checkpoint
-from custom_metrics.harness.backends import batching
+from custom_metrics.harness.backends import batching, sampling
 from custom_metrics.messages import UsageError
 
 OFF = {"continuous_batching": False}
@@ -209,8 +209,8 @@ def test_running_out_of_memory_costs_no_response(checkpoint, caplog, most):
 def test_nor_wherever_it_strikes(checkpoint, monkeypatch, seed):
     def now_and_then(step):
         def failing(*arguments):
-            [batch] = [each for each in arguments if isinstance(each, batching.Batch)]
-            if len(batch.rows) > 2 and not dice.randrange(5):
+            rows = arguments[0].rows if isinstance(arguments[0], batching.Batch) else arguments[1]
+            if len(rows) > 2 and not dice.randrange(5):
                 raise torch.OutOfMemoryError("CUDA out of memory.")
             return step(*arguments)
 
@@ -224,7 +224,7 @@ def test_nor_wherever_it_strikes(checkpoint, monkeypatch, seed):
     model = HFLM(checkpoint(), device="cpu")
     expected = responses(model, options, SAMPLED)
     monkeypatch.setattr(batching.Batch, "drop", now_and_then(batching.Batch.drop))
-    monkeypatch.setattr(batching.Sampler, "next_tokens", now_and_then(batching.Sampler.next_tokens))
+    monkeypatch.setattr(sampling.Sampler, "next_tokens", now_and_then(sampling.Sampler.next_tokens))
     model.model.model.layers[1].register_forward_pre_hook(in_the_second_layer)
     assert responses(model, options, SAMPLED) == expected
 
@@ -301,10 +301,10 @@ def test_sampling_follows_the_probabilities_and_ignores_rounding_errors():
     rows = [batching.BatchRow(SimpleNamespace(seed=seed), None) for seed in range(4_000)]
     few = torch.full([len(rows), 600], -torch.inf)
     few[:, [3, 7, 599]] = torch.tensor([0.5, 0.3, 0.2]).log()
-    shares = batching._sampled(few, rows).bincount() / len(rows)
+    shares = sampling._sampled(few, rows).bincount() / len(rows)
     assert shares[[3, 7, 599]].tolist() == pytest.approx([0.5, 0.3, 0.2], abs=0.025) and shares.count_nonzero() == 3
     many = torch.randn(500, 20_000)
-    assert batching._sampled(many, rows[:500]).equal(batching._sampled(many + torch.randn_like(many) / 1e5, rows[:500]))
+    assert sampling._sampled(many, rows[:500]).equal(sampling._sampled(many + torch.randn_like(many) / 1e5, rows[:500]))
 
 
 def test_dynamic_rope_gives_the_texts_of_batch_1(checkpoint):

@@ -19,6 +19,7 @@ from custom_metrics.harness import internals, requests, rows, templates
 from custom_metrics.harness.backends.base import OurInstance
 from custom_metrics.harness.config import build, data_mark, metadata_of
 from custom_metrics.harness.evaluation import Evaluation, text_of
+from custom_metrics.harness.examples import Examples
 from custom_metrics.harness.internals import gone, without_traceback
 from custom_metrics.harness.plan import Plan, plan, task_settings
 from custom_metrics.harness.requests import Prompt, prompt_text, without_system_role
@@ -63,7 +64,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
             "process_results": "the class's own",  # or lm-eval would look for each metric on the hub
         }
         super().__init__(config=dict(self.spec.config) | own)
-        self.sampler = rows.Examples(self.spec, self._all_docs, self.fewshot_cfg)
+        self.sampler = Examples(self.spec, self._all_docs, self.fewshot_cfg)
         self.fewshot_cfg = self._form_of_examples()
 
     def set_config(self, key: str, value: Any, update: bool = False) -> None:

@@ -9,13 +9,9 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-import numpy
-import psutil
 import torch
 import transformers
 from accelerate.utils.memory import clear_device_cache, should_reduce_batch_size
@@ -23,12 +19,13 @@ from tqdm import tqdm
 from transformers.cache_utils import DynamicLayer
 
 from custom_metrics.harness.backends.base import Unsupported
-from custom_metrics.harness.requests import NEUTRAL, Request, Settings
+from custom_metrics.harness.backends.memory import free_bytes
+from custom_metrics.harness.backends.sampling import Sampler
+from custom_metrics.harness.requests import Request
 from custom_metrics.messages import UsageError, log
 from custom_metrics.text import one_line
 
 SPARE_COLUMNS = 128  # tokens by which the KV cache grows at a time
-BLOCK = 256  # tokens of the vocabulary, for sampling
 
 
 @dataclass(eq=False)
@@ -39,10 +36,6 @@ class BatchRow:
 
     def __len__(self) -> int:
         return len(self.prompt) + len(self.written)
-
-    def noise(self, size: int) -> Any:
-        """For the next token. It depends neither on the batch nor on the other rows."""
-        return numpy.random.default_rng([abs(self.request.seed or 0), len(self.written)]).gumbel(size=size)
 
 
 class _InPlaceLayer(DynamicLayer):  # type: ignore[misc]
@@ -157,47 +150,6 @@ def _padded(row: BatchRow, width: int) -> Any:
     return torch.cat([padding, row.prompt, torch.tensor(row.written, dtype=torch.long)])
 
 
-class Sampler:
-    """Picks each row's next token, with transformers' own processors in the order of `generate`."""
-
-    def __init__(self, settings: Settings, *, is_sampled: bool) -> None:
-        self._is_sampled = is_sampled
-        stated = NEUTRAL | settings
-        self._processors = []
-        if stated["repetition_penalty"] != 1:
-            self._processors.append(transformers.RepetitionPenaltyLogitsProcessor(stated["repetition_penalty"]))
-        if not is_sampled:
-            return
-        self._processors.append(transformers.TemperatureLogitsWarper(stated["temperature"]))
-        if stated["top_k"] > 0:
-            self._processors.append(transformers.TopKLogitsWarper(stated["top_k"]))
-        if stated["top_p"] < 1:
-            self._processors.append(transformers.TopPLogitsWarper(stated["top_p"]))
-        if stated["min_p"] > 0:
-            self._processors.append(transformers.MinPLogitsWarper(stated["min_p"]))
-
-    def next_tokens(self, batch: Batch) -> list[int]:
-        scores = batch.logits
-        for process in self._processors:
-            scores = process(batch.tokens, scores)
-        best, tokens = scores.max(-1)
-        if best.isnan().any():
-            raise UsageError(
-                "The model's scores are NaN, as after an overflow in float16. Use dtype=bfloat16 or float32."
-            )
-        return list((_sampled(scores, batch.rows) if self._is_sampled else tokens).tolist())
-
-
-def _sampled(scores: Any, rows: list[BatchRow]) -> Any:
-    """By Gumbel-max, which rounding errors seldom sway. Picking a block first takes far fewer random numbers."""
-    padded = torch.nn.functional.pad(scores, (0, -scores.shape[1] % BLOCK), value=-torch.inf)
-    blocks = padded.view(len(rows), -1, BLOCK)
-    noise = scores.new_tensor(numpy.stack([row.noise(BLOCK + blocks.shape[1]) for row in rows]))
-    block = (blocks.logsumexp(-1) + noise[:, BLOCK:]).argmax(-1)
-    inside = blocks[torch.arange(len(rows), device=scores.device), block]
-    return block * BLOCK + (inside + noise[:, :BLOCK]).argmax(-1)
-
-
 MOST_ROWS = {"cpu": 64, "cuda": 512}  # beyond which a step takes longer in proportion
 REFILL_AT = 0.25  # of the rows with which a batch started
 LEAST_GROWTH = 1.25  # of a batch's width before a refill. Until then it is quicker to go on than to prefill again
@@ -206,19 +158,6 @@ MEMORY_SHARE = 0.7  # of the free memory, for the batch
 HEADROOM = 512  # tokens that a new batch leaves each row room for
 MOST_PREFILL_TOKENS, FEWEST_PREFILL_TOKENS = 2048, 64  # in one forward pass
 BYTES_PER_LOGIT = 48  # with the copies that top-p and sampling make
-
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-def free_bytes(device: Any) -> int:
-    if device.type == "cuda":
-        torch.cuda.empty_cache()
-        return int(torch.cuda.mem_get_info(device)[0])
-    free = psutil.virtual_memory().available
-    for file in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):  # there is none
-            free = min(free, int(Path(file).read_text()) - psutil.Process().memory_info().rss)
-    return int(free)
 
 
 def _trial(model: Any, device: Any, row: BatchRow) -> Batch:
@@ -317,7 +256,7 @@ class Scheduler:
         batch = Batch(self._model, self._device, self._in_flight, self._prefill_tokens)
         rows_at_start, first_width = batch.tokens.shape
         while True:
-            for row, token in zip(batch.rows, sampler.next_tokens(batch), strict=True):
+            for row, token in zip(batch.rows, sampler.next_tokens(batch.rows, batch.tokens, batch.logits), strict=True):
                 row.written.append(token)
             leaving = {row for row in batch.rows if self._deliver_if_finished(row)}
             self._in_flight = [row for row in self._in_flight if row not in leaving]

@@ -170,7 +170,8 @@ class HuggingFace(Backend):
     def _generate_continuously(self, requests: list[Request], deliver: Deliver) -> None:
         import torch
 
-        from custom_metrics.harness.backends.batching import Bar, BatchRow, Sampler, Scheduler
+        from custom_metrics.harness.backends.batching import Bar, BatchRow, Scheduler
+        from custom_metrics.harness.backends.sampling import Sampler
 
         lm, settings = self.lm, _for_transformers(requests[0].arguments()[1])
         tokens_of = {prompt: lm.tok_batch_encode([prompt])[0][0] for prompt in {request.prompt for request in requests}}
