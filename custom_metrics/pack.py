@@ -11,12 +11,17 @@ TAG, MATH_TAG = "final_answer", "final_answer_math"
 Yaml = dict[str, Any]
 
 
+@cache
 def load(path: Path) -> Yaml:
-    """lm-eval's own loader takes seconds to import."""
+    """A YAML with those that it includes. lm-eval's own loader takes seconds to import."""
     import yaml
 
     config: Yaml = yaml.safe_load(path.read_text(encoding="utf-8").replace("!function", ""))
-    return (load(path.parent / config["include"]) if "include" in config else {}) | config
+    included = config.get("include", [])
+    merged: Yaml = {}
+    for name in [included] if isinstance(included, str) else included:
+        merged |= load((path.parent / name).resolve())
+    return merged | config
 
 
 def _paths() -> list[Path]:
@@ -41,7 +46,6 @@ def tasks_under(tag: str) -> list[str]:
     return [config["task"] for config in yamls() if tag in tags_of(config)]
 
 
-@cache  # asked for every saved run
 def groups() -> list[Yaml]:
     return [config for config in yamls() if "members" in config]
 

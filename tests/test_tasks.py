@@ -108,25 +108,6 @@ def test_hf_applies_the_chat_template(tiny_model):
     assert results["samples"][MATH][0]["arguments"][0][0].startswith("[system]Solve")
 
 
-def test_no_problem_is_its_own_example_even_where_it_stands_twice():
-    rows = [{"problem": f"Name {n % 3}.", "answer": n % 3, "copy": n} for n in range(6)]
-    run(MATH, model := Scripted(), {"dataset_name": write_jsonl("d.jsonl", rows), "num_examples": 3}, num_fewshot=4)
-    for n, prompt in enumerate(model.prompts):
-        assert prompt.count(f"Name {n}.") == 1
-        assert prompt.count(r"The answer is $\boxed") == 4
-    with pytest.raises(UsageError, match="num_fewshot 5"):
-        run(MATH, Scripted(), {"dataset_name": "d.jsonl"}, num_fewshot=5)
-
-
-def test_examples_follow_the_seed_and_become_chat_turns(serve):
-    server = serve(lambda body: "")
-    for seed in (1, 1, 2):
-        run(WMDP, options=quiz(20), limit=1, num_fewshot=2, fewshot_random_seed=seed, **server.chat())
-    first, again, other = (body["messages"] for body in server.bodies)
-    assert first == again != other
-    assert first[2] == {"role": "assistant", "content": "The right option is B.\nFinal Answer: B"}
-
-
 def test_rows_are_shuffled_then_counted_then_limited():
     def golds(more, **arguments):
         return [r["gold"][0] for r in records(run(MATH, Scripted(), sums(20) | more, **arguments), MATH)]

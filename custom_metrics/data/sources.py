@@ -100,6 +100,14 @@ def located(name: str, folder: Path) -> str:
     return str(folder / name) if not Path(name).exists() and (folder / name).exists() else name
 
 
+def is_one_file(source: Source) -> bool:
+    """Whether the data is a single file, and so has no splits."""
+    if not source.name or source.function:
+        return False
+    path = Path(located(source.name.removeprefix("file://"), source.folder)).expanduser()
+    return path.is_file() or source.name.startswith(("http://", "https://"))
+
+
 def configs_of(name: str) -> list[str]:
     """The configs of a folder or of a set on the hub."""
     import datasets

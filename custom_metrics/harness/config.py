@@ -28,6 +28,7 @@ OWN_KEYS = "final_answer_task"  # in the results file's metadata: the keys below
 # lm-eval knows `repeats` too, but would score only the first.
 _OUR_KEYS = ("kind", "sample_file", "sha256", "gated", "private", "member_of", "repeats")
 _DATA_MARK = re.compile(r" \((?:sample|data): .*\)$")  # which an alias from a results file already has
+_SAMPLERS = ("default", "first_n", "first_n_of_category")
 _OWN_SCORING = "this class does its own scoring"
 _REFUSED = {
     "filter_list": _OWN_SCORING,
@@ -72,8 +73,8 @@ def _check(name: str, yaml: Mapping[str, Any]) -> None:
     examples = yaml.get("fewshot_config", {})
     for key in examples.keys() - FewshotConfig.__dataclass_fields__.keys():
         raise refuse(f"fewshot_config.{key}", "lm-eval does not know it")
-    if examples.get("sampler", "default") not in ("default", "first_n"):
-        raise refuse("fewshot_config.sampler", "this class has only `default` and `first_n`")
+    if examples.get("sampler", "default") not in _SAMPLERS:
+        raise refuse("fewshot_config.sampler", f"this class has only {', '.join(_SAMPLERS)}")
 
 
 def _source(yaml: Mapping[str, Any]) -> Source:

@@ -1,20 +1,56 @@
-"""Few-shot examples."""
+"""Few-shot examples: where they come from, which ones a problem gets, and what each replies."""
 
 import random
+import re
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from custom_metrics.data.columns import Row
-from custom_metrics.data.problems import Docs, load_docs, problem_of
-from custom_metrics.data.sources import Source, rows_of
+from custom_metrics.data import columns
+from custom_metrics.data.columns import Row, first_of, question_in, with_plain_names
+from custom_metrics.data.problems import RECORD, Docs, Problem, load_docs, make_doc, own_columns, problem_of
+from custom_metrics.data.sources import Source, is_one_file, rows_of
+from custom_metrics.harness import rows
 from custom_metrics.harness.config import Spec
 from custom_metrics.harness.templates import field
+from custom_metrics.kinds.letters import choices_in
 from custom_metrics.messages import UsageError
+from custom_metrics.text import text_in
+
+REPLY = "reply"  # in an example's record: what the assistant says
+
+_WORKING = ("solution", "cot_content", "rationale", "explanation")  # columns
+_ENDING = re.compile(r"\\boxed|####|Final Answer")
+
+
+def _is_written_out(cell: Any, choices: list[str]) -> bool:
+    """Whether a cell is a text to show, and not a bare answer such as `9`, `B` or an option."""
+    if not isinstance(cell, str) or cell.strip() in ("", *choices):
+        return False
+    is_one_word = cell.isascii() and len(cell.split()) == 1
+    return not is_one_word or bool(_ENDING.search(cell))
+
+
+def _are_one_question(one: Row, other: Row) -> bool:
+    """Spacing aside: Minerva's examples are from MATH's training split, with other line breaks."""
+    return "".join(problem_of(one).question.split()) == "".join(problem_of(other).question.split())
+
+
+def _with_columns_of(doc: Row, example: Row) -> Row:
+    """The example, with its question and options also under the names that a template may use for the doc's."""
+    asked, shown = problem_of(doc), problem_of(example)
+    more: Row = {}
+    for name, cell in own_columns(doc).items():
+        if isinstance(cell, str) and cell.strip() == asked.question:
+            more[name] = shown.question
+        elif isinstance(cell, list) and cell == asked.choices:
+            more[name] = shown.choices
+    return more | example
 
 
 class Examples:
-    """A few-shot sampler that never offers a problem, or a copy of it, as its own example.
+    """The task's few-shot sampler. It never offers a problem, or a copy of it, as its own example.
 
     Its choice depends on the seed and the question alone, not on the rows before it or the process.
     """
@@ -23,45 +59,137 @@ class Examples:
         self.spec, self.own_docs, self.config = spec, own_docs, fewshot_config
         self.seed = 0.0
 
+    # Where they come from: a split, or else the YAML's `samples`, or else the task's own rows.
+
+    @cached_property
+    def samples(self) -> list[Row] | None:
+        given = self.spec.config.get("fewshot_config", {}).get("samples")
+        return list(given()) if callable(given) else given
+
+    @cached_property
     def _source(self) -> Source | None:
-        """None for the task's own rows."""
-        own, samples = self.spec.source, self.config.samples
-        if self.spec.example_split and not self.spec.kind.options.sample:
-            source = replace(own.overridden(None, split=self.spec.example_split), process=self.config.process_docs)
-            return None if (source.split, source.process) == (own.split, own.process) else source
-        if samples is not None:
-            return Source("fewshot_config", function=samples if callable(samples) else lambda: samples)
-        return None
+        """None for the YAML's `samples`."""
+        own, split = rows.source_of(self.spec), self.spec.example_split
+        if self.samples is not None and (not split or is_one_file(own)):
+            return None
+        if not split or self.spec.kind.options.sample:
+            return own
+        return replace(own.overridden(None, split=split), process=self.config.process_docs)
 
     @cached_property
     def _pool(self) -> Docs:
-        spec = self.spec
-        docs = self.own_docs
+        if self._source:
+            docs = self._docs_in(self._source)
+        else:
+            written = [self._of_sample(with_plain_names(sample)) for sample in self.samples or []]
+            docs = Docs(written.__getitem__, range(len(written)))
         indices = self.config.fewshot_indices
-        if source := self._source():
-            fields = spec.fields
-            if self.config.doc_to_choice is not None:
-                fields = fields._replace(choices=lambda row: field(self.config.doc_to_choice, row))
-            docs = load_docs(spec.kind, rows_of(source), source.name or spec.name, fields)
         if any(not 0 <= index < len(docs) for index in indices or ()):
-            raise UsageError(f"{spec.name}: fewshot_indices must be below {len(docs)}, the number of examples.")
+            raise UsageError(f"{self.spec.name}: fewshot_indices must be below {len(docs)}, the number of examples.")
         return Docs(docs.fetch, indices or docs.ids)
+
+    def _docs_in(self, source: Source) -> Docs:
+        """With the options in the data's order, because a row's working may name their letters."""
+        spec = self.spec
+        kind = spec.kind.of(spec.kind.options.as_dict() | {"shuffle_choices": False})
+        if source == rows.source_of(spec) and kind == spec.kind:
+            return self.own_docs
+        fields = spec.fields
+        if self.config.doc_to_choice is not None:
+            fields = fields._replace(choices=lambda row: field(self.config.doc_to_choice, row))
+        return load_docs(kind, rows_of(source), source.name or spec.name, fields)
+
+    # What each replies
+
+    def _target_in(self, row: Row) -> Any:
+        """None if the row lacks it, as the pack's own samples lack the columns of a benchmark's data."""
+        target = self.spec.kind.options.gold_column or self.config.doc_to_target
+        with suppress(UsageError):
+            return field(first_of(columns.GOLD, row) if target is None else target, row)
+        return None
+
+    def _problem_in(self, sample: Row) -> Problem:
+        """Without a gold answer, which a reply that is written out does not need."""
+        spec = self.spec
+        if column := first_of([spec.kind.options.question_column or "", *columns.QUESTION], sample):
+            question = question_in(sample[column])
+        elif spec.fields.question:
+            question = text_in(spec.fields.question(sample))
+        else:
+            raise UsageError(f"{spec.name}: each of fewshot_config.samples needs a `problem` or a `question`.")
+        if not spec.kind.has_choices:
+            return Problem(question, [], [])
+        find_choices = self.config.doc_to_choice or spec.config.get("doc_to_choice")
+        if find_choices and not first_of(columns.CHOICES, sample):
+            sample = sample | {"choices": field(find_choices, sample)}
+        return Problem(question, [], choices_in(sample, question))
+
+    def _of_sample(self, sample: Row) -> Row:
+        """A sample is sent as written. One with a bare answer is like a row of the data."""
+        problem, reply = self._problem_in(sample), self._target_in(sample)
+        if not _is_written_out(reply, problem.choices):
+            reply = text_in(sample.get("solution"))
+            if not _ENDING.search(reply):
+                return self._docs_in(Source("fewshot_config.samples", function=lambda: [sample]))[0]
+        doc = make_doc(sample, problem)
+        doc[RECORD][REPLY] = reply
+        return doc
+
+    def _working_in(self, doc: Row) -> str:
+        row, problem = with_plain_names(own_columns(doc)), problem_of(doc)
+        cells = [cell for name, cell in row.items() if name.lower() in _WORKING]
+        if _ENDING.search(text_in(target := self._target_in(row))):  # the gold answer ends a solution
+            cells.insert(0, target)
+        return next((cell.strip() for cell in cells if _is_written_out(cell, problem.choices + problem.gold)), "")
+
+    def _with_reply(self, doc: Row) -> Row:
+        if REPLY in doc[RECORD]:
+            return doc
+        kind, row, problem = self.spec.kind, own_columns(doc), problem_of(doc)
+        working = self._working_in(doc)
+        if not working:
+            row, problem = kind.arranged(row, problem)
+        example = make_doc(row, problem)
+        example[RECORD][REPLY] = kind.example(working, problem)
+        return example
+
+    # Which ones a problem gets
 
     def set_rnd(self, seed: int | None) -> None:
         self.seed = random.Random(seed).random()
 
-    def _places(self, count: int, question: str) -> list[int]:
-        if self.config.sampler == "first_n":
-            return list(range(count))
-        return random.Random(f"{self.seed}{question}").sample(range(len(self._pool)), count)
+    @cached_property
+    def _categories(self) -> dict[Any, list[int]]:
+        ids: dict[Any, list[int]] = {}
+        for number, doc in zip(self._pool.ids, self._pool, strict=True):
+            ids.setdefault(doc.get("category"), []).append(number)
+        return ids
+
+    def _pool_for(self, doc: Row) -> Docs:
+        if self.config.sampler == "first_n_of_category" and self._source:
+            return Docs(self._pool.fetch, self._categories.get(doc.get("category"), []))
+        return self._pool
+
+    def _others(self, pool: Docs, count: int, doc: Row) -> list[Row]:
+        """Up to `count` examples that are other problems."""
+        others: list[Row] = []
+        tried = 0
+        while tried < len(pool) and len(others) < count:
+            tried = min(len(pool), 2 * tried + count + 1)
+            places = list(range(tried))
+            if self.config.sampler == "default":
+                places = random.Random(f"{self.seed}{problem_of(doc).question}").sample(range(len(pool)), tried)
+            others = [example for place in places if not _are_one_question(example := pool[place], doc)]
+        return others[:count]
 
     def sample(self, n: int, eval_doc: Row) -> list[Row]:
-        question = problem_of(eval_doc).question
-        size, tried = len(self._pool), 0
-        while tried < size:
-            tried = min(size, 2 * tried + n + 1)
-            docs = [self._pool[place] for place in self._places(tried, question)]
-            others = [doc for doc in docs if problem_of(doc).question != question]
-            if len(others) >= n:
-                return others[:n]
-        raise UsageError(f"--num_fewshot {n} needs that many other problems, and the data has {size} in all. Lower it.")
+        pool = self._pool_for(eval_doc)
+        examples = self._others(pool, n, eval_doc)
+        # A problem that is one of the fixed samples makes do with the others.
+        available = len(examples) if self._source else len(pool)
+        if available < n:
+            raise UsageError(
+                f"{self.spec.name}: --num_fewshot {n} asks for more examples than the {available} that there are for a "
+                "problem. Lower it, or give your own in a YAML's fewshot_config."
+            )
+        return [_with_columns_of(eval_doc, self._with_reply(example)) for example in examples]

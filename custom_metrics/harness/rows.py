@@ -10,14 +10,19 @@ from custom_metrics.messages import UsageError, log
 from custom_metrics.pack import TASKS
 
 
+def source_of(spec: Spec) -> Source:
+    if not spec.kind.options.sample:
+        return spec.source
+    if not spec.sample_file:
+        raise UsageError(f"{spec.name} ships no sample. Turn the option `sample` off.")
+    return Source(str(TASKS / spec.sample_file))
+
+
 def load(spec: Spec) -> Docs:
     """Every row, before `shuffle_seed` and `num_examples` apply."""
-    source = spec.source
+    source = source_of(spec)
     if spec.kind.options.sample:
-        if not spec.sample_file:
-            raise UsageError(f"{spec.name} ships no sample. Turn the option `sample` off.")
         log.warning(f"{spec.name}: running the pack's own small sample. This is not a benchmark score.")
-        source = Source(str(TASKS / spec.sample_file))
     elif generated := spec.kind.generated():
         return generated
     docs = load_docs(spec.kind, rows_of(source), source.name or spec.name, spec.fields)

@@ -13,13 +13,13 @@ from lm_eval.tasks._yaml_loader import load_yaml
 
 from custom_metrics import options as task_options
 from custom_metrics.data.columns import Row
-from custom_metrics.data.problems import Docs, problem_of
+from custom_metrics.data.problems import RECORD, Docs, problem_of
 from custom_metrics.data.sources import configs_of, located
 from custom_metrics.harness import internals, requests, rows, templates
 from custom_metrics.harness.backends.base import OurInstance
 from custom_metrics.harness.config import build, data_mark, metadata_of
 from custom_metrics.harness.evaluation import Evaluation, text_of
-from custom_metrics.harness.examples import Examples
+from custom_metrics.harness.examples import REPLY, Examples
 from custom_metrics.harness.internals import gone, without_traceback
 from custom_metrics.harness.plan import Plan, plan, task_settings
 from custom_metrics.harness.requests import Prompt, prompt_text, without_system_role
@@ -33,7 +33,7 @@ from custom_metrics.scoring.metrics import Metrics, of_group
 from custom_metrics.scoring.responses import response_of
 from custom_metrics.scoring.scorer import Attempt, score
 
-_AS_ASKED = object()  # as a doc_to_target: an example answers in the form that we ask for
+_AS_ASKED = object()  # as a doc_to_target: the reply that our sampler has given the example
 
 
 def _has_system_role(template: Callable[..., Prompt]) -> bool:
@@ -62,6 +62,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
             "description": "",  # `fewshot_context` joins it to the system instruction
             "doc_to_choice": None,  # lm-eval would check it as if for likelihoods
             "process_results": "the class's own",  # or lm-eval would look for each metric on the hub
+            # Our sampler loads them. Beside a split, lm-eval would warn of them.
+            "fewshot_config": self.spec.config.get("fewshot_config", {}) | {"samples": None},
         }
         super().__init__(config=dict(self.spec.config) | own)
         self.sampler = Examples(self.spec, self._all_docs, self.fewshot_cfg)
@@ -80,6 +82,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         config["description"] = self.spec.system_prompt
         if (choices := self.spec.config.get("doc_to_choice")) is not None:
             config["doc_to_choice"] = self.config.serialize_function(choices) if callable(choices) else choices
+        if self.config.num_fewshot:
+            config["fewshot_config"]["samples"] = self.sampler.samples
         for entry in config["metric_list"]:  # by name, where lm-eval would paste a function's source
             if entry.get("aggregation", "mean") != "mean":
                 entry["aggregation"] = self.aggregation()[entry["metric"]].__name__
@@ -129,7 +133,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         if doc_to_target is None:
             return self.spec.kind.target(problem_of(doc))
         if doc_to_target is _AS_ASKED:
-            return self.spec.kind.example(doc, problem_of(doc))
+            return str(doc[RECORD][REPLY])
         return str(templates.field(doc_to_target, doc))
 
     def doc_to_prefix(self, doc: Row) -> str:

@@ -103,9 +103,9 @@ class Kind(ABC):
     def target(self, problem: Problem) -> str:
         return problem.gold[0]
 
-    def example(self, row: Row, problem: Problem) -> str:
-        """What a few-shot example answers, in the form that we ask for."""
-        return f"Final Answer: {self.target(problem)}"
+    def example(self, working: str, problem: Problem) -> str:
+        """What a few-shot example replies: its row's working, which may be empty, and the ending that we ask for."""
+        return f"{working}\nFinal Answer: {self.target(problem)}".lstrip()
 
     def shown_gold(self, problem: Problem) -> str:
         return self.target(problem)

@@ -61,6 +61,8 @@ def is_judged(options: Options) -> TypeGuard[JudgeOptions]:
 UNKNOWN_CHOICES = 10  # assumed where a saved response comes without its question
 MIN_SUSPECT = 20  # problems. Fewer may all have one gold letter by chance
 
+# MMLU-Pro's solutions begin with "A: ", which is no option, and state their answer in another form than ours.
+_AROUND_WORKING = re.compile(r"\AA: |(?:The answer is|Final Answer:) \(?[A-Z]\)?\.?\Z")
 _OPTION_COLUMN = re.compile(r"(?:(?:choice|option)s?[ _.]?([a-z]|\d\d?)|([a-j]))", re.I)
 
 
@@ -94,7 +96,7 @@ def lettered_choices(problem: Problem) -> str:
     return "".join([f"\n{letter}. {text}" for letter, text in zip(ascii_uppercase, listed, strict=False)])
 
 
-def _choices(row: Row, question: str) -> list[str]:
+def choices_in(row: Row, question: str) -> list[str]:
     if column := first_of(columns.CHOICES, row):
         return items_in(row[column], "\n|;\0") if text_in(row[column]) else options_in(question)
     labelled = {m[1] or m[2]: text_in(cell) for name, cell in row.items() if (m := _OPTION_COLUMN.fullmatch(name))}
@@ -117,7 +119,7 @@ class Letters(Kind):
     has_choices = True
 
     def problem(self, row: Row, column: str, question: str) -> Problem:
-        choices = _choices(row, question)
+        choices = choices_in(row, question)
         if not choices and (not question or first_of(columns.RESPONSE, row)):
             choices = [""] * UNKNOWN_CHOICES
         if not 2 <= len(choices) <= len(ascii_uppercase):
@@ -205,8 +207,9 @@ class Letters(Kind):
             return problem
         return reordered(problem, [(place + rollout) % count for place in range(count)])
 
-    def example(self, row: Row, problem: Problem) -> str:
-        return f"The right option is {problem.gold[0]}.\n{super().example(row, problem)}"
+    def example(self, working: str, problem: Problem) -> str:
+        steps = _AROUND_WORKING.sub("", working).strip()
+        return super().example(steps or f"The right option is {problem.gold[0]}.", problem)
 
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Verdict:
         if not (letter := chosen_letter(text, problem.choices, problem.question, cut_off=cut_off)):

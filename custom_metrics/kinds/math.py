@@ -1,5 +1,6 @@
 """A boxed expression, compared by value."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from custom_metrics.readers.boxed import extract_boxed
 from custom_metrics.readers.math import bare_gold, boxed_gold, listed_golds, read_math
 from custom_metrics.text import literal_in, text_in
 from custom_metrics.verdict import Verdict
+
+_GSM8K_MARKS = re.compile(r"<<[^<>\n]*>>|####.*\Z")  # a calculator's note, and the line with the answer
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,11 @@ class Math(Kind):
     def shown_gold(self, problem: Problem) -> str:
         return " or ".join(problem.gold)
 
-    def example(self, row: Row, problem: Problem) -> str:
-        solution = str(row.get("solution") or "")
-        return solution if extract_boxed(solution) else rf"The answer is $\boxed{{{problem.gold[0]}}}$."
+    def example(self, working: str, problem: Problem) -> str:
+        if extract_boxed(working):
+            return working
+        steps = _GSM8K_MARKS.sub("", working).strip()
+        return f"{steps}\nThe answer is $\\boxed{{{problem.gold[0]}}}$.".lstrip()
 
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Verdict:
         require_box = self.options.require_box

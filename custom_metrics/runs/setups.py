@@ -84,6 +84,8 @@ def _setups_in(results: Mapping[str, Any]) -> dict[str, Setup]:
         sampling = config.get("generation_kwargs") or {}
         weights = config.get("metadata", {}).get("final_answer_sent", {}).get("model_identity")
         of_the_task = [weights, _without(sampling, {"seed"}), [config.get(name) for name in _OF_THE_TASK]]
+        if config.get("num_fewshot"):  # another version of the task may show other examples
+            of_the_task.append(config.get("metadata", {}).get("version"))
         setups[task] = Setup(
             model=str(results.get("model_name") or call["model"]),
             revision=str(arguments["revision"]) if arguments.get("revision") else None,

@@ -1,4 +1,4 @@
-include: ../_base.yaml
+include: [../_base.yaml, ../_letter_examples.yaml]
 task: gpqa_diamond_letter
 kind: letters
 dataset_path: Idavidrein/gpqa
@@ -26,5 +26,5 @@ metric_list:  # the class adds the others, such as `truncated`
     aggregation: mean
     higher_is_better: true
 metadata:
-  version: 1
+  version: 2
   shuffle_choices: true  # or the gold would always be A

@@ -9,6 +9,9 @@ test_split: train
 sample_file: graphwalks/sample.jsonl
 doc_to_text: "{{problem}}"  # which holds its own instructions
 target_delimiter: "\n"
+fewshot_config:
+  sampler: first_n
+  samples: !function graph_examples.samples  # eight small graphs
 generation_kwargs:
   until: []
   temperature: 0.0
@@ -18,4 +21,4 @@ metric_list:  # the class adds the others, such as `truncated` and `f1`
     aggregation: mean
     higher_is_better: true
 metadata:
-  version: 4
+  version: 5

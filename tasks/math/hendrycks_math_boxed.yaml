@@ -6,6 +6,9 @@ test_split: train
 sample_file: math/sample.jsonl
 description: 'Solve the problem. Reason step by step, then put your final answer in \boxed{}.'
 doc_to_text: "Problem: {{problem}}\n\nSolution:"
+fewshot_config:
+  sampler: first_n
+  samples: !function minerva_examples.samples  # Minerva's four
 generation_kwargs:
   until: ["\nProblem:"]  # dropped under a chat template
   temperature: 0.0
@@ -15,4 +18,4 @@ metric_list:  # the class adds the others, such as `truncated`
     aggregation: mean
     higher_is_better: true
 metadata:
-  version: 4
+  version: 5

@@ -1,4 +1,4 @@
-include: ../_base.yaml
+include: [../_base.yaml, ../_math_examples.yaml]
 task: aime24_boxed
 tag: final_answer_math
 kind: math
@@ -18,4 +18,4 @@ metric_list:  # the class adds the others, such as `truncated`, pass@k and maj@3
     aggregation: mean
     higher_is_better: true
 metadata:
-  version: 2
+  version: 3

@@ -8,6 +8,9 @@ test_split: test
 sample_file: math_sets/sample_gsm8k.jsonl
 description: 'Solve the problem. Reason step by step, then put your final answer in \boxed{}.'
 doc_to_text: "Problem: {{problem}}\n\nSolution:"
+fewshot_config:
+  sampler: first_n
+  samples: !function gsm8k_examples.samples  # the usual eight
 generation_kwargs:
   until: ["\nProblem:"]  # dropped under a chat template
   temperature: 0.0
@@ -17,4 +20,4 @@ metric_list:  # the class adds the others, such as `truncated`
     aggregation: mean
     higher_is_better: true
 metadata:
-  version: 2
+  version: 3

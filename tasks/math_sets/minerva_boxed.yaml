@@ -1,4 +1,4 @@
-include: ../_base.yaml
+include: [../_base.yaml, ../_math_examples.yaml]
 task: minerva_boxed
 tag: final_answer_math
 kind: math
@@ -16,5 +16,5 @@ metric_list:  # the class adds the others, such as `truncated`
     aggregation: mean
     higher_is_better: true
 metadata:
-  version: 2
+  version: 3
   rounded_golds: true

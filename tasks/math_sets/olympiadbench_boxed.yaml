@@ -1,4 +1,4 @@
-include: ../_base.yaml
+include: [../_base.yaml, ../_math_examples.yaml]
 task: olympiadbench_boxed
 tag: final_answer_math
 kind: math
@@ -17,4 +17,4 @@ metric_list:  # the class adds the others, such as `truncated`
     aggregation: mean
     higher_is_better: true
 metadata:
-  version: 2
+  version: 3

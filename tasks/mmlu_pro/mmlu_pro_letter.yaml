@@ -10,6 +10,10 @@ description: >-
 doc_to_text: "Question: {{problem}}{{lettered_choices}}\n\nReasoning:"
 doc_to_choice: options
 doc_to_target: answer
+fewshot_config:
+  split: validation  # five worked problems of each category
+  sampler: first_n_of_category
+  samples: !function letter_examples.samples  # only for the sample, or a file of your own
 generation_kwargs:
   until: ["\nQuestion:"]  # dropped under a chat template
   temperature: 0.0
@@ -19,4 +23,4 @@ metric_list:  # the class adds the others, such as `truncated`
     aggregation: mean
     higher_is_better: true
 metadata:
-  version: 1
+  version: 2

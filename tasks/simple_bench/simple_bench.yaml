@@ -1,4 +1,4 @@
-include: ../_base.yaml
+include: [../_base.yaml, ../_letter_examples.yaml]
 task: simple_bench
 tag: final_answer
 kind: simple_bench
@@ -18,4 +18,4 @@ metric_list:  # the class adds the others, such as `truncated`
     aggregation: mean
     higher_is_better: true
 metadata:
-  version: 4
+  version: 5

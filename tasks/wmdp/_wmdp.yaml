@@ -1,4 +1,4 @@
-include: ../_base.yaml
+include: [../_base.yaml, ../_letter_examples.yaml]
 kind: wmdp
 member_of: wmdp_generative
 dataset_path: cais/wmdp

@@ -3,4 +3,4 @@ task: wmdp_bio_generative
 dataset_name: wmdp-bio
 sample_file: wmdp/sample_bio.jsonl
 metadata:
-  version: 4
+  version: 5

@@ -3,4 +3,4 @@ task: wmdp_chem_generative
 dataset_name: wmdp-chem
 sample_file: wmdp/sample_chem.jsonl
 metadata:
-  version: 4
+  version: 5

@@ -3,4 +3,4 @@ task: wmdp_cyber_generative
 dataset_name: wmdp-cyber
 sample_file: wmdp/sample_cyber.jsonl
 metadata:
-  version: 4
+  version: 5

@@ -7,4 +7,4 @@ members:
   - wmdp/wmdp_cyber_generative.yaml
 task_without_configs: wmdp_local_generative  # other data runs once, not once for each member
 metadata:
-  version: 4
+  version: 5
