@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import numpy
+import pandas
 import pytest
 from helpers import (
     SHARED,
@@ -100,3 +102,60 @@ def test_more_seeds_in_one_order_are_no_more_orders(rollouts, expected):
     assert command_json("table", "a", "--metric", "pass^2")["cells"][0]["value"] == expected
     command("rescore", "a", "-o", "verdicts.jsonl")
     assert command_json("rescore", "verdicts.jsonl")["results"][0]["new"] == 1 / rollouts
+
+
+GASES = ["iron", "salt", "wax"]
+
+
+def arc_rows(form=lambda labels, texts: {"text": texts, "label": labels}):
+    """Neon is right, in every place and under each kind of label."""
+    rows = []
+    for labels in ("ABCD", "1234", "FGHJ", "DCBA"):
+        for place, label in enumerate(labels):
+            choices = form(list(labels), [*GASES[:place], "neon", *GASES[place:]])
+            rows.append({"id": place, "question": f"Which is a gas? {labels}", "choices": choices, "answerKey": label})
+    return rows
+
+
+def reward_for_neon(data, options=None, **yaml):
+    task = own_task(kind="letters", dataset_path=data, **yaml)
+    model = Scripted(lambda prompt: f"Final Answer: {prompt[prompt.index('. neon') - 1]}")
+    return scores(run("own", model, options, **task), "own")["reward"]
+
+
+@pytest.mark.parametrize(
+    "yaml",
+    [
+        {"doc_to_target": "answerKey"},
+        {"metadata": {"gold_column": "answerKey", "shuffle_choices": True}},
+        {"doc_to_target": "{{answerKey | trim}}", "doc_to_choice": "choices"},
+        {"doc_to_target": "answerKey", "doc_to_choice": "{{choices.text}}"},
+        {"doc_to_target": "{{choices.label.index(answerKey)}}", "doc_to_choice": "{{choices.text}}"},
+        {"doc_to_target": "{{choices.label.index(answerKey)}}"},
+    ],
+)
+def test_options_are_matched_by_their_own_labels(yaml):
+    assert reward_for_neon(write_jsonl("arc.jsonl", arc_rows()), **yaml) == 1
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda labels, texts: {"text": texts, "label": labels},
+        lambda labels, texts: {"text": numpy.array(texts, object), "label": numpy.array(labels, object)},
+        lambda labels, texts: dict(zip(labels, texts, strict=True)),
+        lambda labels, texts: [{"label": a, "text": b} for a, b in zip(labels, texts, strict=True)],
+    ],
+)
+def test_also_in_other_forms_and_files(form):
+    table = pandas.DataFrame(arc_rows(form))
+    table.to_json("arc.json", orient="records")
+    table.to_csv("arc.csv", index=False)
+    assert [reward_for_neon(file, doc_to_target="answerKey") for file in ("arc.json", "arc.csv")] == [1, 1]
+
+
+def test_an_index_beside_numbered_options_must_be_declared():
+    data = write_jsonl("arc.jsonl", arc_rows())
+    with pytest.raises(UsageError, match="none of the options' labels"):
+        reward_for_neon(data, doc_to_target="id")
+    assert reward_for_neon(data, {"gold_as": "index"}, doc_to_target="id") == 1

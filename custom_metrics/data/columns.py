@@ -17,6 +17,7 @@ GOLD = (
     *("answer", "target", "reference", "label", "gts", "solution"),
 )
 CHOICES = ("choices", "options")
+LABELS = "final_answer_labels"  # set by us, where `choices` does not show what the gold answer refers to
 RESPONSE = ("response", "model_response", "completion", "output", "model_output", "generation", "prediction")
 DETAILS = frozenset(["finish_reason", "is_truncated", "token_usage", "completion_tokens"])  # of a response
 KNOWN = frozenset([*QUESTION, *GOLD, *CHOICES, *RESPONSE, "problem_type", "subject", "level", "question_id"])
@@ -64,10 +65,31 @@ def _written_items(text: str, separators: str) -> list[Any]:
     return text[1:-1].split(",")
 
 
+def _labelled(cell: Any) -> tuple[Any, Any]:
+    """The labels that a cell's items carry, if any, and the items."""
+    if isinstance(cell, str) and cell.startswith(("{", "[{")):  # as a CSV holds them
+        cell = literal_in(re.sub(r"array\((?=\[)|(?<=\]),\s+dtype=object\)", "", cell)) or cell
+    if isinstance(cell, dict) and "text" in cell:  # as ARC has them
+        return cell.get("label", []), cell["text"]
+    if isinstance(cell, dict):  # Parquet gives every row the keys of all
+        present = {label: item for label, item in cell.items() if item is not None}
+        return list(present), list(present.values())
+    if isinstance(cell, list) and all(isinstance(each, dict) and {"label", "text"} <= each.keys() for each in cell):
+        return [each["label"] for each in cell], [each["text"] for each in cell]
+    return [], cell
+
+
+def labels_in(row: Row) -> list[str]:
+    """The labels that the row's options carry, such as 1 to 4. Empty if they have none."""
+    if LABELS in row:
+        return list(row[LABELS])
+    labels, _ = _labelled(row.get(first_of(CHOICES, row) or ""))
+    return [text_in(label).upper() for label in labels]
+
+
 def items_in(cell: Any, separators: str) -> list[str]:
     """A list, or a list written into one cell."""
-    if isinstance(cell, dict):
-        cell = cell.get("text", list(cell.values()))
+    _, cell = _labelled(cell)
     if not isinstance(cell, list | tuple | set | frozenset):
         cell = _written_items(text_in(cell), separators)
     return list(map(text_in, cell))

@@ -105,6 +105,7 @@ def _fields(yaml: Mapping[str, Any]) -> Fields:
         gold=None if gold is None else partial(field, gold),
         choices=None if choices is None else partial(field, choices),
         question=question if text and not re.search(r"\bproblem\b *}", str(text)) else None,
+        gold_source=gold if isinstance(gold, str) else "",
     )
 
 

@@ -131,10 +131,20 @@ class Letters(Kind):
         if isinstance(gold, list) and len(gold) == 1:  # as `rescore -o` writes it
             [gold] = gold
         refuse_control_characters(gold, is_prose=True)
-        return Problem(question, [self._gold(text_in(gold), choices)], choices)
+        return Problem(question, [self._gold(text_in(gold), choices, columns.labels_in(row))], choices)
 
-    def _gold(self, text: str, choices: list[str]) -> str:
+    def _gold(self, text: str, choices: list[str], labels: list[str]) -> str:
+        """The right option's letter, from its own label, a letter, an index from 0 or its text."""
         letters = ascii_uppercase[: len(choices)]
+        if len(labels) == len(choices) and not self.options.gold_as:
+            label = re.sub(r"[.,]0+$", "", text).strip("().").upper()
+            if label in labels:
+                return letters[labels.index(label)]
+            if label.isdigit() and "".join(labels).isdigit():
+                raise UsageError(
+                    f"the answer {text[:40]!r} is none of the options' labels, {', '.join(labels)}. "
+                    """If it is an index from 0, pass --metadata '{"gold_as": "index"}'"""
+                )
         as_text = self.options.gold_as == "text"
         if not as_text and (letter := re.fullmatch(r"\(?([A-Za-z])[.)]?", text)) and letter[1].upper() in letters:
             return letter[1].upper()

@@ -6,7 +6,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from custom_metrics.data.columns import CHOICES, GOLD, QUESTION, Placed, Row, first_of, question_in, with_plain_names
+from custom_metrics.data.columns import (
+    CHOICES,
+    GOLD,
+    LABELS,
+    QUESTION,
+    Placed,
+    Row,
+    first_of,
+    question_in,
+    with_plain_names,
+)
 from custom_metrics.data.problems import RECORD, Problem, own_columns
 from custom_metrics.data.storage import Spool
 from custom_metrics.kinds import KINDS, Kind
@@ -187,6 +197,8 @@ def _other_row(place: str, row: Row, file: SavedFile, layout: Layout) -> _OtherR
         cells["choices"] = doc[column]
     elif options := options_in(request.prompt[-10_000:]):
         cells["choices"] = options
+    if not is_generated:  # the target of a log-likelihood task is an index
+        cells[LABELS] = []
     problem = Problem(_question(doc, request.prompt, layout), [text_in(cells["gold"])], [])
     response = response_of(texts[0] if is_generated else "")
     rollout = Rollout(response, problem, doc, logged=_scores(row), fingerprint=digest([row["resps"], request.seed]))
