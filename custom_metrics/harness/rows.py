@@ -9,6 +9,8 @@ from custom_metrics.harness.config import Spec
 from custom_metrics.messages import UsageError, log
 from custom_metrics.pack import TASKS
 
+_MATH_TRAINING_SPLIT = "justus27/math-hendrycks-genesys-format"
+
 
 def source_of(spec: Spec) -> Source:
     if not spec.kind.options.sample:
@@ -21,6 +23,11 @@ def source_of(spec: Spec) -> Source:
 def load(spec: Spec) -> Docs:
     """Every row, before `shuffle_seed` and `num_examples` apply."""
     source = source_of(spec)
+    if spec.source.name == _MATH_TRAINING_SPLIT:
+        log.warning(
+            f"{spec.name} is MATH's training split, which many models have seen. "
+            "Papers report MATH-500: that is hendrycks_math_boxed_500."
+        )
     if spec.kind.options.sample:
         log.warning(f"{spec.name}: running the pack's own small sample. This is not a benchmark score.")
     elif generated := spec.kind.generated():

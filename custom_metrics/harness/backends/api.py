@@ -10,9 +10,9 @@ from tqdm import tqdm
 from custom_metrics.harness.backends.api_calls import ApiCalls, Dialect, Keys, has_standard_parser, server_error
 from custom_metrics.harness.backends.base import Backend, Call, Deliver, Halt, OurInstance
 from custom_metrics.harness.cache import Cached
-from custom_metrics.harness.identity import identity_of
+from custom_metrics.harness.identity import given_arguments, identity_of
 from custom_metrics.harness.internals import private, replaced
-from custom_metrics.harness.requests import Request, Settings, prompt_text
+from custom_metrics.harness.requests import NO_STREAMS, Request, Settings, prompt_text
 from custom_metrics.harness.window import ContextWindow
 from custom_metrics.messages import UsageError, log
 
@@ -44,6 +44,8 @@ _ASSUMED_WINDOW = 2047  # what lm-eval reports when the user gave no max_length
 class Api(Backend):
     def __init__(self, lm: Any, *, is_users_timeout: bool) -> None:
         super().__init__(lm)
+        if (given_arguments() or {}).get("stream"):
+            raise UsageError(NO_STREAMS)
         self._is_users_timeout = is_users_timeout
         self._create_payload = private(lm, "_create_payload")
         self.is_batched = private(lm, "_batch_size") > 1

@@ -163,6 +163,7 @@ class Backend:
             size=size if isinstance(size, int) and size > 0 else None,
             tokens_in=self._count if hasattr(self.lm, "tok_encode") else None,
             holds_response=getattr(self.lm, "backend", None) != "seq2seq",
+            remedy=" If the model has a larger window, as with YaRN, give it as max_length in --model_args.",
         )
 
     def _count(self, text: str) -> int:
