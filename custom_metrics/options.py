@@ -71,6 +71,9 @@ def option(default: Any, rule: Rule, help: str, **more: bool) -> Any:
 class Options:
     system_prompt: str | None = option(None, matching("a string", r"(?s).*"), 'replaces description; "" for none')
     prompt_template: str | None = option(None, matching("a template", r"(?s).+"), "replaces doc_to_text")
+    enable_thinking: bool | None = option(
+        None, FLAG, "the chat template's switch for reasoning; give it in --model_args"
+    )
     use_think: bool = option(False, FLAG, "a response without </think> or the like has no answer", rescorable=True)
     reasoning_markers: tuple[str, str] | None = option(
         None, _PAIR, "other markers for the start and end of reasoning", rescorable=True

@@ -14,7 +14,7 @@ from custom_metrics import options as task_options
 from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Fields
 from custom_metrics.data.sources import Source
-from custom_metrics.harness import internals, requests
+from custom_metrics.harness import internals, requests, thinking
 from custom_metrics.harness.templates import field
 from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
 from custom_metrics.messages import UsageError, log
@@ -151,6 +151,9 @@ def _chosen_options(yaml: Mapping[str, Any]) -> dict[str, Any]:
     scopes = task_options.scopes_of(yaml["kind"], [group], name)
     known = KINDS[yaml["kind"]].options_type.about()
     chosen = task_options.chosen(known, EVERY_OPTION, metadata, scopes)
+    if (is_on := thinking.stated_for_the_model()) is not None:
+        task_options.check(thinking.SWITCH, is_on, known[thinking.SWITCH])
+        chosen[thinking.SWITCH] = is_on
     call = internals.arguments()
     requested = {str(task.get("task") if isinstance(task, dict) else task) for task in call.get("tasks") or []}
     other_tasks = {*requested, *getattr(call.get("task_manager"), "all_tasks", [])}

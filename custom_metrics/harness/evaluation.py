@@ -144,7 +144,7 @@ class Evaluation:
 
     def _keep(self, request: Request, entry: Cached) -> None:
         """A response from the cache and a fresh one are read alike from here on."""
-        self.results[request] = self.backend.divided(entry.response, request.settings)
+        self.results[request] = self.backend.divided(entry.response, request)
         self.notes[request.task] |= entry.notes
 
     def _take(self, finished: list[tuple[Request, Generation]]) -> None:

@@ -15,7 +15,7 @@ from custom_metrics import options as task_options
 from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import RECORD, Docs, problem_of
 from custom_metrics.data.sources import configs_of, located
-from custom_metrics.harness import internals, requests, rows, templates
+from custom_metrics.harness import internals, requests, rows, templates, thinking
 from custom_metrics.harness.backends.base import OurInstance
 from custom_metrics.harness.config import build, data_mark, metadata_of
 from custom_metrics.harness.evaluation import Evaluation, text_of
@@ -212,12 +212,16 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         if spec.group in (internals.of_evaluate("samples") or {}):  # lm-eval would run every row
             raise UsageError(f"--samples cannot divide the group {spec.group}. Name its tasks, such as {spec.name}.")
         evaluation = self._joined()
-        self._set_prompting(how)
         evaluation.is_chat = bool(how.get("apply_chat_template"))
+        settings = task_settings(spec, user, is_chat=evaluation.is_chat)
+        how["chat_template"], settings = thinking.switched(
+            evaluation.backend.lm, how.get("chat_template"), settings, spec.kind.options
+        )
+        self._set_prompting(how)
         self._plan = plan(
             self,
             rows.selected(spec.name, self._docs, limit, samples),
-            evaluation.backend.as_sent(spec.name, task_settings(spec, user, is_chat=evaluation.is_chat), user),
+            evaluation.backend.as_sent(spec.name, settings, user),
             evaluation.model(rank, world_size),
             user,
         )

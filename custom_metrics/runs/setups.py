@@ -121,7 +121,8 @@ class SavedFile:
         """Ours, which only the log has in full."""
         for _, row in read_rows(self.path, may_be_cut=True):
             try:
-                return _without(row["doc"][RECORD]["options"], INCIDENTAL_OPTIONS)
+                options = _without(row["doc"][RECORD]["options"], INCIDENTAL_OPTIONS)
+                return [(name, value) for name, value in options if value is not None]  # an older log lacks new ones
             except (LookupError, TypeError):
                 break
         return None

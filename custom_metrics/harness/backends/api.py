@@ -12,9 +12,12 @@ from custom_metrics.harness.backends.base import Backend, Call, Deliver, Halt, O
 from custom_metrics.harness.cache import Cached
 from custom_metrics.harness.identity import given_arguments, identity_of
 from custom_metrics.harness.internals import private, replaced
-from custom_metrics.harness.requests import NO_STREAMS, Request, Settings, prompt_text
+from custom_metrics.harness.requests import NO_STREAMS, Generation, Request, Settings, prompt_text
+from custom_metrics.harness.thinking import SERVER_FIELD, SWITCH
 from custom_metrics.harness.window import ContextWindow
 from custom_metrics.messages import UsageError, log
+from custom_metrics.readers.reasoning import split_reasoning
+from custom_metrics.scoring.responses import Response
 
 MANY_TOKENS = 2_000_000  # of prompts
 
@@ -51,10 +54,11 @@ class Api(Backend):
         self.is_batched = private(lm, "_batch_size") > 1
         self._is_concurrent = private(lm, "_concurrent") > 1
         self.shows_reasoning = has_standard_parser(lm) or not self.think_end
-        is_anthropic = lm.parse_generations.__qualname__.startswith("Anthropic")
-        self._asks_for_markers = has_standard_parser(lm) and not is_anthropic
+        self._is_anthropic = lm.parse_generations.__qualname__.startswith("Anthropic")
+        self._asks_for_markers = has_standard_parser(lm) and not self._is_anthropic
         self._dialect: Dialect | None = None  # of the requests under way
         self._served_model: str | None = None  # as the server's replies name it
+        self._obeys_the_switch = False  # whether a reply has shown that the server turns reasoning off
 
     # Before generation
 
@@ -98,6 +102,8 @@ class Api(Backend):
         return int(self.lm._seed) if payload is None or "seed" in payload else None
 
     def as_sent(self, task: str, settings: Settings, user: Settings) -> Settings:
+        if self._is_anthropic and SERVER_FIELD in settings:
+            raise UsageError(f"{task}: Anthropic's API takes neither {SWITCH} nor {SERVER_FIELD}. Remove it.")
         payload = self._trial_payload(settings)
         if not payload:
             return settings
@@ -156,10 +162,28 @@ class Api(Backend):
             )
         self._served_model = served
 
+    def _check_switch(self, request: Request, response: Response) -> None:
+        """Many servers ignore fields that they do not know. Only the first reply counts: a model may slip later."""
+        if self._obeys_the_switch or request.options.enable_thinking is not False:
+            return
+        reasoning = response.reasoning or split_reasoning(response.text, request.options.markers).reasoning
+        if len(reasoning.split()) > 2:  # more than its markers
+            raise Halt(
+                f"The model reasons although {SWITCH}=False was sent in {SERVER_FIELD}, so this server or its chat "
+                f"template ignores that. Turn reasoning off in the server's own way, or remove {SWITCH}."
+            )
+        self._obeys_the_switch = bool(response.text)
+
     def generate(self, requests: list[Request], deliver: Deliver) -> None:
+        def checked(finished: list[tuple[Request, Generation]]) -> None:
+            for request, result in finished:
+                if isinstance(result, Response):
+                    self._check_switch(request, result)
+            deliver(finished)
+
         warn_of_cost(requests)
         try:
-            super().generate(requests, deliver)
+            super().generate(requests, checked)
         except UsageError:
             raise
         except Exception as error:
@@ -167,7 +191,9 @@ class Api(Backend):
             cause = f"A request failed ({type(error).__name__}: {keys.quoted(str(error))}), and nothing was scored."
             if failure := server_error(error):
                 cause += f" The server last said: {keys.quoted(failure.body)}."
-                if failure.status in (400, 422):
+                if failure.rejects_field(SERVER_FIELD):
+                    cause += f" That field carries {SWITCH}, which this server cannot honour."
+                elif failure.status in (400, 422):
                     cause += " To leave out a field that it rejects, pass --gen_kwargs FIELD=None."
             raise UsageError(cause) from None
 

@@ -39,7 +39,7 @@ class Call:
     """
 
     def __init__(
-        self, requests: list[Request], deliver: Deliver, divided: Callable[[Response, Settings], Response]
+        self, requests: list[Request], deliver: Deliver, divided: Callable[[Response, Request], Response]
     ) -> None:
         self.requests, self._deliver, self._divided = requests, deliver, divided
         self.settings = requests[0].settings
@@ -57,7 +57,7 @@ class Call:
         return waiting
 
     def divided(self, response: Response) -> Response:
-        return self._divided(response, self.settings)
+        return self._divided(response, self.requests[0])
 
     def note(self, result: Generation, tokens_read: int | None = None) -> None:
         """`tokens_read` is the server's count for the prompt."""
@@ -210,13 +210,13 @@ class Backend:
     def _patches(self, call: Call) -> Patches:
         return nullcontext()
 
-    def divided(self, response: Response, settings: Settings) -> Response:
+    def divided(self, response: Response, request: Request) -> Response:
         """Do as lm-eval does with `think_end_token` and stop strings, but keep what it throws away."""
         text = response.text
         reasoning = response.reasoning
         end = self.think_end
-        stops = settings["until"] if self.is_local else []  # a server has applied them
-        may_think = getattr(self.lm, "enable_thinking", None) is not False
+        stops = request.settings["until"] if self.is_local else []  # a server has applied them
+        may_think = request.options.enable_thinking is not False
         if end and (at := text.rfind(end, 0, split_reasoning(text).turn_end)) >= 0:
             reasoning = (reasoning or "") + text[: at + len(end)]
             text = text[at + len(end) :].lstrip()

@@ -1,0 +1,65 @@
+"""enable_thinking reaches the chat template, here or on the server, or the run stops."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from custom_metrics.harness import internals
+from custom_metrics.harness.identity import given_arguments
+from custom_metrics.harness.requests import Chat, Prompt, Settings
+from custom_metrics.messages import UsageError
+from custom_metrics.options import Options
+from custom_metrics.readers.reasoning import opener_at_end
+
+SWITCH = "enable_thinking"
+SERVER_FIELD = "chat_template_kwargs"  # in which vLLM, SGLang and llama.cpp take it
+
+Template = Callable[..., Prompt]
+
+_QUESTION = [{"role": "user", "content": "?"}]
+
+
+def stated_for_the_model() -> Any:
+    """The switch as --model_args has it, or a model that a program has built. None if it is not stated."""
+    if arguments := given_arguments():
+        return arguments.get(SWITCH)
+    is_off = getattr(internals.arguments().get("model"), SWITCH, None) is False  # True may be a back end's default
+    return False if is_off else None
+
+
+def _rendered(template: Template, tokenizer: Any, is_on: bool, chat: Chat, **how: Any) -> Prompt:
+    """Only some back ends hand the switch to their tokenizer, so we do."""
+    render = tokenizer.apply_chat_template
+
+    def with_switch(*given: Any, **named: Any) -> Any:
+        return render(*given, **named | {SWITCH: is_on})
+
+    with internals.replaced(tokenizer, apply_chat_template=with_switch):
+        return template(chat, **how)
+
+
+def switched(lm: Any, template: Template | None, settings: Settings, options: Options) -> tuple[Any, Settings]:
+    """The chat template and the generation settings under which the switch takes effect."""
+    is_on = options.enable_thinking
+    if is_on is None:
+        return template, settings
+    stated = f"{SWITCH}={is_on}"
+    if options.use_think and not is_on:
+        raise UsageError(f"Under {stated} there is no reasoning to close, so use_think would score 0. Drop one.")
+    if not template:
+        raise UsageError(f"{stated} is a switch of the chat template. Add --apply_chat_template, or remove it.")
+
+    if not isinstance(template(_QUESTION), str):  # messages, to which a server applies its template
+        arguments = {SWITCH: is_on} | (settings.get(SERVER_FIELD) or {})
+        if arguments[SWITCH] != is_on:
+            raise UsageError(f"{SERVER_FIELD} in the generation settings contradicts {stated}. Drop one.")
+        return template, settings | {SERVER_FIELD: arguments}
+
+    tokenizer = getattr(lm, "tokenizer", None)
+    if not hasattr(tokenizer, "apply_chat_template"):
+        raise UsageError(f"This back end cannot hand {stated} to its chat template. Remove it.")
+    prompt, opposite = (_rendered(template, tokenizer, value, _QUESTION) for value in (is_on, not is_on))
+    always_thinks = bool(opener_at_end(prompt, options.markers))
+    if prompt == opposite and not (is_on and always_thinks):
+        raise UsageError(f"This model's chat template has no such switch, so {stated} would do nothing. Remove it.")
+    return partial(_rendered, template, tokenizer, is_on), settings
