@@ -2,6 +2,7 @@
 
 import gc
 import json
+import math
 import os
 import random
 import re
@@ -16,7 +17,7 @@ import peft
 import pytest
 import torch
 import transformers
-from helpers import MATH, hf, records, run, scores, sums, write_jsonl
+from helpers import MATH, hf, read_jsonl, records, run, scores, sums, write_jsonl
 from lm_eval.models.huggingface import HFLM
 
 from benchmarks.checkpoints import scripted_checkpoint
@@ -328,3 +329,34 @@ def test_scores_that_are_nan_stop_the_run(checkpoint):
     model.model.lm_head.weight.data.fill_(torch.nan)
     with pytest.raises(UsageError, match="NaN"):
         responses(model, ragged(2))
+
+
+@pytest.mark.parametrize("how", [{}, OFF])
+@pytest.mark.parametrize(("presence", "frequency", "repetition"), [(1.5, 0, 1), (0, 0.7, 1), (-1, 2, 1.3)])
+def test_penalties_follow_vllms_rule(checkpoint, caplog, how, presence, frequency, repetition):
+    def by_the_rule(problem):
+        prompt, written = model.tok_encode(problem), []
+        while len(written) < 40 and not set(written) & set(SHAPE["eos_token_id"]):
+            logits = model.model(torch.tensor([prompt + written])).logits[0, -1].detach()
+            for token in set(prompt + written):
+                logits[token] *= 1 / repetition if logits[token] > 0 else repetition
+            for token in set(written):
+                logits[token] -= presence + frequency * written.count(token)
+            written.append(int(logits.argmax()))
+        return model.tok_decode([token for token in written if token not in SHAPE["eos_token_id"]])
+
+    model, options = HFLM(checkpoint(), device="cpu", batch_size=3), ragged(6) | how
+    plain = f"max_gen_toks=40,repetition_penalty={repetition}"
+    ours = responses(model, options, f"{plain},presence_penalty={presence},frequency_penalty={frequency}")
+    assert [text for text, *_ in ours] == [by_the_rule(row["problem"]) for row in read_jsonl("ragged.jsonl")]
+    assert ours != responses(model, options, plain) and "fixed batches" not in caplog.text
+
+
+@pytest.mark.parametrize("how", [{}, OFF])
+def test_penalties_come_before_the_temperature(how):
+    model = HFLM(scripted_checkpoint("model", dict.fromkeys(["", "x;", "y;"], ["x;", "y;"])), batch_size=500)
+    drawn = responses(model, sums(1) | {"rollouts": 1000} | how, "temperature=0.5,presence_penalty=1,max_gen_toks=2")
+    repeats = sum(text in ("x;x;", "y;y;") for text, *_ in drawn)
+    assert repeats / 1000 == pytest.approx(1 / (1 + math.exp(2)), abs=0.04)
+    with pytest.raises(UsageError, match="from -2 to 2"):
+        responses(model, sums(1), "presence_penalty=high")

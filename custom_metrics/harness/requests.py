@@ -18,6 +18,7 @@ KEEP_MARKERS = "skip_special_tokens"
 DEFAULTS: Settings = {"until": [], "temperature": 0.0, "max_gen_toks": 16_384}
 # What a local model gets of each setting that neither the YAML nor the run names.
 NEUTRAL: Settings = {"temperature": 1.0, "top_k": 0, "top_p": 1.0, "min_p": 0.0, "repetition_penalty": 1.0}
+PENALTIES = ("presence_penalty", "frequency_penalty")  # which transformers lacks
 NO_STREAMS = "lm-eval cannot read a streamed reply. Remove stream=true."
 _TOKEN_LIMIT_NAMES = ("max_completion_tokens", "max_tokens", "max_new_tokens", "max_gen_toks")
 

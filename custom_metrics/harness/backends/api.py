@@ -146,6 +146,7 @@ class Api(Backend):
         for name in entry.notes.get("dropped_fields", []):
             if request.settings.get(name) is not None and name not in request.defaults:  # the user now asks for it
                 return False
+        self._obeys_the_switch |= request.options.enable_thinking is False  # or it would not have been saved
         is_first = self._served_model is None
         self._check_model(entry.notes.get("served_model"))
         # Where the run names no model, only a fresh reply shows which one is at this address now.

@@ -13,7 +13,7 @@ from custom_metrics.harness.backends.base import Backend, Call, Deliver, Unsuppo
 from custom_metrics.harness.cache import Cached
 from custom_metrics.harness.identity import given_arguments, identity_of, name_from
 from custom_metrics.harness.internals import private, replaced
-from custom_metrics.harness.requests import NEUTRAL, Request, Settings
+from custom_metrics.harness.requests import NEUTRAL, PENALTIES, Request, Settings
 from custom_metrics.messages import UsageError, log
 from custom_metrics.scoring.responses import LENGTH, STOP, Response
 
@@ -100,12 +100,14 @@ class HuggingFace(Backend):
 
         if "max_length" in settings:
             raise UsageError(f"{task}: max_length in --gen_kwargs would override the token limit. Use max_gen_toks.")
-        known = {*vars(GenerationConfig()), *vars(self._own_config()), "until", "max_gen_toks", "seed"}
+        known = {*vars(GenerationConfig()), *vars(self._own_config()), *PENALTIES, "until", "max_gen_toks", "seed"}
         known |= inspect.signature(GenerationMixin.generate).parameters.keys()
         known -= {"use_cache", "pad_token_id", "stop_strings"}  # lm-eval sees to these
         for name, value in settings.items():
             if name not in known and value is not None:
                 raise UsageError(f"{task}: --model hf does not take the generation setting {name!r}. Remove it.")
+            if name in PENALTIES and value is not None and not (type(value) in (int, float) and -2 <= value <= 2):
+                raise UsageError(f"{task}: {name} must be a number from -2 to 2, as on vLLM, not {value!r}.")
         return super().as_sent(task, settings, user)
 
     def account(self, request: Request, dropped: list[str]) -> dict[str, Any]:
@@ -164,7 +166,7 @@ class HuggingFace(Backend):
             raise Unsupported("the model is sharded over processes")
         if re.search("'(?:longrope|dynamic)'", str(getattr(inner.config, "rope_scaling", None))):
             raise Unsupported("the model's position encoding depends on the longest row of a batch")
-        if others := settings.keys() - {*NEUTRAL, "do_sample", "seed", "until", "max_gen_toks"}:
+        if others := settings.keys() - {*NEUTRAL, *PENALTIES, "do_sample", "seed", "until", "max_gen_toks"}:
             raise Unsupported(f"of the setting {min(others)}")
 
     def _generate_continuously(self, requests: list[Request], deliver: Deliver) -> None:
@@ -214,16 +216,25 @@ class HuggingFace(Backend):
     @contextmanager
     def _patches(self, call: Call) -> Iterator[None]:
         import torch
-        from transformers import GenerationConfig
+        from transformers import GenerationConfig, LogitsProcessorList
+
+        from custom_metrics.harness.backends.sampling import Penalties
 
         generate = private(self.lm, "_model_generate")
+        penalties = Penalties(call.settings)
 
         def model_generate(context: Any, **how: Any) -> Any:
-            how = _for_transformers(how)
+            how = {name: value for name, value in _for_transformers(how).items() if name not in PENALTIES}
             if how.get("do_sample"):
                 how.setdefault("top_k", 0)  # transformers' default is 50
             start = 1 if getattr(self.lm, "backend", None) == "seq2seq" else context.shape[1]
             how["max_length"] = start + call.settings["max_gen_toks"]  # lm-eval adds an encoder's prompt too
+
+            def penalised(tokens: Any, scores: Any) -> Any:
+                return penalties.applied([tokens.shape[1] - start] * len(tokens), tokens, scores)
+
+            if penalties:
+                how["logits_processor"] = LogitsProcessorList([penalised])
             rows = generate(context=context, **how)
             for row in rows.tolist():
                 call.note(self._response(row[start:], call.settings))

@@ -7,7 +7,7 @@ import numpy
 import torch
 import transformers
 
-from custom_metrics.harness.requests import NEUTRAL, Request, Settings
+from custom_metrics.harness.requests import NEUTRAL, PENALTIES, Request, Settings
 from custom_metrics.messages import UsageError
 
 BLOCK = 256  # tokens of the vocabulary
@@ -18,15 +18,32 @@ class Row(Protocol):
     written: list[int]
 
 
+class Penalties:
+    """presence_penalty and frequency_penalty as vLLM has them: only the response's own tokens count."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._presence, self._frequency = (settings.get(name) or 0 for name in PENALTIES)
+
+    def __bool__(self) -> bool:
+        return bool(self._presence or self._frequency)
+
+    def applied(self, written: list[int], tokens: Any, scores: Any) -> Any:
+        """The last `written` of each row's `tokens` are its response."""
+        width = tokens.shape[1]
+        is_written = torch.arange(width, device=tokens.device) >= width - tokens.new_tensor(written)[:, None]
+        counts = torch.zeros_like(scores).scatter_add_(1, tokens, is_written.to(scores.dtype))
+        return scores - self._frequency * counts - self._presence * (counts > 0)
+
+
 class Sampler:
     """Picks each row's next token, with transformers' own processors in the order of `generate`."""
 
     def __init__(self, settings: Settings, *, is_sampled: bool) -> None:
         self._is_sampled = is_sampled
         stated = NEUTRAL | settings
-        self._processors = []
-        if stated["repetition_penalty"] != 1:
-            self._processors.append(transformers.RepetitionPenaltyLogitsProcessor(stated["repetition_penalty"]))
+        self._repetition = transformers.RepetitionPenaltyLogitsProcessor(stated["repetition_penalty"])
+        self._penalties = Penalties(settings)
+        self._processors: list[Any] = []
         if not is_sampled:
             return
         self._processors.append(transformers.TemperatureLogitsWarper(stated["temperature"]))
@@ -39,6 +56,10 @@ class Sampler:
 
     def next_tokens(self, rows: Sequence[Row], tokens: Any, scores: Any) -> list[int]:
         """`tokens` has each row's prompt and response, padded on the left."""
+        if self._repetition.penalty != 1:
+            scores = self._repetition(tokens, scores)
+        if self._penalties:
+            scores = self._penalties.applied([len(row.written) for row in rows], tokens, scores)
         for process in self._processors:
             scores = process(tokens, scores)
         best, likeliest = scores.max(-1)
