@@ -360,3 +360,39 @@ def test_penalties_come_before_the_temperature(how):
     assert repeats / 1000 == pytest.approx(1 / (1 + math.exp(2)), abs=0.04)
     with pytest.raises(UsageError, match="from -2 to 2"):
         responses(model, sums(1), "presence_penalty=high")
+
+
+def chat_checkpoint(reply, turn, special):
+    """It writes `reply` and then rambles. Its template writes the assistant's turn as `turn`."""
+    table = dict(zip(["", *reply, "On"], [[phrase] for phrase in [*reply, "On", "On"]], strict=True))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(scripted_checkpoint("model", table, special))
+    turns = "{% for m in messages %}{% if m.role == 'assistant' %}" + turn + "{% else %}{{m.content}}{% endif %}"
+    tokenizer.chat_template = turns + "{% endfor %}"
+    tokenizer.save_pretrained("model")
+    return HFLM("model", device="cpu")
+
+
+@pytest.mark.parametrize("how", [{}, OFF])
+@pytest.mark.parametrize(
+    ("reply", "turn", "special"),
+    [
+        (["Hm", "<|im_end|>"], "{{m.content}}<|im_end|>\n", ["<|im_end|>"]),
+        (["Hm", "[over]"], "{{m.content}} [over]<end>", ["[over]"]),
+        (["Hm", "[over]"], "{{m.content}}[over]", []),
+        (["Hm", "</answer>", "[over]"], "{{m.content}}</answer>[over]", ["[over]"]),
+        (["Hm", "[shut]", "So", "[over]"], "{{m.thinking}}[shut]{{m.content}}[shut][over]", ["[shut]", "[over]"]),
+    ],
+)
+def test_generation_stops_where_the_template_ends_a_turn(how, reply, turn, special):
+    model = chat_checkpoint(reply, turn, special)
+    [response] = responses(model, sums(1) | how, apply_chat_template=True)
+    assert response[:3] == ("".join(reply[:-1]), len(reply), "stop")
+    assert model.model.generation_config.eos_token_id == 0
+
+
+def test_a_cached_response_that_ran_past_its_turn_is_generated_again(monkeypatch):
+    model = chat_checkpoint(["Hm", "[over]"], "{{m.content}}[over]", ["[over]"])
+    with monkeypatch.context() as as_release_0_4:
+        as_release_0_4.setattr("custom_metrics.harness.backends.hf._turn_end", lambda tokenizer: None)
+        assert responses(model, sums(1), use_cache="db")[0][2] == "length"
+    assert responses(model, sums(1), use_cache="db")[0][:3] == ("Hm", 2, "stop")

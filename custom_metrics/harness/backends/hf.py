@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from custom_metrics.harness import internals
@@ -23,7 +24,7 @@ _NAMES = ("pretrained", "revision", "peft", "delta")
 # What stays of a checkpoint's generation_config.json: its special tokens, and what decides only the speed.
 _KEPT = frozenset(
     """
-    bos_token_id eos_token_id pad_token_id decoder_start_token_id forced_bos_token_id
+    bos_token_id pad_token_id decoder_start_token_id forced_bos_token_id
     cache_implementation cache_config compile_config disable_compile prefill_chunk_size
     """.split()
 )
@@ -50,6 +51,25 @@ def _for_transformers(settings: Settings) -> Settings:
     if settings.get("top_k", 0) < 0:
         settings["top_k"] = 0
     return settings
+
+
+def _turn_end(tokenizer: Any) -> int | None:
+    """The token with which the chat template ends the model's turn. A base model's config may not list it."""
+    reply = {"role": "assistant", "content": "ANSWER", "thinking": "THOUGHT", "reasoning_content": "THOUGHT"}
+    try:
+        text = tokenizer.apply_chat_template([{"role": "user", "content": "?"}, reply], tokenize=False)
+    except Exception:  # there is no template, or it wants another chat
+        return None
+    before, found, ending = text.partition("ANSWER")
+    if not found:
+        return None
+    turn = before.partition("THOUGHT")[2] + ending
+    added = tokenizer.added_tokens_decoder
+    marks = [token for token in tokenizer.encode(ending, add_special_tokens=False) if token in added]
+    # One that comes twice closes other things too, such as the reasoning.
+    marks = [token for token in marks if added[token].content.strip() and turn.count(added[token].content) == 1]
+    special = [token for token in marks if added[token].special]
+    return next(iter(special or marks), None)
 
 
 def _is_overridden(method: Any, usual: Any) -> bool:
@@ -111,12 +131,16 @@ class HuggingFace(Backend):
         return super().as_sent(task, settings, user)
 
     def account(self, request: Request, dropped: list[str]) -> dict[str, Any]:
-        return super().account(request, dropped) | {"end_tokens": sorted(self._end_tokens())}
+        return super().account(request, dropped) | {"end_tokens": sorted(self._end_tokens)}
 
     def accepts(self, request: Request, entry: Cached) -> bool:
-        """Earlier releases let transformers and the checkpoint add settings, and cached models in memory."""
+        """Whether a cached response is what we would generate now. Earlier releases differed."""
+        ends = self.lm.tokenizer.convert_ids_to_tokens(list(self._end_tokens))
+        if any(end and end in entry.response.text for end in ends):  # it ran on after its turn
+            return False
         if not entry.is_old:
             return True
+        # Those let transformers and the checkpoint add settings, and cached models in memory.
         if not self.name():
             return False
         added = NEUTRAL | {"top_k": 50} | self._own_config().to_diff_dict()
@@ -128,9 +152,10 @@ class HuggingFace(Backend):
 
         return getattr(self.lm.model, "generation_config", None) or GenerationConfig()
 
+    @cached_property
     def _end_tokens(self) -> set[int]:
         own = self._own_config().eos_token_id
-        return {self.lm.eot_token_id, *(own if isinstance(own, list) else [own])} - {None}
+        return {self.lm.eot_token_id, _turn_end(self.lm.tokenizer), *(own if isinstance(own, list) else [own])} - {None}
 
     def _generate_alike(self, requests: list[Request], deliver: Deliver) -> None:
         with _without_dropout(self.lm.model):
@@ -200,7 +225,7 @@ class HuggingFace(Backend):
 
     def _end_test(self, settings: Settings) -> Callable[[list[int]], bool]:
         """Whether a response ends with its latest token. As in lm-eval, the end token may also be spelled out."""
-        ends = self._end_tokens()
+        ends = self._end_tokens
         end_text = self.lm.tok_decode(self.lm.eot_token_id, skip_special_tokens=False)
         stops = list(filter(None, [*settings["until"], end_text]))
         reach = max((len(stop.encode()) for stop in stops), default=0) + 2  # a token is at least a byte
@@ -241,6 +266,7 @@ class HuggingFace(Backend):
             return rows
 
         unset = {name: value for name, value in vars(GenerationConfig()).items() if name not in _KEPT}
+        unset["eos_token_id"] = sorted(self._end_tokens) or None
         device = torch.device(self.lm.device)
         with (
             replaced(self.lm, _model_generate=model_generate),
@@ -254,7 +280,7 @@ class HuggingFace(Backend):
 
     def _text(self, tokens: list[int]) -> str:
         """With its special tokens, as a server gives it: they mark the reasoning and the end of the turn."""
-        if tokens and tokens[-1] in self._end_tokens():
+        if tokens and tokens[-1] in self._end_tokens:
             tokens = tokens[:-1]
         if tokens and tokens[0] == self.lm.tokenizer.bos_token_id:  # with which a decoder may be made to start
             tokens = tokens[1:]
@@ -262,7 +288,7 @@ class HuggingFace(Backend):
 
     def _response(self, tokens: list[int], settings: Settings) -> Response:
         """`tokens` is one row of a batch, which goes on until its last row has stopped."""
-        ends = self._end_tokens()
+        ends = self._end_tokens
         count = next((at + 1 for at, token in enumerate(tokens) if token in ends), None)
         tokens = tokens[:count]
         stops = list(filter(None, settings["until"]))
