@@ -20,7 +20,7 @@ def scripted_checkpoint(folder, table, special=(), layers=1, window=2048):
     tokenizer.chat_template = "{% for m in messages %}[{{m.role}}]{{m.content}}{% endfor %}[assistant]"
     phrases = list(dict.fromkeys(phrase for following in table.values() for phrase in following))
     tokenizer.add_tokens(list(special), special_tokens=True)
-    tokenizer.add_tokens(phrases)
+    tokenizer.add_tokens([phrase for phrase in phrases if phrase not in special])
     tokenizer.save_pretrained(folder)
 
     states = list(table)  # each has a dimension, and one more stands for the end

@@ -21,7 +21,7 @@ from helpers import MATH, hf, read_jsonl, records, run, scores, sums, write_json
 from lm_eval.models.huggingface import HFLM
 
 from benchmarks.checkpoints import scripted_checkpoint
-from custom_metrics.harness.backends import batching, sampling
+from custom_metrics.harness.backends import batching, memory, sampling
 from custom_metrics.messages import UsageError
 
 OFF = {"continuous_batching": False}
@@ -308,11 +308,18 @@ def test_sampling_follows_the_probabilities_and_ignores_rounding_errors():
     assert sampling._sampled(many, rows[:500]).equal(sampling._sampled(many + torch.randn_like(many) / 1e5, rows[:500]))
 
 
-def test_dynamic_rope_gives_the_texts_of_batch_1(checkpoint):
-    rope = {"rope_type": "dynamic", "factor": 4.0, "rope_theta": 1e4}
-    folder = checkpoint(max_position_embeddings=16, rope_parameters=rope)
-    ours, theirs = (responses(HFLM(folder, device="cpu", max_length=128), ragged(4) | how) for how in ({}, OFF))
-    assert ours == theirs
+@pytest.mark.parametrize(
+    ("architecture", "shape"),
+    [
+        ("llama", {"max_position_embeddings": 16, "rope_scaling": {"rope_type": "dynamic", "factor": 4.0}}),
+        ("llama4_text", {"floor_scale": 12, "attn_scale": 2.0, "no_rope_layers": [1, 0], "intermediate_size_mlp": 16}),
+    ],
+)
+def test_models_that_depend_on_the_width_give_the_texts_of_batch_1(checkpoint, architecture, shape):
+    folder = checkpoint(architecture, **shape)
+    expected = responses(HFLM(folder, device="cpu", max_length=128), ragged() | OFF)
+    for size, how in ((1, {}), (8, {}), (8, OFF)):
+        assert responses(HFLM(folder, device="cpu", max_length=128, batch_size=size), ragged() | how) == expected
 
 
 @pytest.mark.parametrize("how", [{}, OFF])
@@ -354,7 +361,9 @@ def test_penalties_follow_vllms_rule(checkpoint, caplog, how, presence, frequenc
 
 @pytest.mark.parametrize("how", [{}, OFF])
 def test_penalties_come_before_the_temperature(how):
-    model = HFLM(scripted_checkpoint("model", dict.fromkeys(["", "x;", "y;"], ["x;", "y;"])), batch_size=500)
+    model = HFLM(
+        scripted_checkpoint("model", dict.fromkeys(["", "x;", "y;"], ["x;", "y;"])), device="cpu", batch_size=500
+    )
     drawn = responses(model, sums(1) | {"rollouts": 1000} | how, "temperature=0.5,presence_penalty=1,max_gen_toks=2")
     repeats = sum(text in ("x;x;", "y;y;") for text, *_ in drawn)
     assert repeats / 1000 == pytest.approx(1 / (1 + math.exp(2)), abs=0.04)
@@ -396,3 +405,30 @@ def test_a_cached_response_that_ran_past_its_turn_is_generated_again(monkeypatch
         as_release_0_4.setattr("custom_metrics.harness.backends.hf._turn_end", lambda tokenizer: None)
         assert responses(model, sums(1), use_cache="db")[0][2] == "length"
     assert responses(model, sums(1), use_cache="db")[0][:3] == ("Hm", 2, "stop")
+
+
+@pytest.mark.parametrize("how", [{}, OFF])
+def test_cudnn_stays_out_of_attention_and_comes_back(checkpoint, how):
+    model, seen = HFLM(checkpoint(), device="cpu"), set()
+    watched(model, lambda shape, cached: seen.add(torch.backends.cuda.cudnn_sdp_enabled()))
+    responses(model, ragged(2) | how)
+    assert seen == {False} and torch.backends.cuda.cudnn_sdp_enabled()
+
+
+@pytest.mark.parametrize(
+    ("line", "top", "limit", "none", "use"),
+    [
+        ("0::", ".", "memory.max", "max", "anon"),
+        ("4:memory:", "memory", "memory.limit_in_bytes", str(2**63), "total_rss"),
+    ],
+)
+def test_free_memory_follows_the_limit_of_a_slurm_job(monkeypatch, line, top, limit, none, use):
+    job = Path("cgroup", top, "slurm/job_7")
+    (job / "step_0").mkdir(parents=True)
+    (job / "step_0" / limit).write_text(none)
+    (job / limit).write_text(str(10**12 + 5000))
+    (job / "memory.stat").write_text(f"file 123\n{use} {10**12}\n")
+    Path("own").write_text(f"7:pids:/\n{line}/slurm/job_7/step_0\n")
+    monkeypatch.setattr(memory, "OWN_CGROUPS", Path("own"))
+    monkeypatch.setattr(memory, "CGROUP_ROOT", Path("cgroup"))
+    assert memory.free_bytes(torch.device("cpu")) == 5000

@@ -47,7 +47,8 @@ class _InPlaceLayer(DynamicLayer):  # type: ignore[misc]
 
     def update(self, keys: Any, values: Any, *_: Any, **__: Any) -> tuple[Any, Any]:
         if not self.is_initialized:
-            self.lazy_initialization(keys, values)
+            takes_values = len(inspect.signature(self.lazy_initialization).parameters) > 1  # not in transformers 4
+            self.lazy_initialization(*([keys, values] if takes_values else [keys]))
         start = self.get_seq_length()
         end = start + keys.shape[2]
         if not self._buffers or end > self._buffers[0].shape[2]:

@@ -97,6 +97,27 @@ def _without_dropout(model: Any) -> Iterator[None]:
             module.training = True
 
 
+@contextmanager
+def _without_cudnn_attention() -> Iterator[None]:
+    """It is reported to corrupt text on B200 (PyTorch issue 193893), and to stall on each new width."""
+    import torch
+
+    was_enabled = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(was_enabled)
+
+
+def _depends_on_width(config: Any) -> bool:
+    """Whether a row's scores change with its padding or with the longest row, in ways that a short trial misses."""
+    text_config = config.get_text_config() if hasattr(config, "get_text_config") else config
+    if getattr(text_config, "attn_temperature_tuning", False):  # Llama 4
+        return True
+    return bool(re.search("'(?:longrope|dynamic)'", str(getattr(text_config, "rope_scaling", None))))
+
+
 class HuggingFace(Backend):
     is_local = True
     is_batched = True
@@ -155,10 +176,16 @@ class HuggingFace(Backend):
     @cached_property
     def _end_tokens(self) -> set[int]:
         own = self._own_config().eos_token_id
-        return {self.lm.eot_token_id, _turn_end(self.lm.tokenizer), *(own if isinstance(own, list) else [own])} - {None}
+        ends = [self.lm.eot_token_id, _turn_end(self.lm.tokenizer), *(own if isinstance(own, list) else [own])]
+        return {token for token in ends if token is not None}
 
     def _generate_alike(self, requests: list[Request], deliver: Deliver) -> None:
-        with _without_dropout(self.lm.model):
+        with _without_dropout(self.lm.model), _without_cudnn_attention():
+            if _depends_on_width(getattr(self.lm.model, "config", None)):
+                log.warning("Generating one response at a time, because this model writes other text in a batch.")
+                with replaced(self.lm, batch_size_per_gpu=1):
+                    super()._generate_alike(requests, deliver)
+                return
             if requests[0].options.continuous_batching:
                 try:
                     self._check_support(requests[0].arguments()[1])
@@ -182,15 +209,13 @@ class HuggingFace(Backend):
         ):
             raise Unsupported("this model has its own way to generate")
         if not hasattr(cache_utils, "DynamicLayer"):
-            raise Unsupported("this release of transformers is too old")
+            raise Unsupported("transformers is too old. Upgrade it to 4.57 or later")
         if lm.backend != "causal":
             raise Unsupported("the model has an encoder")
         if lm.device.type not in ("cpu", "cuda"):
             raise Unsupported(f"the device is {lm.device.type}")
         if _is_sharded(lm._model):
             raise Unsupported("the model is sharded over processes")
-        if re.search("'(?:longrope|dynamic)'", str(getattr(inner.config, "rope_scaling", None))):
-            raise Unsupported("the model's position encoding depends on the longest row of a batch")
         if others := settings.keys() - {*NEUTRAL, *PENALTIES, "do_sample", "seed", "until", "max_gen_toks"}:
             raise Unsupported(f"of the setting {min(others)}")
 
