@@ -108,18 +108,8 @@ def test_the_python_examples_give_what_they_say(page, count):
 
 
 def test_the_yaml_in_the_docs_is_the_tested_example():
-    examples = sorted(map(text, ROOT.glob("examples/*/*.yaml")))
-    assert sorted(blocks("docs/extending.md", "yaml")) == examples
+    assert set(blocks("docs/extending.md", "yaml")) <= set(map(text, ROOT.glob("examples/*/*.yaml")))
     assert blocks("README.md", "yaml") == [text("examples/own_task/my_sums.yaml")]
-
-
-def test_the_published_set_up_reaches_the_model():
-    model = Scripted()
-    run("deepseek_r1", model, {"sample": True}, include=[ROOT / "examples/deepseek_r1"], limit=1)
-    assert len(model.requests) == 64 + 16
-    for prompt, settings in model.requests:
-        assert "Solve the problem" not in prompt and prompt.endswith(r"within \boxed{}.")
-        assert (settings["temperature"], settings["top_p"], settings["max_gen_toks"]) == (0.6, 0.95, 32768)
 
 
 def test_every_option_is_documented():

@@ -190,8 +190,8 @@ def test_hf_keeps_the_checkpoints_end_tokens_and_shows_the_others():
 
 
 def test_a_setting_that_hf_lacks_is_named(tiny_model):
-    with pytest.raises(UsageError, match="presence_penalty"):
-        run(MATH, options=sums(1), gen_kwargs="presence_penalty=1", **hf(tiny_model))
+    with pytest.raises(UsageError, match="logit_bias"):
+        run(MATH, options=sums(1), gen_kwargs="logit_bias=1", **hf(tiny_model))
 
 
 @pytest.mark.parametrize("is_chat", [False, True])

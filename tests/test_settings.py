@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 import transformers
-from helpers import MATH, Scripted, completion, hf, records, reply_with, run, scores, sent, sums, write_jsonl
+from helpers import MATH, ROOT, Scripted, completion, hf, records, reply_with, run, scores, sent, sums, write_jsonl
 
 from custom_metrics.messages import UsageError
 
@@ -100,6 +100,7 @@ def test_a_server_that_cannot_honour_it_stops_the_run(serve, reply, message, con
         (SWITCHED, 0, {}, "true or false"),
         (SWITCHED, False, {"options": {"use_think": True, "sample": True}}, "use_think"),
         ("<think>", False, {}, "no such switch"),
+        ("", False, {}, "no such switch"),
     ],
 )
 def test_so_does_a_local_model_that_cannot(ending_in, ending, switch, how, message):
@@ -110,3 +111,25 @@ def test_so_does_a_local_model_that_cannot(ending_in, ending, switch, how, messa
 
 def test_a_template_that_always_thinks_may_be_asked_to(ending_in):
     assert first_prompt(**hf(ending_in("<think>"), enable_thinking=True, think_end_token="</think>"))
+
+
+@pytest.mark.parametrize(
+    ("group", "counts", "sampling", "limits", "switch"),
+    [
+        ("deepseek_r1", 64 + 64, (0.6, 0.95, None), {32768}, None),
+        ("qwen3_thinking", 32 + 32 + 1, (0.6, 0.95, 20), {32768, 38912}, None),
+        ("qwen3_non_thinking", 32 + 32 + 1, (0.7, 0.8, 20), {32768}, {"enable_thinking": False}),
+    ],
+)
+def test_a_published_set_up_reaches_the_model(serve, group, counts, sampling, limits, switch):
+    server = serve(lambda body: "")
+    run(group, options={"sample": True}, include=[ROOT / "examples"], limit=1, **server.chat())
+    assert len(server.bodies) == counts and {body["max_tokens"] for body in server.bodies} == limits
+    for body in server.bodies:
+        [message] = body["messages"]
+        assert message["content"].endswith(r"within \boxed{}.") and body.get("chat_template_kwargs") == switch
+        assert (body["temperature"], body["top_p"], body.get("top_k")) == sampling
+
+
+def test_a_yamls_switch_also_serves_a_model_that_never_thinks(ending_in):
+    assert first_prompt(options={"enable_thinking": False}, **hf(ending_in(""))).endswith("[assistant]")

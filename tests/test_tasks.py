@@ -165,6 +165,7 @@ def test_no_argument_of_any_model_is_taken_for_a_mistyped_option():
         for argument in node.args.args + node.args.kwonlyargs
     }
     assert {"base_url", "pretrained", "max_length"} <= names
+    names.remove("enable_thinking")  # which is our option too
     for kind, value in itertools.product(KINDS.values(), ("x", 1, True)):
         given = kind.options_type.about(), EVERY_OPTION, dict.fromkeys(names, value), [MATH]
         assert (options.chosen(*given), list(options.near_misses(*given, other_tasks=[]))) == ({}, [])

@@ -7,7 +7,7 @@ from typing import Any
 from custom_metrics.harness import internals
 from custom_metrics.harness.identity import given_arguments
 from custom_metrics.harness.requests import Chat, Prompt, Settings
-from custom_metrics.messages import UsageError
+from custom_metrics.messages import UsageError, log
 from custom_metrics.options import Options
 from custom_metrics.readers.reasoning import opener_at_end
 
@@ -38,6 +38,13 @@ def _rendered(template: Template, tokenizer: Any, is_on: bool, chat: Chat, **how
         return template(chat, **how)
 
 
+def _lacks_switch(message: str) -> None:
+    """A YAML's value is only a default: its set-up may also serve models that never think."""
+    if stated_for_the_model() is not None:
+        raise UsageError(message)
+    log.warning(message)
+
+
 def switched(lm: Any, template: Template | None, settings: Settings, options: Options) -> tuple[Any, Settings]:
     """The chat template and the generation settings under which the switch takes effect."""
     is_on = options.enable_thinking
@@ -47,7 +54,8 @@ def switched(lm: Any, template: Template | None, settings: Settings, options: Op
     if options.use_think and not is_on:
         raise UsageError(f"Under {stated} there is no reasoning to close, so use_think would score 0. Drop one.")
     if not template:
-        raise UsageError(f"{stated} is a switch of the chat template. Add --apply_chat_template, or remove it.")
+        _lacks_switch(f"{stated} is a switch of the chat template. Add --apply_chat_template, or remove it.")
+        return template, settings
 
     if not isinstance(template(_QUESTION), str):  # messages, to which a server applies its template
         arguments = {SWITCH: is_on} | (settings.get(SERVER_FIELD) or {})
@@ -57,9 +65,13 @@ def switched(lm: Any, template: Template | None, settings: Settings, options: Op
 
     tokenizer = getattr(lm, "tokenizer", None)
     if not hasattr(tokenizer, "apply_chat_template"):
-        raise UsageError(f"This back end cannot hand {stated} to its chat template. Remove it.")
+        _lacks_switch(f"This back end cannot hand {stated} to its chat template. Remove it.")
+        return template, settings
     prompt, opposite = (_rendered(template, tokenizer, value, _QUESTION) for value in (is_on, not is_on))
-    always_thinks = bool(opener_at_end(prompt, options.markers))
-    if prompt == opposite and not (is_on and always_thinks):
-        raise UsageError(f"This model's chat template has no such switch, so {stated} would do nothing. Remove it.")
+    if prompt == opposite:
+        unheeded = f"This model's chat template has no such switch, so {stated} would do nothing. Remove it."
+        if not opener_at_end(prompt, options.markers):
+            _lacks_switch(unheeded)
+        elif not is_on:  # the template always opens the reasoning
+            raise UsageError(unheeded)
     return partial(_rendered, template, tokenizer, is_on), settings

@@ -9,4 +9,3 @@ task:
     metadata: {use_think: true}
   - <<: *setup
     task: hendrycks_math_boxed_500
-    repeats: 16
