@@ -27,10 +27,10 @@ fewshot_config:
         From rest, the distance is $d = \frac{1}{2} a t^2$. Here $a = 1.5$ and $t^2 = 25$,
         so $d = 0.75 \cdot 25 = 18.75$ metres.
         The answer is $\boxed{18.75}$.
-    - problem: A committee of 3 is chosen from 5 teachers and 4 students. How many committees hold at least one student?
+    - problem: A committee of 3 is chosen from 5 teachers and 4 students. How many committees include at least one student?
       solution: >-
-        There are $\binom{9}{3} = 84$ committees in all. Of these, $\binom{5}{3} = 10$ hold only teachers.
-        The other $84 - 10 = 74$ hold a student.
+        There are $\binom{9}{3} = 84$ committees in all. Of these, $\binom{5}{3} = 10$ have only teachers.
+        The other $84 - 10 = 74$ include a student.
         The answer is $\boxed{74}$.
     - problem: Find the least value of $2x^2 - 12x + 11$ for real $x$.
       solution: >-

@@ -180,3 +180,34 @@ def test_examples_from_rows_follow_the_seed():
     first, again, other = (shown("own", 2, limit=1, fewshot_random_seed=seed, **task) for seed in (1, 1, 2))
     assert first == again != other
     assert first[0][0][1] == "The right option is B.\nFinal Answer: B"
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells", "reply"),
+    [
+        ("math", {"answer": r"2 \sqrt{3}"}, r"The answer is $\boxed{2 \sqrt{3}}$."),
+        ("math", {"answer": "2π"}, r"The answer is $\boxed{2π}$."),
+        ("math", {"answer": "x + 1", "solution": r"Add one: \boxed{x+1}."}, r"Add one: \boxed{x+1}."),
+        ("nodes", {"answer": "[ab, cd]"}, "Final Answer: [ab, cd]"),
+    ],
+)
+def test_a_sample_with_a_bare_answer_still_ends_as_asked(kind, cells, reply):
+    examples = {"samples": [{"question": "Which?"} | cells]}
+    task = own_task(kind=kind, dataset_path=sums(1)["dataset_name"], fewshot_config=examples)
+    assert shown("own", 1, **task) == [[("Which?", reply)]]
+
+
+def test_a_stated_split_beats_included_samples():
+    data = {"dataset_path": sums(2)["dataset_name"], "fewshot_split": "validation"}
+    task = own_task(include=str(ROOT / "tasks/math_sets/gsm8k_boxed.yaml"), **data)
+    with pytest.raises(UsageError, match="few-shot examples.*no split 'validation'"):
+        shown("own", 1, **task)
+
+
+def test_working_is_found_beside_a_bare_target():
+    rows = [{"question": f"Q{n}", "answer": "Twice 9 is 18.\n#### 18"} for n in range(2)]
+    yaml = {"kind": "math", "dataset_path": write_jsonl("own.jsonl", rows)}
+    yaml["doc_to_target"] = "{{answer.split('####')[-1]}}"
+    assert shown("own", 1, **own_task(**yaml))[0][0][1].startswith("Twice 9")
+    sample = {"question": "3*3?", "target": r"So \boxed{9}.", "answer": "9"}
+    assert shown("own", 1, **own_task(**yaml, fewshot_config={"samples": [sample]}))[0][0][1] == sample["target"]

@@ -113,7 +113,16 @@ def arc_rows(form=lambda labels, texts: {"text": texts, "label": labels}):
     for labels in ("ABCD", "1234", "FGHJ", "DCBA"):
         for place, label in enumerate(labels):
             choices = form(list(labels), [*GASES[:place], "neon", *GASES[place:]])
-            rows.append({"id": place, "question": f"Which is a gas? {labels}", "choices": choices, "answerKey": label})
+            rows.append(
+                {
+                    "id": place,
+                    "index": 1,
+                    "label": 1,
+                    "question": f"Which is a gas? {labels}",
+                    "choices": choices,
+                    "answerKey": label,
+                }
+            )
     return rows
 
 
@@ -159,3 +168,8 @@ def test_an_index_beside_numbered_options_must_be_declared():
     with pytest.raises(UsageError, match="none of the options' labels"):
         reward_for_neon(data, doc_to_target="id")
     assert reward_for_neon(data, {"gold_as": "index"}, doc_to_target="id") == 1
+
+
+def test_a_template_that_shows_the_labels_shows_letters():
+    text = "{{question}}{% for t in choices.text %}\n{{choices.label[loop.index0]}}. {{t}}{% endfor %}"
+    assert reward_for_neon(write_jsonl("arc.jsonl", arc_rows()), doc_to_text=text, doc_to_target="answerKey") == 1

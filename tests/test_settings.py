@@ -133,3 +133,16 @@ def test_a_published_set_up_reaches_the_model(serve, group, counts, sampling, li
 
 def test_a_yamls_switch_also_serves_a_model_that_never_thinks(ending_in):
     assert first_prompt(options={"enable_thinking": False}, **hf(ending_in(""))).endswith("[assistant]")
+
+
+@pytest.mark.parametrize("given", [{"chat_template_args": {"enable_thinking": False}}, {"presence_penalty": 1.5}])
+def test_model_args_that_a_server_would_never_get_stop_the_run(serve, given):
+    with pytest.raises(UsageError, match="never sends"):
+        run(MATH, options=sums(), **serve(lambda body: "").chat(**given))
+
+
+def test_a_reply_that_was_cut_off_does_not_show_that_the_server_obeys(serve):
+    first, later = completion("Let me add", "length"), completion("Let me add these.</think>0")
+    server = serve(lambda body: first if len(server.bodies) == 1 else later)
+    with pytest.raises(UsageError, match="reasons although"):
+        run(MATH, options=sums(), gen_kwargs="enable_thinking=False", **server.chat())

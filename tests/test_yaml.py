@@ -126,6 +126,7 @@ REFUSED = [
     ("output_type", "multiple_choice"),
     ("doc_to_choice", ["a", "b"]),
     ("fewshot_config", {"sampler": "balanced"}),
+    ("fewshot_config", {"samples": "examples.jsonl"}),
     ("doc_to_txet", "x"),
 ]
 OTHERS = {

@@ -73,7 +73,9 @@ def _labelled(cell: Any) -> tuple[Any, Any]:
         return cell.get("label", []), cell["text"]
     if isinstance(cell, dict):  # Parquet gives every row the keys of all
         present = {label: item for label, item in cell.items() if item is not None}
-        return list(present), list(present.values())
+        are_short = all(len(str(label)) == 1 for label in present)
+        labels = sorted(present) if are_short else list(present)  # so that the option under B is shown as B
+        return labels, [present[label] for label in labels]
     if isinstance(cell, list) and all(isinstance(each, dict) and {"label", "text"} <= each.keys() for each in cell):
         return [each["label"] for each in cell], [each["text"] for each in cell]
     return [], cell

@@ -145,7 +145,7 @@ class Fields(NamedTuple):
     gold: Callable[[Row], Any] | None = None
     choices: Callable[[Row], Any] | None = None
     question: Callable[[Row], Any] | None = None
-    gold_source: str = ""  # the column or template behind `gold`; empty for a function
+    computes_gold: Callable[[Any], bool] = bool  # whether such a gold was worked out, and not taken from a column
 
 
 class Docs:
@@ -217,20 +217,13 @@ def with_problem(doc: Row, problem: Problem) -> Row:
     return doc | {RECORD: doc[RECORD] | problem._asdict()}
 
 
-def _is_computed(gold: Any, row: Row, source: str) -> bool:
-    """Whether the YAML has worked the gold answer out, and has not just taken it from a column."""
-    if not source:
-        return not isinstance(gold, str)
-    return not any(name in source and text_in(cell) == text_in(gold) for name, cell in row.items())
-
-
 def _as_the_yaml_says(row: Row, fields: Fields, kind: RowReader) -> Row:
     row = columns.with_plain_names(row)
     found = {name: find(row) for name, find in (("gold", fields.gold), ("choices", fields.choices)) if find}
     if fields.question and not kind.options.question_column and not columns.first_of(columns.QUESTION, row):
         found["problem"] = fields.question(row)
     labels = columns.labels_in(found) or columns.labels_in(row)
-    if "gold" in found and _is_computed(found["gold"], row, fields.gold_source):
+    if "gold" in found and fields.computes_gold(found["gold"]):
         labels = []  # it is an index, as from lm-eval's {{choices.label.index(answerKey)}}
     return row | found | {columns.LABELS: labels, _OWN: found | row}
 
@@ -241,7 +234,7 @@ def load_docs(kind: RowReader, rows: Iterable[Placed], source: str, fields: Fiel
         fields = fields._replace(gold=None)
     elif fields.gold:
         kind = type(kind)(replace(kind.options, gold_column="gold"))
-    if any(fields):
+    if fields.gold or fields.choices or fields.question:
         rows = ((place, _as_the_yaml_says(row, fields, kind)) for place, row in rows)
     pairs = ((row.get(_OWN, row), problem) for row, problem in read_problems(kind, rows, source))
     docs = Spool(make_doc(*kind.arranged(*pair)) for pair in pairs if kind.keeps(*pair))

@@ -28,6 +28,8 @@ OWN_KEYS = "final_answer_task"  # in the results file's metadata: the keys below
 # lm-eval knows `repeats` too, but would score only the first.
 _OUR_KEYS = ("kind", "sample_file", "sha256", "gated", "private", "member_of", "repeats")
 _DATA_MARK = re.compile(r" \((?:sample|data): .*\)$")  # which an alias from a results file already has
+# answerKey, {{answerKey}}, {{doc['Answer Key'] | trim}} or {{answerKey.strip()}}
+_ONE_COLUMN = re.compile(r"[^{]+|{{ *(?:\w+|doc\[[^]]+\])(?:\.\w+\(\)| *\| *\w+)* *}}")
 _SAMPLERS = ("default", "first_n", "first_n_of_category")
 _OWN_SCORING = "this class does its own scoring"
 _REFUSED = {
@@ -73,6 +75,9 @@ def _check(name: str, yaml: Mapping[str, Any]) -> None:
     examples = yaml.get("fewshot_config", {})
     for key in examples.keys() - FewshotConfig.__dataclass_fields__.keys():
         raise refuse(f"fewshot_config.{key}", "lm-eval does not know it")
+    samples = examples.get("samples") or []
+    if not callable(samples) and not (isinstance(samples, list) and all(isinstance(each, dict) for each in samples)):
+        raise refuse("fewshot_config.samples", "it is neither a list of rows nor a function that returns one")
     if examples.get("sampler", "default") not in _SAMPLERS:
         raise refuse("fewshot_config.sampler", f"this class has only {', '.join(_SAMPLERS)}")
 
@@ -100,12 +105,17 @@ def _fields(yaml: Mapping[str, Any]) -> Fields:
     def question(row: Row) -> Any:
         return field(text, row | {"lettered_choices": ""})
 
+    def computes_gold(value: Any) -> bool:
+        if callable(gold):
+            return not isinstance(value, str)
+        return not _ONE_COLUMN.fullmatch(str(gold).strip()) or isinstance(gold, int)
+
     gold, choices, text = (yaml.get(key) for key in ("doc_to_target", "doc_to_choice", "doc_to_text"))
     return Fields(
         gold=None if gold is None else partial(field, gold),
         choices=None if choices is None else partial(field, choices),
         question=question if text and not re.search(r"\bproblem\b *}", str(text)) else None,
-        gold_source=gold if isinstance(gold, str) else "",
+        computes_gold=computes_gold,
     )
 
 

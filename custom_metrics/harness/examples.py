@@ -22,18 +22,19 @@ REPLY = "reply"  # in an example's record: what the assistant says
 
 _WORKING = ("solution", "cot_content", "rationale", "explanation")  # columns
 _ENDING = re.compile(r"\\boxed|####|Final Answer")
+_WORD = re.compile(r"(?<![\\{a-zA-Z])[a-zA-Z]{2,}|[^\W\da-zA-Z_]{2}")  # outside LaTeX, or in another script
 
 
 def _is_written_out(cell: Any, choices: list[str]) -> bool:
-    """Whether a cell is a text to show, and not a bare answer such as `9`, `B` or an option."""
+    """Whether a cell is a text to show, and not a bare answer such as `2 \\sqrt{3}`, `B` or an option."""
     if not isinstance(cell, str) or cell.strip() in ("", *choices):
         return False
-    is_one_word = cell.isascii() and len(cell.split()) == 1
-    return not is_one_word or bool(_ENDING.search(cell))
+    has_words = len(_WORD.findall(cell)) > 1 and not cell.startswith("[")  # which is a list of nodes
+    return has_words or bool(_ENDING.search(cell))
 
 
 def _are_one_question(one: Row, other: Row) -> bool:
-    """Spacing aside: Minerva's examples are from MATH's training split, with other line breaks."""
+    # Minerva's examples are from MATH's training split, with other line breaks.
     return "".join(problem_of(one).question.split()) == "".join(problem_of(other).question.split())
 
 
@@ -67,30 +68,38 @@ class Examples:
         return list(given()) if callable(given) else given
 
     @cached_property
-    def _source(self) -> Source | None:
-        """None for the YAML's `samples`."""
+    def _uses_samples(self) -> bool:
+        spec = self.spec
+        if self.samples is None or not spec.example_split:
+            return self.samples is not None
+        is_replaced = bool(spec.kind.options.sample or spec.other_data)
+        return is_replaced and is_one_file(rows.source_of(spec))  # which lacks the split of the YAML's own data
+
+    def _source(self) -> Source:
+        """The data whose rows are the examples."""
         own, split = rows.source_of(self.spec), self.spec.example_split
-        if self.samples is not None and (not split or is_one_file(own)):
-            return None
         if not split or self.spec.kind.options.sample:
             return own
         return replace(own.overridden(None, split=split), process=self.config.process_docs)
 
     @cached_property
     def _pool(self) -> Docs:
-        if self._source:
-            docs = self._docs_in(self._source)
-        else:
-            written = [self._of_sample(with_plain_names(sample)) for sample in self.samples or []]
-            docs = Docs(written.__getitem__, range(len(written)))
+        try:
+            if self._uses_samples:
+                written = [self._of_sample(with_plain_names(sample)) for sample in self.samples or []]
+                docs = Docs(written.__getitem__, range(len(written)))
+            else:
+                docs = self._docs_in(self._source())
+        except UsageError as error:
+            raise UsageError(f"{self.spec.name}: cannot load the few-shot examples. {error}") from None
         indices = self.config.fewshot_indices
         if any(not 0 <= index < len(docs) for index in indices or ()):
             raise UsageError(f"{self.spec.name}: fewshot_indices must be below {len(docs)}, the number of examples.")
         return Docs(docs.fetch, indices or docs.ids)
 
     def _docs_in(self, source: Source) -> Docs:
-        """With the options in the data's order, because a row's working may name their letters."""
         spec = self.spec
+        # The options keep the data's order, because a row's working may name their letters.
         kind = spec.kind.of(spec.kind.options.as_dict() | {"shuffle_choices": False})
         if source == rows.source_of(spec) and kind == spec.kind:
             return self.own_docs
@@ -102,21 +111,21 @@ class Examples:
     # What each replies
 
     def _target_in(self, row: Row) -> Any:
-        """None if the row lacks it, as the pack's own samples lack the columns of a benchmark's data."""
+        """The row's answer cell. None if it has none, as the pack's own samples do."""
         target = self.spec.kind.options.gold_column or self.config.doc_to_target
         with suppress(UsageError):
             return field(first_of(columns.GOLD, row) if target is None else target, row)
         return None
 
     def _problem_in(self, sample: Row) -> Problem:
-        """Without a gold answer, which a reply that is written out does not need."""
+        """The sample's question and options, without a gold answer."""
         spec = self.spec
         if column := first_of([spec.kind.options.question_column or "", *columns.QUESTION], sample):
             question = question_in(sample[column])
         elif spec.fields.question:
             question = text_in(spec.fields.question(sample))
         else:
-            raise UsageError(f"{spec.name}: each of fewshot_config.samples needs a `problem` or a `question`.")
+            raise UsageError("Each of fewshot_config.samples needs a `problem` or a `question`.")
         if not spec.kind.has_choices:
             return Problem(question, [], [])
         find_choices = self.config.doc_to_choice or spec.config.get("doc_to_choice")
@@ -126,8 +135,10 @@ class Examples:
 
     def _of_sample(self, sample: Row) -> Row:
         """A sample is sent as written. One with a bare answer is like a row of the data."""
-        problem, reply = self._problem_in(sample), self._target_in(sample)
-        if not _is_written_out(reply, problem.choices):
+        problem = self._problem_in(sample)
+        targets = [self._target_in(sample), sample.get("target")]  # lm-eval's own samples have the second
+        reply = next((target for target in targets if _is_written_out(target, problem.choices)), None)
+        if reply is None:
             reply = text_in(sample.get("solution"))
             if not _ENDING.search(reply):
                 return self._docs_in(Source("fewshot_config.samples", function=lambda: [sample]))[0]
@@ -137,10 +148,10 @@ class Examples:
 
     def _working_in(self, doc: Row) -> str:
         row, problem = with_plain_names(own_columns(doc)), problem_of(doc)
-        cells = [cell for name, cell in row.items() if name.lower() in _WORKING]
-        if _ENDING.search(text_in(target := self._target_in(row))):  # the gold answer ends a solution
-            cells.insert(0, target)
-        return next((cell.strip() for cell in cells if _is_written_out(cell, problem.choices + problem.gold)), "")
+        answers = [self._target_in(row), *map(row.get, columns.GOLD)]
+        cells = [cell for cell in answers if _ENDING.search(text_in(cell))]  # the gold answer ends a solution
+        cells += [cell for name, cell in row.items() if name.lower() in _WORKING]
+        return next((text_in(cell) for cell in cells if _is_written_out(cell, problem.choices + problem.gold)), "")
 
     def _with_reply(self, doc: Row) -> Row:
         if REPLY in doc[RECORD]:
@@ -166,8 +177,12 @@ class Examples:
         return ids
 
     def _pool_for(self, doc: Row) -> Docs:
-        if self.config.sampler == "first_n_of_category" and self._source:
+        if self.config.sampler != "first_n_of_category":
+            return self._pool
+        if self._categories.keys() != {None}:
             return Docs(self._pool.fetch, self._categories.get(doc.get("category"), []))
+        if not self._uses_samples:
+            raise UsageError(f"{self.spec.name}: first_n_of_category needs a column `category` in the examples' rows.")
         return self._pool
 
     def _others(self, pool: Docs, count: int, doc: Row) -> list[Row]:
@@ -186,7 +201,7 @@ class Examples:
         pool = self._pool_for(eval_doc)
         examples = self._others(pool, n, eval_doc)
         # A problem that is one of the fixed samples makes do with the others.
-        available = len(examples) if self._source else len(pool)
+        available = len(pool) if self._uses_samples else len(examples)
         if available < n:
             raise UsageError(
                 f"{self.spec.name}: --num_fewshot {n} asks for more examples than the {available} that there are for a "

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
 from lm_eval.api.group import Group
@@ -127,6 +128,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         """Templates also get {{problem}} and {{lettered_choices}}, whatever the data calls its columns."""
         problem = problem_of(doc)
         row = doc | {"problem": problem.question, "lettered_choices": lettered_choices(problem)}
+        if isinstance(doc.get("choices"), dict) and "label" in doc["choices"]:  # we read letters, and ARC has numbers
+            row["choices"] = doc["choices"] | {"label": list(ascii_uppercase[: len(doc["choices"]["label"])])}
         return str(templates.field(doc_to_text or self.config.doc_to_text, row))
 
     def doc_to_target(self, doc: Row, doc_to_target: Any = None) -> str:

@@ -1,4 +1,4 @@
-"""enable_thinking reaches the chat template, here or on the server, or the run stops."""
+"""Bring enable_thinking to the chat template, here or on the server."""
 
 from collections.abc import Callable
 from functools import partial
@@ -28,7 +28,7 @@ def stated_for_the_model() -> Any:
 
 
 def _rendered(template: Template, tokenizer: Any, is_on: bool, chat: Chat, **how: Any) -> Prompt:
-    """Only some back ends hand the switch to their tokenizer, so we do."""
+    """The prompt with the switch set. Only some back ends would hand that to their tokenizer."""
     render = tokenizer.apply_chat_template
 
     def with_switch(*given: Any, **named: Any) -> Any:
@@ -38,8 +38,8 @@ def _rendered(template: Template, tokenizer: Any, is_on: bool, chat: Chat, **how
         return template(chat, **how)
 
 
-def _lacks_switch(message: str) -> None:
-    """A YAML's value is only a default: its set-up may also serve models that never think."""
+def _stop_or_warn(message: str) -> None:
+    """Where there is no switch. One in `metadata` only warns, since a set-up may also serve models that never think."""
     if stated_for_the_model() is not None:
         raise UsageError(message)
     log.warning(message)
@@ -54,24 +54,24 @@ def switched(lm: Any, template: Template | None, settings: Settings, options: Op
     if options.use_think and not is_on:
         raise UsageError(f"Under {stated} there is no reasoning to close, so use_think would score 0. Drop one.")
     if not template:
-        _lacks_switch(f"{stated} is a switch of the chat template. Add --apply_chat_template, or remove it.")
+        _stop_or_warn(f"{stated} is a switch of the chat template. Add --apply_chat_template, or remove it.")
         return template, settings
 
     if not isinstance(template(_QUESTION), str):  # messages, to which a server applies its template
-        arguments = {SWITCH: is_on} | (settings.get(SERVER_FIELD) or {})
-        if arguments[SWITCH] != is_on:
-            raise UsageError(f"{SERVER_FIELD} in the generation settings contradicts {stated}. Drop one.")
-        return template, settings | {SERVER_FIELD: arguments}
+        given = settings.get(SERVER_FIELD) or {}
+        if not isinstance(given, dict) or given.get(SWITCH, is_on) != is_on:
+            raise UsageError(f"{SERVER_FIELD} in the generation settings is no object, or contradicts {stated}.")
+        return template, settings | {SERVER_FIELD: given | {SWITCH: is_on}}
 
     tokenizer = getattr(lm, "tokenizer", None)
     if not hasattr(tokenizer, "apply_chat_template"):
-        _lacks_switch(f"This back end cannot hand {stated} to its chat template. Remove it.")
+        _stop_or_warn(f"This back end cannot hand {stated} to its chat template. Remove it.")
         return template, settings
     prompt, opposite = (_rendered(template, tokenizer, value, _QUESTION) for value in (is_on, not is_on))
     if prompt == opposite:
         unheeded = f"This model's chat template has no such switch, so {stated} would do nothing. Remove it."
         if not opener_at_end(prompt, options.markers):
-            _lacks_switch(unheeded)
+            _stop_or_warn(unheeded)
         elif not is_on:  # the template always opens the reasoning
             raise UsageError(unheeded)
     return partial(_rendered, template, tokenizer, is_on), settings

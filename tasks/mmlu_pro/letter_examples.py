@@ -1,4 +1,4 @@
-"""The pack's own few-shot examples, for data without a validation split. A YAML cannot include a part of a key."""
+"""The pack's own few-shot examples, for a file in the place of MMLU-Pro. A YAML cannot include a part of a key."""
 
 from typing import Any
 

@@ -12,7 +12,7 @@ from custom_metrics.harness.backends.base import Backend, Call, Deliver, Halt, O
 from custom_metrics.harness.cache import Cached
 from custom_metrics.harness.identity import given_arguments, identity_of
 from custom_metrics.harness.internals import private, replaced
-from custom_metrics.harness.requests import NO_STREAMS, Generation, Request, Settings, prompt_text
+from custom_metrics.harness.requests import NEUTRAL, NO_STREAMS, PENALTIES, Generation, Request, Settings, prompt_text
 from custom_metrics.harness.thinking import SERVER_FIELD, SWITCH
 from custom_metrics.harness.window import ContextWindow
 from custom_metrics.messages import UsageError, log
@@ -44,11 +44,27 @@ _DEFAULT_TIMEOUT = 300  # seconds
 _ASSUMED_WINDOW = 2047  # what lm-eval reports when the user gave no max_length
 
 
+def _refuse_ignored(arguments: dict[str, Any]) -> None:
+    """Stop on those --model_args that lm-eval's API back ends would take and never send."""
+    if arguments.get("stream"):
+        raise UsageError(NO_STREAMS)
+    for name in ("chat_template_args", SERVER_FIELD, *NEUTRAL, *PENALTIES):
+        if arguments.get(name) is not None:
+            raise UsageError(
+                f"This back end never sends {name} from --model_args. Give it in --gen_kwargs; "
+                f"or, to turn reasoning off, write {SWITCH}=False."
+            )
+
+
+def _turns_reasoning_off(request: Request) -> bool:
+    return request.options.enable_thinking is False or request.settings.get(SWITCH) is False
+
+
 class Api(Backend):
     def __init__(self, lm: Any, *, is_users_timeout: bool) -> None:
         super().__init__(lm)
-        if (given_arguments() or {}).get("stream"):
-            raise UsageError(NO_STREAMS)
+        if type(lm).__module__.startswith("lm_eval."):
+            _refuse_ignored(given_arguments() or {})
         self._is_users_timeout = is_users_timeout
         self._create_payload = private(lm, "_create_payload")
         self.is_batched = private(lm, "_batch_size") > 1
@@ -146,7 +162,7 @@ class Api(Backend):
         for name in entry.notes.get("dropped_fields", []):
             if request.settings.get(name) is not None and name not in request.defaults:  # the user now asks for it
                 return False
-        self._obeys_the_switch |= request.options.enable_thinking is False  # or it would not have been saved
+        self._obeys_the_switch |= _turns_reasoning_off(request) and not entry.response.cut_off  # it passed that check
         is_first = self._served_model is None
         self._check_model(entry.notes.get("served_model"))
         # Where the run names no model, only a fresh reply shows which one is at this address now.
@@ -164,16 +180,16 @@ class Api(Backend):
         self._served_model = served
 
     def _check_switch(self, request: Request, response: Response) -> None:
-        """Many servers ignore fields that they do not know. Only the first reply counts: a model may slip later."""
-        if self._obeys_the_switch or request.options.enable_thinking is not False:
+        """Stop if the model reasons although that is off. The first whole reply decides: a model may slip later."""
+        if self._obeys_the_switch or not _turns_reasoning_off(request):
             return
         reasoning = response.reasoning or split_reasoning(response.text, request.options.markers).reasoning
         if len(reasoning.split()) > 2:  # more than its markers
             raise Halt(
-                f"The model reasons although {SWITCH}=False was sent in {SERVER_FIELD}, so this server or its chat "
-                f"template ignores that. Turn reasoning off in the server's own way, or remove {SWITCH}."
+                f"The model reasons although {SWITCH}=False was sent, so this server or its chat template ignores "
+                "that. Give it in --model_args; or remove it, and turn reasoning off in the server's own way."
             )
-        self._obeys_the_switch = bool(response.text)
+        self._obeys_the_switch = bool(response.text) and not response.cut_off
 
     def generate(self, requests: list[Request], deliver: Deliver) -> None:
         def checked(finished: list[tuple[Request, Generation]]) -> None:

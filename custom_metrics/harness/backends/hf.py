@@ -54,22 +54,22 @@ def _for_transformers(settings: Settings) -> Settings:
 
 
 def _turn_end(tokenizer: Any) -> int | None:
-    """The token with which the chat template ends the model's turn. A base model's config may not list it."""
+    """The token with which the chat template ends the model's turn: the first after a made-up reply, as <|im_end|>."""
     reply = {"role": "assistant", "content": "ANSWER", "thinking": "THOUGHT", "reasoning_content": "THOUGHT"}
     try:
         text = tokenizer.apply_chat_template([{"role": "user", "content": "?"}, reply], tokenize=False)
     except Exception:  # there is no template, or it wants another chat
         return None
-    before, found, ending = text.partition("ANSWER")
+    before, found, after_answer = text.partition("ANSWER")
     if not found:
         return None
-    turn = before.partition("THOUGHT")[2] + ending
     added = tokenizer.added_tokens_decoder
-    marks = [token for token in tokenizer.encode(ending, add_special_tokens=False) if token in added]
-    # One that comes twice closes other things too, such as the reasoning.
-    marks = [token for token in marks if added[token].content.strip() and turn.count(added[token].content) == 1]
-    special = [token for token in marks if added[token].special]
-    return next(iter(special or marks), None)
+    marks = [token for token in tokenizer.encode(after_answer, add_special_tokens=False) if token in added]
+    # One that comes twice in the turn closes other things too, such as the reasoning.
+    turn = before.partition("THOUGHT")[2] + after_answer
+    used_once = [token for token in marks if added[token].content.strip() and turn.count(added[token].content) == 1]
+    special = [token for token in used_once if added[token].special]
+    return next(iter(special or used_once), None)
 
 
 def _is_overridden(method: Any, usual: Any) -> bool:
@@ -99,7 +99,7 @@ def _without_dropout(model: Any) -> Iterator[None]:
 
 @contextmanager
 def _without_cudnn_attention() -> Iterator[None]:
-    """It is reported to corrupt text on B200 (PyTorch issue 193893), and to stall on each new width."""
+    """Keep cuDNN out of attention. It is reported to corrupt text on B200, and to stall on each new width."""
     import torch
 
     was_enabled = torch.backends.cuda.cudnn_sdp_enabled()
@@ -155,13 +155,13 @@ class HuggingFace(Backend):
         return super().account(request, dropped) | {"end_tokens": sorted(self._end_tokens)}
 
     def accepts(self, request: Request, entry: Cached) -> bool:
-        """Whether a cached response is what we would generate now. Earlier releases differed."""
+        """Whether a cached response is what we would generate now."""
         ends = self.lm.tokenizer.convert_ids_to_tokens(list(self._end_tokens))
         if any(end and end in entry.response.text for end in ends):  # it ran on after its turn
             return False
         if not entry.is_old:
             return True
-        # Those let transformers and the checkpoint add settings, and cached models in memory.
+        # Earlier releases let transformers and the checkpoint add settings, and cached models in memory.
         if not self.name():
             return False
         added = NEUTRAL | {"top_k": 50} | self._own_config().to_diff_dict()
@@ -283,7 +283,7 @@ class HuggingFace(Backend):
             def penalised(tokens: Any, scores: Any) -> Any:
                 return penalties.applied([tokens.shape[1] - start] * len(tokens), tokens, scores)
 
-            if penalties:
+            if penalties.is_active:
                 how["logits_processor"] = LogitsProcessorList([penalised])
             rows = generate(context=context, **how)
             for row in rows.tolist():

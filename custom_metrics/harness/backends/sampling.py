@@ -13,7 +13,7 @@ from custom_metrics.messages import UsageError
 BLOCK = 256  # tokens of the vocabulary
 
 
-class Row(Protocol):
+class Unfinished(Protocol):
     request: Request
     written: list[int]
 
@@ -23,9 +23,7 @@ class Penalties:
 
     def __init__(self, settings: Settings) -> None:
         self._presence, self._frequency = (settings.get(name) or 0 for name in PENALTIES)
-
-    def __bool__(self) -> bool:
-        return bool(self._presence or self._frequency)
+        self.is_active = bool(self._presence or self._frequency)
 
     def applied(self, written: list[int], tokens: Any, scores: Any) -> Any:
         """The last `written` of each row's `tokens` are its response."""
@@ -54,11 +52,11 @@ class Sampler:
         if stated["min_p"] > 0:
             self._processors.append(transformers.MinPLogitsWarper(stated["min_p"]))
 
-    def next_tokens(self, rows: Sequence[Row], tokens: Any, scores: Any) -> list[int]:
+    def next_tokens(self, rows: Sequence[Unfinished], tokens: Any, scores: Any) -> list[int]:
         """`tokens` has each row's prompt and response, padded on the left."""
         if self._repetition.penalty != 1:
             scores = self._repetition(tokens, scores)
-        if self._penalties:
+        if self._penalties.is_active:
             scores = self._penalties.applied([len(row.written) for row in rows], tokens, scores)
         for process in self._processors:
             scores = process(tokens, scores)
@@ -70,7 +68,7 @@ class Sampler:
         return list((_sampled(scores, rows) if self._is_sampled else likeliest).tolist())
 
 
-def _sampled(scores: Any, rows: Sequence[Row]) -> Any:
+def _sampled(scores: Any, rows: Sequence[Unfinished]) -> Any:
     """By Gumbel-max, which rounding errors seldom sway. Picking a block first takes far fewer random numbers."""
     padded = torch.nn.functional.pad(scores, (0, -scores.shape[1] % BLOCK), value=-torch.inf)
     blocks = padded.view(len(rows), -1, BLOCK)
@@ -80,6 +78,6 @@ def _sampled(scores: Any, rows: Sequence[Row]) -> Any:
     return block * BLOCK + (inside + noise[:, :BLOCK]).argmax(-1)
 
 
-def _noise(row: Row, size: int) -> Any:
+def _noise(row: Unfinished, size: int) -> Any:
     """Random numbers for the row's next token. They depend neither on the batch nor on the other rows."""
     return numpy.random.default_rng([abs(row.request.seed or 0), len(row.written)]).gumbel(size=size)
