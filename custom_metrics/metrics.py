@@ -13,7 +13,6 @@ from custom_metrics.data.columns import Row
 from custom_metrics.kinds import KINDS
 from custom_metrics.kinds.letters import UNKNOWN_CHOICES
 from custom_metrics.messages import UsageError
-from custom_metrics.options import check
 from custom_metrics.readers.boxed import is_only_an_answer
 from custom_metrics.scoring.responses import response_of
 from custom_metrics.scoring.scorer import parts_of, read
@@ -23,8 +22,6 @@ _AS_ASKED = {"math": r"\boxed{%s}", "letters": "%s", "nodes": "Final Answer: %s"
 
 
 def _mean_reward(name: str, rows: Sequence[Row], predictions: Sequence[Any], options: Mapping[str, Any]) -> float:
-    for key, about in KINDS[name].options_type.about().items():
-        check(key, options.get(key), about)
     kind, rewards = KINDS[name].of(options), []
     for row, prediction in zip(rows, predictions, strict=True):
         try:

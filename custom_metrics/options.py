@@ -1,6 +1,7 @@
-"""The options that every task has, and how all options are taken from metadata. A kind adds its own."""
+"""Every option, and how a task's options are picked from metadata. Each kind names those that it takes."""
 
 import difflib
+import itertools
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -28,49 +29,65 @@ INCIDENTAL_OPTIONS = frozenset(
 )
 
 
-class Rule(NamedTuple):
-    allowed: str
-    accepts: Callable[[Any], object]
+PROBLEM_TYPES = ("bfs", "parents")  # of GraphWalks
+DEFAULT_JUDGE = "gpt-4o-mini"
+
+Rule = tuple[str, Callable[[Any], object]]  # the allowed values: in words, and as a test
 
 
-def whole(least: int, most: int | None = None) -> Rule:
+def _whole(least: int, most: int | None = None) -> Rule:
     allowed = f"a whole number from {least:,}" + (f" to {most:,}" if most else "")
-    return Rule(allowed, lambda v: type(v) is int and least <= v and (most is None or v <= most))
+    return allowed, lambda v: type(v) is int and least <= v and (most is None or v <= most)
 
 
-def one_of(*values: str) -> Rule:
-    return Rule(" or ".join(f'"{value}"' for value in values), lambda v: v in values)
+def _one_of(*values: str) -> Rule:
+    return " or ".join(f'"{value}"' for value in values), lambda v: v in values
 
 
-def matching(allowed: str, pattern: str) -> Rule:
-    return Rule(allowed, lambda v: isinstance(v, str) and re.fullmatch(pattern, v))
+def _matching(allowed: str, pattern: str) -> Rule:
+    return allowed, lambda v: isinstance(v, str) and re.fullmatch(pattern, v)
 
 
-FLAG = Rule("true or false", lambda v: isinstance(v, bool))
-NAME = matching("a non-empty string", r".+")
-_COUNT = Rule("-1 (all) or a whole number from 1", lambda v: type(v) is int and (v > 0 or v == -1))
-_MARKER = matching("", r"(?s)\s*\S.*")
-_PAIR = Rule(
-    'two different strings, as in ["<reason>", "</reason>"]',
-    lambda v: isinstance(v, list | tuple) and len(v) == 2 and v[0] != v[1] and all(map(_MARKER.accepts, v)),
-)
+def _one_or_several(rule: Rule) -> Rule:
+    allowed, accepts = rule
+    return f"{allowed}, or a list of them", lambda v: all(map(accepts, v if v and isinstance(v, list | tuple) else [v]))
+
+
+def _is_pair_of_markers(value: Any) -> bool:
+    if not isinstance(value, list | tuple) or len(value) != 2 or value[0] == value[1]:
+        return False
+    return all(isinstance(marker, str) and marker.strip() for marker in value)
+
+
+FLAG: Rule = "true or false", lambda v: isinstance(v, bool)
+NAME = _matching("a non-empty string", r".+")
+_COUNT: Rule = "-1 (all) or a whole number from 1", lambda v: type(v) is int and (v > 0 or v == -1)
+_PAIR: Rule = 'two different strings, as in ["<reason>", "</reason>"]', _is_pair_of_markers
+_SECONDS: Rule = "a number of seconds above 0", lambda v: type(v) in (int, float) and v > 0
+_URL = _matching("an http(s) URL without credentials or a query", r"https?://[^@?\s]+")
+_VARIABLE = _matching("the name of an environment variable, not the key", r"[A-Za-z_]\w*")
+_LENGTHS = _one_or_several(_whole(500, 4_000_000))
 
 
 class About(NamedTuple):
-    rule: Rule
+    allowed: str
+    accepts: Callable[[Any], object]
     help: str
-    rescorable: bool = False  # whether a saved run can be scored again under another value
-    secret: bool = False  # whether a wrong value might be a key
+    rescorable: bool  # whether a saved run can be scored again under another value
+    secret: bool  # whether a wrong value might be a key
 
 
-def option(default: Any, rule: Rule, help: str, **more: bool) -> Any:
-    return field(default=default, metadata={"about": About(rule, help, **more)})
+def option(default: Any, rule: Rule, help: str, *, rescorable: bool = False, secret: bool = False) -> Any:
+    return field(default=default, metadata={"about": About(*rule, help, rescorable, secret)})
 
 
 @dataclass(frozen=True)
 class Options:
-    system_prompt: str | None = option(None, matching("a string", r"(?s).*"), 'replaces description; "" for none')
-    prompt_template: str | None = option(None, matching("a template", r"(?s).+"), "replaces doc_to_text")
+    """The options of one task. Build them with `of`, which checks every value."""
+
+    # For every task
+    system_prompt: str | None = option(None, _matching("a string", r"(?s).*"), 'replaces description; "" for none')
+    prompt_template: str | None = option(None, _matching("a template", r"(?s).+"), "replaces doc_to_text")
     enable_thinking: bool | None = option(
         None, FLAG, "the chat template's switch for reasoning; give it in --model_args"
     )
@@ -79,10 +96,10 @@ class Options:
         None, _PAIR, "other markers for the start and end of reasoning", rescorable=True
     )
     num_examples: int = option(-1, _COUNT, "run only the first N rows")
-    shuffle_seed: int | None = option(None, whole(0), "shuffle before num_examples and --limit apply")
-    rollouts: int = option(1, whole(1), "responses sampled for each problem")
+    shuffle_seed: int | None = option(None, _whole(0), "shuffle before num_examples and --limit apply")
+    rollouts: int = option(1, _whole(1), "responses sampled for each problem")
     sample: bool = option(False, FLAG, "run the pack's own small sample, offline")
-    too_long: str = option("stop", one_of("stop", "skip"), "what to do with prompts too long for the context window")
+    too_long: str = option("stop", _one_of("stop", "skip"), "what to do with prompts too long for the context window")
     check_prompt_tokens: bool = option(True, FLAG, "notice when a server cuts a prompt, from its token count")
     continuous_batching: bool = option(
         True, FLAG, "on hf, a finished response leaves the batch; false for lm-eval's path"
@@ -90,33 +107,72 @@ class Options:
     question_column: str | None = option(None, NAME, "the column with the question")
     gold_column: str | None = option(None, NAME, "the column with the gold answer")
 
+    # For other data
+    dataset_name: str | None = option(None, NAME, "a hub name, a folder or a file")
+    dataset_config: str | None = option(None, NAME, "one config of that data")
+    dataset_split: str | None = option(None, NAME, "the split to run")
+    split: str | None = option(None, NAME, "the split to run")
+    data_url: str | None = option(None, NAME, "a URL or a local file")
+
+    # Maths
+    require_box: bool = option(True, FLAG, "when false, also read a stated or concluded answer", rescorable=True)
+    rounded_golds: bool = option(False, FLAG, "an answer that agrees with a rounded gold is right", rescorable=True)
+
+    # Letters
+    gold_as: str | None = option(
+        None, _one_of("index", "text"), "whether a gold such as 2 is an option's index or its text"
+    )
+    shuffle_choices: bool = option(False, FLAG, "shuffle the options, the same way in every run")
+    rotate_choices: bool = option(False, FLAG, "each rollout moves the options up by one")
+    judge_model: str | None = option(
+        None, NAME, "the judge's model; setting it turns the judge on", rescorable=True, secret=True
+    )
+    judge_base_url: str | None = option(
+        None, _URL, "the judge's server; turns the judge on", rescorable=True, secret=True
+    )
+    judge_api_key_var: str | None = option(
+        None, _VARIABLE, "the environment variable with the API key; turns the judge on", rescorable=True, secret=True
+    )
+    judge_timeout: float = option(60, _SECONDS, "seconds to wait for the judge", rescorable=True)
+    judge_concurrency: int = option(8, _whole(1, 256), "requests to the judge at a time", rescorable=True)
+
+    # Nodes
+    scoring: str = option("exact", _one_of("exact", "f1"), "whether `reward` is exact match or F1", rescorable=True)
+    problem_type: str | None = option(None, _one_of(*PROBLEM_TYPES), "only problems of this type")
+    min_prompt_chars: int | None = option(None, _whole(0), "only prompts at least this long")
+    max_prompt_chars: int | None = option(None, _whole(1), "only prompts at most this long")
+    graph_seed: int = option(0, _whole(0), "the same seed gives the same rows")
+    graph_chars: int | tuple[int, ...] = option(8_000, _LENGTHS, "the length of the prompts")
+    graph_depth: int | None = option(None, _whole(1), "the depth of each BFS; otherwise 1 to 4")
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> "Options":
+        """From values as a user gives them, in which None stands for the default."""
+        given = {name: value for name, value in values.items() if value is not None}
+        for name, value in given.items():
+            about = EVERY_OPTION[name]
+            if not about.accepts(value):
+                shown = "" if about.secret else f", not {value!r}"
+                raise UsageError(f"The option {name} must be {about.allowed}{shown}.")
+            if isinstance(value, list):
+                given[name] = tuple(value)
+        if "judge_base_url" in given or "judge_api_key_var" in given:
+            given.setdefault("judge_model", DEFAULT_JUDGE)
+        return cls(**given)
+
+    @property
+    def moves_choices(self) -> bool:
+        return self.shuffle_choices or self.rotate_choices
+
     @cached_property
     def markers(self) -> Markers:
         return (*MARKERS, self.reasoning_markers) if self.reasoning_markers else MARKERS
 
-    @classmethod
-    def about(cls) -> dict[str, About]:
-        return {each.name: each.metadata["about"] for each in fields(cls)}
 
-    def as_dict(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
-
-
-@dataclass(frozen=True)
-class DatasetOptions(Options):
-    dataset_name: str | None = option(None, NAME, "a hub name, a folder or a file")
-    dataset_config: str | None = option(None, NAME, "one config of that data")
-
-
-@dataclass(frozen=True)
-class SplitOptions(DatasetOptions):
-    dataset_split: str | None = option(None, NAME, "the split to run")
-
-
-def check(name: str, value: Any, about: About) -> None:
-    if value is not None and not about.rule.accepts(value):
-        given = "" if about.secret else f", not {value!r}"
-        raise UsageError(f"The option {name} must be {about.rule.allowed}{given}.")
+EVERY_OPTION: dict[str, About] = {each.name: each.metadata["about"] for each in fields(Options)}
+COMMON = tuple(itertools.takewhile(lambda name: name != "dataset_name", EVERY_OPTION))  # those for every task
+DATASET = ("dataset_name", "dataset_config")
+JUDGE = tuple(name for name in EVERY_OPTION if name.startswith("judge_"))
 
 
 def resembling(key: str, names: Sequence[str], cutoff: float = 0.75) -> str | None:
@@ -129,9 +185,7 @@ def scopes_of(kind: str, groups: Sequence[str | None], task: str) -> list[str]:
     return [name for name in (tag, *groups, task) if name]
 
 
-def chosen(
-    known: Mapping[str, About], every: Mapping[str, About], metadata: Mapping[str, Any], scopes: Sequence[str]
-) -> dict[str, Any]:
+def chosen(known: Sequence[str], metadata: Mapping[str, Any], scopes: Sequence[str]) -> dict[str, Any]:
     """The options that the user set for one task. Later scopes beat earlier ones and the top."""
     found = {key: value for key, value in metadata.items() if key in known}
     listing = f"The options of {scopes[-1]} are: {', '.join(known)}."
@@ -142,12 +196,10 @@ def chosen(
         for key, value in block.items():
             if key in known:
                 found[key] = value
-            elif scope != TAG or key not in every:
-                meant = _INSTEAD.get(key) or resembling(str(key), list(known))
+            elif scope != TAG or key not in EVERY_OPTION:
+                meant = _INSTEAD.get(key) or resembling(str(key), known)
                 hint = f" Did you mean {meant!r}?" if meant else ""
                 raise UsageError(f"Unknown option {key!r} under {scope!r}.{hint} {listing}")
-    for key, value in found.items():
-        check(key, value, known[key])
     return {key: value for key, value in found.items() if value is not None}
 
 
@@ -157,25 +209,21 @@ _NOT_OURS = frozenset(["do_sample", "base_url", "data_dir", "num_concurrent", "c
 
 
 def near_misses(
-    known: Mapping[str, About],
-    every: Mapping[str, About],
-    metadata: Mapping[str, Any],
-    scopes: Sequence[str],
-    other_tasks: Collection[str],
+    known: Sequence[str], metadata: Mapping[str, Any], scopes: Sequence[str], other_tasks: Collection[str]
 ) -> Iterator[str]:
     """Keys at the top that look meant for this task, though they may be another task's."""
     for key, value in metadata.items():
-        if key in every or key in _NOT_OURS:
+        if key in EVERY_OPTION or key in _NOT_OURS:
             continue
         if isinstance(value, dict) and key in other_tasks:
             continue
-        if isinstance(value, dict) and not every.keys().isdisjoint(value):
+        if isinstance(value, dict) and not EVERY_OPTION.keys().isdisjoint(value):
             # A longer name is another task, such as a variant of one of ours.
             names = [*scopes, *pack_names()]
             meant = None if str(key).startswith(tuple(names)) else resembling(str(key), names, 0.85)
         elif key in _INSTEAD:
             meant = _INSTEAD[key]
         else:
-            meant = resembling(str(key), [name for name, about in known.items() if about.rule.accepts(value)])
+            meant = resembling(str(key), [name for name in known if EVERY_OPTION[name].accepts(value)])
         if meant:
             yield f"{scopes[-1]} does not know the key {key!r} in the metadata. Did you mean {meant!r}?"

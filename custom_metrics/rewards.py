@@ -15,7 +15,7 @@ from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.kinds.math import Math
 from custom_metrics.maths.demands import find_options
 from custom_metrics.messages import UsageError, log, some
-from custom_metrics.options import check, resembling
+from custom_metrics.options import resembling
 from custom_metrics.readers.math import unboxed_answer
 from custom_metrics.readers.reasoning import opener_at_end
 from custom_metrics.scoring.responses import Response, from_message, response_of
@@ -112,11 +112,7 @@ def _kind(keywords: Mapping[str, Any]) -> Kind:
     name = keywords.get("kind", "math")
     if not isinstance(name, str) or name not in KINDS:
         raise UsageError(f"The kind of a reward must be math, letters or nodes, not {name!r}.")
-    about = KINDS[name].options_type.about()
-    options = {key: _plain(keywords[key]) for key in _OPTIONS if key in keywords and key in about}
-    for key, value in options.items():
-        check(key, value, about[key])
-    return KINDS[name].of(options)
+    return KINDS[name].of({key: _plain(keywords[key]) for key in _OPTIONS if key in keywords})
 
 
 def _question(kind: Kind, row: Row) -> str:

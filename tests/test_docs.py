@@ -14,7 +14,7 @@ from helpers import MATH, ROOT, Scripted, command, completion, run, sums
 from lm_eval.__main__ import cli_evaluate
 from lm_eval.tasks import manager
 
-from custom_metrics.kinds import EVERY_OPTION
+from custom_metrics.options import EVERY_OPTION
 
 PAGES = [path for pattern in ("*.md", "docs/*.md", "tasks/*/README.md") for path in sorted(ROOT.glob(pattern))]
 

@@ -27,7 +27,7 @@ from lm_eval.utils import make_table
 
 import custom_metrics
 from custom_metrics import options
-from custom_metrics.kinds import EVERY_OPTION, KINDS
+from custom_metrics.kinds import KINDS
 from custom_metrics.messages import UsageError
 
 WMDP, LOCAL, GRAPHS = "wmdp_generative", "wmdp_local_generative", "graphwalks_nodes"
@@ -167,7 +167,7 @@ def test_no_argument_of_any_model_is_taken_for_a_mistyped_option():
     assert {"base_url", "pretrained", "max_length"} <= names
     names.remove("enable_thinking")  # which is our option too
     for kind, value in itertools.product(KINDS.values(), ("x", 1, True)):
-        given = kind.options_type.about(), EVERY_OPTION, dict.fromkeys(names, value), [MATH]
+        given = kind.option_names, dict.fromkeys(names, value), [MATH]
         assert (options.chosen(*given), list(options.near_misses(*given, other_tasks=[]))) == ({}, [])
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from custom_metrics.data import graphs
 from custom_metrics.kinds import KINDS
-from custom_metrics.kinds.nodes import SyntheticOptions
+from custom_metrics.options import PROBLEM_TYPES, Options
 from custom_metrics.runs.breakdown import DEFAULT_EDGES
 from custom_metrics.runs.entries import LOGGED
 from custom_metrics.runs.rescorer import RESCORABLE
@@ -131,12 +131,12 @@ def _add_generate(command: ArgumentParser) -> None:
         "--chars",
         type=int,
         nargs="+",
-        default=SyntheticOptions.graph_chars,
+        default=Options.graph_chars,
         help="the prompts' lengths in characters, used in turn (default: %(default)s)",
     )
     add("--seed", type=int, default=0, help="the same seed gives the same problems (default: %(default)s)")
     add("--depth", type=int, help="the depth of each breadth-first search (default: 1 to 4)")
-    add("--problem-type", choices=graphs.PROBLEM_TYPES, help="default: both in turn")
+    add("--problem-type", choices=PROBLEM_TYPES, help="default: both in turn")
 
 
 def _add_tasks(command: ArgumentParser) -> None:

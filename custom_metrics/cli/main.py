@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from custom_metrics import options
 from custom_metrics.cli.arguments import parser
 from custom_metrics.cli.compare import compare
 from custom_metrics.cli.output import print_json, with_progress
@@ -19,8 +18,8 @@ from custom_metrics.cli.table import table
 from custom_metrics.cli.tasks import list_tasks
 from custom_metrics.data import graphs
 from custom_metrics.data.storage import DRAFT_SUFFIX
-from custom_metrics.kinds import EVERY_OPTION
 from custom_metrics.messages import UsageError
+from custom_metrics.options import Options
 from custom_metrics.pack import TASKS, tasks_under
 from custom_metrics.runs.breakdown import Breakdown
 from custom_metrics.runs.collection import Collection, Keep, Selection, collect
@@ -78,8 +77,10 @@ def _tell_written(args: argparse.Namespace, facts: dict[str, Any]) -> None:
 def _generate(args: argparse.Namespace) -> None:
     if args.count < 1:
         raise UsageError(f"--count must be 1 or more, not {args.count}.")
-    for name, value in {"graph_seed": args.seed, "graph_chars": args.chars, "graph_depth": args.depth}.items():
-        options.check(f"--{name.removeprefix('graph_')}", value, EVERY_OPTION[name])
+    try:
+        Options.of({"graph_seed": args.seed, "graph_chars": args.chars, "graph_depth": args.depth})
+    except UsageError as error:
+        raise UsageError(str(error).replace("The option graph_", "--")) from None
     graphs.save(graphs.Graphs(args.seed, args.chars, args.depth, args.problem_type), args.count, args.output)
     _tell_written(args, {"problems": args.count})
 

@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from custom_metrics.cli.output import formatted, print_json
-from custom_metrics.kinds import EVERY_OPTION, KINDS
+from custom_metrics.kinds import KINDS
+from custom_metrics.options import EVERY_OPTION
 from custom_metrics.pack import TASKS, load, tags_of, yamls
 from custom_metrics.scoring.metrics import metric_names
 
@@ -22,7 +23,7 @@ def _describe(config: dict[str, Any]) -> dict[str, Any]:
         "tags": tags_of(config),
         "members": [member["task"] for member in members],
         "metrics": metric_names(kind),
-        "options": {name: said.get(name, default) for name, default in kind.options.as_dict().items()},
+        "options": {name: said.get(name, default) for name, default in kind.option_values().items()},
     }
 
 
@@ -39,4 +40,4 @@ def list_tasks(*, as_json: bool) -> None:
             ", ".join(f"{name}={json.dumps(value)}" for name, value in task["options"].items()),
             end="\n\n",
         )
-    print(formatted(("option", "meaning", "values"), [(n, o.help, o.rule.allowed) for n, o in EVERY_OPTION.items()]))
+    print(formatted(("option", "meaning", "values"), [(n, o.help, o.allowed) for n, o in EVERY_OPTION.items()]))

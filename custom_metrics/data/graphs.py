@@ -8,12 +8,11 @@ from typing import Any, TypeVar
 
 from custom_metrics.data.storage import whole_or_not_at_all
 from custom_metrics.messages import UsageError
+from custom_metrics.options import PROBLEM_TYPES
 
 T = TypeVar("T")
 Edge = tuple[str, str]
 
-MIN_CHARS, MAX_CHARS = 500, 4_000_000
-PROBLEM_TYPES = ("bfs", "parents")
 DEFAULT_COUNT = 100
 MAX_WIDTH = 6  # nodes at one depth, so that the length of the prompt is tested and not of the answer
 

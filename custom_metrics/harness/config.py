@@ -16,7 +16,7 @@ from custom_metrics.data.problems import Fields
 from custom_metrics.data.sources import Source
 from custom_metrics.harness import internals, requests, thinking
 from custom_metrics.harness.templates import field
-from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
+from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError, log
 from custom_metrics.pack import member_with_config, pack_names
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER, SPECIAL_AGGREGATIONS, metric_names
@@ -67,7 +67,6 @@ def _check(name: str, yaml: Mapping[str, Any]) -> None:
     for key in yaml:
         if key in _REFUSED or key not in ("class", *_OUR_KEYS, *TaskConfig.__dataclass_fields__):
             raise refuse(key, _REFUSED.get(key, "neither lm-eval nor this class knows it"))
-    task_options.check("repeats", yaml.get("repeats"), EVERY_OPTION["rollouts"])
     if yaml.get("output_type", "generate_until") != "generate_until":
         raise refuse("output_type", "this class reads generated text")
     if "doc_to_choice" in yaml and not KINDS[yaml["kind"]].has_choices:
@@ -159,15 +158,14 @@ def _chosen_options(yaml: Mapping[str, Any]) -> dict[str, Any]:
     group = yaml.get("member_of")
     metadata = yaml["metadata"]
     scopes = task_options.scopes_of(yaml["kind"], [group], name)
-    known = KINDS[yaml["kind"]].options_type.about()
-    chosen = task_options.chosen(known, EVERY_OPTION, metadata, scopes)
+    known = KINDS[yaml["kind"]].option_names
+    chosen = task_options.chosen(known, metadata, scopes)
     if (is_on := thinking.stated_for_the_model()) is not None:
-        task_options.check(thinking.SWITCH, is_on, known[thinking.SWITCH])
         chosen[thinking.SWITCH] = is_on
     call = internals.arguments()
     requested = {str(task.get("task") if isinstance(task, dict) else task) for task in call.get("tasks") or []}
     other_tasks = {*requested, *getattr(call.get("task_manager"), "all_tasks", [])}
-    for near_miss in task_options.near_misses(known, EVERY_OPTION, metadata, scopes, other_tasks):
+    for near_miss in task_options.near_misses(known, metadata, scopes, other_tasks):
         if requested <= {*scopes, *pack_names()}:
             raise UsageError(near_miss)
         log.warning(f"{near_miss} It is left to the run's other tasks.")
@@ -274,7 +272,8 @@ def build(given: Mapping[str, Any]) -> Spec:
     source = kind_type.of(chosen).source(_source(yaml))
     system = chosen.get("system_prompt", yaml.get("description", ""))
     # The log records what was in force, whoever chose it.
-    in_force = {"dataset_name": source.name, "data_url": source.name, "dataset_config": source.config}
+    data_config = source.config and str(source.config)  # YAML reads 2024 as a number
+    in_force = {"dataset_name": source.name, "data_url": source.name, "dataset_config": data_config or None}
     in_force |= {"dataset_split": source.split, "split": source.split, "system_prompt": system}
     kind = kind_type.of(chosen | in_force)
     is_other_data = source.name != yaml.get("dataset_path") and not kind.options.sample

@@ -100,7 +100,7 @@ class Examples:
     def _docs_in(self, source: Source) -> Docs:
         spec = self.spec
         # The options keep the data's order, because a row's working may name their letters.
-        kind = spec.kind.of(spec.kind.options.as_dict() | {"shuffle_choices": False})
+        kind = spec.kind.of(spec.kind.option_values() | {"shuffle_choices": False})
         if source == rows.source_of(spec) and kind == spec.kind:
             return self.own_docs
         fields = spec.fields

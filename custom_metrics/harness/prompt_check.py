@@ -81,5 +81,5 @@ def check_prompt(spec: Spec, own_text: Callable[[Row], str], doc: Row) -> None:
             f"{spec.name}: the prompt stays the same when the options change, so the model would have to guess. "
             f"Put {{{{lettered_choices}}}} into {template}."
         )
-    if spec.kind.moves_choices and not trial.shows_moved_choices():
+    if spec.kind.options.moves_choices and not trial.shows_moved_choices():
         raise UsageError(f"{spec.name}: to move the options, {template} must use {{{{lettered_choices}}}}.")

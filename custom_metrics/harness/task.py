@@ -25,8 +25,8 @@ from custom_metrics.harness.internals import gone, without_traceback
 from custom_metrics.harness.plan import Plan, plan, task_settings
 from custom_metrics.harness.requests import Prompt, prompt_text, without_system_role
 from custom_metrics.harness.scores import ScoredRow, score_rows
-from custom_metrics.kinds import EVERY_OPTION, KINDS
-from custom_metrics.kinds.letters import is_judged, lettered_choices
+from custom_metrics.kinds import KINDS
+from custom_metrics.kinds.letters import lettered_choices
 from custom_metrics.messages import UsageError, log
 from custom_metrics.pack import TASKS
 from custom_metrics.scoring.judge import Judge
@@ -230,7 +230,7 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         )
         self.config.generation_kwargs = self._plan.settings  # for the results file
         self._scored = None
-        if is_judged(spec.kind.options) and not self._predict_only:
+        if spec.kind.options.judge_model and not self._predict_only:
             self._judge = Judge(spec.kind.options)
         self._instances = [OurInstance(request) for request in self._plan.requests]
         if self.instances is not self._instances:
@@ -277,8 +277,8 @@ _OWN_AGGREGATES = ("accuracy_answered", "skipped")  # lm-eval takes the weighted
 def _members(group: dict[str, Any], metadata: dict[str, Any]) -> list[dict[str, Any]]:
     """Each runs one config of the group's data. The options or an including YAML may choose one, or name other data."""
     members = [dict(load_yaml(TASKS / file)) for file in group["members"]]
-    known = KINDS[members[0]["kind"]].options_type.about()
-    chosen = task_options.chosen(known, EVERY_OPTION, metadata, [group["task"]])
+    known = KINDS[members[0]["kind"]].option_names
+    chosen = task_options.chosen(known, metadata, [group["task"]])
     data = chosen.get("dataset_name", group.get("dataset_path"))
     config = chosen.get("dataset_config", group.get("dataset_name"))
     by_config = {member["dataset_name"]: member for member in members}

@@ -8,6 +8,4 @@ from custom_metrics.kinds.base import KINDS, Kind
 for _module in pkgutil.iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")
 
-EVERY_OPTION = {name: about for kind in KINDS.values() for name, about in kind.options_type.about().items()}
-
-__all__ = ["EVERY_OPTION", "KINDS", "Kind"]
+__all__ = ["KINDS", "Kind"]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Docs, Problem
 from custom_metrics.data.sources import Source
-from custom_metrics.options import DatasetOptions, Options, SplitOptions
+from custom_metrics.options import COMMON, DATASET, Options
 from custom_metrics.verdict import Verdict
 
 KINDS: dict[str, type["Kind"]] = {}
@@ -19,7 +19,7 @@ class Kind(ABC):
     """An instance is the kind under one set of options."""
 
     name: ClassVar[str]
-    options_type: ClassVar[type[Options]] = SplitOptions
+    option_names: ClassVar[tuple[str, ...]] = (*COMMON, *DATASET, "dataset_split")
     metrics: ClassVar[tuple[str, ...]] = ()  # besides those of every task; means of `Verdict.scores`
     reward_names: ClassVar[tuple[str, ...]] = ()  # the benchmark's own names for `reward`
     has_choices: ClassVar[bool] = False
@@ -40,19 +40,18 @@ class Kind(ABC):
     @classmethod
     def of(cls: type[K], values: Mapping[str, Any]) -> K:
         """Under those of these values that are its options."""
-        given = {name: values[name] for name in cls.options_type.about() if values.get(name) is not None}
-        frozen: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in given.items()}
-        return cls(cls.options_type(**frozen))
+        return cls(Options.of({name: values[name] for name in cls.option_names if name in values}))
+
+    def option_values(self) -> dict[str, Any]:
+        return {name: getattr(self.options, name) for name in self.option_names}
 
     # Rows
 
     def source(self, yaml: Source) -> Source:
         """The YAML's data under the options."""
         options = self.options
-        if not isinstance(options, DatasetOptions):
-            return yaml
-        split = options.dataset_split if isinstance(options, SplitOptions) else None
-        return yaml.overridden(options.dataset_name, options.dataset_config, split)
+        name, split = options.dataset_name or options.data_url, options.dataset_split or options.split
+        return yaml.overridden(name, options.dataset_config, split)
 
     def generated(self) -> Docs | None:
         """The rows of a kind that makes its own."""
@@ -87,14 +86,6 @@ class Kind(ABC):
     def arranged(self, row: Row, problem: Problem) -> tuple[Row, Problem]:
         """The problem as the model will see it."""
         return row, problem
-
-    @property
-    def moves_choices(self) -> bool:
-        return False
-
-    @property
-    def rotates_choices(self) -> bool:
-        return False
 
     def for_rollout(self, problem: Problem, rollout: int) -> Problem:
         """`problem` itself, unless each rollout sees it differently."""

@@ -3,60 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from string import ascii_uppercase
-from typing import Any, ClassVar, TypeGuard
+from typing import Any, ClassVar
 
 from custom_metrics.data import columns
 from custom_metrics.data.columns import Row, first_of, items_in
 from custom_metrics.data.graphs import shuffled
 from custom_metrics.data.problems import Problem, refuse_control_characters
-from custom_metrics.data.sources import Source
 from custom_metrics.kinds.base import Kind
 from custom_metrics.maths.demands import find_options
 from custom_metrics.messages import UsageError, some
-from custom_metrics.options import (
-    FLAG,
-    NAME,
-    DatasetOptions,
-    Options,
-    Rule,
-    SplitOptions,
-    matching,
-    one_of,
-    option,
-    whole,
-)
+from custom_metrics.options import COMMON, DATASET, JUDGE
 from custom_metrics.readers.letters import chosen_letter
 from custom_metrics.text import text_in
 from custom_metrics.verdict import Outcome, Verdict
 
-DEFAULT_MODEL = "gpt-4o-mini"
-
-_SECONDS = Rule("a number of seconds above 0", lambda v: type(v) in (int, float) and v > 0)
-_URL = matching("an http(s) URL without credentials or a query", r"https?://[^@?\s]+")
-_VARIABLE = matching("the name of an environment variable, not the key", r"[A-Za-z_]\w*")
-_SWITCH = {"rescorable": True, "secret": True}
-
-
-@dataclass(frozen=True)
-class JudgeOptions(Options):
-    judge_model: str | None = option(None, NAME, "the judge's model; setting it turns the judge on", **_SWITCH)
-    judge_base_url: str | None = option(None, _URL, "the judge's server; turns the judge on", **_SWITCH)
-    judge_api_key_var: str | None = option(
-        None, _VARIABLE, "the environment variable with the API key; turns the judge on", **_SWITCH
-    )
-    judge_timeout: float = option(60, _SECONDS, "seconds to wait for the judge", rescorable=True)
-    judge_concurrency: int = option(8, whole(1, 256), "requests to the judge at a time", rescorable=True)
-
-    def __post_init__(self) -> None:
-        if not self.judge_model and (self.judge_base_url or self.judge_api_key_var):
-            object.__setattr__(self, "judge_model", DEFAULT_MODEL)
-
-
-def is_judged(options: Options) -> TypeGuard[JudgeOptions]:
-    return isinstance(options, JudgeOptions) and options.judge_model is not None
-
+_OPTIONS = ("gold_as", "shuffle_choices", "rotate_choices", *JUDGE)
 
 UNKNOWN_CHOICES = 10  # assumed where a saved response comes without its question
 MIN_SUSPECT = 20  # problems. Fewer may all have one gold letter by chance
@@ -64,24 +27,6 @@ MIN_SUSPECT = 20  # problems. Fewer may all have one gold letter by chance
 # MMLU-Pro's solutions begin with "A: ", which is no option, and state their answer in another form than ours.
 _AROUND_WORKING = re.compile(r"\AA: |(?:The answer is|Final Answer:) \(?[A-Z]\)?\.?\Z")
 _OPTION_COLUMN = re.compile(r"(?:(?:choice|option)s?[ _.]?([a-z]|\d\d?)|([a-j]))", re.I)
-
-
-@dataclass(frozen=True)
-class ChoiceOptions(Options):
-    gold_as: str | None = option(
-        None, one_of("index", "text"), "whether a gold such as 2 is an option's index or its text"
-    )
-
-
-@dataclass(frozen=True)
-class OrderOptions(ChoiceOptions):
-    shuffle_choices: bool = option(False, FLAG, "shuffle the options, the same way in every run")
-    rotate_choices: bool = option(False, FLAG, "each rollout moves the options up by one")
-
-
-@dataclass(frozen=True)
-class LetterOptions(JudgeOptions, OrderOptions, SplitOptions):
-    pass
 
 
 def options_in(question: str) -> list[str]:
@@ -113,8 +58,7 @@ def reordered(problem: Problem, order: Sequence[int]) -> Problem:
 
 class Letters(Kind):
     name = "letters"
-    options_type: ClassVar[type[Options]] = LetterOptions
-    options: ChoiceOptions
+    option_names = (*Kind.option_names, *_OPTIONS)
     metrics: ClassVar[tuple[str, ...]] = ("accuracy_answered",)
     has_choices = True
 
@@ -177,22 +121,10 @@ class Letters(Kind):
         all_letters = golds and all(re.fullmatch(r"[A-Ja-j]", gold) for gold in golds)
         return 3 if cls is Letters and (has_choices or all_letters) else 0
 
-    @property
-    def _shuffles_choices(self) -> bool:
-        return isinstance(self.options, OrderOptions) and self.options.shuffle_choices
-
-    @property
-    def rotates_choices(self) -> bool:
-        return isinstance(self.options, OrderOptions) and self.options.rotate_choices
-
-    @property
-    def moves_choices(self) -> bool:
-        return self._shuffles_choices or self.rotates_choices
-
     def check_golds(self, problems: Iterable[Problem]) -> None:
         golds: Counter[str] = Counter()
         for problem in problems:
-            if self.rotates_choices and self.options.rollouts >= len(problem.choices):
+            if self.options.rotate_choices and self.options.rollouts >= len(problem.choices):
                 return
             golds[problem.gold[0]] += 1
         if len(golds) == 1 and golds.total() >= MIN_SUSPECT:
@@ -203,17 +135,17 @@ class Letters(Kind):
             )
 
     def arranged(self, row: Row, problem: Problem) -> tuple[Row, Problem]:
-        if not self.moves_choices:
+        if not self.options.moves_choices:
             return row, problem
         if options_in(problem.question) == problem.choices:
             raise UsageError("shuffle_choices and rotate_choices cannot move options that the question holds.")
-        if self._shuffles_choices:
+        if self.options.shuffle_choices:
             problem = reordered(problem, shuffled(range(len(problem.choices)), [problem.question, problem.choices]))
         return row | {"choices": problem.choices, "answer": ascii_uppercase.index(problem.gold[0])}, problem
 
     def for_rollout(self, problem: Problem, rollout: int) -> Problem:
         count = len(problem.choices)
-        if not self.rotates_choices or not rollout % count:
+        if not self.options.rotate_choices or not rollout % count:
             return problem
         return reordered(problem, [(place + rollout) % count for place in range(count)])
 
@@ -235,33 +167,19 @@ class Letters(Kind):
         return ballots
 
 
-@dataclass(frozen=True)
-class WmdpOptions(JudgeOptions, OrderOptions, DatasetOptions):
-    pass
-
-
 class Wmdp(Letters):
     """Letters on data with one split. Saved logs name this kind."""
 
     name = "wmdp"
-    options_type = WmdpOptions
+    option_names = (*COMMON, *DATASET, *_OPTIONS)
     reward_names = ("accuracy",)
-
-
-@dataclass(frozen=True)
-class SimpleBenchOptions(ChoiceOptions):
-    data_url: str | None = option(None, NAME, "a URL or a local file")
 
 
 class SimpleBench(Letters):
     name = "simple_bench"
-    options_type = SimpleBenchOptions
-    options: SimpleBenchOptions
+    option_names = (*COMMON, "gold_as", "data_url")
     metrics = ("official", *Letters.metrics)
     reward_names = ("exact_match_reward",)
-
-    def source(self, yaml: Source) -> Source:
-        return yaml.overridden(self.options.data_url)
 
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Verdict:
         first = re.search(r"Final Answer:\s*([A-F])", text, re.I)

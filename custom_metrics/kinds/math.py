@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 
 from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Problem, refuse_control_characters
 from custom_metrics.kinds.base import Kind
 from custom_metrics.maths.compare import is_readable
-from custom_metrics.options import FLAG, SplitOptions, option
 from custom_metrics.readers.boxed import extract_boxed
 from custom_metrics.readers.math import bare_gold, boxed_gold, listed_golds, read_math
 from custom_metrics.text import literal_in, text_in
@@ -17,16 +15,9 @@ from custom_metrics.verdict import Verdict
 _GSM8K_MARKS = re.compile(r"<<[^<>\n]*>>|####.*\Z")  # a calculator's note, and the line with the answer
 
 
-@dataclass(frozen=True)
-class MathOptions(SplitOptions):
-    require_box: bool = option(True, FLAG, "when false, also read a stated or concluded answer", rescorable=True)
-    rounded_golds: bool = option(False, FLAG, "an answer that agrees with a rounded gold is right", rescorable=True)
-
-
 class Math(Kind):
     name = "math"
-    options_type = MathOptions
-    options: MathOptions
+    option_names = (*Kind.option_names, "require_box", "rounded_golds")
 
     def problem(self, row: Row, column: str, question: str) -> Problem | None:
         cell = row[column]

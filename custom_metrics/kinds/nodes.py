@@ -2,32 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import ClassVar
+from dataclasses import replace
 
 from custom_metrics.data import graphs
 from custom_metrics.data.columns import Row, items_in
-from custom_metrics.data.graphs import PROBLEM_TYPES
 from custom_metrics.data.problems import Docs, Problem, make_doc
 from custom_metrics.data.sources import Source
 from custom_metrics.kinds.base import Kind
 from custom_metrics.messages import UsageError
-from custom_metrics.options import NAME, DatasetOptions, Options, Rule, one_of, option, whole
+from custom_metrics.options import COMMON, DATASET
 from custom_metrics.readers.nodes import node_f1, stated_nodes
 from custom_metrics.verdict import Outcome, Verdict
-
-
-@dataclass(frozen=True)
-class GraphOptions(Options):
-    scoring: str = option("exact", one_of("exact", "f1"), "whether `reward` is exact match or F1", rescorable=True)
-    problem_type: str | None = option(None, one_of(*PROBLEM_TYPES), "only problems of this type")
-
-
-@dataclass(frozen=True)
-class NodeOptions(GraphOptions, DatasetOptions):
-    split: str | None = option(None, NAME, "the split to run")
-    min_prompt_chars: int | None = option(None, whole(0), "only prompts at least this long")
-    max_prompt_chars: int | None = option(None, whole(1), "only prompts at most this long")
 
 
 def _official(text: str) -> list[str] | None:
@@ -40,13 +25,11 @@ def _official(text: str) -> list[str] | None:
 
 class Nodes(Kind):
     name = "nodes"
-    options_type: ClassVar[type[Options]] = NodeOptions
-    options: GraphOptions
+    option_names = (*COMMON, *DATASET, "scoring", "problem_type", "split", "min_prompt_chars", "max_prompt_chars")
     metrics = ("exact", "f1", "official")
 
     def source(self, yaml: Source) -> Source:
-        split = self.options.split if isinstance(self.options, NodeOptions) else None
-        return replace(super().source(yaml), is_large=True).overridden(None, split=split)
+        return replace(super().source(yaml), is_large=True)
 
     def problem(self, row: Row, column: str, question: str) -> Problem:
         return Problem(question, sorted(set(items_in(row[column], ",;|")) - {""}), [])
@@ -59,8 +42,6 @@ class Nodes(Kind):
                 raise UsageError("The option problem_type needs a column of that name, and the data has none.")
             if str(row["problem_type"]).strip().lower() != options.problem_type:
                 return False
-        if not isinstance(options, NodeOptions):
-            return True
         return (options.min_prompt_chars or 0) <= length <= (options.max_prompt_chars or length)
 
     @classmethod
@@ -92,24 +73,9 @@ class Nodes(Kind):
         return Verdict(Outcome.WRONG, f"{len(gold - nodes)} missing, {len(nodes - gold)} extra", answer, scores)
 
 
-_LENGTH = whole(graphs.MIN_CHARS, graphs.MAX_CHARS)
-_LENGTHS = Rule(
-    f"{_LENGTH.allowed}, or a list of them",
-    lambda v: all(map(_LENGTH.accepts, v if v and isinstance(v, list | tuple) else [v])),
-)
-
-
-@dataclass(frozen=True)
-class SyntheticOptions(GraphOptions):
-    graph_seed: int = option(0, whole(0), "the same seed gives the same rows")
-    graph_chars: int | tuple[int, ...] = option(8_000, _LENGTHS, "the length of the prompts")
-    graph_depth: int | None = option(None, whole(1), "the depth of each BFS; otherwise 1 to 4")
-
-
 class Synthetic(Nodes):
     name = "synthetic"
-    options_type = SyntheticOptions
-    options: SyntheticOptions
+    option_names = (*COMMON, "scoring", "problem_type", "graph_seed", "graph_chars", "graph_depth")
 
     def generated(self) -> Docs:
         options = self.options

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from custom_metrics import options as task_options
-from custom_metrics.kinds import EVERY_OPTION, KINDS, Kind
-from custom_metrics.kinds.letters import JudgeOptions, is_judged
+from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError
+from custom_metrics.options import EVERY_OPTION, JUDGE, Options
 from custom_metrics.pack import TAG
 from custom_metrics.runs.entries import COLUMN_OPTIONS, LOGGED, Entry, Layout
 from custom_metrics.runs.finding import Run
@@ -47,7 +47,7 @@ class Rescorer:
         """`runs` are all that will be scored. `watch` sees each run's name and problems go by."""
         for key, value in metadata.items():  # no model's arguments are mixed in here
             if key in EVERY_OPTION:
-                task_options.check(key, value, EVERY_OPTION[key])
+                Options.of({key: value})
             elif not isinstance(value, dict):
                 raise UsageError(f"Unknown option {key!r}. A saved run can change: {RESCORABLE}.")
         if kind not in (None, LOGGED, *KINDS):
@@ -57,7 +57,7 @@ class Rescorer:
         self.judge_failed = False
         self._watch = watch
         self._tasks = {file.task for run in runs for file in run.files if file.task}
-        self._judges: dict[JudgeOptions, Judge] = {}
+        self._judges: dict[Options, Judge] = {}
         self._readers: dict[tuple[Kind, str], tuple[Kind, Judge | None]] = {}
         self._closers = Closers()  # of the run that is being scored
         given = {"--kind": kind, "--response-column": response_column} | metadata
@@ -66,20 +66,20 @@ class Rescorer:
     def _reader(self, kind: Kind, task: SavedTask) -> tuple[Kind, Judge | None]:
         """The saved options under the user's. A saved judge's rulings stand, and it is not called unasked."""
         scopes = task_options.scopes_of(kind.name, task.scopes, task.name)
-        known, saved = kind.options.about(), kind.options.as_dict()
-        chosen = task_options.chosen(known, EVERY_OPTION, self.metadata, scopes)
-        near_misses = list(task_options.near_misses(known, EVERY_OPTION, self.metadata, scopes, self._tasks))
+        known, saved = kind.option_names, kind.option_values()
+        chosen = task_options.chosen(known, self.metadata, scopes)
+        near_misses = list(task_options.near_misses(known, self.metadata, scopes, self._tasks))
         if near_misses:
             raise UsageError(near_misses[0])
         self._unused -= {*chosen, *scopes, TAG}
         wanted = kind.of(chosen).options
         for name in chosen:
-            if not known[name].rescorable and getattr(wanted, name) != saved[name]:
+            if not EVERY_OPTION[name].rescorable and getattr(wanted, name) != saved[name]:
                 raise UsageError(f"{name} needs a new run. A saved run can change: {RESCORABLE}.")
-        if not is_judged(wanted):
+        if not wanted.judge_model:
             return kind.of(saved | chosen), None
-        judging = {name: value for name, value in wanted.as_dict().items() if name.startswith("judge")}
-        if (key := JudgeOptions(**judging)) not in self._judges:
+        judging = {name: getattr(wanted, name) for name in JUDGE}
+        if (key := Options(**judging)) not in self._judges:
             self._judges[key] = Judge(key)
         return kind.of(saved | chosen | judging), self._judges[key]
 

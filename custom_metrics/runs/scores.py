@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from custom_metrics.kinds.math import Math
 from custom_metrics.messages import counted
-from custom_metrics.options import INCIDENTAL_OPTIONS
+from custom_metrics.options import EVERY_OPTION, INCIDENTAL_OPTIONS
 from custom_metrics.runs.breakdown import Cell
 from custom_metrics.runs.entries import Entry, digest
 from custom_metrics.runs.merging import SavedTask
@@ -137,7 +137,7 @@ class Scores:
             right=sum(verdict.correct for verdict in scored.verdicts),
             votes=scored.votes,
             old=sum(olds) / len(olds) if len(olds) == len(rollouts) else None,
-            is_rotated=bool(kind and kind.rotates_choices),
+            is_rotated=bool(kind and kind.options.rotate_choices),
             extra=extra,
         )
         self.problems[self._key(entry)] = ProblemScore(entry.prompt, cell, (score,))
@@ -177,8 +177,8 @@ class Scores:
             options = entry.kind.options
             if options.sample:
                 self.remarks["This is the pack's own sample: not a benchmark score."] = None
-            for name, about in options.about().items():
-                if entry.is_ours or about.rescorable:
+            for name in entry.kind.option_names:
+                if entry.is_ours or EVERY_OPTION[name].rescorable:
                     settings[f"option {name}"] = getattr(options, name)
         for name, value in settings.items():
             self.settings[name].add(_setting(value))

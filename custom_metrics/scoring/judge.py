@@ -11,8 +11,8 @@ from string import ascii_uppercase
 from typing import Any
 
 from custom_metrics.data.storage import cache_folder, whole_or_not_at_all
-from custom_metrics.kinds.letters import JudgeOptions
 from custom_metrics.messages import UsageError, log
+from custom_metrics.options import Options
 from custom_metrics.readers.choices import Choices, without_markup
 from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.text import encodable, shorten
@@ -50,7 +50,7 @@ def _describe(error: Exception) -> str:
 
 
 class Judge:
-    def __init__(self, options: JudgeOptions) -> None:
+    def __init__(self, options: Options) -> None:
         """Raises UsageError unless the judge answers a trial request rightly."""
         try:
             import openai

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import Kind
-from custom_metrics.kinds.letters import is_judged
 from custom_metrics.messages import report_fault
 from custom_metrics.scoring.responses import Response
 from custom_metrics.verdict import Outcome, Verdict
@@ -142,7 +141,7 @@ def problem_metrics(
     answered = sum(verdict.answered for verdict in verdicts)
     metrics: Metrics = dict.fromkeys(("reward", *kind.reward_names), sum([r.reward for r in verdicts]) / rollouts)
     names = list(kind.metrics)
-    if is_judged(kind.options):
+    if kind.options.judge_model:
         names += ["judged", "judge_failed"]
     for name in names:
         if name == "accuracy_answered":
@@ -156,7 +155,7 @@ def problem_metrics(
     metrics["response_tokens"] = _if_known([response.tokens for response in responses])
     if rollouts > 1:
         for size in sorted({rollouts, *(2**n for n in range(rollouts.bit_length()))}):
-            if kind.rotates_choices:  # where always answering A is right in one of the orders
+            if kind.options.rotate_choices:  # where always answering A is right in one of the orders
                 metrics[f"pass^{size}"] = _pass_in_every_order(size, verdicts, shown)
             else:
                 metrics[f"pass@{size}"] = pass_at(size, rollouts, right)

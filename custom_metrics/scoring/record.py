@@ -16,7 +16,7 @@ FORMAT = 2  # format 1 lacks `prefix`, `question`, and each verdict's outcome an
 
 def heading(task: str, group: str | None, kind: Kind, skipped: int, other_data: str | None) -> dict[str, Any]:
     """The part that a task's rows share."""
-    place = {"task": task, "group": group, "kind": kind.name, "options": kind.options.as_dict(), "skipped": skipped}
+    place = {"task": task, "group": group, "kind": kind.name, "options": kind.option_values(), "skipped": skipped}
     if other_data:
         place["data"] = other_data
     return {"format": FORMAT, "version": __version__} | place

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import Kind
-from custom_metrics.kinds.letters import is_judged
 from custom_metrics.messages import report_fault
 from custom_metrics.readers.reasoning import Parts, split_reasoning
 from custom_metrics.readers.refusals import is_refusal
@@ -101,7 +100,7 @@ def score(attempts: Sequence[Attempt], judge: Judge | None) -> list[Scored]:
     open_cases = {
         (at, rollout): (parts_of(response, a.kind, a.prefix).said.strip(), a.as_shown()[rollout].choices)
         for at, a in enumerate(attempts)
-        if is_judged(a.kind.options)
+        if a.kind.options.judge_model
         for rollout, response in enumerate(a.responses)
         if verdicts[at][rollout].outcome in (Outcome.MISSING, Outcome.REFUSED)
         and not (response.cut_off or response.finish_reason == REFUSAL)
