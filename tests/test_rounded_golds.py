@@ -61,7 +61,3 @@ def test_it_agrees_with_decimal_arithmetic():
 
 def test_a_coarser_answer_is_wrong_where_the_problem_names_the_precision():
     assert is_right("452", "451.7") and not is_right("452", "451.7", "Give it to 1 decimal place.")
-
-
-def test_an_exact_coefficient_counts_although_its_decimal_follows():
-    assert is_right(r"T \ln 9 \approx 2.197 T", r"2T \ln 3", rounded_golds=False)

@@ -105,7 +105,7 @@ def test_the_accuracy_targets():
     [
         ("faults", 0),
         ("faults-more", 0),
-        ("faults-wild", 0),
+        ("faults-wild", 2),  # a whole argument inside the box
         ("math-wider", 4),
         ("math-unboxed", 6),
         ("letters-wider", 5),

@@ -1,28 +1,25 @@
 """List what one side can mean. It is done before anything is compared, and without a look at the other side."""
 
 import itertools
-import math
 import re
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
-from custom_metrics.maths import exact, proof, prose
+from custom_metrics.maths import proof, prose
 from custom_metrics.maths.demands import Demands, Form, Topic
 from custom_metrics.maths.equal import Comparison
 from custom_metrics.maths.parse import Parser
 from custom_metrics.maths.rounding import is_rounding, shown_places
 from custom_metrics.maths.tokenize import tokenize
-from custom_metrics.maths.tokens import Letter, Number, Tokens, Word, joined
+from custom_metrics.maths.tokens import Letter, Number, Tokens, Word
 from custom_metrics.maths.values import (
-    PI,
     Budget,
     Contradiction,
     Expr,
     Labelled,
     Many,
-    Named,
     Node,
     Region,
     Relation,
@@ -31,7 +28,6 @@ from custom_metrics.maths.values import (
     Unreadable,
     Value,
     mapped,
-    names_in,
     parts_in,
     substituted,
     variables,
@@ -106,36 +102,6 @@ def _role(name: str, free: list[str], value: Value, budget: Budget) -> list[tupl
     return sorted((float(f"{each.real:.12g}"), float(f"{each.imag:.12g}")) for each in estimates)
 
 
-def _from_first_angle(value: Value, k: str, budget: Budget) -> Value:
-    """`-π/6 - kπ` as `5π/6 + kπ`. Only the integer k is counted otherwise, so the solutions stay the same."""
-    match value:
-        case Named(_, inner):
-            return value._replace(value=_from_first_angle(inner, k, budget))
-        case Many(members):
-            return value._replace(members=tuple(_from_first_angle(member, k, budget) for member in members))
-        case Scalar(expr, unit) if variables(expr) == {k} and (unit == "°" or PI in names_in(expr)):
-            start, second = (proof.estimate(substituted(expr, {k: Fraction(n)}), budget).real for n in (0, 1))
-            if period := second - start:
-                turns = Fraction(-math.floor(start / abs(period) + 1e-9))
-                recounted = Node("*", (Fraction(1 if period > 0 else -1), Node("+", (k, turns))))
-                return value._replace(expr=substituted(expr, {k: recounted}))
-    return value
-
-
-def _with_unit_constant(value: Value, name: str, budget: Budget) -> Value:
-    """(C - x)/2 as C - x/2. Where C is a term's factor, any multiple of it gives the same solutions."""
-    if isinstance(value, Named):
-        return value._replace(value=_with_unit_constant(value.value, name, budget))
-    if not isinstance(value, Scalar) or "i" in names_in(value.expr):
-        return value
-    point: dict[str, Expr] = dict.fromkeys(variables(value.expr), Fraction(5, 7))
-    at_one, at_zero = (substituted(value.expr, point | {name: number}) for number in (exact.ONE, exact.ZERO))
-    factor = exact.difference(at_one, at_zero)
-    if not proof.is_nonzero(factor, budget):
-        return value
-    return _renamed(value, {name: exact.divide(name, factor, budget)})
-
-
 def general_forms(value: Value, demands: Demands, budget: Budget) -> list[Value]:
     """With its free letters named by their kind and their place, so that two spellings of one family agree."""
     free = _free_names(value, demands)
@@ -148,10 +114,7 @@ def general_forms(value: Value, demands: Demands, budget: Budget) -> list[Value]
         kinds = [[kind for kind, letters in _KINDS.items() if name[0] in letters] for name in free]
         for chosen in itertools.product(*kinds):
             names = {name: f"{kind} {place}" for place, (name, kind) in enumerate(zip(free, chosen, strict=True))}
-            form = _renamed(value, names)
-            forms.append(_from_first_angle(form, "integer 0", budget) if chosen == ("integer",) else form)
-        if free in (["c"], ["C"]) and demands.mentions(Topic.FREE_CONSTANT):
-            forms.append(_with_unit_constant(forms[0], "constant 0", budget))
+            forms.append(_renamed(value, names))
     except (Unreadable, OverflowError):
         pass
     return forms
@@ -185,25 +148,11 @@ def _with_any_argument(tokens: Tokens) -> Tokens:
     return tokens
 
 
-def _without_arguments(tokens: Tokens, demands: Demands) -> Tokens:
-    """In a differential equation, y(x) is y."""
-    derived = {token for token, after in itertools.pairwise(tokens) if after == "'"}
-    kept: Tokens = []
-    for token in tokens:
-        kept.append(token)
-        match kept[-4:]:
-            case [name, "(", Letter(), ")"] if name in ("'", *derived) or demands.notation.has(joined(kept[-4:])):
-                del kept[-3:]
-    return kept
-
-
 def _spellings(tokens: Tokens, demands: Demands, *, is_gold: bool) -> list[tuple[Tokens, bool]]:
     """Each with whether it is partial."""
     whole = [tokens]
     if "(" in tokens:
         whole.append(_with_any_argument(tokens))
-        if "'" in tokens:
-            whole.append(_without_arguments(tokens, demands))
     if demands.mentions(Topic.QUADRANT):
         whole.append(prose.quadrant(tokens))
     spellings = [(each, False) for at, each in enumerate(whole) if each not in whole[:at]]

@@ -1,4 +1,4 @@
-"""Parse tokens into a typed value: lists first, then relations, then brackets, then numbers. Start at `Parser`."""
+"""Parse tokens into a typed value: lists first, then relations, then brackets, then numbers."""
 
 import re
 from contextlib import suppress
@@ -64,22 +64,12 @@ def _as_number(step: Value) -> Scalar | None:
     return None
 
 
-def _rounds_a_coefficient(precise: Value, rounded: Value) -> bool:
-    """As in T ln 9 ≈ 2.2 T."""
-    if not isinstance(precise, Scalar) or not isinstance(rounded, Scalar) or "." not in rounded.text:
-        return False
-    letters = variables(precise.expr)
-    return bool(letters) and letters == variables(rounded.expr)
-
-
 def _result(steps: list[Value], signs: list[str], demands: Demands, budget: Budget) -> Value:
     """The last step, once each number in the chain has been checked against the one before."""
     result, previous = steps[0], _as_number(steps[0])
     for sign, step in zip(signs, steps[1:], strict=True):
         if isinstance(step, Named | Relation | Rounded | Labelled):  # a claim inside a claim
             raise Unreadable
-        if sign == "≈" and _rounds_a_coefficient(result, step) and Form.ROUNDED not in demands.forms:
-            break
         result, number = step, _as_number(step)
         if previous and number:
             result = rounding.result_of(previous, sign, number, budget, wants_rounding=Form.ROUNDED in demands.forms)
@@ -149,8 +139,6 @@ def equation(sides: list[Tokens], steps: list[Value], signs: list[str], demands:
         return Named(_without_count(name, demands), value, left)
     if (_as_number(first) or _as_number(steps[-2])) and _as_number(last):  # 2 + 3 = 5, and a + b = 2 + 3 = 5
         return value
-    if signs[-1] == "≈" and _rounds_a_coefficient(steps[-2], last):
-        return value
     if _describes(sides[0], first, last) or _is_asked_for(sides[0], demands, budget):
         return Named(name, value, left)
     if len(sides) == 2 and left is not None and isinstance(last, Scalar):
@@ -186,7 +174,7 @@ class Parser:
             self.budget.spend(1 + len(tokens) / 4)
             with suppress(Unreadable):
                 return self._expression(tokens)
-        return self._list(prose.with_aside_joined(tokens))
+        return self._list(tokens)
 
     def parse_if_possible(self, tokens: Tokens) -> Value | None:
         try:
@@ -309,8 +297,6 @@ class Parser:
             return self._set_operations(parts, operations)
         if enclosed(tokens) and (value := self._bracketed(text_of(tokens[0]), tokens[1:-1], text_of(tokens[-1]))):
             return value
-        if text_of(tokens[-1]).startswith(r"\end") and (matrix := self._scaled_matrix(tokens)):
-            return matrix
         if ":" in tokens or Word("to") in tokens or tokens[-1] in (Word("am"), Word("pm"), Word("o'clock")):
             return self._ratio_or_clock(tokens)
         return self._scalar(tokens)
@@ -359,21 +345,6 @@ class Parser:
         cells = ([[t for t in cell if t not in _CONDITION_WORDS] for cell in row] for row in rows)
         pieces = ((self._list(value), self._list(condition)) for value, condition in cells)
         return Many(tuple(Ordered(piece, "cases") for piece in pieces), "set")
-
-    def _scaled_matrix(self, tokens: Tokens) -> Matrix | None:
-        start = next((at for at, token in enumerate(tokens) if token in ENVIRONMENTS), 0)
-        matrix = self._member(tokens[start:]) if start else None
-        if not isinstance(matrix, Matrix):
-            return None
-        front = tokens[: start - 1] if tokens[start - 1] == "*" else tokens[:start]
-        factor = exact.MINUS_ONE if front == ["-"] else self._scalar(front).expr
-
-        def scaled(cell: Value) -> Scalar:
-            if not isinstance(cell, Scalar):
-                raise Unreadable
-            return Scalar(exact.multiply([factor, cell.expr], self.budget))
-
-        return Matrix(tuple(tuple(map(scaled, row)) for row in matrix.rows))
 
     def _ratio_or_clock(self, tokens: Tokens) -> Value:
         clock = None

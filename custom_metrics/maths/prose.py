@@ -12,7 +12,6 @@ from custom_metrics.maths.tokens import (
     Token,
     Tokens,
     Word,
-    enclosed,
     joined,
     spelling,
     split,
@@ -23,8 +22,6 @@ from custom_metrics.maths.words import BUT, IF, MAYBE, NOT, RULED_OUT, WAIT, WRO
 
 _LEAD_INS = frozenset(["=", "≈", *map(Word, words.FILLERS)])
 _SAYS_EQUAL = (Word("is"), Word("are"), Word("equals"))
-_ABOUT = frozenset(map(Word, ["approximately", "approx", "about", "roughly"]))
-_ASIDES = frozenset(["≈", "=", "or", *_ABOUT])
 _VARIABLES = r"(?:[^\W\d] (?:, )?)+"
 _DOMAIN = r"\\in [ℝℤℕℚℂRZN](?: [\^_] (?:[+*]|\{ (?:[+*]|[>≥] 0) \}))?"
 _WORDS = rf"(?:[a-z]{{2,}}|[^\W\d])(?: (?!and\b|or\b|{NOT | WRONG | MAYBE})(?:[a-z]{{2,}}|[^\W\d]))*"
@@ -137,22 +134,6 @@ def with_equals_sign(tokens: Tokens) -> Tokens:
     return tokens
 
 
-def with_aside_joined(tokens: Tokens) -> Tokens:
-    """Read "1/8 (about 0.125)" as "1/8 ≈ 0.125", and "4 (or 5)" as "4 or 5"."""
-    if tokens[-1:] == [")"]:
-        for at in range(1, len(tokens) - 3):
-            if tokens[at] == "(" and tokens[at + 1] in _ASIDES and enclosed(tokens[at:]):
-                tokens = tokens[:at] + tokens[at + 1 : -1]
-                break
-    for at in range(1, len(tokens) - 1):
-        if tokens[at] in _ABOUT and not isinstance(tokens[at - 1], Word) and isinstance(tokens[at + 1], Number):
-            if tokens[at - 1] in RELATIONS:
-                return tokens
-            start = at - 1 if tokens[at - 1] in ("or", ",") else at
-            return [*tokens[:start], "≈", *tokens[at + 1 :]]
-    return tokens
-
-
 def is_plain(tokens: Tokens) -> bool:
     """Whether words only describe the answer, and neither doubt it nor bound it, as "at least" would."""
     said = words_in(tokens)
@@ -176,8 +157,6 @@ _OPPOSITE: dict[Token, Token] = {Word("yes"): Word("no"), Word("no"): Word("yes"
 _DOUBT = MAYBE | IF | BUT | WAIT | WordList("or")
 _DENIAL = _DOUBT | NOT | WRONG | RULED_OUT | WordList("impossible")
 _STATING = words.FILLERS | frozenset("is are was were be equals to of has have get".split())
-_CONCLUDING = frozenset(map(Word, ["so", "thus", "therefore", "hence"]))
-_REASONING = _CONCLUDING | {Word("since"), Word("because")}
 _LEADS_ELSEWHERE = re.compile(r"\b(?:(?<!total )of|(?<!equal )to|by|from|with|after|before)$")  # "multiples of 6"
 _AFTERWORDS = ("are the only", "is the only", "are all the", ", attained", ", achieved", ", which")
 _QUADRANTS = {
@@ -212,16 +191,6 @@ def _named(tokens: Tokens, demands: Demands) -> Tokens | None:
     if all(f" {word} " in (question[0] if word in words.MEANINGFUL else demands.words) for word in said):
         return tokens[:1]
     return None
-
-
-def _last_clause(tokens: Tokens) -> Tokens:
-    """Of an argument, such as "Since a ≥ 1, b ≤ 13. Largest b = 13"."""
-    if _REASONING.isdisjoint(tokens):
-        return tokens
-    for at in reversed(range(1, len(tokens) - 1)):
-        if tokens[at] in _CONCLUDING or (tokens[at] == "." and isinstance(tokens[at + 1], Word)):
-            return tokens[at + 1 :]
-    return tokens
 
 
 def _only_leads_up(lead_in: Tokens, rest: Tokens, demands: Demands) -> bool:
@@ -261,5 +230,5 @@ def core(tokens: Tokens, demands: Demands) -> Tokens | None:
         return _yes_or_no(tokens) if is_firm else None
     if len(said) == len(tokens):
         return _named(tokens, demands)
-    bare = _without_frame(_last_clause(tokens) if is_firm else tokens, demands)
+    bare = _without_frame(tokens, demands)
     return bare if 0 < len(bare) < len(tokens) else None
