@@ -1,9 +1,8 @@
 """What came of reading one response."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any
 
 
 class Outcome(Enum):
@@ -31,7 +30,7 @@ _LABELS |= dict.fromkeys([Outcome.UNREADABLE, Outcome.UNREADABLE_GOLD], "could n
 
 @dataclass(frozen=True, repr=False)
 class Verdict:
-    """On one response. It is true if the answer is correct, and unpacks as `correct, answer, reason`."""
+    """What a reader made of one response. It is true if the answer is correct."""
 
     outcome: Outcome
     why: str  # only ever shown
@@ -40,9 +39,6 @@ class Verdict:
 
     def __bool__(self) -> bool:
         return self.correct
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.correct, self.answer, self.reason))
 
     def __repr__(self) -> str:
         return f"Verdict(correct={self.correct}, answer={self.answer!r}, reason={self.reason!r})"

@@ -103,7 +103,7 @@ def test_the_text_is_left_out_unless_asked_for(marked, monkeypatch):
     monkeypatch.setattr("custom_metrics.cli.report.texts.UNPACKED", 0)
     paths = marked()
     assert SECRET not in unpacked(*paths)
-    assert SECRET in unpacked(*paths, "--include-private") and SECRET in unpacked(*paths, "--include-wmdp")
+    assert SECRET in unpacked(*paths, "--include-private")
 
 
 def test_a_public_task_is_shown_in_any_folder():

@@ -120,7 +120,7 @@ def _add_compare(command: ArgumentParser) -> None:
 def _add_report(command: ArgumentParser) -> None:
     add = command.add_argument
     add("-o", "--output", type=Path, default="report.html", metavar="FILE", help="default: %(default)s")
-    add("--include-private", "--include-wmdp", action="store_true", help="show the text of WMDP, GPQA and the like")
+    add("--include-private", action="store_true", help="show the text of WMDP, GPQA and the like")
 
 
 def _add_generate(command: ArgumentParser) -> None:
