@@ -13,12 +13,13 @@ from custom_metrics.data.columns import Row, is_chat, last_message, question_in
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.kinds.math import Math
-from custom_metrics.maths.demands import find_options
+from custom_metrics.maths.choices import find_options
 from custom_metrics.messages import UsageError, log, some
 from custom_metrics.options import resembling
 from custom_metrics.readers.math import unboxed_answer
 from custom_metrics.readers.reasoning import opener_at_end
-from custom_metrics.scoring.responses import Response, from_message, response_of
+from custom_metrics.scoring.replies import from_message
+from custom_metrics.scoring.responses import Response, response_of
 from custom_metrics.scoring.scorer import parts_of, read
 from custom_metrics.text import literal_in
 from custom_metrics.verdict import Outcome

@@ -30,7 +30,7 @@ from helpers import (
 )
 from sqlitedict import SqliteDict
 
-from custom_metrics.harness import cache
+from custom_metrics.harness import automatic_cache as cache
 from custom_metrics.messages import UsageError
 from custom_metrics.scoring.judge import Judge
 

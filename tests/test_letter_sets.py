@@ -19,7 +19,7 @@ from helpers import (
     write_jsonl,
 )
 
-from custom_metrics.data.problems import problem_of
+from custom_metrics.data.docs import problem_of
 from custom_metrics.messages import UsageError
 
 GPQA, MMLU_PRO = "gpqa_diamond_letter", "mmlu_pro_letter"

@@ -4,7 +4,7 @@ import pytest
 from helpers import SHARED, Scripted, command, command_json, needs_shared, own_task, run, scores, sums, write_jsonl
 
 from benchmarks.floors import longest_formula
-from custom_metrics.data.problems import problem_of
+from custom_metrics.data.docs import problem_of
 from custom_metrics.messages import UsageError
 
 SETS = ["aime24", "aime25", "aime26", "amc23", "minerva", "olympiadbench", "gsm8k"]

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks import coverage
 from custom_metrics.runs import stats
-from custom_metrics.scoring.metrics import Votes, majority_at
+from custom_metrics.scoring.majority import Votes, majority_at
 
 
 @pytest.mark.parametrize(("problems", "rollouts"), [(10, 1), (10, 64), (30, 32), (100, 8)])

@@ -1,16 +1,15 @@
 """Generate GraphWalks problems. A seed gives the same rows on every machine."""
 
 import json
-import random
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
+from custom_metrics.data.dice import Dice
 from custom_metrics.data.storage import whole_or_not_at_all
 from custom_metrics.messages import UsageError
 from custom_metrics.options import PROBLEM_TYPES
 
-T = TypeVar("T")
 Edge = tuple[str, str]
 
 DEFAULT_COUNT = 100
@@ -36,37 +35,13 @@ _OPERATIONS = {
 _EDGE_CHARS = len("0123456789 -> 0123456789\n")
 
 
-class _Dice:
-    """Built on random() alone, the one method whose stream Python promises to keep."""
-
-    def __init__(self, seed: str) -> None:
-        self._random = random.Random(seed).random
-
-    def below(self, n: int) -> int:
-        return int(self._random() * n)
-
-    def pick(self, items: Sequence[T]) -> T:
-        return items[self.below(len(items))]
-
-    def shuffled(self, items: Sequence[T]) -> list[T]:
-        result = list(items)
-        for at in range(len(result) - 1, 0, -1):
-            other = self.below(at + 1)
-            result[at], result[other] = result[other], result[at]
-        return result
-
-
-def shuffled(items: Sequence[T], seed: object) -> list[T]:
-    return _Dice(str(seed)).shuffled(items)
-
-
 def _room(chars: int, problem_type: str, depth: int) -> int:
     """How many edges fit."""
     operation = _OPERATIONS[problem_type].format(node="0" * 10, depth=depth)
     return (chars - len(_PROMPT.format(edges="", operation=operation))) // _EDGE_CHARS
 
 
-def _bfs(dice: _Dice, nodes: list[str], count: int, depth: int) -> tuple[list[Edge], list[str]]:
+def _bfs(dice: Dice, nodes: list[str], count: int, depth: int) -> tuple[list[Edge], list[str]]:
     """Lay levels out from the first node, then add edges that shorten no path to them."""
     width = max(1, min(MAX_WIDTH, (len(nodes) - 1) // depth, count // (2 * depth)))
     ends = [0, 1]  # level n is nodes[ends[n] : ends[n + 1]]
@@ -83,7 +58,7 @@ def _bfs(dice: _Dice, nodes: list[str], count: int, depth: int) -> tuple[list[Ed
     return edges, nodes[ends[-2] : ends[-1]]
 
 
-def _parents(dice: _Dice, nodes: list[str], count: int) -> tuple[list[Edge], list[str]]:
+def _parents(dice: Dice, nodes: list[str], count: int) -> tuple[list[Edge], list[str]]:
     edges = [(nodes[1], nodes[0])]
     edges += [(dice.pick(nodes), nodes[0]) for _ in range(dice.below(min(MAX_WIDTH, count // 4)))]
     edges += [(dice.pick(nodes), dice.pick(nodes)) for _ in range(count - len(edges))]
@@ -108,7 +83,7 @@ class Graphs:
         turn, type_index = divmod(index, len(self.types))
         problem_type = self.types[type_index]
         chars = self.lengths[turn % len(self.lengths)]
-        dice = _Dice(f"graphwalks {self.seed} {index} {chars} {problem_type}")
+        dice = Dice(f"graphwalks {self.seed} {index} {chars} {problem_type}")
         depth = self.depth or 1 + dice.below(4)
         count = _room(chars, problem_type, depth)
         ids: dict[str, None] = {}

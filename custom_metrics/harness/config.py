@@ -12,7 +12,7 @@ from lm_eval.tasks._yaml_loader import load_yaml
 
 from custom_metrics import options as task_options
 from custom_metrics.data.columns import Row
-from custom_metrics.data.problems import Fields
+from custom_metrics.data.docs import Fields
 from custom_metrics.data.sources import Source
 from custom_metrics.harness import internals, requests, thinking
 from custom_metrics.harness.templates import field

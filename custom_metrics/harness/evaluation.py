@@ -11,17 +11,19 @@ from typing import Any
 
 from lm_eval.api.model import CachingLM
 
-from custom_metrics.data.problems import RECORD
+from custom_metrics.data.docs import RECORD
 from custom_metrics.harness import internals
+from custom_metrics.harness.automatic_cache import in_use, new_cache_file
 from custom_metrics.harness.backends import backend_of
 from custom_metrics.harness.backends.base import Halt, OurInstance
-from custom_metrics.harness.cache import Cache, Cached, in_use, new_cache_file
+from custom_metrics.harness.cache import Cache, Cached
 from custom_metrics.harness.internals import private, replaced
 from custom_metrics.harness.plan import Model, Plan
 from custom_metrics.harness.requests import Generation, Request, Seeding, TooLong
 from custom_metrics.harness.scores import Diagnosis
 from custom_metrics.messages import UsageError, log
-from custom_metrics.scoring.responses import Closers, Response
+from custom_metrics.scoring.closers import Closers
+from custom_metrics.scoring.responses import Response
 
 _DEFAULT_SEEDS = (0, 1234, 1234)
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from custom_metrics.data import columns
 from custom_metrics.data.columns import Row, first_of, question_in, with_plain_names
-from custom_metrics.data.problems import RECORD, Docs, Problem, load_docs, make_doc, own_columns, problem_of
+from custom_metrics.data.docs import RECORD, Docs, load_docs, make_doc, own_columns, problem_of
+from custom_metrics.data.problems import Problem
 from custom_metrics.data.sources import Source, is_one_file, rows_of
 from custom_metrics.harness import rows
 from custom_metrics.harness.config import Spec

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from custom_metrics.data.columns import Row
-from custom_metrics.data.problems import RECORD, Problem, problem_of, with_problem
+from custom_metrics.data.docs import RECORD, problem_of, with_problem
+from custom_metrics.data.problems import Problem
 from custom_metrics.harness.config import Spec
 from custom_metrics.harness.prompt_check import check_prompt
 from custom_metrics.harness.requests import Prompt, Request, Seeding, Settings, is_sampled, merged

@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from custom_metrics.data.columns import Row
-from custom_metrics.data.problems import Problem, problem_of, with_problem
+from custom_metrics.data.docs import problem_of, with_problem
+from custom_metrics.data.problems import Problem
 from custom_metrics.harness.config import Spec
 from custom_metrics.kinds.letters import lettered_choices
 from custom_metrics.messages import UsageError

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from custom_metrics.data.columns import Row
-from custom_metrics.data.problems import RECORD, Docs, load_docs, problem_of
+from custom_metrics.data.docs import RECORD, Docs, load_docs, problem_of
 from custom_metrics.data.sources import Source, rows_of
 from custom_metrics.harness.config import Spec
 from custom_metrics.messages import UsageError, log

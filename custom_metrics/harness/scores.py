@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from custom_metrics.data.columns import Row
-from custom_metrics.data.problems import RECORD, problem_of
+from custom_metrics.data.docs import RECORD, problem_of
 from custom_metrics.harness.config import Spec
 from custom_metrics.harness.plan import Plan
 from custom_metrics.harness.requests import Generation, Request, TooLong
 from custom_metrics.messages import UsageError, log, some
 from custom_metrics.scoring import record
+from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.judge import Judge
 from custom_metrics.scoring.metrics import Metrics
-from custom_metrics.scoring.responses import REPETITION, NeedsCloser, Response
+from custom_metrics.scoring.responses import REPETITION, Response
 from custom_metrics.scoring.scorer import Attempt, Scored, score
 from custom_metrics.verdict import Outcome
 

@@ -7,7 +7,7 @@ import jinja2
 from lm_eval import utils
 
 from custom_metrics.data.columns import Row, plain_name
-from custom_metrics.data.problems import own_columns
+from custom_metrics.data.docs import own_columns
 from custom_metrics.messages import UsageError, some
 
 # As lm-eval's, except that a null cell is blank.

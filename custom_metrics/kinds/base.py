@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 from custom_metrics.data.columns import Row
-from custom_metrics.data.problems import Docs, Problem
+from custom_metrics.data.docs import Docs
+from custom_metrics.data.problems import Problem
 from custom_metrics.data.sources import Source
 from custom_metrics.options import COMMON, DATASET, Options
 from custom_metrics.verdict import Verdict

@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 
 from custom_metrics.data import columns
 from custom_metrics.data.columns import Row, first_of, items_in
-from custom_metrics.data.graphs import shuffled
+from custom_metrics.data.dice import shuffled
 from custom_metrics.data.problems import Problem, refuse_control_characters
 from custom_metrics.kinds.base import Kind
-from custom_metrics.maths.demands import find_options
+from custom_metrics.maths.choices import find_options
 from custom_metrics.messages import UsageError, some
 from custom_metrics.options import COMMON, DATASET, JUDGE
 from custom_metrics.readers.letters import chosen_letter

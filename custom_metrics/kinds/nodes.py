@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from custom_metrics.data import graphs
 from custom_metrics.data.columns import Row, items_in
-from custom_metrics.data.problems import Docs, Problem, make_doc
+from custom_metrics.data.docs import Docs, make_doc
+from custom_metrics.data.problems import Problem
 from custom_metrics.data.sources import Source
 from custom_metrics.kinds.base import Kind
 from custom_metrics.messages import UsageError

@@ -1,134 +1,15 @@
-"""Read a problem once: the options that it lists, the maths that it shows, and what it demands of an answer."""
+"""What a problem's words demand of an answer, such as an order or a form."""
 
 import itertools
 import re
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import cached_property
-from itertools import pairwise
-from string import ascii_uppercase
-from typing import NamedTuple
 
-from custom_metrics.maths.tokens import GREEK
+from custom_metrics.maths.choices import Listing, find_options
+from custom_metrics.maths.notation import Notation
 from custom_metrics.maths.words import NUMBERS
 from custom_metrics.text import shorten
-
-_AT_LINE_START = re.compile(r"^[ \t]*\(?([A-Z])[.)]", re.M)
-_ANYWHERE = re.compile(
-    r"""(?:\\(?:text|math)\w*\s?\{\s*)?                 # \textbf{(A)}
-    (?: (?<![\w')])\(([A-Za-e])\)                       # (A) or (a), but not f(A)
-      | (?<![^\s{$])([A-Z])[.):](?=[\s$\\}]) )          # A. or A) or A:
-    (?:[\s\\]*\})?""",
-    re.VERBOSE,
-)
-_INSTRUCTION = re.compile(r"  (?=[A-Z][a-z]+ [a-z])")  # "C. tin  Answer with a letter."
-_FIRST_LETTERS = "AF"  # the ACT labels every second question F, G, H, J, K
-
-
-class Listing(NamedTuple):
-    stem: str  # the question before its options
-    options: dict[str, str]  # the text of each, by its letter
-
-
-def _letter_of(label: re.Match[str]) -> str:
-    return label[label.lastindex or 0].upper()
-
-
-def _last_run(labels: Iterable[re.Match[str]], least: int) -> list[re.Match[str]]:
-    """The last run of at least so many labels in the order of the alphabet."""
-    run: list[re.Match[str]] = []
-    last_run = run
-    for label in labels:
-        step = _letter_of(run[-1]) + _letter_of(label) if run else None
-        if step and (step in ascii_uppercase or (step == "HJ" and _letter_of(run[0]) == "F")):
-            run.append(label)
-            if len(run) >= least:
-                last_run = run
-        elif _letter_of(label) in _FIRST_LETTERS:
-            run = [label]
-    return last_run
-
-
-def find_options(question: str, *, least: int) -> Listing:
-    """Options on lines of their own or, failing that, side by side: `A. iron  B. neon  C. tin`."""
-    on_lines = _last_run(_AT_LINE_START.finditer(question), least)
-    labels = on_lines or _last_run(_ANYWHERE.finditer(question), least)
-    is_prose = not on_lines and len(labels) == 2 and question[: labels[0].start()].rstrip(" ")[-1:].isalpha()
-    if not labels or is_prose:  # "plant A. is tall and plant B. is short"
-        return Listing(question, {})
-    ends = [label.start() for label in labels[1:]] + [len(question)]
-    options = {}
-    for label, end in zip(labels, ends, strict=True):
-        text = question[label.end() : end].strip().partition("\n")[0].strip()
-        options[_letter_of(label)] = text if on_lines else _INSTRUCTION.split(text)[0].rstrip(",;? ")
-    return Listing(question[: labels[0].start()], options)
-
-
-# The maths that a problem shows: its formulas, its variables and the names that it gives.
-
-MAX_FORMULAS = 16  # the longest are compared with an answer
-
-DRAWING = re.compile(r"\[asy\].*?(?:\[/asy\]|$)", re.S)
-_DISPLAY = re.compile(r"(?<!\\)\$\$?|\\[()\[\]]|\\(?:begin|end)\{(?:align|equation|eqnarray)\*?\}")
-_PROSE = re.compile(r"(?<![\\\w])(?!(?:sqrt|sin|cos|tan|log|ln|pi)\b)[A-Za-z]{2,}\b|[?:]|\.(?!\d)|\n")
-_LONE_LETTER = re.compile(r"(?<![A-Za-z'])(?![aAI] [a-z]{2})[A-Za-z](?![A-Za-z])")  # but not "a dog"
-_APPLIED = re.compile(  # I(0), u_s(t) or \varphi(n)
-    r"(?:\\([A-Za-z]+)|(?<![\\A-Za-z])([A-Za-z]))(?:_\{?\w{1,9}\}?)?(?:\\left)?\((?:[a-z]|\d+)(?:\\right)?\)"
-)
-
-
-def _squeezed(text: str) -> str:
-    return re.sub(r"\\left|\\right|\\cdot|[\s{}*]", "", text.lower())
-
-
-class Notation:
-    """Each part is worked out when it is first needed, since most verdicts need none."""
-
-    def __init__(self, problem: str) -> None:
-        self.text = problem
-
-    @cached_property
-    def _pieces(self) -> list[str]:
-        """Prose and maths in turn."""
-        return _DISPLAY.split(DRAWING.sub("", self.text))
-
-    @cached_property
-    def formulas(self) -> list[str]:
-        prose, maths = self._pieces[::2], self._pieces[1::2]
-        in_prose = (run for piece in prose for run in _PROSE.split(piece) if re.search(r"\d", run))
-        found = dict.fromkeys(text.strip(" \n,.?&") for text in (*maths, *in_prose))
-        return sorted((text for text in found if len(text) > 1), key=len, reverse=True)[:MAX_FORMULAS]
-
-    @cached_property
-    def letters(self) -> set[str]:
-        """The variables that the problem uses."""
-        pieces = [re.sub(r"\\[A-Za-z]+", " ", piece) for piece in self._pieces]
-        greek = [GREEK[name] for name in re.findall(r"\\([A-Za-z]+)", self.text) if name in GREEK]
-        return {*greek, *_LONE_LETTER.findall(" ".join(pieces[::2])), *"".join(pieces[1::2])}
-
-    @cached_property
-    def functions(self) -> set[str]:
-        """The letters that the problem applies to something."""
-        return {letter or GREEK.get(command, command) for command, letter in _APPLIED.findall(self.text)}
-
-    @cached_property
-    def _compact(self) -> str:
-        """Without spaces, and with a `$` after each word to show where a formula may start."""
-        return _squeezed(re.sub(r"\b([A-Za-z]{3,}|of|is)\b(?![{(])", r"\1$", self.text))
-
-    def has(self, piece: str) -> bool:
-        return _squeezed(piece) in self._compact
-
-    def names(self, expression: str) -> bool:
-        """Whether the expression stands by itself, as in "find $a+b$"."""
-        wanted = _squeezed(expression)
-        if not wanted:
-            return False
-        sides = pairwise(f"${self._compact}$".split(wanted))
-        return any(left.endswith(tuple("$([,")) and right.startswith(tuple("$.?,\\")) for left, right in sides)
-
-
-# What its words demand of an answer.
 
 MAX_PROBLEM = 6_000  # characters, from its start and its end
 

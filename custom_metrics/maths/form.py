@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import cached_property
 
-from custom_metrics.maths import exact
+from custom_metrics.maths import polynomials
 from custom_metrics.maths.demands import Form
 from custom_metrics.maths.exact import shape
 from custom_metrics.maths.parse import Parser
@@ -191,8 +191,8 @@ class FormCheck:
         if Form.FACTORED in self.demands.forms:
             if getattr(answer, "op", "") == "+" and getattr(gold, "op", "") in ("*", "^"):
                 return "not factored"
-            own = exact.factoring(answer, self.budget)
-            best = exact.factoring(gold, self.budget)
+            own = polynomials.factoring(answer, self.budget)
+            best = polynomials.factoring(gold, self.budget)
             if own and best and own < best:
                 return "not factored completely"
         if Form.EXPANDED in self.demands.forms and _has_brackets(answer) and not _has_brackets(gold):
@@ -231,4 +231,4 @@ class FormCheck:
 
     def _can_cancel(self, expr: Expr) -> bool:
         terms = expr.args if isinstance(expr, Node) and expr.op == "+" else (expr,)
-        return any(exact.can_cancel(term, self.budget) for term in terms)
+        return any(polynomials.can_cancel(term, self.budget) for term in terms)

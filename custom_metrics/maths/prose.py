@@ -3,6 +3,7 @@
 import itertools
 import re
 
+from custom_metrics.english import BUT, IF, MAYBE, NOT, RULED_OUT, WAIT, WRONG, WordList
 from custom_metrics.maths import words
 from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.tokens import (
@@ -18,7 +19,6 @@ from custom_metrics.maths.tokens import (
     text_of,
     words_in,
 )
-from custom_metrics.maths.words import BUT, IF, MAYBE, NOT, RULED_OUT, WAIT, WRONG, WordList
 
 _LEAD_INS = frozenset(["=", "≈", *map(Word, words.FILLERS)])
 _SAYS_EQUAL = (Word("is"), Word("are"), Word("equals"))

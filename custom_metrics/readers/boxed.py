@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from custom_metrics.maths.words import SCALES
-from custom_metrics.readers.commitment import MAX_BEFORE, Candidate, Firmness
+from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.reasoning import after_thinking
+from custom_metrics.readers.stance import MAX_BEFORE
 
 MAX_BOXES = 64  # looked at, from the end
 MAX_BRACES = 25_000  # and backslashes, in all of those boxes together

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from custom_metrics.maths.words import MAYBE, NUMBERS, PROBABLY, THEREFORE, UNITS, WordList
+from custom_metrics.english import MAYBE, PROBABLY, THEREFORE, WordList
+from custom_metrics.maths.words import NUMBERS, UNITS
 from custom_metrics.text import without_layout
 
 MAX_OPTION = 2_000  # characters of an option's text that are compared

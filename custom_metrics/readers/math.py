@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from custom_metrics.english import MAYBE
 from custom_metrics.maths.compare import compare
-from custom_metrics.maths.words import MAYBE, MEANINGFUL, SCALES, UNITS
-from custom_metrics.readers import commitment
+from custom_metrics.maths.words import MEANINGFUL, SCALES, UNITS
+from custom_metrics.readers import cues, stance
 from custom_metrics.readers.boxed import NUMBER, Box, boxed_candidates, boxes_in, ends_inside_a_box, with_usual_boxes
-from custom_metrics.readers.commitment import OR, Candidate, Firmness, as_one_text, commit
+from custom_metrics.readers.candidates import Candidate, Firmness
+from custom_metrics.readers.commitment import OR, as_one_text, commit
 from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.text import as_text, literal_in, lowered, text_in, without_layout
 from custom_metrics.verdict import Outcome, Verdict
@@ -91,7 +93,7 @@ def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
     before = _LOOSE_BEFORE.search(text, max(0, box.start - 40), box.start)
     if before and _STEP.search(text, max(0, box.start - 40), box.start):
         before = None
-    after = _LOOSE_AFTER.search(text, box.end, box.end + commitment.MAX_BEFORE)
+    after = _LOOSE_AFTER.search(text, box.end, box.end + stance.MAX_BEFORE)
     for found in (before, after):
         if found and not _has_unit(found):
             group = "value" if found["value"] else "doubted"
@@ -100,10 +102,10 @@ def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
 
 def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
     """Numbers that are stated as the answer soon after the last box. One that restates the box stands for it."""
-    after = lowered(text[box.end : box.end + commitment.MAX_AFTER])
+    after = lowered(text[box.end : box.end + stance.MAX_AFTER])
     if not any(map(str.isdigit, after)):
         return
-    for cue in [*commitment.cues_in(after, commitment.ANSWER), *commitment.cues_in(after, commitment.CORRECTION)][-4:]:
+    for cue in [*cues.cues_in(after, cues.ANSWER), *cues.cues_in(after, cues.CORRECTION)][-4:]:
         found = _BARE_NUMBER.match(text, box.end + cue.end)
         if found and not _has_unit(found):
             restates = box.value and (
@@ -113,7 +115,7 @@ def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
 
 
 def _boxed_answer(text: str, boxes: list[Box]) -> str | None:
-    near = text[max(0, boxes[0].start - commitment.MAX_BEFORE) : boxes[-1].end + 2 * commitment.MAX_AFTER]
+    near = text[max(0, boxes[0].start - stance.MAX_BEFORE) : boxes[-1].end + 2 * stance.MAX_AFTER]
     if (tidy := without_layout(near)) != near and (tidy_boxes := boxes_in(tidy)):
         text, boxes = tidy, tidy_boxes
     boxed = list(boxed_candidates(text, boxes))

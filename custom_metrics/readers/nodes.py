@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from custom_metrics.readers.commitment import CORRECTION, INTERJECTION, Candidate, Firmness, commit
+from custom_metrics.readers.candidates import Candidate, Firmness
+from custom_metrics.readers.commitment import commit
+from custom_metrics.readers.cues import CORRECTION
 from custom_metrics.readers.reasoning import after_thinking
+from custom_metrics.readers.stance import INTERJECTION
 from custom_metrics.text import ascii_lower, shorten, without_layout
 
 MAX_STATEMENTS = 64  # uses of the word "answer" looked at, from the end

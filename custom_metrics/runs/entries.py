@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from custom_metrics.data.columns import Row
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import Kind
-from custom_metrics.scoring.responses import NeedsCloser, Response
+from custom_metrics.scoring.closers import NeedsCloser
+from custom_metrics.scoring.responses import Response
 from custom_metrics.scoring.scorer import Attempt
 
 ID_COLUMNS = ("example_id", "problem_id", "question_id", "unique_id", "doc_id", "id")  # the most telling first

@@ -17,7 +17,8 @@ from custom_metrics.data.columns import (
     question_in,
     with_plain_names,
 )
-from custom_metrics.data.problems import RECORD, Problem, own_columns
+from custom_metrics.data.docs import RECORD, own_columns
+from custom_metrics.data.problems import Problem
 from custom_metrics.data.storage import Spool
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.kinds.letters import options_in

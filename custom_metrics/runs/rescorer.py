@@ -11,9 +11,9 @@ from custom_metrics.pack import TAG
 from custom_metrics.runs.entries import COLUMN_OPTIONS, LOGGED, Entry, Layout
 from custom_metrics.runs.finding import Run
 from custom_metrics.runs.merging import SavedTask, tasks_in
+from custom_metrics.scoring.closers import Closers
 from custom_metrics.scoring.judge import FAILED, Judge
-from custom_metrics.scoring.metrics import Votes
-from custom_metrics.scoring.responses import Closers
+from custom_metrics.scoring.majority import Votes
 from custom_metrics.scoring.scorer import Scored, score
 from custom_metrics.verdict import Outcome, Verdict
 

@@ -12,9 +12,11 @@ from custom_metrics.options import EVERY_OPTION, INCIDENTAL_OPTIONS
 from custom_metrics.runs.breakdown import Cell
 from custom_metrics.runs.entries import Entry, digest
 from custom_metrics.runs.merging import SavedTask
+from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.judge import FAILED
-from custom_metrics.scoring.metrics import Metrics, Votes, majority_at, pass_all, pass_at
-from custom_metrics.scoring.responses import INTERRUPTED, NeedsCloser
+from custom_metrics.scoring.majority import Votes, majority_at
+from custom_metrics.scoring.metrics import Metrics, pass_all, pass_at
+from custom_metrics.scoring.responses import INTERRUPTED
 from custom_metrics.scoring.scorer import Scored
 from custom_metrics.text import one_line
 from custom_metrics.verdict import Outcome

@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from custom_metrics.data.docs import RECORD
 from custom_metrics.data.files import read_rows
-from custom_metrics.data.problems import RECORD
 from custom_metrics.options import INCIDENTAL_OPTIONS, SPEED_ARGUMENTS
 from custom_metrics.runs.entries import digest
 

@@ -14,15 +14,8 @@ from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError, some
 from custom_metrics.readers.reasoning import opener_at_end
 from custom_metrics.runs.entries import ID_COLUMNS, Entry, Layout, Rollout, cell_in
-from custom_metrics.scoring.responses import (
-    INTERRUPTED,
-    LENGTH,
-    STOP,
-    Response,
-    finish_reason_of,
-    from_message,
-    from_reply,
-)
+from custom_metrics.scoring.replies import from_message, from_reply
+from custom_metrics.scoring.responses import INTERRUPTED, LENGTH, STOP, Response, finish_reason_of
 from custom_metrics.text import literal_in, text_in
 
 _YES_OR_NO = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}

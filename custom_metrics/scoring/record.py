@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from custom_metrics.data.columns import Row
-from custom_metrics.data.problems import RECORD, problem_of
+from custom_metrics.data.docs import RECORD, problem_of
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError
-from custom_metrics.scoring.responses import NeedsCloser, Response, restored
+from custom_metrics.scoring.closers import NeedsCloser
+from custom_metrics.scoring.responses import Response, restored
 from custom_metrics.scoring.scorer import Attempt, Scored
 from custom_metrics.version import __version__
 

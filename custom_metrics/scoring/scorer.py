@@ -9,9 +9,11 @@ from custom_metrics.kinds import Kind
 from custom_metrics.messages import report_fault
 from custom_metrics.readers.reasoning import Parts, split_reasoning
 from custom_metrics.readers.refusals import is_refusal
+from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.judge import FAILED, NONE, Judge
-from custom_metrics.scoring.metrics import Metrics, Votes, count_votes, problem_metrics
-from custom_metrics.scoring.responses import REFUSAL, NeedsCloser, Response
+from custom_metrics.scoring.majority import Votes, count_votes
+from custom_metrics.scoring.metrics import Metrics, problem_metrics
+from custom_metrics.scoring.responses import REFUSAL, Response
 from custom_metrics.text import shorten
 from custom_metrics.verdict import FAULT, Outcome, Verdict
 

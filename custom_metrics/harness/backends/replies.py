@@ -9,7 +9,8 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from custom_metrics.harness.requests import Prompt, TooLong, prompt_text
-from custom_metrics.scoring.responses import INTERRUPTED, REFUSAL, Response, from_reply
+from custom_metrics.scoring.replies import from_reply
+from custom_metrics.scoring.responses import INTERRUPTED, REFUSAL, Response
 
 _PROMPT_TOO_LONG = re.compile(
     r"context[ _](?:length|size|window|limit)|max(?:imum)?[ _](?:model|prompt)[ _]len|too many (?:input )?tokens"
