@@ -4,12 +4,12 @@ Other keys of the metric's entry are options, such as `require_box: false`. Thos
 """
 
 import re
-import traceback
 from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
-from typing import Any, NamedTuple
+from typing import Any
 
 from custom_metrics.data.columns import Row
+from custom_metrics.frames import frames
 from custom_metrics.kinds import KINDS
 from custom_metrics.kinds.letters import UNKNOWN_CHOICES
 from custom_metrics.messages import UsageError
@@ -40,24 +40,6 @@ def _mean_reward(name: str, rows: Sequence[Row], predictions: Sequence[Any], opt
     return sum(rewards) / len(rewards)
 
 
-class _Target(NamedTuple):
-    """What the YAML says of a target. lm-eval hands a metric only its text."""
-
-    is_one_of_a_list: bool = False
-    choices: Sequence[str] | None = None
-    place: int | None = None  # among the choices
-
-
-def _target_facts() -> _Target:
-    callers = (frame for frame, _ in traceback.walk_stack(None) if frame.f_code.co_name == "process_results")
-    found = next((frame.f_locals for frame in callers if frame.f_globals["__name__"] == "lm_eval.api.task"), None)
-    if not found:
-        return _Target()
-    task, choices = found["self"], found.get("choices")
-    index = task.doc_to_target(found["doc"]) if choices else None
-    return _Target(bool(task.multiple_target), choices, index if isinstance(index, int) else None)
-
-
 def math_match(references: Sequence[Any], predictions: Sequence[Any], **options: Any) -> float:
     r"""1 if the boxed answer has the target's value.
 
@@ -83,8 +65,10 @@ def letter_match(references: Sequence[Any], predictions: Sequence[Any], **option
     >>> letter_match(["(B)"], ["Not A. The answer is **B**."])
     1.0
     """
-    _, choices, index = _target_facts()
-    if choices and index is not None:  # two options may have the same text
+    called = frames()  # lm-eval hands a metric only the target's text
+    choices = called.choices
+    index = called.scored_task.doc_to_target(called.doc) if choices else None
+    if choices and isinstance(index, int):  # two options may have the same text
         row = {"gold": index, "choices": choices}
         return _mean_reward("letters", [row], predictions, options | {"gold_as": "index"})
     # Ten options unless a target shows more, so that the X of "Final Answer: X" is none.
@@ -104,7 +88,7 @@ def nodes_f1(references: Sequence[Any], predictions: Sequence[Any], **options: A
     >>> nodes_f1(["a1, b2"], ["Final Answer: [b2, c3]"])
     0.5
     """
-    if _target_facts().is_one_of_a_list:
+    if getattr(frames().scored_task, "multiple_target", False):
         raise UsageError(
             "lm-eval takes a list as several targets, and would give full marks for any one node. "
             """Make it one text: doc_to_target: "{{answer_nodes | join(', ')}}"."""

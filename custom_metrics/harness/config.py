@@ -14,7 +14,8 @@ from custom_metrics import options as task_options
 from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import Fields
 from custom_metrics.data.sources import Source
-from custom_metrics.harness import internals, requests, thinking
+from custom_metrics.frames import frames
+from custom_metrics.harness import requests, thinking
 from custom_metrics.harness.templates import field
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError, log
@@ -162,9 +163,9 @@ def _chosen_options(yaml: Mapping[str, Any]) -> dict[str, Any]:
     chosen = task_options.chosen(known, metadata, scopes)
     if (is_on := thinking.stated_for_the_model()) is not None:
         chosen[thinking.SWITCH] = is_on
-    call = internals.arguments()
-    requested = {str(task.get("task") if isinstance(task, dict) else task) for task in call.get("tasks") or []}
-    other_tasks = {*requested, *getattr(call.get("task_manager"), "all_tasks", [])}
+    called = frames()
+    requested = {str(task.get("task") if isinstance(task, dict) else task) for task in called.requested_tasks}
+    other_tasks = {*requested, *called.known_tasks}
     for near_miss in task_options.near_misses(known, metadata, scopes, other_tasks):
         if requested <= {*scopes, *pack_names()}:
             raise UsageError(near_miss)
@@ -175,7 +176,7 @@ def _chosen_options(yaml: Mapping[str, Any]) -> dict[str, Any]:
     if "dataset_config" in chosen and _is_for_another_task(chosen, yaml):
         del chosen["dataset_config"]
     # lm-eval gives a task --gen_kwargs only after its metrics are fixed, and those depend on the rollouts.
-    return _default_rollouts(yaml, call.get("gen_kwargs") or {}) | chosen
+    return _default_rollouts(yaml, called.gen_kwargs) | chosen
 
 
 def _default_rollouts(yaml: Mapping[str, Any], user: Mapping[str, Any]) -> dict[str, int]:
@@ -248,12 +249,12 @@ def metadata_of(config: Mapping[str, Any]) -> dict[str, Any]:
     file = Path(given.get("config_source", ""))
     metadata = _metadata_in(file) if file.is_file() else {}
     metadata |= given
-    groups = internals.groups_being_built()
-    for group in groups:  # lm-eval has put --metadata on top of each
+    called = frames()
+    for group in called.groups:  # lm-eval has put --metadata on top of each
         metadata |= {key: value for key, value in group.metadata.items() if key not in ("version", "config_source")}
-    if "metadata" in internals.group_entry():  # then `given` is the entry's, which beats the groups'
+    if "metadata" in called.group_entry:  # then `given` is the entry's, which beats the groups'
         metadata |= given
-    for group in groups:  # options under a group's name
+    for group in called.groups:  # options under a group's name
         metadata |= metadata.get(group.group) or {}
     return metadata
 

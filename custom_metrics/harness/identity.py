@@ -9,7 +9,7 @@ from typing import Any
 
 from lm_eval.utils import simple_parse_args_string
 
-from custom_metrics.harness import internals
+from custom_metrics.frames import frames
 from custom_metrics.options import SPEED_ARGUMENTS
 
 # Arguments that leave the responses as they are. Any other, also one that we do not know, makes another model.
@@ -22,13 +22,13 @@ _MODEL_FILES = ("*.safetensors", "*.bin", "*.pt", "*.pth", "*.gguf", "*.onnx", "
 
 def given_arguments() -> dict[str, Any] | None:
     """--model and --model_args. None for a model that a program has built itself."""
-    call = internals.arguments()
-    if not isinstance(call.get("model"), str):
+    called = frames()
+    if not isinstance(called.model, str):
         return None
-    arguments = call.get("model_args") or {}
+    arguments = called.model_args
     if isinstance(arguments, str):
         arguments = simple_parse_args_string(arguments)
-    return {"--model": call["model"]} | dict(arguments)
+    return {"--model": called.model} | dict(arguments)
 
 
 def _with_its_files(value: Any) -> Any:

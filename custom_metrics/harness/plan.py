@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import RECORD, problem_of, with_problem
@@ -20,10 +20,13 @@ CHECKED_PROMPTS = 20  # the first rows, on which the template is tried
 
 
 class Task(Protocol):
-    """What planning asks of a task."""
+    """What a run asks of `FinalAnswerTask`."""
 
     spec: Spec
+    user_settings: Settings
 
+    def aggregation(self) -> dict[str, Any]: ...
+    def set_prompting(self, how: dict[str, Any]) -> None: ...
     def prompt_for(self, doc: Row) -> Prompt: ...
     def own_text(self, doc: Row) -> str: ...
     def doc_to_prefix(self, doc: Row) -> str: ...

@@ -10,18 +10,17 @@ from lm_eval.api.utils import maybe_delimit
 
 from custom_metrics.data.columns import Row
 from custom_metrics.data.docs import RECORD, Docs, problem_of
-from custom_metrics.harness import internals, requests, rows, templates, thinking
+from custom_metrics.frames import frames, gone
+from custom_metrics.harness import requests, rows, templates
 from custom_metrics.harness.backends.base import OurInstance
 from custom_metrics.harness.config import build
-from custom_metrics.harness.evaluation import Evaluation, text_of
 from custom_metrics.harness.examples import REPLY, Examples
-from custom_metrics.harness.internals import gone, without_traceback
-from custom_metrics.harness.plan import Plan, plan, task_settings
+from custom_metrics.harness.internals import without_traceback
+from custom_metrics.harness.logged_rows import ScoredRow
 from custom_metrics.harness.requests import Prompt, prompt_text, without_system_role
-from custom_metrics.harness.scores import ScoredRow, score_rows
+from custom_metrics.harness.run import LiveRun
 from custom_metrics.kinds.letters import lettered_choices
-from custom_metrics.messages import UsageError, log
-from custom_metrics.scoring.judge import Judge
+from custom_metrics.messages import log
 from custom_metrics.scoring.metrics import Metrics
 from custom_metrics.scoring.responses import response_of
 from custom_metrics.scoring.scorer import Attempt, score
@@ -44,10 +43,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     @without_traceback()
     def __init__(self, config: dict[str, Any]) -> None:
         self.spec = build(config)
-        self._user_settings: requests.Settings = {}
-        self._evaluation: Evaluation | None = None
-        self._plan: Plan | None = None
-        self._judge: Judge | None = None
+        self.user_settings: requests.Settings = {}
+        self._run: LiveRun | None = None
         self._scored: dict[int, ScoredRow] | None = None  # by the identity of the doc
         self._prompting: dict[str, Any] = {}  # lm-eval's arguments for `fewshot_context`
         self._lacks_system_role = False
@@ -65,8 +62,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     def set_config(self, key: str, value: Any, update: bool = False) -> None:
         if key == "generation_kwargs":
             with without_traceback():
-                self._user_settings = (self._user_settings if update else {}) | requests.unified(value or {})
-            value = requests.merged(self.spec.config["generation_kwargs"], self._user_settings)
+                self.user_settings = (self.user_settings if update else {}) | requests.unified(value or {})
+            value = requests.merged(self.spec.config["generation_kwargs"], self.user_settings)
             update = False
         super().set_config(key, value, update)
 
@@ -80,8 +77,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
         for entry in config["metric_list"]:  # by name, where lm-eval would paste a function's source
             if entry.get("aggregation", "mean") != "mean":
                 entry["aggregation"] = self.aggregation()[entry["metric"]].__name__
-        if self._plan and self._evaluation and self._evaluation.results:
-            config["metadata"]["final_answer_sent"] = self._evaluation.account(self._plan)
+        if self._run and self._scored is not None:
+            config["metadata"]["final_answer_sent"] = self._run.account(self.spec.name)
             if self._lacks_system_role:
                 config["metadata"]["final_answer_sent"]["system_role"] = False
         return config
@@ -167,7 +164,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     def own_text(self, doc: Row) -> str:
         return " ".join(filter(None, [self._description(doc), self.doc_to_text(doc), self.doc_to_prefix(doc)]))
 
-    def _set_prompting(self, how: dict[str, Any]) -> None:
+    def set_prompting(self, how: dict[str, Any]) -> None:
+        """Take the chat template and the like from lm-eval's arguments for `build_all_requests`."""
         names = ("system_instruction", "apply_chat_template", "fewshot_as_multiturn", "chat_template")
         self._prompting = {name: how[name] for name in names if name in how}
         template: Any = how.get("chat_template")
@@ -177,85 +175,38 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
             log.warning(f"{self.spec.name}: the chat template has no system role, so the user's turn gets its text.")
             self._prompting["chat_template"] = lambda chat, **more: template(without_system_role(chat), **more)
 
-    # Requests
+    # Requests and scores, which are the work of `LiveRun`
 
-    def _joined(self) -> Evaluation:
-        """The first of our tasks in an evaluation starts it for all of them."""
-        if self._evaluation and self._evaluation.awaits(self.spec.name):
-            return self._evaluation
-        ours = [
-            task for task in (internals.of_evaluate("eval_tasks") or {}).values() if isinstance(task, FinalAnswerTask)
-        ] or [self]
-        evaluation = Evaluation([task.spec.name for task in ours], is_users_timeout="timeout" in self.config.metadata)
-        for task in (self, *ours):
-            task._evaluation = evaluation
-        return evaluation
+    def _joined_run(self) -> LiveRun:
+        """The first of our tasks in an evaluation starts the run for all of them."""
+        if self._run and self._run.awaits(self.spec.name):
+            return self._run
+        ours = [task for task in (frames().tasks or {}).values() if isinstance(task, FinalAnswerTask)] or [self]
+        run = LiveRun([*ours], is_users_timeout="timeout" in self.config.metadata)
+        for task in ours:
+            task._run = run
+        return run
 
     @without_traceback()
-    def build_all_requests(
-        self,
-        *,
-        limit: int | None = None,
-        samples: list[int] | None = None,
-        rank: int = 0,
-        world_size: int = 1,
-        **how: Any,
-    ) -> None:
-        """lm-eval's request cache is left out: it ignores options, so it could bring back an old prompt."""
-        spec = self.spec
-        user = self._user_settings
-        if spec.group in (internals.of_evaluate("samples") or {}):  # lm-eval would run every row
-            raise UsageError(f"--samples cannot divide the group {spec.group}. Name its tasks, such as {spec.name}.")
-        evaluation = self._joined()
-        evaluation.is_chat = bool(how.get("apply_chat_template"))
-        settings = task_settings(spec, user, is_chat=evaluation.is_chat)
-        how["chat_template"], settings = thinking.switched(
-            evaluation.backend.lm, how.get("chat_template"), settings, spec.kind.options
-        )
-        self._set_prompting(how)
-        self._plan = plan(
-            self,
-            rows.selected(spec.name, self._docs, limit, samples),
-            evaluation.backend.as_sent(spec.name, settings, user),
-            evaluation.model(rank, world_size),
-            user,
-        )
-        self.config.generation_kwargs = self._plan.settings  # for the results file
+    def build_all_requests(self, *, limit: int | None = None, samples: list[int] | None = None, **how: Any) -> None:
+        # lm-eval's request cache is left out: it ignores options, so it could bring back an old prompt.
+        plan = self._joined_run().plan(self, rows.selected(self.spec.name, self._docs, limit, samples), how)
+        self.config.generation_kwargs = plan.settings  # for the results file
         self._scored = None
-        if spec.kind.options.judge_model and not self._predict_only:
-            self._judge = Judge(spec.kind.options)
-        self._instances = [OurInstance(request) for request in self._plan.requests]
+        self._instances = [OurInstance(request) for request in plan.requests]
         if self.instances is not self._instances:
             raise gone("Task._instances")
-        evaluation.note_built(spec.name, self._plan, list(self.aggregation()))
-
-    # Scores
-
-    @property
-    def _predict_only(self) -> bool:
-        return "bypass" in self.aggregation()
 
     def apply_filters(self) -> None:
-        """This is the one step that sees all responses, so they are scored here."""
-        spec, evaluation, plan = self.spec, self._evaluation, self._plan
-        assert evaluation and plan
-        if evaluation.results:
-            results = [evaluation.results[request] for request in plan.requests]
-        else:  # outside `lm_eval.evaluate`, the caller has put the texts into the requests
-            results = [response_of(instance.resps[0]) for instance in self._instances]
-        dropped = evaluation.notes[spec.name].get("dropped_fields", [])
-        for instance, result in zip(self._instances, results, strict=True):
-            for name in dropped:  # the log shows what was in force
-                instance.args[1].pop(name, None)
-            instance.resps = [text_of(result)]  # with several processes, padding adds responses to the last request
+        """lm-eval calls this once the responses are in, and then asks for each row's metrics."""
+        for instance in self._instances:
+            del instance.resps[1:]  # with several processes, padding adds responses to the last request
         super().apply_filters()
-        with evaluation.scoring(spec.name, spec.group or spec.name) as diagnosis:
-            needs_closer = evaluation.closers.conclusion(spec.name)
-            scored = [] if plan.is_idle else score_rows(spec, plan, results, self._judge, diagnosis, needs_closer)
-        self._scored = {id(row.doc): row for row in scored}
+        if self._run and self.spec.name in self._run.scored:
+            self._scored = {id(row.doc): row for row in self._run.scored[self.spec.name]}
 
     def process_results(self, doc: Row, results: list[str]) -> Metrics:
-        if self._predict_only:
+        if "bypass" in self.aggregation():  # --predict_only
             return {"bypass": 0}
         if self._scored and id(doc) in self._scored:
             return self._scored[id(doc)].metrics

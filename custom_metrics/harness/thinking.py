@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from custom_metrics.frames import frames
 from custom_metrics.harness import internals
 from custom_metrics.harness.identity import given_arguments
 from custom_metrics.harness.requests import Chat, Prompt, Settings
@@ -23,7 +24,7 @@ def stated_for_the_model() -> Any:
     """The switch as --model_args has it, or a model that a program has built. None if it is not stated."""
     if arguments := given_arguments():
         return arguments.get(SWITCH)
-    is_off = getattr(internals.arguments().get("model"), SWITCH, None) is False  # True may be a back end's default
+    is_off = getattr(frames().model, SWITCH, None) is False  # True may be a back end's default
     return False if is_off else None
 
 

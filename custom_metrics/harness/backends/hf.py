@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-from custom_metrics.harness import internals
+from custom_metrics.frames import frames
 from custom_metrics.harness.backends.base import Backend, Call, Deliver, Unsupported
 from custom_metrics.harness.cache import Cached
 from custom_metrics.harness.identity import given_arguments, identity_of, name_from
@@ -245,8 +245,7 @@ class HuggingFace(Backend):
     def _most_in_flight(self) -> int | None:
         if isinstance(self.lm.batch_size, int) and self.lm.batch_size > 1:
             return self.lm.batch_size
-        most: int | None = internals.arguments().get("max_batch_size")
-        return most
+        return frames().max_batch_size
 
     def _end_test(self, settings: Settings) -> Callable[[list[int]], bool]:
         """Whether a response ends with its latest token. As in lm-eval, the end token may also be spelled out."""

@@ -1,21 +1,11 @@
-"""Score a task's responses, write the verdicts into the logged docs, and say what cost the task its answers."""
+"""Say what cost a live run its answers, and what to do about it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from custom_metrics.data.columns import Row
-from custom_metrics.data.docs import RECORD, problem_of
-from custom_metrics.harness.config import Spec
-from custom_metrics.harness.plan import Plan
-from custom_metrics.harness.requests import Generation, Request, TooLong
-from custom_metrics.messages import UsageError, log, some
-from custom_metrics.scoring import record
-from custom_metrics.scoring.closers import NeedsCloser
-from custom_metrics.scoring.judge import Judge
-from custom_metrics.scoring.metrics import Metrics
+from custom_metrics.messages import some
 from custom_metrics.scoring.responses import REPETITION, Response
-from custom_metrics.scoring.scorer import Attempt, Scored, score
+from custom_metrics.scoring.scorer import Attempt, Scored
 from custom_metrics.verdict import Outcome
 
 THRESHOLD = 0.2  # the share of responses without an answer that earns a warning, if none was cut off
@@ -41,7 +31,7 @@ _REMEDIES = {
 }
 
 
-class Diagnosis:
+class Advice:
     def __init__(self) -> None:
         self.outcomes: Counter[Outcome] = Counter()
         self.at_token_limit = 0
@@ -128,63 +118,3 @@ class Diagnosis:
                 f"{blameless:,} of {total:,} responses earn nothing because we cannot read their gold answer, so the "
                 "model may be better than its score. Rewrite those gold answers in LaTeX, or leave their rows out."
             )
-
-
-class ScoredRow(NamedTuple):
-    doc_id: int
-    doc: Row
-    metrics: Metrics
-
-
-def _answered(spec: Spec, plan: Plan, results: Sequence[Generation]) -> list[tuple[Request, list[Response]]]:
-    """The first request and the responses of each problem whose prompt the server took."""
-    rollouts, kept = spec.kind.options.rollouts, []
-    for at in range(0, len(results), rollouts):
-        responses = [result for result in results[at : at + rollouts] if isinstance(result, Response)]
-        if len(responses) == rollouts:
-            kept.append((plan.requests[at], responses))
-    cause = next((result.cause for result in results if isinstance(result, TooLong)), None)
-    if not cause:
-        return kept
-    total = len(results) // rollouts
-    facts = f"{spec.name}: the server finds {total - len(kept):,} of {total:,} prompts too long (of the first: {cause})"
-    if not kept:
-        raise UsageError(f"{facts}, which leaves nothing to score. Lower max_gen_toks in --gen_kwargs.")
-    log.warning(f"{facts}. They are skipped, and the score covers the rest.")
-    return kept
-
-
-def score_rows(
-    spec: Spec,
-    plan: Plan,
-    results: Sequence[Generation],
-    judge: Judge | None,
-    diagnosis: Diagnosis,
-    needs_closer: NeedsCloser,
-) -> list[ScoredRow]:
-    """`results` are in the order of the plan's requests."""
-    kept = _answered(spec, plan, results)
-    skipped = plan.skipped + len(results) // spec.kind.options.rollouts - len(kept)
-    attempts = [
-        Attempt(
-            spec.kind,
-            problem_of(request.doc),
-            responses,
-            request.doc[RECORD].get("prefix", ""),
-            skipped,
-            needs_closer=needs_closer,
-        )
-        for request, responses in kept
-    ]
-    heading = record.heading(spec.name, spec.group, spec.kind, skipped, spec.other_data)
-    if spec.is_private:
-        heading["private"] = True
-    if needs_closer:
-        log.warning(f"{spec.name}: the model {needs_closer.caveat}.")
-        heading["needs_closer"] = needs_closer.name.lower()
-    rows = []
-    for (request, responses), attempt, scored in zip(kept, attempts, score(attempts, judge), strict=True):
-        request.doc[RECORD].update(heading, readings=record.logged(responses, scored))
-        diagnosis.add(attempt, scored, plan.settings["max_gen_toks"])
-        rows.append(ScoredRow(request.doc_id, request.doc, scored.metrics))
-    return rows
