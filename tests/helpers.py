@@ -75,7 +75,10 @@ class Server:
             def log_message(self, *args):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        class Roomy(ThreadingHTTPServer):
+            request_queue_size = 1024
+
+        self._server = Roomy(("127.0.0.1", 0), Handler)
         self._server.handle_error = lambda *args: None  # a client that has timed out
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -115,13 +116,27 @@ def test_anthropic(serve, monkeypatch, concurrent):
     assert scores(results, MATH)["response_tokens"] == 4 and None not in server.bodies[0].get("stop_sequences", [])
 
 
-def test_a_batch_of_completions_has_no_count_for_each(serve, tiny_model):
-    choices = [{"index": n, "text": "", "finish_reason": reason} for n, reason in enumerate(["stop", "length"])]
-    server = serve(lambda body: reply_with({"choices": choices, "usage": {"completion_tokens": 9}}))
+def test_a_batch_of_completions_is_sent_prompt_by_prompt_at_the_same_time(serve, tiny_model):
+    def reply(body):
+        together.wait()
+        return completion("", tokens=9)
+
+    together, server = threading.Barrier(2, timeout=60), serve(reply)
     arguments = {"model": tiny_model, "base_url": server.url, "tokenizer_backend": "huggingface"}
-    results = run(MATH, "local-completions", sums(2), model_args=arguments, batch_size=2)
-    assert scores(results, MATH)["truncated"] == 0.5
-    assert [row["response_tokens"] for row in results["samples"][MATH]] == [None, None]
+    results = run(MATH, "local-completions", sums(2), model_args=arguments, batch_size=2, gen_kwargs="temperature=1")
+    assert scores(results, MATH)["response_tokens"] == 9 and len({body["seed"] for body in server.bodies}) == 2
+
+
+def test_256_requests_are_in_flight_and_no_more(serve):
+    def reply(body):
+        seen.append(len(server.bodies) - len(done))
+        together.wait()
+        done.append(body)
+        return ""
+
+    together, seen, done = threading.Barrier(256, timeout=60), [], []
+    run(MATH, options=sums(512), **(server := serve(reply)).chat(num_concurrent=256, max_retries=1))
+    assert max(seen) == 256
 
 
 @pytest.fixture
@@ -191,8 +206,8 @@ def test_vllm_knows_a_folder_by_its_files(vllm_around, tiny_model):
 
 
 def test_an_internal_that_has_gone_stops_the_run(serve, monkeypatch):
-    monkeypatch.delattr("lm_eval.models.api_models.TemplateAPI.amodel_call")
-    with pytest.raises(UsageError, match="relies on LocalChatCompletion.amodel_call"):
+    monkeypatch.delattr("lm_eval.models.api_models.TemplateAPI.model_call")
+    with pytest.raises(UsageError, match="relies on LocalChatCompletion.model_call"):
         run(MATH, options=sums(1), **serve(lambda body: "").chat())
 
 

@@ -109,6 +109,16 @@ def test_a_signal_to_the_real_command(serve, name):
     assert len(server.bodies) == 5 + 1 and len(cache_files()) == 1
 
 
+def test_ctrl_c_waits_for_no_request_in_flight(serve):
+    all_sent, go_on = threading.Barrier(33), threading.Event()
+    process = start_lm_eval(serve(lambda body: (all_sent.wait(), go_on.wait())), 64, ",num_concurrent=32")
+    all_sent.wait(120)
+    process.send_signal(signal.SIGINT)
+    said = process.communicate(timeout=60)[1]  # while the server still holds every reply
+    go_on.set()
+    assert "0 of 64 responses are finished" in said
+
+
 def test_many_requests_in_flight_end_on_the_flag(serve):
     server = serve(lambda body: right(body) if number_in(body) < 3 else (500, {}, b"down"))
     said = start_lm_eval(server, 60, ",num_concurrent=16,max_retries=2").communicate(timeout=120)[1]

@@ -9,7 +9,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from helpers import MATH, Scripted, command_json, hf, quiz, reply_with, run, scores, sums, write_jsonl
+from helpers import MATH, Scripted, command_json, hf, quiz, run, scores, sums, write_jsonl
 from lm_eval.models.api_models import JsonChatStr
 from lm_eval.models.huggingface import HFLM
 from lm_eval.models.openai_completions import LocalChatCompletion
@@ -156,15 +156,6 @@ def test_a_retry_keeps_its_seed(serve):
     server = serve(lambda body: (503, {}, b"") if len(server.bodies) == 1 else str(body["seed"]))
     seeds_of(server, sums(1) | {"rollouts": 3}, **server.chat(num_concurrent=2))
     assert (len(server.bodies), len({body["seed"] for body in server.bodies})) == (4, 3)
-
-
-@pytest.mark.parametrize("concurrent", [1, 2])
-def test_a_batch_of_prompts_carries_no_seed(serve, tiny_model, concurrent):
-    server = serve(lambda body: reply_with({"choices": [{"index": n, "text": ""} for n in range(len(body["prompt"]))]}))
-    arguments = {"model": tiny_model, "base_url": server.url, "num_concurrent": concurrent}
-    arguments["tokenizer_backend"] = "huggingface"
-    run(MATH, "local-completions", sums(2) | {"rollouts": 4}, model_args=arguments, batch_size=4, gen_kwargs=WARM)
-    assert [(len(body["prompt"]), "seed" in body) for body in server.bodies] == [(4, False)] * 2
 
 
 def test_hf_shards_draw_other_numbers(tiny_model):

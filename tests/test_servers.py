@@ -1,6 +1,5 @@
 """What servers really say, replayed on a loopback server."""
 
-import asyncio
 import math
 import time
 from email.utils import formatdate
@@ -10,8 +9,8 @@ import pytest
 from helpers import MATH, completion, number_in, records, reply_with, run, scores, sent, sums, write_jsonl
 from sqlitedict import SqliteDict
 
-from custom_metrics.harness.backends import api_calls
-from custom_metrics.harness.backends.replies import ServerError
+from custom_metrics.harness.backends import sender
+from custom_metrics.harness.backends.failures import ServerError
 from custom_metrics.messages import UsageError
 
 one_and_several = pytest.mark.parametrize("concurrent", [1, 4])
@@ -270,12 +269,8 @@ def test_leaving_our_field_out_keeps_the_cache(serve):
 def waits(monkeypatch):
     """The seconds for which requests wait, on a clock that does not make the test wait."""
 
-    async def sleep(seconds):
-        slept.append(seconds)
-
     slept = []
-    monkeypatch.setattr(api_calls, "time", SimpleNamespace(sleep=slept.append, monotonic=lambda: sum(slept)))
-    monkeypatch.setattr(api_calls, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
+    monkeypatch.setattr(sender, "time", SimpleNamespace(sleep=slept.append, monotonic=lambda: sum(slept)))
     return slept
 
 

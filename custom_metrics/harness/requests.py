@@ -110,11 +110,11 @@ class Request:
     def sends_seed(self) -> bool:
         return self.seed is not None and not self.seeding.is_batched and self.seeding.base(self.settings) is not None
 
-    def arguments(self, *, with_seed: bool = True) -> tuple[Prompt, Settings]:
+    def arguments(self) -> tuple[Prompt, Settings]:
         """As lm-eval takes them. They are a copy, since back ends write into them."""
         settings = {name: value for name, value in self.settings.items() if value is not None}
         settings["until"] = list(settings["until"])
-        if with_seed and self.sends_seed:
+        if self.sends_seed:
             settings["seed"] = self.seed
         return self.prompt, settings
 

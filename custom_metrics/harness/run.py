@@ -22,7 +22,7 @@ from custom_metrics.harness import thinking
 from custom_metrics.harness.advice import Advice
 from custom_metrics.harness.automatic_cache import in_use, new_cache_file
 from custom_metrics.harness.backends import backend_of
-from custom_metrics.harness.backends.base import Halt, OurInstance
+from custom_metrics.harness.backends.base import OurInstance
 from custom_metrics.harness.cache import Cache, Cached
 from custom_metrics.harness.internals import private, replaced, without_traceback
 from custom_metrics.harness.logged_rows import ScoredRow, score_rows
@@ -176,7 +176,7 @@ class LiveRun:
         """Whatever stops the block, our last words say how to go on."""
         try:
             yield
-        except (UsageError, Halt) as error:
+        except UsageError as error:
             raise UsageError(f"{error} {self._progress()}") from None
         except BaseException:
             log.error(f"The run has stopped. {self._progress()}")
@@ -226,8 +226,8 @@ class LiveRun:
         return account | self._backend.account(requests[0], dropped) | notes
 
 
-def _too_long(request: Request, result: TooLong) -> Halt:
-    return Halt(
+def _too_long(request: Request, result: TooLong) -> UsageError:
+    return UsageError(
         f"{request.task}: the server finds the prompt of row {request.doc_id} too long ({result.cause}). "
         """You can skip such prompts (--metadata '{"too_long": "skip"}'), lower the token limit """
         "(--gen_kwargs max_gen_toks=N), or select shorter GraphWalks prompts (max_prompt_chars)."

@@ -1,4 +1,4 @@
-"""lm-eval's back ends return only text. Each file here patches one of them for the rest of a response."""
+"""lm-eval's back ends return only text. Ours get the rest of a response from each: see `base.Backend`."""
 
 from typing import Any
 

@@ -1,14 +1,16 @@
-"""lm-eval's API back ends: what they will send, and what they know of the window."""
+"""lm-eval's API back ends: what they send, what they know of the window, and what a reply holds."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+from contextlib import closing
 from typing import Any
 
 from tqdm import tqdm
 
-from custom_metrics.harness.backends.api_calls import ApiCalls, Dialect, Keys, has_standard_parser, server_error
-from custom_metrics.harness.backends.base import Backend, Call, Deliver, Halt, OurInstance
+from custom_metrics.harness.backends.base import Backend, Deliver
+from custom_metrics.harness.backends.dialect import Dialect
+from custom_metrics.harness.backends.failures import ServerError, check_for_error, responses_in, silent_cut, tokens_read
+from custom_metrics.harness.backends.sender import Sender
 from custom_metrics.harness.cache import Cached
 from custom_metrics.harness.identity import given_arguments, identity_of
 from custom_metrics.harness.internals import private, replaced
@@ -17,7 +19,7 @@ from custom_metrics.harness.thinking import SERVER_FIELD, SWITCH
 from custom_metrics.harness.window import ContextWindow
 from custom_metrics.messages import UsageError, log
 from custom_metrics.readers.reasoning import split_reasoning
-from custom_metrics.scoring.responses import Response
+from custom_metrics.scoring.responses import Response, response_of
 
 MANY_TOKENS = 2_000_000  # of prompts
 
@@ -40,6 +42,7 @@ def warn_of_cost(requests: list[Request]) -> None:
 SLOW_SERVER = 4  # tokens a second, for which the timeout allows
 
 _PROMPT_FIELDS = ("messages", "prompt", "text", "input_ids")
+_STANDARD_PARSERS = ("LocalCompletionsAPI", "LocalChatCompletion", "AnthropicChat", "SGLANGGENERATEAPI")
 _DEFAULT_TIMEOUT = 300  # seconds
 _ASSUMED_WINDOW = 2047  # what lm-eval reports when the user gave no max_length
 
@@ -67,11 +70,12 @@ class Api(Backend):
             _refuse_ignored(given_arguments() or {})
         self._is_users_timeout = is_users_timeout
         self._create_payload = private(lm, "_create_payload")
-        self.is_batched = private(lm, "_batch_size") > 1
-        self._is_concurrent = private(lm, "_concurrent") > 1
-        self.shows_reasoning = has_standard_parser(lm) or not self.think_end
-        self._is_anthropic = lm.parse_generations.__qualname__.startswith("Anthropic")
-        self._asks_for_markers = has_standard_parser(lm) and not self._is_anthropic
+        parser = private(lm, "parse_generations").__qualname__
+        self._reads_replies = parser.startswith(_STANDARD_PARSERS)  # a subclass with a parser of its own knows better
+        self._is_anthropic = parser.startswith("Anthropic")
+        self._asks_for_markers = self._reads_replies and not self._is_anthropic
+        self.shows_reasoning = self._reads_replies or not self.think_end
+        self._tokenizer_lock = threading.Lock()
         self._dialect: Dialect | None = None  # of the requests under way
         self._served_model: str | None = None  # as the server's replies name it
         self._obeys_the_switch = False  # whether a reply has shown that the server turns reasoning off
@@ -106,8 +110,7 @@ class Api(Backend):
     def _trial_payload(self, settings: Settings) -> Settings | None:
         """What lm-eval would send with these settings. None if the back end wants more to build a request."""
         how = {"gen_kwargs": settings | {"until": list(settings["until"])}, "seed": private(self.lm, "_seed")}
-        if not self._is_concurrent:  # as lm-eval does
-            how["eos"] = self.lm.eos_string
+        how["eos"] = self.lm.eos_string
         try:
             return dict(self._create_payload([{"role": "user", "content": "?"}], generate=True, **how))
         except Exception:
@@ -173,7 +176,7 @@ class Api(Backend):
         if not served or not isinstance(served, str):
             return
         if self._served_model not in (None, served):
-            raise Halt(
+            raise UsageError(
                 f"The server's replies came from the model {self._served_model!r}, and then from {served!r}. "
                 "To score the second, start again without this cache. To go on with the first, serve it again."
             )
@@ -185,62 +188,59 @@ class Api(Backend):
             return
         reasoning = response.reasoning or split_reasoning(response.text, request.options.markers).reasoning
         if len(reasoning.split()) > 2:  # more than its markers
-            raise Halt(
+            raise UsageError(
                 f"The model reasons although {SWITCH}=False was sent, so this server or its chat template ignores "
                 "that. Give it in --model_args; or remove it, and turn reasoning off in the server's own way."
             )
         self._obeys_the_switch = bool(response.text) and not response.cut_off
 
     def generate(self, requests: list[Request], deliver: Deliver) -> None:
-        def checked(finished: list[tuple[Request, Generation]]) -> None:
-            for request, result in finished:
+        warn_of_cost(requests)
+        super().generate(requests, deliver)
+
+    def _generate_alike(self, requests: list[Request], deliver: Deliver) -> None:
+        lm, first = self.lm, requests[0]
+        self._dialect = dialect = Dialect(first, asks_for_markers=self._asks_for_markers)
+
+        def create_payload(*given: Any, **named: Any) -> Settings:
+            return dialect.adapted(self._create_payload(*given, **named))
+
+        if type(lm).generate_until.__qualname__ != "TemplateAPI.generate_until":  # it may reword prompts or texts
+            with replaced(lm, _create_payload=create_payload, timeout=self._timeout(first.settings)):
+                super()._generate_alike(requests, deliver)
+            return
+
+        # lm-eval would add a BOS token even where the chat template has written one.
+        bos = getattr(lm.tokenizer, "bos_token", None)
+        has_bos = bos and isinstance(first.prompt, str) and first.prompt.startswith(bos)
+        changes = {"timeout": self._timeout(first.settings), "add_bos_token": lm.add_bos_token and not has_bos}
+        # Each prompt is a request of its own, since several would share one seed and one token count.
+        in_flight = max(1, private(lm, "_concurrent") * private(lm, "_batch_size"))
+        results = Sender(lm, dialect, self._ask).results(requests, in_flight)
+        bar = tqdm(desc="Requesting API", total=len(requests), disable=lm.rank != 0)
+        with replaced(lm, _create_payload=create_payload, _batch_size=1, **changes), closing(results), bar:
+            for request, result in results:
                 if isinstance(result, Response):
                     self._check_switch(request, result)
-            deliver(finished)
+                deliver([(request, result)])
+                bar.update()
 
-        warn_of_cost(requests)
-        try:
-            super().generate(requests, checked)
-        except UsageError:
-            raise
-        except Exception as error:
-            keys = Keys(self.lm)
-            cause = f"A request failed ({type(error).__name__}: {keys.quoted(str(error))}), and nothing was scored."
-            if failure := server_error(error):
-                cause += f" The server last said: {keys.quoted(failure.body)}."
-                if failure.rejects_field(SERVER_FIELD):
-                    cause += f" That field carries {SWITCH}, which this server cannot honour."
-                elif failure.status in (400, 422):
-                    cause += " To leave out a field that it rejects, pass --gen_kwargs FIELD=None."
-            raise UsageError(cause) from None
-
-    def _instances(self, call: Call) -> list[OurInstance]:
-        """lm-eval sends only requests with equal settings at the same time, so there the patch adds the seeds."""
-        return [OurInstance(request, with_seed=not self._is_concurrent) for request in call.requests]
-
-    def _adds_bos(self, call: Call) -> bool:
-        """lm-eval would add one even where the chat template has written it."""
-        bos, prompt = getattr(self.lm.tokenizer, "bos_token", None), call.requests[0].prompt
-        has_bos = bos and isinstance(prompt, str) and prompt.startswith(bos)
-        return self.lm.add_bos_token and not has_bos
-
-    @contextmanager
-    def _patches(self, call: Call) -> Iterator[None]:
-        self._dialect = Dialect(call.requests[0], asks_for_markers=self._asks_for_markers)
-        keys = Keys(self.lm)
-        calls = ApiCalls(self.lm, call, self._dialect, keys, self._check_model)
-        changes = {
-            "_create_payload": calls.create_payload,
-            "model_call": calls.model_call,
-            "amodel_call": calls.amodel_call,
-            "parse_generations": calls.parse_generations,
-            "timeout": self._timeout(call.settings),
-            "add_bos_token": self._adds_bos(call),
-        }
-        other_bars = set(getattr(tqdm, "_instances", ()))
-        try:
-            with keys.out_of_the_log(), replaced(self.lm, **changes):
-                yield
-        finally:  # after a failure lm-eval leaves its bar open, and it would print below our error
-            for bar in set(getattr(tqdm, "_instances", ())) - other_bars:
-                bar.close()
+    def _ask(self, request: Request) -> Generation:
+        """One try at a request, in a thread of its own."""
+        prompt, settings = request.arguments()
+        messages = [prompt]
+        if self.lm.tokenized_requests:
+            with self._tokenizer_lock:
+                messages = self.lm.tok_encode(messages, add_special_tokens=self.lm.add_bos_token)
+        reply = private(self.lm, "model_call")(messages=messages, generate=True, gen_kwargs=settings)
+        check_for_error(reply)
+        if self._reads_replies:
+            responses = responses_in(reply)
+        else:
+            responses = list(map(response_of, self.lm.parse_generations(outputs=reply, contexts=[prompt])))
+        if len(responses) != 1:
+            raise ServerError(200, f"{len(responses)} choices for 1 prompt")
+        if isinstance(reply, dict):
+            self._check_model(reply.get("model"))
+        count = tokens_read(reply) if request.options.check_prompt_tokens else None
+        return silent_cut(prompt, count or 0) or responses[0]

@@ -3,95 +3,66 @@
 from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property
 from typing import Any
 
 from lm_eval.api.instance import Instance
 
-from custom_metrics.harness.backends.replies import silent_cut
 from custom_metrics.harness.cache import Cached
 from custom_metrics.harness.identity import given_arguments, identity_of
 from custom_metrics.harness.internals import private, replaced
-from custom_metrics.harness.requests import NEUTRAL, Generation, Request, Settings, TooLong
+from custom_metrics.harness.requests import NEUTRAL, Generation, Request, Settings
 from custom_metrics.harness.window import ContextWindow
-from custom_metrics.messages import counted, log
+from custom_metrics.messages import UsageError, counted, log
 from custom_metrics.readers.reasoning import split_reasoning
 from custom_metrics.scoring.responses import INTERRUPTED, STOP, Response, response_of
 from custom_metrics.text import encodable
 
-# lm-eval's back ends report through callbacks, so results go to a callback too. To yield them would take a thread.
-Deliver = Callable[[list[tuple[Request, Generation]]], None]
+Deliver = Callable[[list[tuple[Request, Generation]]], None]  # takes results as they finish
 
 
-class Halt(BaseException):
-    """Ends a run with this message. It is no Exception, which lm-eval would answer by sending the request again."""
+class Listener:
+    """Hands on each response as soon as it is finished, where lm-eval's own `generate_until` does the work.
 
-
-def _is_interrupted(result: Generation) -> bool:
-    return isinstance(result, Response) and result.finish_reason == INTERRUPTED
-
-
-class Call:
-    """One call of the model's `generate_until`, from which each result is handed on as soon as it is finished.
-
-    It stands in as the model's cache hook, which hears of each finished text with its prompt and settings.
-    Just before that, a patch has noted the whole result.
+    That tells the model's `cache_hook` of each finished text, with its prompt and seed, so this takes the hook's place.
+    Just before, a back end's patch may have noted the whole response.
     """
 
-    def __init__(
-        self, requests: list[Request], deliver: Deliver, divided: Callable[[Response, Request], Response]
-    ) -> None:
-        self.requests, self._deliver, self._divided = requests, deliver, divided
+    def __init__(self, requests: list[Request], deliver: Deliver, backend: "Backend") -> None:
+        self.requests, self._deliver, self._backend = requests, deliver, backend
         self.settings = requests[0].settings
-        self._noted: deque[tuple[Generation, int | None]] = deque()
-        self.results: dict[Request, Generation] = {}
+        self.noted: deque[Response] = deque()
+        self.reported: dict[Request, Response] = {}
         self._texts: set[str] = set()
-
-    @cached_property
-    def _waiting(self) -> dict[tuple[str, Any], deque[Request]]:
-        """Requests with one prompt and one seed can stand in for each other."""
-        waiting: dict[tuple[str, Any], deque[Request]] = defaultdict(deque)
-        for request in self.requests:
+        # Requests with one prompt and one seed can stand in for each other.
+        self._waiting: dict[tuple[str, Any], deque[Request]] = defaultdict(deque)
+        for request in requests:
             prompt, settings = request.arguments()
-            waiting[str(prompt), settings.get("seed")].append(request)
-        return waiting
-
-    def divided(self, response: Response) -> Response:
-        return self._divided(response, self.requests[0])
-
-    def note(self, result: Generation, tokens_read: int | None = None) -> None:
-        """`tokens_read` is the server's count for the prompt."""
-        self._noted.append((result, tokens_read))
+            self._waiting[str(prompt), settings.get("seed")].append(request)
 
     def add_partial(self, request_type: str, arguments: Any, text: object) -> None:
-        result, tokens_read = self._noted.popleft() if self._noted else (response_of(text), None)
+        response = self.noted.popleft() if self.noted else response_of(text)
         self._texts.add(response_of(text).text)
         if queue := self._waiting[str(arguments[0]), arguments[1].get("seed")]:
             request = queue.popleft()
-            if tokens_read and request.options.check_prompt_tokens:
-                result = silent_cut(request.prompt, tokens_read) or result
-            self.results[request] = result
-            if not _is_interrupted(result):
-                self._deliver([(request, result)])
-        elif isinstance(result, TooLong):  # a subclass has reworded the prompts, so we cannot tell which to skip
-            raise Halt(f"The server finds a prompt too long ({result.cause}).")
+            self.reported[request] = response
+            if response.finish_reason != INTERRUPTED:
+                self._deliver([(request, response)])
 
     def finish(self, texts: list[object]) -> None:
         """Hand on what only the returned texts show: many back ends never report, and a subclass may rework a text."""
-        if interrupted := sum(map(_is_interrupted, self.results.values())):  # only now, so that the others are kept
-            raise Halt(f"The engine interrupted {counted(interrupted, 'request')}, and nothing was scored.")
-        all_reported = all(request in self.results for request in self.requests)
+        interrupted = sum(response.finish_reason == INTERRUPTED for response in self.reported.values())
+        if interrupted:  # only now, so that the others are kept
+            raise UsageError(f"The engine interrupted {counted(interrupted, 'request')}, and nothing was scored.")
+        all_reported = all(request in self.reported for request in self.requests)
         corrections: list[tuple[Request, Generation]] = []
         for request, text in zip(self.requests, texts, strict=True):
-            reported, returned = self.results.get(request), response_of(text)
-            if reported is None:
-                corrections.append((request, returned))
-            elif isinstance(reported, TooLong) or reported.text == returned.text:
+            reported, returned = self.reported.get(request), response_of(text)
+            if reported is not None and reported.text == returned.text:
                 continue
-            elif not all_reported:  # the report may have been for another rollout on this prompt
+            if reported is None or not all_reported:  # a report may have been for another rollout on this prompt
                 corrections.append((request, returned))
             elif returned.text not in self._texts:
-                corrections.append((request, self.divided(reported)._replace(text=returned.text)))
+                corrections.append((request, self._backend.divided(reported, request)._replace(text=returned.text)))
         self._deliver(corrections)
 
 
@@ -105,9 +76,9 @@ class Unsupported(Exception):
 class OurInstance(Instance):  # type: ignore[misc]
     """One of our requests, as lm-eval takes it."""
 
-    def __init__(self, request: Request, *, with_seed: bool = True) -> None:
+    def __init__(self, request: Request) -> None:
         place = request.task, request.doc_id, 1
-        super().__init__("generate_until", request.doc, request.arguments(with_seed=with_seed), request.rollout, place)
+        super().__init__("generate_until", request.doc, request.arguments(), request.rollout, place)
         self.request = request
 
 
@@ -198,16 +169,14 @@ class Backend:
             self._generate_alike(group, deliver)
 
     def _generate_alike(self, requests: list[Request], deliver: Deliver) -> None:
-        call = Call(requests, deliver, self.divided)
-        with self._patches(call), replaced(self.lm, cache_hook=call):
-            call.finish(self.lm.generate_until(self._instances(call)))
-        if self.is_local and not call.results:
+        listener = Listener(requests, deliver, self)
+        with self._patches(listener), replaced(self.lm, cache_hook=listener):
+            listener.finish(self.lm.generate_until([OurInstance(request) for request in requests]))
+        if self.is_local and not listener.reported:
             log.warning("This back end did not show its tokens, so `truncated` and `response_tokens` are unknown.")
 
-    def _instances(self, call: Call) -> list[OurInstance]:
-        return [OurInstance(request) for request in call.requests]
-
-    def _patches(self, call: Call) -> Patches:
+    def _patches(self, listener: Listener) -> Patches:
+        """Changes to the model, with which it notes whole responses for the listener."""
         return nullcontext()
 
     def divided(self, response: Response, request: Request) -> Response:

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from custom_metrics.frames import frames
-from custom_metrics.harness.backends.base import Backend, Call, Deliver, Unsupported
+from custom_metrics.harness.backends.base import Backend, Deliver, Listener, Unsupported
 from custom_metrics.harness.cache import Cached
 from custom_metrics.harness.identity import given_arguments, identity_of, name_from
 from custom_metrics.harness.internals import private, replaced
@@ -263,21 +263,21 @@ class HuggingFace(Backend):
         return has_finished
 
     @contextmanager
-    def _patches(self, call: Call) -> Iterator[None]:
+    def _patches(self, listener: Listener) -> Iterator[None]:
         import torch
         from transformers import GenerationConfig, LogitsProcessorList
 
         from custom_metrics.harness.backends.sampling import Penalties
 
         generate = private(self.lm, "_model_generate")
-        penalties = Penalties(call.settings)
+        penalties = Penalties(listener.settings)
 
         def model_generate(context: Any, **how: Any) -> Any:
             how = {name: value for name, value in _for_transformers(how).items() if name not in PENALTIES}
             if how.get("do_sample"):
                 how.setdefault("top_k", 0)  # transformers' default is 50
             start = 1 if getattr(self.lm, "backend", None) == "seq2seq" else context.shape[1]
-            how["max_length"] = start + call.settings["max_gen_toks"]  # lm-eval adds an encoder's prompt too
+            how["max_length"] = start + listener.settings["max_gen_toks"]  # lm-eval adds an encoder's prompt too
 
             def penalised(tokens: Any, scores: Any) -> Any:
                 return penalties.applied([tokens.shape[1] - start] * len(tokens), tokens, scores)
@@ -286,7 +286,7 @@ class HuggingFace(Backend):
                 how["logits_processor"] = LogitsProcessorList([penalised])
             rows = generate(context=context, **how)
             for row in rows.tolist():
-                call.note(self._response(row[start:], call.settings))
+                listener.noted.append(self._response(row[start:], listener.settings))
             return rows
 
         unset = {name: value for name, value in vars(GenerationConfig()).items() if name not in _KEPT}
@@ -298,7 +298,7 @@ class HuggingFace(Backend):
             torch.random.fork_rng([device] if device.type == "cuda" else []),
         ):
             # lm-eval's one seed would give the same numbers to each process, and to a run that adds rollouts.
-            seeds = [torch.initial_seed(), *(request.seed for request in call.requests)]
+            seeds = [torch.initial_seed(), *(request.seed for request in listener.requests)]
             torch.manual_seed(zlib.crc32(repr(seeds).encode()))
             yield
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from huggingface_hub import try_to_load_from_cache
 
-from custom_metrics.harness.backends.base import Backend, Call, Patches
+from custom_metrics.harness.backends.base import Backend, Listener, Patches
 from custom_metrics.harness.identity import identity_of, name_from
 from custom_metrics.harness.internals import private, replaced
 from custom_metrics.scoring.responses import Response, finish_reason_of
@@ -46,14 +46,16 @@ class Vllm(Backend):
     def seed(self) -> int:
         return int(private(self.lm, "model_args").get("seed", 0))
 
-    def _patches(self, call: Call) -> Patches:
+    def _patches(self, listener: Listener) -> Patches:
         generate = private(self.lm, "_model_generate")
 
         def model_generate(*given: Any, **named: Any) -> Any:
             results = generate(*given, **named)
             for result in results:
                 output = result.outputs[0]
-                call.note(Response(output.text, None, finish_reason_of(output.finish_reason), len(output.token_ids)))
+                listener.noted.append(
+                    Response(output.text, None, finish_reason_of(output.finish_reason), len(output.token_ids))
+                )
             return results
 
         batch_size = private(self.lm, "batch_size")

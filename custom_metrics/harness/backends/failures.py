@@ -1,4 +1,4 @@
-"""What a server's reply means: responses, an error, or a prompt that was cut. Each server has words of its own."""
+"""Tell what went wrong from a server's reply: an error, or a prompt that was cut. Each server has its own words."""
 
 import json
 import math
@@ -105,6 +105,17 @@ class ServerError(Exception):
             return False
         # These two statuses say that the request is at fault, in whatever words.
         return self.status in (400, 422) or bool(_REJECTION.search(self._words))
+
+
+def server_error(error: Exception) -> ServerError | None:
+    """The reply behind an error of ours, of `requests` or of LiteLLM. None if there was no reply."""
+    if isinstance(error, ServerError):
+        return error
+    reply = getattr(error, "response", None)
+    headers = getattr(error, "litellm_response_headers", None) or getattr(reply, "headers", {})
+    if isinstance(status := getattr(error, "status_code", None), int):  # LiteLLM's
+        return ServerError(status, f"{error} {getattr(error, 'body', None) or ''}", headers.get("retry-after"))
+    return None if reply is None else ServerError(reply.status_code, reply.text, headers.get("retry-after"))
 
 
 SMALL_COUNT = 1_000  # tokens. No server cuts a prompt to fewer, but one that leaves out cached tokens may count fewer
