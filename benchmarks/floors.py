@@ -12,7 +12,7 @@ from custom_metrics.data.problems import read_problems
 from custom_metrics.data.sources import Source, rows_of
 from custom_metrics.kinds import KINDS
 from custom_metrics.scoring.responses import Response
-from custom_metrics.scoring.scorer import read
+from custom_metrics.scoring.verdicts import read
 
 
 def maths_sets(shared):

@@ -15,7 +15,7 @@ from custom_metrics.kinds.letters import UNKNOWN_CHOICES
 from custom_metrics.messages import UsageError
 from custom_metrics.readers.boxed import is_only_an_answer
 from custom_metrics.scoring.responses import response_of
-from custom_metrics.scoring.scorer import parts_of, read
+from custom_metrics.scoring.verdicts import parts_of, read
 from custom_metrics.verdict import Outcome
 
 _AS_ASKED = {"math": r"\boxed{%s}", "letters": "%s", "nodes": "Final Answer: %s"}

@@ -20,7 +20,7 @@ from custom_metrics.readers.math import unboxed_answer
 from custom_metrics.readers.reasoning import opener_at_end
 from custom_metrics.scoring.replies import from_message
 from custom_metrics.scoring.responses import Response, response_of
-from custom_metrics.scoring.scorer import parts_of, read
+from custom_metrics.scoring.verdicts import parts_of, read
 from custom_metrics.text import literal_in
 from custom_metrics.verdict import Outcome
 

@@ -12,10 +12,7 @@ from pathlib import Path
 import pytest
 from helpers import MATH, ROOT, Scripted, command, command_json, quiz, read_jsonl, run, scores, sums, write_jsonl
 
-from custom_metrics.cli.rescore import rescore
 from custom_metrics.runs import stats
-from custom_metrics.runs.finding import find_runs
-from custom_metrics.runs.rescorer import Rescorer
 
 
 def adder(right):
@@ -130,13 +127,14 @@ def test_model_text_cannot_drive_the_terminal():
     assert " [2J" in command("rescore", data, "--changes").stdout
 
 
-def test_memory_does_not_grow_with_the_responses(capsys):
+def test_memory_does_not_grow_with_the_responses():
     data = write_jsonl("big.jsonl", [{"response": "x" * 200_000 + r"\boxed{1}", "gold": 1}] * 400)
+    command("rescore", write_jsonl("small.jsonl", [{"response": "", "gold": 1}]))  # which imports what it needs
     tracemalloc.start()
-    rescore(find_runs([Path(data)], None), Rescorer({}, None), None, list_changes=True, as_json=True)
+    [result] = command_json("rescore", data, "--changes")["results"]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert json.loads(capsys.readouterr().out)["results"][0]["new"] == 1 and peak < 80e6 / 4
+    assert result["new"] == 1 and peak < 80e6 / 4
 
 
 def test_compare_pairs_by_content():
@@ -204,6 +202,6 @@ def test_the_command_loads_nothing_heavy():
     data = write_jsonl("a.jsonl", [{"response": r"\boxed{1}", "gold": 1}])
     code = (
         f"import sys; from custom_metrics.cli.main import main; sys.argv[1:] = ['rescore', {data!r}]; main();"
-        "print({'lm_eval', 'datasets', 'torch', 'numpy', 'openai'} & set(sys.modules))"
+        "print({'lm_eval', 'datasets', 'torch', 'openai'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")

@@ -100,7 +100,7 @@ def unpacked(*arguments):
 
 @pytest.mark.parametrize("marked", [value for name, value in list(globals().items()) if name.startswith("by_")])
 def test_the_text_is_left_out_unless_asked_for(marked, monkeypatch):
-    monkeypatch.setattr("custom_metrics.cli.report.texts.UNPACKED", 0)
+    monkeypatch.setattr("custom_metrics.cli.report.chunks.UNPACKED", 0)
     paths = marked()
     assert SECRET not in unpacked(*paths)
     assert SECRET in unpacked(*paths, "--include-private")

@@ -28,7 +28,7 @@ from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import KINDS
 from custom_metrics.readers.refusals import is_refusal
 from custom_metrics.scoring.responses import Response
-from custom_metrics.scoring.scorer import read
+from custom_metrics.scoring.verdicts import read
 from custom_metrics.verdict import Outcome
 
 FAMILIES = [

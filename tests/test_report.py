@@ -8,7 +8,7 @@ import pytest
 from helpers import MATH, Scripted, command, command_json, completion, number_in, run, sums, write_jsonl
 from playwright.sync_api import expect
 
-from custom_metrics.cli.report import texts
+from custom_metrics.cli.report import chunks
 from custom_metrics.runs.grid import fixed
 
 
@@ -136,7 +136,7 @@ def test_a_full_page_keeps_the_differences_and_says_what_it_left_out(open_report
     for name, reply in {"a": r"\boxed{8}", "b": r"\boxed{1}"}.items():
         run(MATH, Scripted(reply), sums(), save=name)
     for limit in ("CHUNK", "MAX_PAGE", "MAX_TYPESET"):
-        monkeypatch.setattr(texts, limit, 0)
+        monkeypatch.setattr(chunks, limit, 0)
     page = open_report("a", "b")
     expect(page.locator("#overview .note")).to_contain_text(["The text of 4 problems is left out", "maths as source"])
     assert "4 plus 4" in json.dumps(page.locator("#chunk0").text_content())

@@ -19,7 +19,7 @@ from custom_metrics.kinds import KINDS
 from custom_metrics.messages import UsageError
 from custom_metrics.scoring.metrics import pass_at
 from custom_metrics.scoring.responses import Response
-from custom_metrics.scoring.scorer import Attempt, score
+from custom_metrics.scoring.verdicts import Attempt, score
 
 WARM = "temperature=1,max_gen_toks=12"
 

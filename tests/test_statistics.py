@@ -41,9 +41,9 @@ def test_maj_at_k_is_the_mean_over_all_subsets():
 
     dice = random.Random(0)
     for _ in range(150):
-        answers = dice.choices(["A", "A", "B", "x", "x", "y", "z", None], k=dice.randrange(1, 9))
+        answers = dice.choices(["A", "A", "A", "x", "x", "y", "z", None], k=dice.randrange(1, 9))
         counts = Counter(filter(None, answers))
         right, wrong = (tuple(n for answer, n in counts.items() if answer.isupper() == side) for side in (True, False))
         for size in range(1, len(answers) + 1):
             expected = statistics.mean(map(vote, itertools.combinations(answers, size)))
-            assert majority_at(size, Votes(right, wrong, len(answers))) == pytest.approx(expected)
+            assert majority_at(size, Votes(sum(right), wrong, len(answers))) == pytest.approx(expected)

@@ -6,15 +6,17 @@ import re
 from argparse import ArgumentParser
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from custom_metrics.data import graphs
 from custom_metrics.kinds import KINDS
 from custom_metrics.options import PROBLEM_TYPES, Options
-from custom_metrics.runs.breakdown import DEFAULT_EDGES
 from custom_metrics.runs.entries import LOGGED
-from custom_metrics.runs.rescorer import RESCORABLE
+from custom_metrics.runs.graders import RESCORABLE
 from custom_metrics.version import __version__
+
+# Characters. GraphWalks' longest prompts have 1.75 million for a million tokens, so this lies between 128k and 256k.
+DEFAULT_EDGES = (300_000,)
 
 EXIT_CODES = """exit codes:
   0  done
@@ -143,14 +145,9 @@ def _add_tasks(command: ArgumentParser) -> None:
     command.add_argument("--path", action="store_true", help="print only the folder to give to --include_path")
 
 
-class _Command(NamedTuple):
-    summary: str
-    flags: list[Callable[[ArgumentParser], None]]
-    examples: list[str]
-
-
-_COMMANDS = {
-    "table": _Command(
+# Each command's summary, what adds its flags, and examples.
+_COMMANDS: dict[str, tuple[str, list[Callable[[ArgumentParser], None]], list[str]]] = {
+    "table": (
         "print each run's score on each task, with a 95 percent interval",
         [_add_saved_runs, _add_selection, _add_metric, _add_table],
         [
@@ -160,27 +157,27 @@ _COMMANDS = {
             "checkpoints/ --tasks wmdp_bio,mmlu --lower-is-better wmdp_bio",
         ],
     ),
-    "rescore": _Command(
+    "rescore": (
         "score saved responses again, without the model",
         [_add_saved_runs, _add_rescore],
         ["results/ --changes", """results/ --metadata '{"require_box": false}'""", "responses.csv -o verdicts.jsonl"],
     ),
-    "compare": _Command(
+    "compare": (
         "test whether each run is better than the first",
         [_add_saved_runs, _add_selection, _add_metric, _add_compare],
         ["base/ tuned/", "checkpoints/ --csv curve.csv"],
     ),
-    "report": _Command(
+    "report": (
         "write an HTML page of the scores, problems and responses",
         [_add_saved_runs, _add_selection, _add_report],
         ["base/ tuned/ -o report.html"],
     ),
-    "generate": _Command(
+    "generate": (
         "write synthetic GraphWalks problems",
         [_add_generate],
         ["-n 200 --chars 10000 100000 --seed 7 -o graphs.parquet"],
     ),
-    "tasks": _Command("list the tasks with their options and defaults", [_add_tasks], ["", "--path"]),
+    "tasks": ("list the tasks with their options and defaults", [_add_tasks], ["", "--path"]),
 }
 
 
@@ -192,7 +189,7 @@ def _epilog(examples: list[str], *, may_judge: bool) -> dict[str, Any]:
 
 
 def parser() -> ArgumentParser:
-    firsts = [f"{name} {command.examples[0]}" for name, command in _COMMANDS.items()]
+    firsts = [f"{name} {examples[0]}" for name, (_, _, examples) in _COMMANDS.items()]
     description = "Tables, comparisons and reports from runs that lm_eval saved with --log_samples."
     main = ArgumentParser("final-answer", description=description, **_epilog(firsts, may_judge=True))
     main.add_argument("--version", action="version", version=__version__)

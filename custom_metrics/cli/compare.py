@@ -1,7 +1,6 @@
 """`final-answer compare`: whether two runs can be told apart."""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,10 +8,12 @@ from typing import Any
 from custom_metrics.cli.output import formatted, note, print_json
 from custom_metrics.data.storage import whole_or_not_at_all
 from custom_metrics.messages import UsageError, counted
-from custom_metrics.runs.breakdown import Breakdown, labelled
-from custom_metrics.runs.collection import Benchmark, Collection
-from custom_metrics.runs.grid import Difference, check_metric, difference
-from custom_metrics.runs.scores import Scores, differences
+from custom_metrics.runs.breakdown import divided
+from custom_metrics.runs.collection import Collection
+from custom_metrics.runs.estimates import Difference, difference
+from custom_metrics.runs.facts import Facts
+from custom_metrics.runs.grid import check_metric
+from custom_metrics.runs.notes import differences
 from custom_metrics.text import one_line
 
 
@@ -29,7 +30,7 @@ def _finding(found: Difference, is_higher_better: bool | None) -> str:
     return f"B is {word} than A: the 95% interval excludes 0."
 
 
-def _scope(a: Scores, b: Scores) -> str:
+def _scope(a: Facts, b: Facts) -> str:
     sides = {"A": len(a.seeds), "B": len(b.seeds)}
     pooled = [f"{name}'s {seeds} training seeds" for name, seeds in sides.items() if seeds > 1]
     fixed = [name for name, seeds in sides.items() if seeds <= 1]
@@ -58,16 +59,17 @@ def _summary(found: Difference, is_higher_better: bool | None) -> dict[str, Any]
     }
 
 
-def _verdict(a: Scores, b: Scores, metric: str, found: Difference, is_higher_better: bool | None) -> dict[str, Any]:
+def _verdict(a: Facts, b: Facts, metric: str, found: Difference, is_higher_better: bool | None) -> dict[str, Any]:
     if a.meaning_of(metric) != b.meaning_of(metric):
         words = "The runs are scored by different metrics, so neither can be called better."
         return {"told_apart": False, "verdict": words}
     return {"told_apart": found.excludes_zero, "verdict": f"{_finding(found, is_higher_better)} {_scope(a, b)}"}
 
 
-def _notes(a: Scores, b: Scores) -> list[str]:
+def _notes(collection: Collection, benchmark: str, run: int) -> list[str]:
+    a, b = collection.benchmarks[benchmark][0], collection.benchmarks[benchmark][run]
     of_a, of_b = a.all_notes(), b.all_notes()
-    notes = list(filter(None, [differences({"A": a, "B": b})]))
+    notes = list(filter(None, [differences(collection, benchmark, {0: "A", run: "B"})]))
     notes += [said for said in of_a if said in of_b]
     for name, own, others in (("A", of_a, of_b), ("B", of_b, of_a)):
         if only_here := [said for said in own if said not in others]:
@@ -78,30 +80,32 @@ def _notes(a: Scores, b: Scores) -> list[str]:
     return notes
 
 
-def _comparisons(benchmark: Benchmark, run: int, metric: str, by: Breakdown) -> Iterator[dict[str, Any]]:
-    if 0 not in benchmark.runs or run not in benchmark.runs:
+def _comparisons(
+    collection: Collection, benchmark: str, run: int, metric: str, by: list[str]
+) -> Iterator[dict[str, Any]]:
+    runs = collection.benchmarks[benchmark]
+    if 0 not in runs or run not in runs:
         return
-    a, b, direction = benchmark.runs[0], benchmark.runs[run], benchmark.higher_is_better(metric)
-    cells = defaultdict(list)
-    for pair in a.paired_with(b):
-        cells[pair[0].cell].append(pair)
+    a, b, direction = runs[0], runs[run], collection.higher_is_better(benchmark, metric)
+    first, other = collection.rows[benchmark, 0], collection.rows[benchmark, run]
     task = " / ".join(dict.fromkeys([a.task, b.task]))
-    for cell, labels in labelled(cells).items():
-        if found := difference(metric, cells[cell]):
-            part = {"notes": _notes(a, b), "metric": metric, "by": dict(zip(by.columns, labels, strict=True))}
+    notes = _notes(collection, benchmark, run)
+    for labels, rows in divided(first[first.problem.isin(other.problem)], by):
+        if found := difference(metric, [(rows, other)]):
+            part = {"notes": list(notes), "metric": metric, "by": dict(zip(by, labels, strict=True))}
             yield {"task": task} | _summary(found, direction) | _verdict(a, b, metric, found, direction) | part
 
 
-def _against(collection: Collection, run: int, metrics: list[str], by: Breakdown) -> list[dict[str, Any]]:
+def _against(collection: Collection, run: int, metrics: list[str], by: list[str]) -> list[dict[str, Any]]:
     first, other = collection.runs[0], collection.runs[run]
     rows: list[dict[str, Any]] = []
     unpaired = []
-    for benchmark in collection.benchmarks:
+    for benchmark, runs in collection.benchmarks.items():
         for metric in metrics:
-            found = list(_comparisons(benchmark, run, metric, by))
+            found = list(_comparisons(collection, benchmark, run, metric, by))
             rows += [{"a": first.label, "b": other.label} | row for row in found]
-            if not found and not benchmark.runs.keys().isdisjoint([0, run]):
-                unpaired.append(f"{metric} on {benchmark.name}")
+            if not found and not runs.keys().isdisjoint([0, run]):
+                unpaired.append(f"{metric} on {benchmark}")
     if not rows:
         raise UsageError(
             f"{first.label} and {other.label} share no task whose {' or '.join(metrics)} is known. Problems pair "
@@ -129,11 +133,11 @@ def _print(row: dict[str, Any], notes: list[str]) -> None:
     print(*(f"  {note(said)}\n" for said in notes), sep="")
 
 
-def compare(collection: Collection, metrics: list[str], by: Breakdown, output: Path | None, *, as_json: bool) -> None:
+def compare(collection: Collection, metrics: list[str], by: list[str], output: Path | None, *, as_json: bool) -> None:
     if len(collection.runs) < 2:
         raise UsageError(f"Found one run, {collection.runs[0].label}. Name at least two.")
     for metric in metrics:
-        check_metric(metric, collection.benchmarks)
+        check_metric(metric, collection)
     rows = [row for run in range(1, len(collection.runs)) for row in _against(collection, run, metrics, by)]
     rows[-1]["notes"] += collection.remarks
     if output:

@@ -3,11 +3,10 @@
 import csv
 import io
 import json
-import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from custom_metrics.runs.rescorer import Stream
 from custom_metrics.text import one_line
 
 
@@ -45,11 +44,8 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
 
 
-def with_progress(name: str, scored: Stream) -> Stream:
-    from tqdm import tqdm
-
-    pause = 0.2 if sys.stderr.isatty() else 5
-    with tqdm(desc=one_line(name, 40), unit=" responses", delay=2, mininterval=pause, leave=False) as progress:
-        for entry, result in scored:
-            progress.update(len(result.verdicts))
-            yield entry, result
+def tell_written(output: Path, facts: dict[str, Any], *, as_json: bool) -> None:
+    if as_json:
+        print_json({"output": str(output)} | facts)
+    else:
+        print(f"Wrote {one_line(output)}")

@@ -6,11 +6,10 @@ from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 from custom_metrics.cli.output import formatted, note, print_json
-from custom_metrics.runs.breakdown import Breakdown
-from custom_metrics.runs.collection import Collection, Note
-from custom_metrics.runs.grid import AVERAGE, Figure, Grid, Part, as_printed, fixed, grid_of
-from custom_metrics.runs.scores import averaged_over, rollouts_in
-from custom_metrics.scoring.metrics import HIGHER_IS_BETTER, is_count
+from custom_metrics.runs.collection import Collection
+from custom_metrics.runs.grid import AVERAGE, Figure, Grid, Part, as_printed, averaged_over, fixed, grid_of
+from custom_metrics.runs.notes import Note, notes_on
+from custom_metrics.scoring.metrics import HIGHER_IS_BETTER, is_count, rollouts_in
 from custom_metrics.text import one_line
 
 Rows = list[list[str]]  # the header first
@@ -212,10 +211,10 @@ def _as_csv(grid: Grid, notes: list[Note]) -> str:
     return formatted(["run", "task", *grid.columns, *numbers, "notes"], rows, "csv")
 
 
-def table(collection: Collection, metrics: list[str], by: Breakdown, style: str, *, with_average: bool) -> None:
-    grid = grid_of(collection, metrics, by.columns, with_average=with_average)
+def table(collection: Collection, metrics: list[str], by: list[str], style: str, *, with_average: bool) -> None:
+    grid = grid_of(collection, metrics, by, with_average=with_average)
     remarks = collection.remarks + collection.why_no_average() if with_average else collection.remarks
-    notes = [*map(Note, remarks), *collection.notes()]
+    notes = [*map(Note, remarks), *notes_on(collection)]
     if style == "json":
         print_json({"cells": list(_cells(grid, notes)), "notes": [said.text for said in notes]})
     elif style == "csv":

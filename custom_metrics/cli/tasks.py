@@ -22,7 +22,7 @@ def _describe(config: dict[str, Any]) -> dict[str, Any]:
         "task": config["task"],
         "tags": tags_of(config),
         "members": [member["task"] for member in members],
-        "metrics": metric_names(kind),
+        "metrics": metric_names(kind, kind.options.rollouts),
         "options": {name: said.get(name, default) for name, default in kind.option_values().items()},
     }
 

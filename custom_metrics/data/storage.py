@@ -1,5 +1,6 @@
 """Files that the pack writes: its cache folder, whole outputs, and lists that are too large for memory."""
 
+import json
 import os
 import pickle
 import tempfile
@@ -34,17 +35,12 @@ def whole_or_not_at_all(path: Path) -> Iterator[Path]:
 class Spool:
     """A list that waits in a temporary file once it is large. Each item comes back as a fresh copy."""
 
-    def __init__(self, items: Iterable[Any] = ()) -> None:
+    def __init__(self, items: Iterable[Any]) -> None:
         self._file = tempfile.SpooledTemporaryFile(MAX_IN_MEMORY)  # noqa: SIM115 (closed with the spool)
         self._offsets = [0]
         weakref.finalize(self, self._file.close)
         for item in items:
-            self.add(item)
-
-    def add(self, item: Any) -> int:
-        """Returns the item's number. Nothing is added after the first has been read."""
-        self._offsets.append(self._offsets[-1] + self._file.write(pickle.dumps(item)))
-        return len(self) - 1
+            self._offsets.append(self._offsets[-1] + self._file.write(pickle.dumps(item)))
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
@@ -53,5 +49,21 @@ class Spool:
         self._file.seek(self._offsets[number])
         return pickle.loads(self._file.read(self._offsets[number + 1] - self._offsets[number]))
 
-    def __iter__(self) -> Iterator[Any]:
-        return map(self.__getitem__, range(len(self)))
+
+class JsonLines:
+    """Like a list of JSON values that is filled and then read, but in a temporary file once it is large."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(MAX_IN_MEMORY)  # noqa: SIM115 (closed with this object)
+        self._offsets = [0]
+        weakref.finalize(self, self._file.close)
+
+    def append(self, value: Any) -> None:
+        self._offsets.append(self._offsets[-1] + self._file.write(json.dumps(value).encode() + b"\n"))
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def __getitem__(self, number: int) -> Any:
+        self._file.seek(self._offsets[number])
+        return json.loads(self._file.readline())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from custom_metrics.messages import some
 from custom_metrics.scoring.responses import REPETITION, Response
-from custom_metrics.scoring.scorer import Attempt, Scored
+from custom_metrics.scoring.verdicts import Attempt, Scored
 from custom_metrics.verdict import Outcome
 
 THRESHOLD = 0.2  # the share of responses without an answer that earns a warning, if none was cut off

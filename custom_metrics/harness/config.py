@@ -127,7 +127,7 @@ def _metric_list(name: str, kind: Kind, given: list[Any]) -> list[dict[str, Any]
             "aggregation": SPECIAL_AGGREGATIONS.get(metric, "mean"),
             "higher_is_better": HIGHER_IS_BETTER.get(metric, True),
         }
-        for metric in metric_names(kind)
+        for metric in metric_names(kind, kind.options.rollouts)
     }
     for entry in given:
         own = entries.get(entry.get("metric"))

@@ -15,7 +15,7 @@ from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.judge import Judge
 from custom_metrics.scoring.metrics import Metrics
 from custom_metrics.scoring.responses import Response
-from custom_metrics.scoring.scorer import Attempt, score
+from custom_metrics.scoring.verdicts import Attempt, score
 
 
 class ScoredRow(NamedTuple):

@@ -6,7 +6,7 @@ texts and saves nothing until the end, so the run stands in for it. Afterwards e
 
 import os
 import secrets
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
@@ -29,9 +29,10 @@ from custom_metrics.harness.logged_rows import ScoredRow, score_rows
 from custom_metrics.harness.plan import Model, Plan, Task, plan, task_settings
 from custom_metrics.harness.requests import Generation, Request, Seeding, TooLong
 from custom_metrics.messages import UsageError, log
-from custom_metrics.scoring.closers import Closers
+from custom_metrics.scoring.closers import NeedsCloser, closers_needed, ending_of
 from custom_metrics.scoring.judge import Judge
 from custom_metrics.scoring.responses import Response
+from custom_metrics.scoring.verdicts import parts_of
 
 _DEFAULT_SEEDS = (0, 1234, 1234)
 
@@ -52,7 +53,7 @@ class LiveRun:
         self._cache: Cache | None = None
         self._results: dict[Request, Generation] = {}
         self._notes: dict[str, dict[str, Any]] = defaultdict(dict)  # of each task's cache entries
-        self._closers = Closers()
+        self._needs_closer: dict[str, NeedsCloser] = {}
         self.scored: dict[str, list[ScoredRow]] = {}  # by task
 
         self._stand_in = ExitStack()
@@ -195,14 +196,20 @@ class LiveRun:
 
     def _score(self) -> None:
         # It takes all responses to tell whether the model starts inside its reasoning.
+        endings: dict[str, Counter[str | None]] = {name: Counter() for name in self._plans}
         for request, result in self._results.items():
             if isinstance(result, Response):
-                self._closers.add(request.task, result, request.options.markers, request.doc[RECORD].get("prefix", ""))
+                parts, prefix = (
+                    parts_of(result, self._tasks[request.task].spec.kind),
+                    request.doc[RECORD].get("prefix", ""),
+                )
+                endings[request.task][ending_of(result, parts, request.options.markers, prefix)] += 1
+        self._needs_closer = closers_needed(endings)
         advice: dict[str, Advice] = defaultdict(Advice)  # by benchmark
         for name, planned in self._plans.items():
             spec = self._tasks[name].spec
             results = [self._results[request] for request in planned.requests]
-            judge, needs_closer = self._judges.get(name), self._closers.conclusion(name)
+            judge, needs_closer = self._judges.get(name), self._needs_closer[name]
             self.scored[name] = score_rows(spec, planned, results, judge, advice[spec.group or name], needs_closer)
         for benchmark, given in advice.items():
             for warning in given.warnings(is_chat=self._is_chat):
@@ -221,7 +228,7 @@ class LiveRun:
         dropped = notes.get("dropped_fields", [])
         seeds = [request.seed for request in requests[: requests[0].options.rollouts] if request.sends_seed]
         account = {"model_identity": self._identity, "seeds": [] if "seed" in dropped else seeds}
-        if needs_closer := self._closers.conclusion(task):
+        if needs_closer := self._needs_closer[task]:
             account["needs_closer"] = needs_closer.name.lower()
         return account | self._backend.account(requests[0], dropped) | notes
 

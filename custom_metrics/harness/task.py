@@ -23,7 +23,7 @@ from custom_metrics.kinds.letters import lettered_choices
 from custom_metrics.messages import log
 from custom_metrics.scoring.metrics import Metrics
 from custom_metrics.scoring.responses import response_of
-from custom_metrics.scoring.scorer import Attempt, score
+from custom_metrics.scoring.verdicts import Attempt, score
 
 _AS_ASKED = object()  # as a doc_to_target: the reply that our sampler has given the example
 

@@ -113,6 +113,11 @@ class Kind(ABC):
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Verdict:
         """`text` holds no reasoning. If it was cut off, only what it clearly stated counts."""
 
-    def ballots(self, answered: Sequence[tuple[Verdict, Problem]]) -> list[Hashable]:
-        """For each answer, beside the problem as it was shown, a key that equal answers share."""
-        return [verdict.answer for verdict, _ in answered]
+    def ballot(self, verdict: Verdict, problem: Problem) -> str:
+        """What an answer votes for under maj@k. `problem` is as its response saw it."""
+        return verdict.answer or ""
+
+    @staticmethod
+    def alike(ballots: Sequence[str], question: str) -> Sequence[Hashable]:
+        """For each of a problem's ballots, a key that equal ones share."""
+        return ballots

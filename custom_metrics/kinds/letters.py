@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from string import ascii_uppercase
 from typing import Any, ClassVar
@@ -158,13 +158,9 @@ class Letters(Kind):
             return Verdict(Outcome.MISSING, "no single option chosen")
         return Verdict(Outcome.CORRECT if letter in problem.gold else Outcome.WRONG, f"chose {letter}", letter)
 
-    def ballots(self, answered: Sequence[tuple[Verdict, Problem]]) -> list[Hashable]:
-        """By the option's text, since its letter changes with the order."""
-        ballots: list[Hashable] = []
-        for verdict, problem in answered:
-            text = problem.choices[ascii_uppercase.index(verdict.answer or "A")]
-            ballots.append(text or verdict.answer)
-        return ballots
+    def ballot(self, verdict: Verdict, problem: Problem) -> str:
+        letter = verdict.answer or "A"
+        return problem.choices[ascii_uppercase.index(letter)] or letter  # its letter changes with the order
 
 
 class Wmdp(Letters):

@@ -56,10 +56,9 @@ class Math(Kind):
             text, problem.gold, problem.question, require_box=require_box, cut_off=cut_off, rounded_golds=rounded_golds
         )
 
-    def ballots(self, answered: Sequence[tuple[Verdict, Problem]]) -> list[Hashable]:
-        """The right answers vote together, whatever their form."""
+    @staticmethod
+    def alike(ballots: Sequence[str], question: str) -> Sequence[Hashable]:
         from custom_metrics.maths.votes import leaders_of  # one rollout needs no parser
 
-        verdicts, problems = zip(*answered, strict=True)
-        leaders = leaders_of((r.answer or "" for r in verdicts if not r.correct), problems[0].question)
-        return [None if verdict.correct else leaders[verdict.answer or ""] for verdict in verdicts]
+        leaders = leaders_of(ballots, question)
+        return [leaders[ballot] for ballot in ballots]

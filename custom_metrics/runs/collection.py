@@ -1,205 +1,186 @@
-"""Several runs, scored and set side by side: what `table`, `compare` and `report` work from."""
+"""Set the runs' tasks side by side as benchmarks, in which a problem has the same number in every run."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from collections.abc import Collection as Names
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas
 
 from custom_metrics.messages import UsageError, some
-from custom_metrics.runs.breakdown import Breakdown
-from custom_metrics.runs.entries import Entry
-from custom_metrics.runs.finding import Run
-from custom_metrics.runs.merging import SavedTask
-from custom_metrics.runs.rescorer import Rescorer
-from custom_metrics.runs.scores import Scores, differences
+from custom_metrics.runs.entries import digest
+from custom_metrics.runs.facts import Facts, joined
+from custom_metrics.runs.finding import Run, unique
+from custom_metrics.runs.reading import Saved
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER
-from custom_metrics.scoring.scorer import Scored
 
 MIN_SHARED = 0.75  # of their problems, which two tasks of different names must share to be one
 
-Keep = Callable[[Run, SavedTask, Entry, Scored], object]  # gives the `extra` of each SeedScore
+Names = Mapping[str, Sequence[str]]  # each name that the user gave, with the tasks that it stands for
 
 
-class Selection(NamedTuple):
-    """Each name that was given comes with the tasks that it stands for."""
+@dataclass
+class Collection:
+    """What `table`, `compare`, `report` and `load_runs` work from.
 
-    tasks: Mapping[str, Sequence[str]] = {}
-    lower_is_better: Mapping[str, Sequence[str]] = {}
+    The table also has the columns `benchmark`, a place in `benchmarks`, and `key`, a hash that names the problem.
+    """
+
+    responses: pandas.DataFrame
+    runs: list[Run]
+    benchmarks: dict[str, dict[int, Facts]]  # by name, and then by the run's place
+    lower_is_better: set[str]
+    remarks: list[str]  # on whole runs and files
+
+    @cached_property
+    def rows(self) -> dict[tuple[str, int], pandas.DataFrame]:
+        """The table, divided by the benchmark's name and the run."""
+        names = list(self.benchmarks)
+        return {(names[number], run): rows for (number, run), rows in self.responses.groupby(["benchmark", "run"])}
+
+    def rows_of(self, benchmark: str) -> pandas.DataFrame:
+        return self.responses[self.responses.benchmark == list(self.benchmarks).index(benchmark)]
+
+    def higher_is_better(self, benchmark: str, metric: str) -> bool | None:
+        """Whether a higher value is better. None for a neutral metric, such as length."""
+        return HIGHER_IS_BETTER.get(metric, benchmark not in self.lower_is_better)
+
+    def is_complete(self, run: int) -> bool:
+        """Whether the run has all benchmarks, each under the same training seeds."""
+        found = [runs[run] for runs in self.benchmarks.values() if run in runs]
+        return len(found) == len(self.benchmarks) and len({facts.seeds for facts in found}) == 1
+
+    def why_no_average(self) -> list[str]:
+        lacking = [run.name for number, run in enumerate(self.runs) if not self.is_complete(number)]
+        return [f"{some(lacking)}: no average, for lack of a task or of one seed's run of it."] if lacking else []
 
 
 @dataclass(eq=False)
-class Benchmark:
-    name: str = ""
-    runs: dict[int, Scores] = field(default_factory=dict)  # by the run's place in the collection
-    is_lower_better: bool = False
+class _Column:
+    """One run's task or group, on its way into a benchmark."""
 
-    @property
-    def tasks(self) -> list[str]:
-        return list(dict.fromkeys(scores.task for scores in self.runs.values()))
-
-    def keys(self) -> list[bytes]:
-        """Of the problems that any run has."""
-        return list(dict.fromkeys(key for scores in self.runs.values() for key in scores.problems))
-
-    def higher_is_better(self, metric: str) -> bool | None:
-        """None is neither."""
-        if metric in HIGHER_IS_BETTER:
-            return HIGHER_IS_BETTER[metric]
-        return not self.is_lower_better
+    facts: Facts
+    rows: pandas.DataFrame
+    keys: set[str]  # of its problems
+    names: list[str]  # by which the user may ask for it
 
 
-class Note(NamedTuple):
-    text: str
-    runs: Sequence[int] = ()  # it qualifies their scores on these benchmarks. Both are empty if it qualifies all
-    benchmarks: Sequence[str] = ()
+def _keys(rows: pandas.DataFrame, facts: Facts, run_name: str) -> list[str]:
+    """For each row, a name for its problem that is the same in every run."""
+    keys = []
+    copies: Counter[bytes] = Counter()
+    for content in rows.content[rows.draw == 0]:
+        # A problem that is not told pairs with none. Nor does a logged score with a graded response.
+        key = digest([bytes.fromhex(content) if content else run_name, facts.kind is None])
+        copies[key] += 1
+        keys.append(digest([key, copies[key]]).hex())
+    return [keys[number - 1] for number in (rows.draw == 0).cumsum()]
 
 
-class Collection(NamedTuple):
-    runs: list[Run]
-    benchmarks: list[Benchmark]
-    remarks: list[str]  # on whole runs and files
-
-    def complete(self, run: int) -> list[Scores] | None:
-        """The run's scores on all benchmarks, if it has them all, each under the same training seeds."""
-        found = [benchmark.runs[run] for benchmark in self.benchmarks if run in benchmark.runs]
-        if len(found) < len(self.benchmarks) or len({scores.seeds for scores in found}) > 1:
-            return None
-        return found
-
-    def why_no_average(self) -> list[str]:
-        lacking = [run.name for number, run in enumerate(self.runs) if not self.complete(number)]
-        return [f"{some(lacking)}: no average, for lack of a task or of one seed's run of it."] if lacking else []
-
-    def _note(self, sentences: list[str], runs: Sequence[int], names: Sequence[str]) -> Note:
-        present = {run for benchmark in self.benchmarks if benchmark.name in names for run in benchmark.runs}
-        whose = [some([self.runs[run].name for run in runs])] if len(runs) < len(present) else []
-        if len(names) < len(self.benchmarks):
-            whose.append(some(list(names)))
-        if not whose:
-            return Note(" ".join(sentences))
-        return Note(f"{' on '.join(whose)}: {' '.join(sentences)}", runs, names)
-
-    def notes(self) -> list[Note]:
-        """Each sentence is said once, and those on the same scores make one note."""
-        places: dict[tuple[str, tuple[int, ...]], list[str]] = defaultdict(list)  # benchmarks, by sentence and runs
-        for benchmark in self.benchmarks:
-            runs_of: dict[str, list[int]] = defaultdict(list)
-            for run, scores in benchmark.runs.items():
-                for caveat in scores.caveats():
-                    runs_of[caveat].append(run)
-            if differing := differences({self.runs[run].name: scores for run, scores in benchmark.runs.items()}):
-                runs_of[differing] = list(benchmark.runs)
-            for sentence, runs in runs_of.items():
-                places[sentence, tuple(runs)].append(benchmark.name)
-        sentences = defaultdict(list)
-        for (sentence, own_runs), names in places.items():
-            sentences[own_runs, tuple(names)].append(sentence)
-        return [self._note(said, own_runs, names) for (own_runs, names), said in sentences.items()]
-
-
-def _one_column_a_task(tasks: list[SavedTask]) -> list[SavedTask]:
-    """We grade the response itself, so lm-eval's filters would all give the same score."""
-    kept: dict[tuple[str, str], SavedTask] = {}
-    for task in tasks:
-        if task.is_graded:
-            task.filter = ""
-        kept.setdefault((task.name, task.filter), task)
-    return list(kept.values())
-
-
-def _scores_of(
-    run: Run, tasks: list[SavedTask], rescorer: Rescorer, by: Breakdown, wanted: Names[str], keep: Keep | None
-) -> dict[str, Scores]:
+def _columns_of(run: int, saved: Saved, tables: dict[int, pandas.DataFrame], wanted: list[str]) -> dict[str, _Column]:
     """A task counts towards its widest group, unless the user has named it or other groups of it."""
-    found: dict[str, Scores] = {}
-    for task in _one_column_a_task(tasks):
-        names, homes = [*task.groups, task.name], []
-        titles = list(enumerate(task.titles()))
-        for at, title in [(at, title) for at, title in titles if title in wanted or names[at] in wanted] or titles[:1]:
-            homes.append(found.setdefault(title, Scores(title, run.name, aliases=names[: at + 1])))
-        for entry, scored in rescorer.scored(run, task):
-            cell, extra = by.cell(entry), keep(run, task, entry, scored) if keep else None
-            for scores in homes:
-                scores.add(entry, scored, cell, extra)
-        for scores in homes:
-            scores.add_task(task)
-    return {title: scores for title, scores in found.items() if scores.problems}
+    members: dict[str, list[int]] = defaultdict(list)  # places in saved.tasks, by title
+    aliases: dict[str, list[str]] = {}
+    graded = {name for facts in saved.tasks if facts.run == run and facts.kind for name in (facts.task, *facts.groups)}
+    seen = set()
+    for number, facts in enumerate(saved.tasks):
+        if facts.run != run:
+            continue
+        if facts.kind or (not facts.counts["responses"] and graded.intersection(facts.groups)):
+            facts = replace(facts, filter="")  # we grade the response itself, so all filters would give the same score
+        if (facts.task, facts.filter) in seen:
+            continue
+        seen.add((facts.task, facts.filter))
+        names, titles = [*facts.groups, facts.task], facts.titles()
+        for at in [at for at, title in enumerate(titles) if title in wanted or names[at] in wanted] or [0]:
+            members[titles[at]].append(number)
+            aliases.setdefault(titles[at], [titles[at], *names[: at + 1]])
+    columns = {}
+    for title, numbers in members.items():
+        if present := [tables[number] for number in numbers if number in tables]:
+            facts, rows = joined([saved.tasks[number] for number in numbers], title), pandas.concat(present)
+            keys = _keys(rows, facts, saved.runs[run].name)
+            columns[title] = _Column(facts, rows.assign(key=keys), set(keys), aliases[title])
+    return columns
 
 
-def _are_one_task(one: Scores, other: Scores) -> bool:
+def _are_one_task(one: _Column, other: _Column) -> bool:
     """By their problems. A file that names no task may hold a part of one."""
-    if not one.is_pairable and not other.is_pairable:
-        return one.task == other.task
-    sizes = len(one.problems), len(other.problems)
-    size = max(sizes) if one.is_named and other.is_named else min(sizes)
-    return len(one.problems.keys() & other.problems.keys()) >= MIN_SHARED * size
+    if not one.facts.is_pairable and not other.facts.is_pairable:
+        return one.facts.task == other.facts.task
+    sizes = len(one.keys), len(other.keys)
+    size = max(sizes) if one.facts.is_named and other.facts.is_named else min(sizes)
+    return len(one.keys & other.keys) >= MIN_SHARED * size
 
 
-def _benchmark_for(scores: Scores, siblings: Names[str], free: list[Benchmark]) -> Benchmark | None:
+def _benchmark_for(column: _Column, siblings: list[str], free: list[list[_Column]]) -> list[_Column] | None:
     """Two tasks are one by name or, failing that, if they hold nearly the same problems."""
+    task = column.facts.task
     for benchmark in free:
-        if scores.is_named and any(other.is_named and other.task == scores.task for other in benchmark.runs.values()):
+        if column.facts.is_named and any(other.facts.is_named and other.facts.task == task for other in benchmark):
             return benchmark
     for benchmark in free:
-        is_a_siblings = any(task in siblings and task != scores.task for task in benchmark.tasks)
-        if not is_a_siblings and any(_are_one_task(scores, other) for other in benchmark.runs.values()):
+        is_a_siblings = any(other.facts.task in siblings and other.facts.task != task for other in benchmark)
+        if not is_a_siblings and any(_are_one_task(column, other) for other in benchmark):
             return benchmark
     return None
 
 
-def _named(benchmarks: list[Benchmark], names: Mapping[str, Sequence[str]]) -> list[Benchmark]:
+def _side_by_side(saved: Saved, wanted: list[str]) -> dict[str, list[_Column]]:
+    """The benchmarks, by name."""
+    tables = dict(iter(saved.responses.groupby("task")))
+    benchmarks: list[list[_Column]] = []
+    for run in range(len(saved.runs)):
+        columns = _columns_of(run, saved, tables, wanted)
+        for column in columns.values():
+            home = _benchmark_for(column, list(columns), [each for each in benchmarks if each[-1].facts.run != run])
+            if home:
+                home.append(column)
+            else:
+                benchmarks.append([column])
+    names = [" / ".join(dict.fromkeys(column.facts.task for column in each)) for each in benchmarks]
+    told_apart = [
+        name if names.count(name) == 1 else f"{name} ({saved.runs[each[0].facts.run].name})"
+        for name, each in zip(names, benchmarks, strict=True)
+    ]
+    return dict(zip(unique(told_apart), benchmarks, strict=True))
+
+
+def _named(benchmarks: dict[str, list[_Column]], names: Names) -> list[str]:
     """In the order of the names. A group's name also finds those of its members that stand alone."""
-    found: list[Benchmark] = []
+    found: list[str] = []
     for name, tasks in names.items():
         own = [
-            benchmark
+            title
             for task in tasks
-            for benchmark in benchmarks
-            if any(task == scores.task or task in scores.aliases for scores in benchmark.runs.values())
+            for title, columns in benchmarks.items()
+            if any(task in column.names for column in columns)
         ]
         if not own:
-            present = list(dict.fromkeys(task for benchmark in benchmarks for task in benchmark.tasks))
+            present = list(dict.fromkeys(column.facts.task for columns in benchmarks.values() for column in columns))
             raise UsageError(f"No run has the task {name!r}. Choose from: {some(present, 30)}.")
         found += own
     return list(dict.fromkeys(found))
 
 
-def collect(
-    runs: list[Run], rescorer: Rescorer, by: Breakdown, selection: Selection, keep: Keep | None = None
-) -> Collection:
-    """A run in which nothing can be scored is left out."""
-    wanted = [task for tasks in selection.tasks.values() for task in tasks]
-    kept: list[Run] = []
-    benchmarks: list[Benchmark] = []
-    remarks: list[str] = []
-    grouped: set[str] = set()
-    for run in runs:
-        tasks, notes = rescorer.tasks_of(run)
-        remarks += [*run.notes, *notes]
-        grouped |= {task.name for task in tasks if task.groups}
-        found = _scores_of(run, tasks, rescorer, by, wanted, keep)
-        number = len(kept)
-        for scores in found.values():
-            benchmark = _benchmark_for(scores, found, [each for each in benchmarks if number not in each.runs])
-            if not benchmark:
-                benchmark = Benchmark()
-                benchmarks.append(benchmark)
-            benchmark.runs[number] = scores
-            benchmark.is_lower_better |= scores.is_lower_better
-        if found:
-            kept.append(run)
-    if not kept:
-        raise UsageError(f"There is nothing to score. {' '.join(remarks)}")
-    rescorer.check_all_used()
-    by.check()
-    names = [" / ".join(benchmark.tasks) for benchmark in benchmarks]
-    for benchmark, name in zip(benchmarks, names, strict=True):
-        benchmark.name = name if names.count(name) == 1 else f"{name} ({kept[min(benchmark.runs)].name})"
-    for benchmark in _named(benchmarks, selection.lower_is_better):
-        benchmark.is_lower_better = True
-    if selection.tasks:
-        benchmarks = _named(benchmarks, selection.tasks)
-    elif apart := [name for name in names if name in grouped]:
+def collect(saved: Saved, selected: Names, lower_is_better: Names) -> Collection:
+    """A run in which nothing could be scored is left out."""
+    benchmarks = _side_by_side(saved, [task for tasks in selected.values() for task in tasks])
+    lower = {name for name, columns in benchmarks.items() if any(each.facts.is_lower_better for each in columns)}
+    lower.update(_named(benchmarks, lower_is_better))
+    remarks = list(saved.remarks)
+    grouped = {facts.task for facts in saved.tasks if facts.groups}
+    if selected:
+        benchmarks = {name: benchmarks[name] for name in _named(benchmarks, selected)}
+    elif apart := [name for name in benchmarks if name in grouped]:
         remarks.append(f"Some runs have {some(apart)} only inside a group. To set them side by side, use --tasks.")
-    return Collection(kept, benchmarks, list(dict.fromkeys(remarks)))
+
+    places = {run: place for place, run in enumerate(saved.responses.run.unique())}
+    tables = []
+    for number, columns in enumerate(benchmarks.values()):
+        rows = pandas.concat([column.rows for column in columns])
+        tables.append(rows.assign(benchmark=number, run=rows.run.map(places), problem=rows.key.factorize()[0]))
+    facts = {name: {places[each.facts.run]: each.facts for each in columns} for name, columns in benchmarks.items()}
+    return Collection(
+        pandas.concat(tables, ignore_index=True), [saved.runs[run] for run in places], facts, lower, remarks
+    )

@@ -13,7 +13,6 @@ from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import Kind
 from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.responses import Response
-from custom_metrics.scoring.scorer import Attempt
 
 ID_COLUMNS = ("example_id", "problem_id", "question_id", "unique_id", "doc_id", "id")  # the most telling first
 COLUMN_OPTIONS = ("question_column", "gold_column", "gold_as")
@@ -48,16 +47,20 @@ class Layout(NamedTuple):
 
 
 class Rollout(NamedTuple):
+    """One saved response."""
+
     response: Response
     problem: Problem  # with the options in the order that this response saw
     row: Row  # the data's own columns
     old: float | None = None  # its saved score
     ruling: str | None = None  # of a judge
     logged: Mapping[str, float] = {}  # the scores that another pack's task gave it, the main one first
-    fingerprint: bytes = b""  # of its text and seed, in a log of lm-eval
+    fingerprint: int = 0  # a hash of its text and seed, in a log of lm-eval
 
 
 class Entry(NamedTuple):
+    """One row of a file: a problem with its responses, and what the row says of its task."""
+
     task: str
     id: str  # as it is shown
     kind: Kind | None  # None if we cannot grade it, and keep its logged score
@@ -93,18 +96,6 @@ class Entry(NamedTuple):
         right_option = options[ascii_uppercase.index(gold[0])] if options else None
         golds = sorted(re.sub(r"\s+|\.0$", "", each) for each in gold)  # pandas writes 3.0 for 3
         return digest([_as_compared(question) or self.own_id, sorted(options), right_option or golds])
-
-    def attempt(self, kind: Kind) -> Attempt:
-        return Attempt(
-            kind,
-            self.problem,
-            responses=[rollout.response for rollout in self.rollouts],
-            prefix=self.prefix,
-            skipped=self.skipped,
-            rulings=[rollout.ruling for rollout in self.rollouts],
-            needs_closer=self.needs_closer,
-            shown=[rollout.problem for rollout in self.rollouts],
-        )
 
     def shown_gold(self, rollout: Rollout) -> str:
         return self.kind.shown_gold(rollout.problem) if self.kind else " or ".join(rollout.problem.gold)

@@ -14,6 +14,8 @@ _STEP = re.compile(r"(?i)(?<![a-z])((?:step|checkpoint|ckpt|iter(?:ation)?|epoch
 
 
 class Run(NamedTuple):
+    """One model under one set-up."""
+
     label: str  # its path
     files: list[SavedFile]
     name: str = ""  # the part of the path that the other runs do not share
@@ -107,11 +109,11 @@ def find_runs(paths: list[Path], output: Path | None = None) -> list[Run]:
             raise UsageError(f"There is no file or folder {file}. Check the path.")
         if output and output.exists() and output.samefile(file):
             raise UsageError(f"The output would replace the input {file}. Choose another name.")
-    setups = [run.files[0].setup for run in runs]
+    setups = [run.files[0] for run in runs]
     names = short_names([run.label for run in runs])
     if len({setup.revision for setup in setups}) > 1:
         names = [f"{name} {setup.revision or ''}".strip() for name, setup in zip(names, setups, strict=True)]
     return [
-        run._replace(name=name, model=setup.model, model_folder=setup.folder)
+        run._replace(name=name, model=setup.model, model_folder=setup.model_folder)
         for run, name, setup in zip(runs, unique(names), setups, strict=True)
     ]

@@ -5,10 +5,13 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+import pandas
+
 from custom_metrics.messages import UsageError, some
 from custom_metrics.runs.collection import Collection
+from custom_metrics.runs.facts import Facts, joined
 from custom_metrics.runs.finding import Run, short_names, unique
-from custom_metrics.runs.scores import Scores, differences
+from custom_metrics.runs.notes import differences
 
 # With the mark before it
 _SEED = re.compile(r"[-_ .,]?seed[-_= ]?\d+(?![a-z\d])", re.I)  # "seed-0", "_Seed=42"
@@ -63,26 +66,27 @@ def _without_seeds(paths: list[str]) -> str:
     return str(Path(*parts)) if parts else "seeds"
 
 
-def _pooled_scores(seeds: dict[str, Scores], lacking: list[str]) -> Scores:
-    """On the problems that every seed has."""
-    first = next(iter(seeds.values()))
-    pooled = replace(first, problems={}, seeds=tuple(seeds), settings=defaultdict(set), counts=Counter(), remarks={})
-    for key, problem in first.problems.items():
-        if all(key in scores.problems for scores in seeds.values()):
-            pooled.problems[key] = problem._replace(seeds=tuple(each.problems[key].seeds[0] for each in seeds.values()))
-    for scores in seeds.values():
-        pooled.absorb(scores)
-    if lacking:
-        pooled.remarks[f"The task is absent from {some(lacking)}, and the other seeds are pooled."] = None
-    if differing := differences(seeds):
-        pooled.remarks[differing.replace("The runs", "The seeds", 1)] = None
-    if any(len(scores.problems) > len(pooled.problems) for scores in seeds.values()):
-        pooled.remarks["The score is on the problems that all seeds have."] = None
-    return pooled
+def _pooled(collection: Collection, benchmark: str, members: list[int]) -> tuple[pandas.DataFrame, Facts]:
+    """The rows and facts of these runs as one, on the problems that all of them have."""
+    of_runs = collection.benchmarks[benchmark]
+    seeds = {run: collection.runs[run].name for run in members if run in of_runs}
+    parts = [of_runs[run] for run in seeds]
+    facts = replace(joined(parts, parts[0].task), seeds=tuple(seeds.values()), headline=parts[0].headline)
+    for name in ("skipped", "unreadable golds"):  # which count problems
+        facts.counts[name] = max(part.counts[name] for part in parts)
+    rows = pandas.concat([collection.rows[benchmark, run].assign(seed=seed) for seed, run in enumerate(seeds)])
+    is_shared = rows.groupby("problem").seed.transform("nunique") == len(seeds)
+    if lacking := [collection.runs[run].name for run in members if run not in seeds]:
+        facts.remarks.append(f"The task is absent from {some(lacking)}, and the other seeds are pooled.")
+    if differing := differences(collection, benchmark, seeds):
+        facts.remarks.append(differing.replace("The runs", "The seeds", 1))
+    if not is_shared.all():
+        facts.remarks.append("The score is on the problems that all seeds have.")
+    return rows[is_shared], facts
 
 
 def pool(collection: Collection) -> Collection:
-    runs, benchmarks, remarks = collection
+    runs = collection.runs
     _check_poolable(runs)
     paths = _chosen_paths(runs)
     groups: dict[str, list[int]] = defaultdict(list)  # of the runs' numbers
@@ -90,8 +94,8 @@ def pool(collection: Collection) -> Collection:
         groups[_masked(path)].append(number)
     labels = [_without_seeds([paths[number] for number in members]) for members in groups.values()]
     names = unique(short_names(labels))
-    pooled_runs, sentences = [], []
-    pooled = [replace(benchmark, runs={}) for benchmark in benchmarks]
+    pooled_runs, tables, sentences = [], [], []
+    benchmarks: dict[str, dict[int, Facts]] = {benchmark: {} for benchmark in collection.benchmarks}
     for place, members in enumerate(groups.values()):
         name = names[place]
         models = dict.fromkeys(runs[number].model or "" for number in members)
@@ -100,12 +104,12 @@ def pool(collection: Collection) -> Collection:
             sentences.append(f"{name} pools {len(members)} seeds: {some([runs[number].name for number in members])}.")
         elif _masked(name) != name:
             sentences.append(f"{name} is taken as fixed: no other run's name differs from its own in a seed alone.")
-        for benchmark, result in zip(benchmarks, pooled, strict=True):
-            seeds = {runs[number].name: benchmark.runs[number] for number in members if number in benchmark.runs}
-            if not seeds:
+        for benchmark, of_runs in collection.benchmarks.items():
+            if of_runs.keys().isdisjoint(members):
                 continue
-            lacking = [runs[number].name for number in members if number not in benchmark.runs]
-            result.runs[place] = _pooled_scores(seeds, lacking)
-            if not result.runs[place].problems:
-                raise UsageError(f"The seeds of {name} share no problem of {benchmark.name}, so they cannot be pooled.")
-    return Collection(pooled_runs, pooled, [*remarks, " ".join(sentences)] if sentences else remarks)
+            rows, benchmarks[benchmark][place] = _pooled(collection, benchmark, members)
+            if rows.empty:
+                raise UsageError(f"The seeds of {name} share no problem of {benchmark}, so they cannot be pooled.")
+            tables.append(rows.assign(run=place))
+    remarks = [*collection.remarks, " ".join(sentences)] if sentences else collection.remarks
+    return Collection(pandas.concat(tables), pooled_runs, benchmarks, collection.lower_is_better, remarks)

@@ -4,10 +4,10 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from custom_metrics.data.docs import RECORD
 from custom_metrics.data.files import read_rows
@@ -21,19 +21,40 @@ _OF_THE_CALL = ("chat_template_sha", "system_instruction_sha", "fewshot_as_multi
 _OF_THE_TASK = ("dataset_path", "dataset_name", "test_split", "description", "doc_to_text", "gen_prefix", "num_fewshot")
 
 
-class Setup(NamedTuple):
-    """Of one task in one call of lm-eval. None is unknown."""
+@dataclass(eq=False)
+class SavedFile:
+    """A file of responses, with what lm-eval's results file says of it. None is unknown."""
 
+    path: Path
+    task: str | None = None  # None, and no time, unless lm-eval has named the file
+    time: str = ""
+    is_absent: bool = False  # the results file counts its rows, but it is gone
     model: str | None = None
     revision: str | None = None
-    folder: str | None = None  # the one that lm-eval names after the model
+    model_folder: str | None = None  # the one that lm-eval names after the model
     settings: bytes | None = None  # a digest of all that shapes a response, but for the seed
     gen_kwargs: bytes | None = None  # a digest of that flag
-    seed: bytes | None = None
+    seed: str | None = None  # a digest of all seeds
     is_sampled: bool = False
-    rows: int | None = None  # that its log should have
+    rows: int | None = None  # that it should have
     groups: tuple[str, ...] = ()
-    config: Mapping[str, Any] = {}
+    config: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def _options(self) -> object:
+        """Ours, which only the log has in full."""
+        for _, row in read_rows(self.path, may_be_cut=True):
+            try:
+                options = _without(row["doc"][RECORD]["options"], INCIDENTAL_OPTIONS)
+                return [(name, value) for name, value in options if value is not None]  # an older log lacks new ones
+            except (LookupError, TypeError):
+                break
+        return None
+
+    def ran_like(self, other: "SavedFile") -> bool:
+        if not self.settings or self.settings != other.settings:
+            return False
+        return None in (self._options, other._options) or self._options == other._options
 
 
 def _without(values: Mapping[str, Any], names: frozenset[str] | set[str]) -> list[tuple[str, Any]]:
@@ -71,7 +92,8 @@ def _groups(results: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
     return groups
 
 
-def _setups_in(results: Mapping[str, Any]) -> dict[str, Setup]:
+def _setups_in(results: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """For each task, the fields of `SavedFile` that a results file gives."""
     call, groups = results["config"], _groups(results)
     given = call.get("model_args") or {}
     arguments = dict(re.findall(r"(\w+)=([^,]*)", given)) if isinstance(given, str) else given
@@ -86,51 +108,26 @@ def _setups_in(results: Mapping[str, Any]) -> dict[str, Setup]:
         of_the_task = [weights, _without(sampling, {"seed"}), [config.get(name) for name in _OF_THE_TASK]]
         if config.get("num_fewshot"):  # another version of the task may show other examples
             of_the_task.append(config.get("metadata", {}).get("version"))
-        setups[task] = Setup(
-            model=str(results.get("model_name") or call["model"]),
-            revision=str(arguments["revision"]) if arguments.get("revision") else None,
-            folder=results.get("model_name_sanitized"),
-            settings=digest([of_the_call, of_the_task]),
-            gen_kwargs=digest(call.get("gen_kwargs")),
-            seed=digest([*map(call.get, _SEEDS), arguments.get("seed"), sampling.get("seed")]),
-            is_sampled=bool(sampling.get("temperature") or sampling.get("do_sample")),
-            rows=int(results["n-samples"][task]["effective"]),
-            groups=groups[task],
-            config=config,
-        )
+        setups[task] = {
+            "model": str(results.get("model_name") or call["model"]),
+            "revision": str(arguments["revision"]) if arguments.get("revision") else None,
+            "model_folder": results.get("model_name_sanitized"),
+            "settings": digest([of_the_call, of_the_task]),
+            "gen_kwargs": digest(call.get("gen_kwargs")),
+            "seed": digest([*map(call.get, _SEEDS), arguments.get("seed"), sampling.get("seed")]).hex(),
+            "is_sampled": bool(sampling.get("temperature") or sampling.get("do_sample")),
+            "rows": int(results["n-samples"][task]["effective"]),
+            "groups": groups[task],
+            "config": config,
+        }
     return setups
 
 
-def _setups_at(folder: Path, time: str) -> dict[str, Setup]:
+def _setups_at(folder: Path, time: str) -> dict[str, dict[str, Any]]:
     try:
         return _setups_in(json.loads(next(folder.glob(f"*_{time}.json")).read_bytes()))
     except (StopIteration, OSError, ValueError, LookupError, TypeError, AttributeError):  # a log is of use without it
         return {}
-
-
-@dataclass(eq=False)
-class SavedFile:
-    path: Path
-    task: str | None = None  # None, and no time, unless lm-eval has named the file
-    time: str = ""
-    setup: Setup = Setup()
-    is_absent: bool = False  # the results file counts its rows, but it is gone
-
-    @cached_property
-    def _options(self) -> object:
-        """Ours, which only the log has in full."""
-        for _, row in read_rows(self.path, may_be_cut=True):
-            try:
-                options = _without(row["doc"][RECORD]["options"], INCIDENTAL_OPTIONS)
-                return [(name, value) for name, value in options if value is not None]  # an older log lacks new ones
-            except (LookupError, TypeError):
-                break
-        return None
-
-    def ran_like(self, other: "SavedFile") -> bool:
-        if not self.setup.settings or self.setup.settings != other.setup.settings:
-            return False
-        return None in (self._options, other._options) or self._options == other._options
 
 
 def file_alone(path: Path) -> SavedFile:
@@ -138,8 +135,9 @@ def file_alone(path: Path) -> SavedFile:
     named = LOG_NAME.fullmatch(path.name)
     if not named:
         return SavedFile(path)
-    setup = _setups_at(path.parent, named["time"]).get(named["task"], Setup())
-    return SavedFile(path, named["task"], named["time"], setup._replace(groups=()))
+    setup = _setups_at(path.parent, named["time"]).get(named["task"], {})
+    setup.pop("groups", None)
+    return SavedFile(path, named["task"], named["time"], **setup)
 
 
 Logs = list[SavedFile]
@@ -155,28 +153,28 @@ def _calls(paths: list[Path]) -> list[Logs]:
     for time, present in by_time.items():
         folder = paths[0].parent
         setups = _setups_at(folder, time)
-        logs = [SavedFile(path, task, time, setups.get(task, Setup())) for task, path in present.items()]
+        logs = [SavedFile(path, task, time, **setups.get(task, {})) for task, path in present.items()]
         absent = [task for task in setups if task not in present]
-        calls.append(logs + [SavedFile(folder, task, time, setups[task], is_absent=True) for task in absent])
+        calls.append(logs + [SavedFile(folder, task, time, is_absent=True, **setups[task]) for task in absent])
     return calls
 
 
 def _fit(some: Logs, others: Logs) -> bool:
     """They are of one model, and a task that both have ran under the same settings."""
-    models = {(log.setup.model, log.setup.revision) for log in some + others if log.setup.model}
+    models = {(log.model, log.revision) for log in some + others if log.model}
     by_task = {log.task: log for log in some if not log.is_absent}
     shared = [log for log in others if log.task in by_task and not log.is_absent]
     return len(models) <= 1 and all(log.ran_like(by_task[log.task]) for log in shared)
 
 
 def _fit_with_the_same_flags(some: Logs, others: Logs) -> bool:
-    return some[0].setup.gen_kwargs == others[0].setup.gen_kwargs and _fit(some, others)
+    return some[0].gen_kwargs == others[0].gen_kwargs and _fit(some, others)
 
 
 def _joined(parts: list[Logs], belong_together: Callable[[Logs, Logs], bool]) -> list[Logs]:
     """The largest go first, so that a task joins the full run, and not a trial under other settings."""
     joined: list[Logs] = []
-    for part in sorted(parts, key=lambda logs: sum(log.setup.rows or 0 for log in logs), reverse=True):
+    for part in sorted(parts, key=lambda logs: sum(log.rows or 0 for log in logs), reverse=True):
         home = next((logs for logs in joined if belong_together(logs, part)), None)
         if home:
             home += part

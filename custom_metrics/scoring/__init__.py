@@ -1,1 +1,1 @@
-"""Answers in, metrics out. A live run and `final-answer rescore` both come through here."""
+"""From responses to verdicts and metrics, for live and saved runs alike."""

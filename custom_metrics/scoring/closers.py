@@ -3,11 +3,11 @@
 Such a model writes </think> without <think>, and a response that lacks it is unfinished reasoning.
 """
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping
 from enum import IntEnum
 
-from custom_metrics.readers.reasoning import Markers, split_reasoning
+from custom_metrics.readers.reasoning import Markers, Parts, split_reasoning
 from custom_metrics.scoring.responses import REFUSAL, Response
 
 STRAY = 0.1  # a smaller share of closers is a model's slip
@@ -20,9 +20,9 @@ class NeedsCloser(IntEnum):
     UNFINISHED = 1  # those that the model is not known to have ended by itself
     ALL = 2
 
-    def applies_to(self, response: Response) -> bool:
+    def applies_to(self, cut_off: bool | None) -> bool:
         if self is NeedsCloser.UNFINISHED:
-            return response.cut_off is not False
+            return cut_off is not False
         return self is NeedsCloser.ALL
 
     @property
@@ -31,54 +31,38 @@ class NeedsCloser(IntEnum):
         return f"starts inside its reasoning, so {which} has no answer without </think> or the like"
 
 
-@dataclass
-class _Counts:
-    """Of responses that open no reasoning."""
-
-    closed: int = 0
-    separate: int = 0  # a server's parser has taken their reasoning out
-    # Without any sign of reasoning:
-    finished: int = 0
-    cut_off: int = 0
-    unknown: int = 0
-
-    def show_reasoning(self) -> bool:
-        """Those that were cut off show nothing. It takes two closers to cost a response that may be whole."""
-        evidence = self.closed if self.unknown else self.closed + self.separate
-        least = 2 if self.unknown else 1
-        return evidence >= max(least, STRAY * (evidence + self.finished + self.unknown))
+def ending_of(response: Response, parts: Parts, markers: Markers, prefix: str) -> str | None:
+    """How a response that opens no reasoning ends. None for any other, which shows nothing."""
+    if prefix or not response.text or response.finish_reason == REFUSAL:
+        return None
+    if response.reasoning:
+        parts = split_reasoning(response.reasoning + response.text, markers)
+    if parts.opens:
+        return None
+    if parts.closes:
+        return "closed"
+    if response.reasoning:  # a server's parser has taken it out
+        return "separate"
+    return {None: "unknown", True: "cut off", False: "finished"}[response.cut_off]
 
 
-class Closers:
-    """How the responses of one run end."""
+def _show_reasoning(endings: Counter[str | None]) -> bool:
+    # Those that were cut off show nothing. It takes two closers to cost a response that may be whole.
+    evidence = endings["closed"] if endings["unknown"] else endings["closed"] + endings["separate"]
+    least = 2 if endings["unknown"] else 1
+    return evidence >= max(least, STRAY * (evidence + endings["finished"] + endings["unknown"]))
 
-    def __init__(self) -> None:
-        self._of_run = _Counts()
-        self._of_task: dict[str, _Counts] = defaultdict(_Counts)
 
-    def add(self, task: str, response: Response, markers: Markers, prefix: str) -> None:
-        if prefix or not response.text or response.finish_reason == REFUSAL:
-            return
-        parts = split_reasoning((response.reasoning or "") + response.text, markers)
-        if parts.opens:
-            return
-        for counts in (self._of_run, self._of_task[task]):
-            if parts.closes:
-                counts.closed += 1
-            elif response.reasoning:
-                counts.separate += 1
-            elif response.cut_off is None:
-                counts.unknown += 1
-            elif response.cut_off:
-                counts.cut_off += 1
-            else:
-                counts.finished += 1
-
-    def conclusion(self, task: str) -> NeedsCloser:
-        own = self._of_task[task]
-        if own.closed > max(1, own.finished + own.unknown):
-            return NeedsCloser.ALL
-        # On a hard task every response may be cut off, so the run's other tasks count too.
-        if (own.cut_off or own.unknown) and (own.show_reasoning() or self._of_run.show_reasoning()):
-            return NeedsCloser.UNFINISHED
-        return NeedsCloser.NONE
+def closers_needed(endings: Mapping[str, Counter[str | None]]) -> dict[str, NeedsCloser]:
+    """For each task of one run, from how often its responses have each ending."""
+    # On a hard task every response may be cut off, so the run's other tasks count too.
+    run_shows_reasoning = _show_reasoning(sum(endings.values(), Counter()))
+    needed = {}
+    for task, own in endings.items():
+        if own["closed"] > max(1, own["finished"] + own["unknown"]):
+            needed[task] = NeedsCloser.ALL
+        elif (own["cut off"] or own["unknown"]) and (run_shows_reasoning or _show_reasoning(own)):
+            needed[task] = NeedsCloser.UNFINISHED
+        else:
+            needed[task] = NeedsCloser.NONE
+    return needed

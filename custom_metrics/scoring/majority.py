@@ -2,35 +2,32 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import Kind
 from custom_metrics.messages import report_fault
-from custom_metrics.verdict import Verdict
 
 
 class Votes(NamedTuple):
-    """How many rollouts gave each right and each wrong answer. A rollout without an answer has no vote."""
+    """How many rollouts gave the right answer, and each wrong one. A rollout without an answer has no vote."""
 
-    right: tuple[int, ...]
+    right: int
     wrong: tuple[int, ...]
     rollouts: int
 
 
-def count_votes(kind: Kind, verdicts: Sequence[Verdict], problems: Sequence[Problem]) -> Votes:
-    answered = [(verdict, problem) for verdict, problem in zip(verdicts, problems, strict=True) if verdict.answered]
+def count_votes(kind: type[Kind], ballots: Sequence[str | None], correct: Sequence[bool], question: str) -> Votes:
+    """A rollout without an answer has the ballot None. The right answers vote together, whatever their form."""
+    wrong = [ballot for ballot, is_right in zip(ballots, correct, strict=True) if ballot is not None and not is_right]
+    keys: Sequence[Hashable] = wrong
     try:
-        ballots = kind.ballots(answered) if len(answered) > 1 else Kind.ballots(kind, answered)
+        if len(set(wrong)) > 1:
+            keys = kind.alike(wrong, question)
     except Exception:  # as in `read`, a fault of ours must not lose the run
         report_fault("the answers vote by their spelling")
-        ballots = Kind.ballots(kind, answered)
-    counts = Counter(zip(ballots, (verdict.correct for verdict, _ in answered), strict=True))
-    right = sorted(count for (_, is_right), count in counts.items() if is_right)
-    wrong = sorted(count for (_, is_right), count in counts.items() if not is_right)
-    return Votes(tuple(right), tuple(wrong), len(verdicts))
+    return Votes(sum(correct), tuple(sorted(Counter(keys).values())), len(ballots))
 
 
 def _chance_to_win(own_votes: int, rivals: Sequence[int], silent: int, other_picks: int) -> float:
@@ -61,17 +58,14 @@ def majority_at(size: int, votes: Votes) -> float:
 
     Of the answers 1, 1, 1, 2, 2, seven of the ten sets of three elect the 1. If it is right, maj@3 is 0.7.
     """
-    if size == votes.rollouts:
-        most = max(votes.right + votes.wrong, default=0)
-        winners = (votes.right + votes.wrong).count(most)
-        return votes.right.count(most) / winners if winners else 0.0
-    silent = votes.rollouts - sum(votes.right) - sum(votes.wrong)
+    right, wrong, rollouts = votes
+    if size == rollouts:
+        is_among_winners = right > 0 and right >= max(wrong, default=0)
+        return 1 / (1 + wrong.count(right)) if is_among_winners else 0.0
+    others = rollouts - right
     chance = 0.0
-    for at, own in enumerate(votes.right):
-        rivals = votes.right[:at] + votes.right[at + 1 :] + votes.wrong
-        others = votes.rollouts - own
-        for own_votes in range(max(1, size - others), min(own, size) + 1):
-            other_picks = size - own_votes
-            share = math.comb(own, own_votes) * math.comb(others, other_picks) / math.comb(votes.rollouts, size)
-            chance += share * _chance_to_win(own_votes, rivals, silent, other_picks)
+    for own_votes in range(max(1, size - others), min(right, size) + 1):
+        other_picks = size - own_votes
+        share = math.comb(right, own_votes) * math.comb(others, other_picks) / math.comb(rollouts, size)
+        chance += share * _chance_to_win(own_votes, wrong, others - sum(wrong), other_picks)
     return min(chance, 1.0)

@@ -1,19 +1,20 @@
 """From the verdicts of one problem to its metrics, and from those to a task's."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import Kind
-from custom_metrics.scoring.majority import Votes, majority_at
+from custom_metrics.scoring.majority import count_votes, majority_at
 from custom_metrics.scoring.responses import Response
 from custom_metrics.verdict import Outcome, Verdict
 
 Metrics = dict[str, Any]
 
-# None is neither. Any other metric is a score, where higher is better unless the task is to be unlearned.
+# None is for a neutral metric, such as length. Any other is a score: higher is better, unless it is to be unlearned.
 HIGHER_IS_BETTER: dict[str, bool | None] = {
     "answered": True,
     "truncated": False,
@@ -27,7 +28,7 @@ HIGHER_IS_BETTER: dict[str, bool | None] = {
 
 
 def is_count(metric: str) -> bool:
-    """Every other metric is a share, from 0 to 1."""
+    """Whether the metric counts something. Every other is a share, from 0 to 1."""
     return metric in ("response_chars", "response_tokens", "skipped")
 
 
@@ -45,72 +46,79 @@ def pass_all(size: int, chances: Sequence[float]) -> float:
     return sums[size] / math.comb(len(chances), size)
 
 
-def _pass_in_every_order(size: int, verdicts: Sequence[Verdict], shown: Sequence[Problem]) -> float | None:
-    """Rollouts that saw the options in one order are one trial. None if the orders are too few to tell."""
-    by_order = defaultdict(list)
-    for verdict, problem in zip(verdicts, shown, strict=True):
-        by_order[problem.gold[0]].append(verdict.correct)
-    if size > len(by_order) and len(by_order) < len(shown[0].choices):
+def pass_in_every_order(size: int, correct: Sequence[bool], golds: Sequence[str], orders: int) -> float | None:
+    """pass^k under rotate_choices. None if too few of the `orders` were tried to tell."""
+    by_order = defaultdict(list)  # rollouts that saw the options in one order are one trial
+    for is_right, gold in zip(correct, golds, strict=True):
+        by_order[gold].append(is_right)
+    if size > len(by_order) and len(by_order) < orders:
         return None
     return pass_all(min(size, len(by_order)), [sum(own) / len(own) for own in by_order.values()])
 
 
+def rollouts_in(metric: str) -> int | None:
+    """The k of pass@k, pass^k or maj@k."""
+    found = re.fullmatch(r"(?:pass[@^]|maj@)([1-9]\d*)", metric)
+    return int(found[1]) if found else None
+
+
 def _if_known(values: Sequence[Any]) -> float | None:
-    """A mean over only the known values would pass for one over all."""
+    """The mean, if all values are known. One over only some would pass for one over all."""
     return None if None in values else float(sum(values) / len(values))
 
 
-def problem_metrics(
-    kind: Kind,
-    responses: Sequence[Response],
-    shown: Sequence[Problem],
-    verdicts: Sequence[Verdict],
-    votes: Votes,
-    skipped: int,
-) -> Metrics:
-    rollouts = len(verdicts)
-    outcomes = [verdict.outcome for verdict in verdicts]
-    right = outcomes.count(Outcome.CORRECT)
-    answered = sum(verdict.answered for verdict in verdicts)
-    metrics: Metrics = dict.fromkeys(("reward", *kind.reward_names), sum([r.reward for r in verdicts]) / rollouts)
-    names = list(kind.metrics)
+def response_scores(kind: Kind, response: Response, verdict: Verdict) -> Metrics:
+    """What one response adds to each metric that is a mean. None is unknown."""
+    scores: Metrics = dict.fromkeys(("reward", *kind.reward_names), verdict.reward)
+    for name in kind.metrics:
+        scores[name] = verdict.correct if name == "accuracy_answered" else verdict.scores.get(name, 0.0)
     if kind.options.judge_model:
-        names += ["judged", "judge_failed"]
-    for name in names:
-        if name == "accuracy_answered":
-            metrics[name] = [right, answered]
-        else:
-            metrics[name] = sum(verdict.scores.get(name, 0.0) for verdict in verdicts) / rollouts
-    metrics["answered"] = answered / rollouts
-    metrics["refused"] = outcomes.count(Outcome.REFUSED) / rollouts
-    metrics["truncated"] = _if_known([response.cut_off for response in responses])
-    metrics["response_chars"] = sum([response.chars for response in responses]) / rollouts
-    metrics["response_tokens"] = _if_known([response.tokens for response in responses])
+        scores["judged"] = verdict.scores.get("judged", 0.0)
+        scores["judge_failed"] = verdict.scores.get("judge_failed", 0.0)
+    scores["answered"] = verdict.answered
+    scores["refused"] = verdict.outcome is Outcome.REFUSED
+    scores["truncated"] = response.cut_off
+    scores["response_chars"] = response.chars
+    scores["response_tokens"] = response.tokens
+    return scores
+
+
+def metric_names(kind: Kind, rollouts: int) -> list[str]:
+    names = list(response_scores(kind, Response(""), Verdict(Outcome.EMPTY, "")))
     if rollouts > 1:
-        for size in sorted({rollouts, *(2**n for n in range(rollouts.bit_length()))}):
-            if kind.options.rotate_choices:  # where always answering A is right in one of the orders
-                metrics[f"pass^{size}"] = _pass_in_every_order(size, verdicts, shown)
-            else:
-                metrics[f"pass@{size}"] = pass_at(size, rollouts, right)
-        metrics[f"maj@{rollouts}"] = majority_at(rollouts, votes)
+        sign = "^" if kind.options.rotate_choices else "@"  # where always answering A is right in one of the orders
+        sizes = sorted({rollouts, *(2**n for n in range(rollouts.bit_length()))})
+        names += [*(f"pass{sign}{size}" for size in sizes), f"maj@{rollouts}"]
     if kind.options.too_long == "skip":
-        metrics["skipped"] = skipped
+        names.append("skipped")
+    return names
+
+
+def problem_metrics(
+    kind: Kind, responses: Sequence[Response], shown: Sequence[Problem], verdicts: Sequence[Verdict], skipped: int
+) -> Metrics:
+    """`shown` has the problem as each response saw it."""
+    scores = [response_scores(kind, *pair) for pair in zip(responses, verdicts, strict=True)]
+    correct = [verdict.correct for verdict in verdicts]
+    metrics: Metrics = {}
+    for name in metric_names(kind, len(verdicts)):
+        size = rollouts_in(name)
+        if name == "accuracy_answered":
+            metrics[name] = [sum(correct), sum(verdict.answered for verdict in verdicts)]
+        elif name == "skipped":
+            metrics[name] = skipped
+        elif not size:
+            metrics[name] = _if_known([each[name] for each in scores])
+        elif name.startswith("pass@"):
+            metrics[name] = pass_at(size, len(correct), sum(correct))
+        elif name.startswith("pass^"):
+            metrics[name] = pass_in_every_order(size, correct, [each.gold[0] for each in shown], len(shown[0].choices))
+        else:
+            ballots = [
+                kind.ballot(v, problem) if v.answered else None for v, problem in zip(verdicts, shown, strict=True)
+            ]
+            metrics[name] = majority_at(size, count_votes(type(kind), ballots, correct, shown[0].question))
     return metrics
-
-
-def metric_names(kind: Kind) -> list[str]:
-    rollouts = kind.options.rollouts
-    nothing = Verdict(Outcome.EMPTY, "")
-    return list(
-        problem_metrics(
-            kind,
-            [Response("")] * rollouts,
-            [Problem("", ["A"], [])] * rollouts,
-            [nothing] * rollouts,
-            Votes((), (), rollouts),
-            0,
-        )
-    )
 
 
 def share_of_answered(pairs: Sequence[Sequence[float]]) -> float:

@@ -3,13 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from custom_metrics.data.columns import Row
-from custom_metrics.data.docs import RECORD, problem_of
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError
-from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.responses import Response, restored
-from custom_metrics.scoring.scorer import Attempt, Scored
+from custom_metrics.scoring.verdicts import Scored
 from custom_metrics.version import __version__
 
 FORMAT = 2  # format 1 lacks `prefix`, `question`, and each verdict's outcome and details
@@ -43,14 +40,10 @@ def kind_in(record: Mapping[str, Any]) -> Kind:
     return KINDS[record["kind"]].of(record["options"])
 
 
-def attempt_in(doc: Row, kind: Kind, texts: Sequence[object]) -> Attempt:
-    record = doc[RECORD]
+def responses_in(record: Mapping[str, Any], texts: Sequence[object]) -> list[Response]:
     responses = [restored(text, saved) for text, saved in zip(texts, record["readings"], strict=True)]
     if not responses or not all(
         isinstance(each.reasoning, str | None) and isinstance(each.tokens, int | None) for each in responses
     ):
         raise ValueError("a verdict is missing or damaged")
-    rulings = [saved.get("judge") for saved in record["readings"]]
-    prefix = str(record.get("prefix", ""))
-    needs_closer = NeedsCloser[record.get("needs_closer", "none").upper()]
-    return Attempt(kind, problem_of(doc), responses, prefix, record["skipped"], rulings, needs_closer)
+    return responses

@@ -1,4 +1,4 @@
-"""The one scoring path: responses in, verdicts and metrics out."""
+"""From a response to its verdict: set the reasoning aside, read the rest, and ask the judge if that finds nothing."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +11,6 @@ from custom_metrics.readers.reasoning import Parts, split_reasoning
 from custom_metrics.readers.refusals import is_refusal
 from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.judge import FAILED, NONE, Judge
-from custom_metrics.scoring.majority import Votes, count_votes
 from custom_metrics.scoring.metrics import Metrics, problem_metrics
 from custom_metrics.scoring.responses import REFUSAL, Response
 from custom_metrics.text import shorten
@@ -19,6 +18,9 @@ from custom_metrics.verdict import FAULT, Outcome, Verdict
 
 OPENING = 200  # characters
 MAX_SHOWN = 4_000  # characters of an answer that are kept
+
+CUT_WHILE_THINKING = Verdict(Outcome.CUT_OFF, "cut off while still thinking")
+NEVER_CLOSED = Verdict(Outcome.THINKING, "no </think> or the like")
 
 
 class Attempt(NamedTuple):
@@ -29,19 +31,17 @@ class Attempt(NamedTuple):
     responses: Sequence[Response]
     prefix: str = ""  # the start of the response that stood in the prompt, such as <think>
     skipped: int = 0  # prompts that the task left out
-    rulings: Sequence[str | None] = ()  # what a judge said of each response earlier
     needs_closer: NeedsCloser = NeedsCloser.NONE  # as the whole run shows
-    shown: Sequence[Problem] = ()  # the problem as each response saw it, if a saved run says so
 
-    def as_shown(self) -> Sequence[Problem]:
-        return self.shown or [self.kind.for_rollout(self.problem, rollout) for rollout in range(len(self.responses))]
+    def as_shown(self) -> list[Problem]:
+        """The problem as each response saw it."""
+        return [self.kind.for_rollout(self.problem, rollout) for rollout in range(len(self.responses))]
 
 
 class Scored(NamedTuple):
     metrics: Metrics
     verdicts: list[Verdict]
     rulings: list[str | None]
-    votes: Votes
 
 
 def parts_of(response: Response, kind: Kind, prefix: str = "") -> Parts:
@@ -54,16 +54,30 @@ def parts_of(response: Response, kind: Kind, prefix: str = "") -> Parts:
 def read(
     kind: Kind, response: Response, problem: Problem, prefix: str = "", needs_closer: NeedsCloser = NeedsCloser.NONE
 ) -> Verdict:
+    return read_parts(kind, response, parts_of(response, kind, prefix), problem, needs_closer)
+
+
+def _is_cut_off(response: Response, parts: Parts) -> bool:
+    return bool(response.cut_off) and parts.turn_end is None  # or only what followed the turn was cut
+
+
+def if_closer_needed(response: Response, parts: Parts) -> Verdict | None:
+    """The verdict on a response that had to close its reasoning. None if that would make no difference."""
+    if parts.closes or parts.unfinished or not parts.said or parts.said.isspace() or response.finish_reason == REFUSAL:
+        return None
+    return CUT_WHILE_THINKING if _is_cut_off(response, parts) else NEVER_CLOSED
+
+
+def read_parts(kind: Kind, response: Response, parts: Parts, problem: Problem, needs_closer: NeedsCloser) -> Verdict:
     if response.finish_reason == REFUSAL:
         return Verdict(Outcome.REFUSED, "refused")
-    parts = parts_of(response, kind, prefix)
-    cut_off = bool(response.cut_off) and parts.turn_end is None  # or only what followed the turn was cut
+    cut_off = _is_cut_off(response, parts)
+    if parts.unfinished:
+        return CUT_WHILE_THINKING if cut_off else Verdict(Outcome.THINKING, "still thinking")
+    must_close = kind.options.use_think or needs_closer.applies_to(response.cut_off)
+    if must_close and (unclosed := if_closer_needed(response, parts)) is not None:
+        return unclosed
     is_blank = not parts.said or parts.said.isspace()
-    must_close = kind.options.use_think or needs_closer.applies_to(response)
-    if parts.unfinished or (must_close and not parts.closes and not is_blank):
-        if cut_off:
-            return Verdict(Outcome.CUT_OFF, "cut off while still thinking")
-        return Verdict(Outcome.THINKING, "still thinking" if parts.unfinished else "no </think> or the like")
     try:
         verdict = Verdict(Outcome.EMPTY, "empty") if is_blank else kind.read(parts.said, problem, cut_off=cut_off)
     except Exception:  # an exception here would lose every generation of the run
@@ -77,14 +91,13 @@ def read(
     return replace(verdict, outcome=Outcome.CUT_OFF, why="cut off") if cut_off else verdict
 
 
-def _verdicts(attempt: Attempt) -> list[Verdict]:
-    return [
-        read(attempt.kind, response, problem, attempt.prefix, attempt.needs_closer)
-        for response, problem in zip(attempt.responses, attempt.as_shown(), strict=True)
-    ]
+def is_for_the_judge(kind: Kind, response: Response, verdict: Verdict) -> bool:
+    if not kind.options.judge_model or verdict.outcome not in (Outcome.MISSING, Outcome.REFUSED):
+        return False
+    return not response.cut_off and response.finish_reason != REFUSAL  # it could only guess where that was heading
 
 
-def _with_ruling(verdict: Verdict, ruling: str | None, problem: Problem) -> Verdict:
+def with_ruling(verdict: Verdict, ruling: str | None, problem: Problem) -> Verdict:
     if ruling is None:
         return verdict
     if ruling == FAILED:
@@ -96,30 +109,22 @@ def _with_ruling(verdict: Verdict, ruling: str | None, problem: Problem) -> Verd
 
 
 def score(attempts: Sequence[Attempt], judge: Judge | None) -> list[Scored]:
-    """Takes many attempts at once, so that a judge can work on them side by side."""
-    verdicts = [_verdicts(attempt) for attempt in attempts]
-    # A response that was cut off is not sent: the judge could only guess where it was heading.
-    open_cases = {
-        (at, rollout): (parts_of(response, a.kind, a.prefix).said.strip(), a.as_shown()[rollout].choices)
-        for at, a in enumerate(attempts)
-        if a.kind.options.judge_model
-        for rollout, response in enumerate(a.responses)
-        if verdicts[at][rollout].outcome in (Outcome.MISSING, Outcome.REFUSED)
-        and not (response.cut_off or response.finish_reason == REFUSAL)
-    }
-    rulings: dict[tuple[int, int], str | None]
-    if judge:
-        rulings = dict(zip(open_cases, judge.rule_on(list(open_cases.values())), strict=True))
-    else:
-        rulings = {(at, rollout): attempts[at].rulings[rollout] for at, rollout in open_cases if attempts[at].rulings}
+    """The verdicts and metrics of a live run's problems. It takes them all, so that a judge can work side by side."""
+    shown = [attempt.as_shown() for attempt in attempts]
+    verdicts: list[list[Verdict]] = [[] for _ in attempts]
+    cases = {}  # by the attempt's number and the rollout's
+    for at, (kind, _, responses, prefix, _, needs_closer) in enumerate(attempts):
+        for rollout, (response, problem) in enumerate(zip(responses, shown[at], strict=True)):
+            parts = parts_of(response, kind, prefix)
+            verdicts[at].append(read_parts(kind, response, parts, problem, needs_closer))
+            if is_for_the_judge(kind, response, verdicts[at][-1]):
+                cases[at, rollout] = parts.said.strip(), problem.choices
+    rulings = dict(zip(cases, judge.rule_on(list(cases.values())), strict=True)) if judge else {}
     for (at, rollout), ruling in rulings.items():
-        verdicts[at][rollout] = _with_ruling(verdicts[at][rollout], ruling, attempts[at].as_shown()[rollout])
+        verdicts[at][rollout] = with_ruling(verdicts[at][rollout], ruling, shown[at][rollout])
     scored = []
     for at, attempt in enumerate(attempts):
-        votes = count_votes(attempt.kind, verdicts[at], attempt.as_shown())
-        metrics = problem_metrics(
-            attempt.kind, attempt.responses, attempt.as_shown(), verdicts[at], votes, attempt.skipped
-        )
-        own_rulings = [rulings.get((at, rollout)) for rollout in range(votes.rollouts)]
-        scored.append(Scored(metrics, verdicts[at], own_rulings, votes))
+        metrics = problem_metrics(attempt.kind, attempt.responses, shown[at], verdicts[at], attempt.skipped)
+        own_rulings = [rulings.get((at, rollout)) for rollout in range(len(attempt.responses))]
+        scored.append(Scored(metrics, verdicts[at], own_rulings))
     return scored

@@ -1,0 +1,99 @@
+"""The commands on saved runs. Each reads them into one table, and shows a view of that."""
+
+import sys
+from argparse import Namespace
+from dataclasses import replace
+
+from tqdm import tqdm
+
+from custom_metrics.cli.arguments import DEFAULT_EDGES
+from custom_metrics.cli.compare import compare
+from custom_metrics.cli.output import tell_written
+from custom_metrics.cli.report import report, summary
+from custom_metrics.cli.rescore import rescore
+from custom_metrics.cli.table import table
+from custom_metrics.data.storage import JsonLines
+from custom_metrics.messages import UsageError, some
+from custom_metrics.pack import tasks_under
+from custom_metrics.runs.breakdown import with_labels
+from custom_metrics.runs.collection import Collection, collect
+from custom_metrics.runs.finding import Run, find_runs
+from custom_metrics.runs.graders import Graders
+from custom_metrics.runs.reading import Saved, read_runs
+from custom_metrics.runs.rows import Wants
+from custom_metrics.runs.seeds import pool
+
+
+def _read(runs: list[Run], graders: Graders, wants: Wants) -> Saved:
+    pause = 0.2 if sys.stderr.isatty() else 5
+    with tqdm(desc="Grading", unit=" responses", delay=2, mininterval=pause, leave=False) as bar:
+        return read_runs(runs, graders, wants._replace(progress=bar.update))
+
+
+def _with_their_tasks(names: list[str]) -> dict[str, list[str]]:
+    return {name: tasks_under(name) or [name] for name in names}
+
+
+def _collected(saved: Saved, args: Namespace) -> Collection:
+    collection = collect(saved, _with_their_tasks(args.tasks), _with_their_tasks(args.lower_is_better))
+    return pool(collection) if args.pool_seeds else collection
+
+
+def _metrics(args: Namespace) -> list[str]:
+    """Those that the flags ask for. Flags that do not go together are refused before the runs are read."""
+    metrics = list(dict.fromkeys(args.metric or ["reward"]))
+    with_average = args.command == "table" and args.average
+    if "skipped" in metrics and args.command == "compare":
+        raise UsageError(
+            "Skipped prompts are not in the log, so they cannot be compared. Use `final-answer table --metric skipped`."
+        )
+    if "skipped" in metrics and (args.by or with_average):
+        raise UsageError("Skipped prompts are counted for whole tasks only. Drop --by and --average.")
+    if args.by and with_average:
+        raise UsageError("--average is the mean over whole tasks. Drop it, or --by.")
+    if args.edges and "length" not in map(str.lower, args.by):
+        raise UsageError("--edges divides by length. Add --by length.")
+    return metrics
+
+
+def _table_or_compare(args: Namespace, runs: list[Run], graders: Graders) -> Saved:
+    metrics, by = _metrics(args), list(dict.fromkeys(args.by))
+    saved = _read(runs, graders, Wants(by, votes=any(metric.startswith("maj@") for metric in metrics)))
+    collection = _collected(saved, args)
+    rows = with_labels(collection.responses, by, args.edges or DEFAULT_EDGES, insist=True)
+    for column in by:
+        if rows[f"by.{column}"].isna().all():
+            names = list(dict.fromkeys(name for facts in saved.tasks for name in facts.columns))
+            raise UsageError(f"No task has a column {column!r}. Choose one of: length, {some(names, 30)}.")
+    collection = replace(collection, responses=rows)
+    if args.command == "compare":
+        compare(collection, metrics, by, args.output, as_json=args.json)
+    else:
+        table(collection, metrics, by, "json" if args.json else args.format, with_average=args.average)
+    return saved
+
+
+def _report(args: Namespace, runs: list[Run], graders: Graders) -> Saved:
+    texts = JsonLines()
+    saved = _read(runs, graders, Wants(summary.COLUMNS, votes=True, texts=texts))
+    collection = _collected(saved, args)
+    rows = with_labels(collection.responses, summary.COLUMNS, summary.EDGES, insist=False)
+    report(saved, replace(collection, responses=rows), texts, args.output, include_private=args.include_private)
+    tell_written(args.output, {"runs": len(collection.runs), "responses": len(rows)}, as_json=args.json)
+    return saved
+
+
+def _rescore(args: Namespace, runs: list[Run], graders: Graders) -> Saved:
+    texts = JsonLines()
+    saved = _read(runs, graders, Wants(votes=True, texts=texts if args.output or args.changes else None))
+    rescore(saved, texts, args.output, list_changes=args.changes, as_json=args.json)
+    return saved
+
+
+def show(args: Namespace) -> int:
+    """Run one of these commands, and return its exit code."""
+    runs = find_runs(args.paths, args.output)
+    graders = Graders(args.metadata, args.kind, args.response_column, runs)
+    view = {"report": _report, "rescore": _rescore}.get(args.command, _table_or_compare)
+    saved = view(args, runs, graders)
+    return 3 if graders.has_judge and any(facts.counts["judge failed"] for facts in saved.tasks) else 0
