@@ -40,6 +40,7 @@ bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.readers $(CASES)
 	$(BIN)/python -m benchmarks.floors $(SHARED)
+	$(BIN)/python -m benchmarks.saved_runs $(SHARED)
 	$(BIN)/python -m benchmarks.report $(SHARED)
 	$(BIN)/python -m benchmarks.generation $(SHARED)
 

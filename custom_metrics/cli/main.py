@@ -1,6 +1,7 @@
 """`final-answer`: from its arguments to a command, and from an error to an exit code."""
 
 import argparse
+import gc
 import logging
 import os
 import signal
@@ -48,6 +49,8 @@ def _run(args: argparse.Namespace) -> int:
     if args.command == "tasks":
         _tasks(args)
         return 0
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we multiply no matrices, and its idle threads spin
+    gc.set_threshold(100_000)  # rows form no cycles, so looking for some is a waste
     from custom_metrics.cli.views import show  # only these commands wait for pandas to load
 
     return show(args)

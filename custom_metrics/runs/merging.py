@@ -71,7 +71,8 @@ def _without_repeats(rows: pandas.DataFrame, repeats: Pairs) -> pandas.DataFrame
             earlier.append((file, nth))
         places[entry] = place
     order = ["problem", "place", "draw"]
-    return rows.assign(place=rows.entry.map(places)).drop_duplicates(order, keep="last").sort_values(order)
+    rows = rows.assign(place=rows.entry.map(places), id=rows.groupby("problem").id.transform("first"))
+    return rows.drop_duplicates(order, keep="last").sort_values(order)
 
 
 def _merged_logs(rows: pandas.DataFrame, facts: Facts) -> pandas.DataFrame:
