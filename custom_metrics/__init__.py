@@ -25,7 +25,7 @@ else:
     _LAZY = {"parse_letter": ".readers.letters", "load_runs": ".runs.frame"}
 
     def __getattr__(name: str) -> object:
-        """These take as long to load as all the rest, so they wait until asked for."""
+        """Load a name when it is first asked for, since these take as long as all the rest."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(_LAZY.get(name, ".metrics"), __name__), name)

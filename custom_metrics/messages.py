@@ -19,7 +19,7 @@ _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
 def warn(message: str) -> None:
-    """Of something doubtful in the data."""
+    """Tell of something doubtful in the data: in the log, or as a note beside the scores."""
     notes = _notes.get()
     if notes is None:
         log.warning(message)
@@ -51,7 +51,7 @@ faults: set[str] = set()  # those reported so far; a test that leaves one here f
 
 
 def report_fault(consequence: str) -> None:
-    """Call while handling an exception of our own, which must not end a run. Each is logged once in a process."""
+    """Log the exception being handled, which is our fault and must not end a run. Each is logged once."""
     frames = traceback.extract_tb(sys.exc_info()[2])
     place = f"{frames[-1].filename}:{frames[-1].lineno}"
     if place not in faults:

@@ -42,7 +42,7 @@ def tags_of(config: Yaml) -> list[str]:
 
 
 def tasks_under(tag: str) -> list[str]:
-    """Empty unless it is one of the pack's tags."""
+    """The tasks under one of the pack's tags. Empty for any other name."""
     return [config["task"] for config in yamls() if tag in tags_of(config)]
 
 

@@ -108,7 +108,7 @@ def _plain(value: Any) -> Any:
 
 
 def _kind(keywords: Mapping[str, Any]) -> Kind:
-    """Trainers pass keywords of their own, which are ignored."""
+    """The kind under these settings. Trainers pass keywords of their own too, which are ignored."""
     _warnings.near_misses(keywords, _SETTINGS)
     name = keywords.get("kind", "math")
     if not isinstance(name, str) or name not in KINDS:
@@ -125,7 +125,7 @@ def _question(kind: Kind, row: Row) -> str:
 
 
 def _problem(kind: Kind, gold: Any, row: Row) -> Problem | None:
-    """None if the gold is no answer of this kind."""
+    """The problem with this gold. None if the gold is no answer of this kind."""
     if isinstance(gold, Mapping):  # as verl's `reward_model`, or `verification_info`
         gold = _plain(gold.get(known.first_of(known.GOLD, dict(gold)) or ""))
     question = _question(kind, row)
@@ -140,7 +140,7 @@ def _problem(kind: Kind, gold: Any, row: Row) -> Problem | None:
 
 
 def _response(completion: Any, token_ids: Any, tokenizer: Any) -> Response:
-    """Trainers strip special tokens from the text, and those may mark the reasoning. The ids still have them."""
+    """The response, from its token ids if we can: trainers strip the special tokens that mark reasoning."""
     completion = _plain(completion)
     has_several_turns = is_chat(completion) and len(completion) > 1  # with tools' replies among its ids
     if tokenizer is not None and not has_several_turns:
@@ -157,7 +157,7 @@ def _response(completion: Any, token_ids: Any, tokenizer: Any) -> Response:
 
 
 def _reward(kind: Kind, completion: Any, gold: Any, context: Row, tokenizer: Any) -> float | None:
-    """None if the gold answer cannot be read."""
+    """One response's reward. None if the gold answer cannot be read."""
     row = {name: _plain(context[name]) for name in (*_QUESTION, *known.CHOICES) if context.get(name) is not None}
     if not (problem := _problem(kind, _plain(gold), row)):
         return None
@@ -186,7 +186,7 @@ def _gold_column(columns: Row, chosen: str | None) -> str:
 
 
 def _is_column(name: str, value: Any) -> bool:
-    """Of the keywords that TRL passes. The two reasoning markers are none, even in a batch of two."""
+    """Whether one of TRL's keywords is a column. The two reasoning markers are none, even in a batch of two."""
     if name in ("reasoning_markers", "tokenizer"):
         return False
     return hasattr(value, "__len__") and not isinstance(value, str | Mapping)
@@ -256,7 +256,7 @@ def compute_score(
 
 
 class _Configured:
-    """Not a `partial`, which TRL looks through: it would log the name of whatever lies beneath."""
+    """A reward with its settings. Not a `partial`, which TRL looks through for the name that it logs."""
 
     def __init__(self, function: Callable[..., Any], settings: Row) -> None:
         update_wrapper(self, function)

@@ -108,5 +108,5 @@ def pieces(text: str, divider: re.Pattern[str], start: int = 0, end: int | None 
 
 
 def one_line(text: object, limit: int = 400) -> str:
-    """Model text and file names may hold escape codes that a terminal would obey."""
+    """The text as one line without escape codes, which a terminal would obey."""
     return "".join(char if char.isprintable() else " " for char in shorten(str(text), limit))

@@ -57,7 +57,7 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _is_about(output: Path, error: OSError) -> bool:
-    """About it, a folder above it, or its draft. A full disk names no file."""
+    """Whether the error is about the output, a folder above it, or its draft. A full disk names no file."""
     failed = Path(error.filename or output).absolute()
     return failed.suffix == DRAFT_SUFFIX or output.absolute().is_relative_to(failed)
 

@@ -35,7 +35,7 @@ def formatted(header: Sequence[str], rows: Sequence[Sequence[object]], style: st
 
 
 def note(text: str, mark: str = "") -> str:
-    """`mark` is the letter that stands beside the scores which it qualifies."""
+    """A line under a table. `mark` is the letter that stands beside the scores which it qualifies."""
     label = f"Note [{mark}]" if mark else "Note"
     return f"{label}: {one_line(text, 2_000)}"
 

@@ -23,7 +23,7 @@ from custom_metrics.text import one_line, shorten
 
 
 def _metrics(facts: Facts, members: list[pandas.DataFrame]) -> dict[str, float | None]:
-    """With their standard errors, as a live run gives them for a task or a group."""
+    """A task's or group's metrics with their standard errors, as a live run gives them."""
     names = [name for name in facts.metrics if name != "skipped"]
     values = [{name: [value for [value] in per_problem(name, rows).values()] for name in names} for rows in members]
     # Where problems have unequal numbers of rollouts, pass@8 may be known for only some.
@@ -42,7 +42,7 @@ def _metrics(facts: Facts, members: list[pandas.DataFrame]) -> dict[str, float |
 
 
 def _summary(label: str, facts: Facts, members: list[pandas.DataFrame]) -> dict[str, Any]:
-    """Of a task or a group."""
+    """The old and new scores of a task or a group."""
     olds = pandas.concat(members).groupby(["task", "problem"]).old
     is_saved = olds.count() == olds.size()
     metrics = _metrics(facts, members)

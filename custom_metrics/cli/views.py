@@ -40,7 +40,7 @@ def _collected(saved: Saved, args: Namespace) -> Collection:
 
 
 def _metrics(args: Namespace) -> list[str]:
-    """Those that the flags ask for. Flags that do not go together are refused before the runs are read."""
+    """The metrics to show. Flags that do not go together are refused here, before the runs are read."""
     metrics = list(dict.fromkeys(args.metric or ["reward"]))
     with_average = args.command == "table" and args.average
     if "skipped" in metrics and args.command == "compare":

@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class Dice:
-    """Built on random() alone, the one method whose stream Python promises to keep."""
+    """Seeded choices, built on random() alone: the one method whose stream Python promises to keep."""
 
     def __init__(self, seed: str) -> None:
         self._random = random.Random(seed).random

@@ -77,7 +77,7 @@ def make_doc(row: Row, problem: Problem) -> Row:
 
 
 def own_columns(doc: Row) -> Row:
-    """Without our record, and with the column that it displaced."""
+    """The data's own row: without our record, and with the column that this displaced."""
     record = doc.get(RECORD)
     if not isinstance(record, dict) or "gold" not in record:  # a row that is no doc yet
         return doc

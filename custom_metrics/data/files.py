@@ -26,7 +26,7 @@ Values = Iterator[tuple[str, Any]]
 
 
 def read_rows(path: Path, *, may_be_cut: bool = False) -> Iterator[Placed]:
-    """With `may_be_cut`, a JSONL file's unfinished last line is a warning and no error."""
+    """A file's rows, each with its place. With `may_be_cut`, an unfinished last line is only a warning."""
     try:
         names = None
         for place, row in _values(path, may_be_cut):

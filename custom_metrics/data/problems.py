@@ -57,7 +57,7 @@ class Columns:
             warn(f"{self.source}{message}")
 
     def pick(self, row: Row, names: Sequence[str], chosen: str | None, how: str) -> str | None:
-        """`how` tells the user how to choose, with %s for a name."""
+        """The column to use. `how` tells the user how to choose another, with %s for a name."""
         if chosen:
             return first_of([chosen, plain_name(chosen)], row)
         present = [name for name in names if name in row]

@@ -130,7 +130,7 @@ def _is_path(name: str) -> bool:
 
 
 def _split_of(splits: Any, source: Source) -> Any:
-    """Data with one split needs no option, unless the user has named another."""
+    """The split to run. Data with one split needs no option, unless the user has named another."""
     if not isinstance(splits, Mapping):
         return splits
     if source.split not in splits and (source.needs_split or len(splits) != 1):

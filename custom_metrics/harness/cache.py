@@ -77,7 +77,7 @@ class Cache:
         return pickle.loads(row[0]) if row else None
 
     def claim_for_other_packs(self) -> None:
-        """lm-eval's own keys leave out the model, so it would give one model's responses to the next."""
+        """Refuse a cache that another model has filled for other packs, whose keys name no model."""
         if self._get(_OWNER) not in (None, self._identity):
             raise UsageError(
                 f"{self.flag} holds another model's responses to other packs' tasks, and lm-eval would score them "

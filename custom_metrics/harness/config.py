@@ -221,7 +221,7 @@ def _config(yaml: Mapping[str, Any], kind: Kind, source: Source, other_data: str
 
 
 def _example_split(yaml: Mapping[str, Any]) -> str | None:
-    """In lm-eval's order."""
+    """The split that few-shot examples come from, if any, in lm-eval's order of preference."""
     examples = yaml.get("fewshot_config", {})
     if named := examples.get("split") or yaml.get("fewshot_split"):
         return str(named)
@@ -241,7 +241,7 @@ def _metadata_in(file: Path) -> dict[str, Any]:
 
 
 def metadata_of(config: Mapping[str, Any]) -> dict[str, Any]:
-    """From the weakest to the strongest: the task's YAML, its groups, its entry in a group, and --metadata.
+    """The task's metadata. From the weakest: its YAML, its groups, its entry in a group, and --metadata.
 
     lm-eval passes on none of a group's, and lets an entry or an including YAML replace the task's whole.
     """

@@ -17,7 +17,7 @@ def private(owner: Any, name: str) -> Any:
 
 @contextmanager
 def replaced(owner: Any, **attributes: Any) -> Iterator[None]:
-    """On this one object, and only for the block."""
+    """Set attributes on this one object, and only for the block."""
     own = {name: vars(owner)[name] for name in attributes if name in vars(owner)}
     vars(owner).update(attributes)
     try:
@@ -30,7 +30,7 @@ def replaced(owner: Any, **attributes: Any) -> Iterator[None]:
 
 @contextmanager
 def without_traceback() -> Iterator[None]:
-    """`lm_eval` ends on the message of a UsageError, with no traceback. A program gets the exception."""
+    """End `lm_eval` on the message of a UsageError alone. A program gets the exception."""
     try:
         yield
     except UsageError as error:

@@ -50,7 +50,7 @@ def score_rows(
     advice: Advice,
     needs_closer: NeedsCloser,
 ) -> list[ScoredRow]:
-    """`results` are in the order of the plan's requests."""
+    """The task's rows with their metrics. `results` are in the order of the plan's requests."""
     if plan.is_idle:
         return []
     kept = _answered(spec, plan, results)

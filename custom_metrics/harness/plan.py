@@ -95,7 +95,7 @@ def _check_rollouts_differ(spec: Spec, settings: Settings, problem: Problem) -> 
 
 
 def _prompts(task: Task, doc: Row, problem: Problem, model: Model) -> list[Prompt]:
-    """Also notes in the doc how the prompt begins the response."""
+    """The problem's prompts. It also notes in the doc how they begin the response."""
     kind = task.spec.kind
     prefix = task.doc_to_prefix(doc)
     prompts = [task.prompt_for(doc)]
@@ -119,7 +119,8 @@ def _warn_of_golds(task: str, unreadable: list[str]) -> None:
 
 
 def plan(task: Task, rows: Iterable[tuple[int, Row]], settings: Settings, model: Model, user: Settings) -> Plan:
-    """Every process looks at every row, so that all agree on the token limit and on what to skip."""
+    """The requests of this process."""
+    # Every process looks at every row, so that all agree on the token limit and on what to skip.
     spec, options = task.spec, task.spec.kind.options
     if options.use_think and not model.shows_reasoning:
         raise UsageError("On this back end think_end_token removes what use_think looks for. Drop one of the two.")

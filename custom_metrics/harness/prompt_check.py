@@ -62,13 +62,13 @@ class _Trial:
         return cell.strip() == choice or all(each in rest for each in self.problem.choices)
 
     def shows_moved_choices(self) -> bool:
-        """Moving the options changes the right letter, and not a prompt that lists them its own way."""
+        """Whether the prompt follows when the options move. One that lists them its own way does not."""
         moved = self.problem._replace(choices=[f"{choice}?" for choice in self.problem.choices])
         return self._differs(self.doc | {"choices": moved.choices}, moved)
 
 
 def check_prompt(spec: Spec, own_text: Callable[[Row], str], doc: Row) -> None:
-    """`own_text` gives all that a prompt says of its own problem."""
+    """Refuse a prompt that hides its problem. `own_text` gives all that a prompt says of that."""
     trial = _Trial(own_text, doc)
     template = "prompt_template" if spec.kind.options.prompt_template else "doc_to_text"
     if not trial.shows_question():

@@ -86,7 +86,7 @@ class Seeding(NamedTuple):
         return seed
 
     def for_rollout(self, settings: Settings, seed_key: str, rollout: int) -> int:
-        """vLLM gives requests with one seed the same random numbers, whatever their prompts."""
+        """A seed for one rollout of one problem. vLLM would give requests with one seed the same numbers."""
         digest = hashlib.sha256(json.dumps([self.base(settings), self.run, seed_key, rollout]).encode()).digest()
         return int.from_bytes(digest[:4], "big") >> 1  # 31 bits, which every server takes
 
@@ -111,7 +111,7 @@ class Request:
         return self.seed is not None and not self.seeding.is_batched and self.seeding.base(self.settings) is not None
 
     def arguments(self) -> tuple[Prompt, Settings]:
-        """As lm-eval takes them. They are a copy, since back ends write into them."""
+        """The prompt and the settings as lm-eval takes them: a copy, since back ends write into them."""
         settings = {name: value for name, value in self.settings.items() if value is not None}
         settings["until"] = list(settings["until"])
         if self.sends_seed:

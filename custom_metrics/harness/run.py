@@ -73,7 +73,7 @@ class LiveRun:
         return task not in self._plans and self._called.tasks is frames().tasks
 
     def plan(self, task: Task, rows: Iterable[tuple[int, Row]], how: dict[str, Any]) -> Plan:
-        """`how` has lm-eval's arguments for `build_all_requests`."""
+        """Make one task's requests. `how` has lm-eval's arguments for `build_all_requests`."""
         spec, user, backend = task.spec, task.user_settings, self._backend
         if spec.group in self._called.samples:  # lm-eval would run every row
             raise UsageError(f"--samples cannot divide the group {spec.group}. Name its tasks, such as {spec.name}.")

@@ -29,7 +29,7 @@ _AS_ASKED = object()  # as a doc_to_target: the reply that our sampler has given
 
 
 def _has_system_role(template: Callable[..., Prompt]) -> bool:
-    """lm-eval drops the system message, with our request for a box, if the template refuses it."""
+    """Whether the chat template keeps a system message. lm-eval drops one that is refused."""
     probe = [{"role": "system", "content": "Keep this line."}, {"role": "user", "content": "?"}]
     try:
         return "Keep this line." in prompt_text(template(probe, add_generation_prompt=True))

@@ -39,7 +39,7 @@ def _items(specs: list[Any], row: Row) -> list[Any]:
 
 
 def field(spec: Any, row: Row, *, may_be_text: bool = False) -> Any:
-    """`spec` is a column, a template, a function, a list or a constant. A word is a column, unless `may_be_text`."""
+    """The value of a YAML's column, template, function, list or constant. A word is a column, unless `may_be_text`."""
     row = own_columns(row)
     if isinstance(spec, list):
         return _items(spec, row)

@@ -40,7 +40,7 @@ class Kind(ABC):
 
     @classmethod
     def of(cls: type[K], values: Mapping[str, Any]) -> K:
-        """Under those of these values that are its options."""
+        """The kind under those of these values that are its options."""
         return cls(Options.of({name: values[name] for name in cls.option_names if name in values}))
 
     def option_values(self) -> dict[str, Any]:
@@ -60,7 +60,7 @@ class Kind(ABC):
 
     @abstractmethod
     def problem(self, row: Row, column: str, question: str) -> Problem | None:
-        """None if `column` holds no gold answer."""
+        """The row's problem. None if `column` holds no gold answer."""
 
     def doubt(self, gold: Any, problem: Problem) -> str | None:
         """A warning about this gold cell, which is shown if every row earns one."""
@@ -89,7 +89,7 @@ class Kind(ABC):
         return row, problem
 
     def for_rollout(self, problem: Problem, rollout: int) -> Problem:
-        """`problem` itself, unless each rollout sees it differently."""
+        """The problem as one rollout sees it: usually `problem` itself."""
         return problem
 
     def target(self, problem: Problem) -> str:
@@ -111,7 +111,7 @@ class Kind(ABC):
 
     @abstractmethod
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Verdict:
-        """`text` holds no reasoning. If it was cut off, only what it clearly stated counts."""
+        """The verdict on a text without reasoning. If it was cut off, only what it clearly stated counts."""
 
     def ballot(self, verdict: Verdict, problem: Problem) -> str:
         """What an answer votes for under maj@k. `problem` is as its response saw it."""

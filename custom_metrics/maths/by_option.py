@@ -68,7 +68,7 @@ class ListedOptions:
         return any(isinstance(value, Scalar) and not variables(value.expr) for value in values)
 
     def verdict(self, answer: Tokens, gold: Tokens) -> Verdict | None:
-        """None where the options decide nothing, and the two are to be compared by value."""
+        """The verdict by the options. None where they decide nothing, and values are to be compared."""
         chosen, said = self._split_label(answer)
         gold_letter, gold_content = self._split_label(gold)
         if gold_letter and gold_content and gold_letter not in self._saying(gold_content):

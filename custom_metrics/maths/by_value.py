@@ -70,7 +70,7 @@ def _same(comparison: Comparison, may_round: bool, answer: Value, gold: Value) -
 
 
 def _compared(given: list[Meaning], wanted: list[Meaning], *, may_round: bool) -> Verdict | None:
-    """None if no meaning of the answer has the value of a meaning of the gold."""
+    """The verdict if some meaning of the answer has the value of a meaning of the gold. Otherwise None."""
     fault = None
     for answer, gold in itertools.product(given, wanted):
         parser = answer.parser

@@ -17,7 +17,7 @@ _WORD = re.compile(r"[a-z]+|\d+|[.,:;?!%()\n]")
 
 
 def _phrases(listed: str) -> tuple[str, ...]:
-    """As they stand in `Demands.words`. A star stands for any ending."""
+    """The listed phrases as they would stand in `Demands.words`. A star stands for any ending."""
     return tuple(f" {phrase[:-1]}" if phrase.endswith("*") else f" {phrase} " for phrase in listed.split(", "))
 
 
@@ -161,7 +161,7 @@ def _commands(words: str) -> Iterator[str]:
 
 
 def _demands_order(sentence: str, problem: str) -> bool:
-    """Only the question itself does, and not the story: "find all numbers with digits in increasing order"."""
+    """Whether the question asks for an order. "Find all numbers with digits in increasing order" does not."""
     if " any order " in problem:
         return False
     if " answer" in sentence or not _ARRANGING.isdisjoint(_commands(sentence)):

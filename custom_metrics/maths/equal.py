@@ -69,7 +69,7 @@ def _by_name(members: tuple[Value, ...]) -> Sequence[Value]:
 
 
 def _may_name_one_answer(a: str, b: str) -> bool:
-    """y and f(x) may. x and y, T(1) and T(2), y' and y'', a + b and a, or area and perimeter, do not."""
+    """Whether two names can stand for one answer, as y and f(x) can, but not x and y, or y' and y''."""
     said = [set(re.findall(r"[a-z]{3,}", name)) - _NAME_NOTHING for name in (a, b)]
     if all(said) and said[0].isdisjoint(said[1]):
         return False
@@ -154,7 +154,7 @@ class Comparison:
         return a == b
 
     def _across_kinds(self, a: Value, b: Value) -> bool | None:
-        """None where no rule has the kinds this way round."""
+        """Whether values of two kinds are the same. None where no rule has the kinds this way round."""
         match a, b:
             case Named(), Relation(_, ("=",)):
                 return self._equations(a, b)

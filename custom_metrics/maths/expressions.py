@@ -82,7 +82,7 @@ class ExpressionParser:
                 return exact.negate(product) if negative else product
 
     def _denominator(self) -> Expr:
-        """t/RC is t/(RC), but 1/2x is half of x."""
+        """What a slash divides by: t/RC is t/(RC), but 1/2x is half of x."""
         starts_with_letter = isinstance(self.ahead[-1], Letter)
         factors = [self._power()]
         while starts_with_letter and isinstance(self.ahead[-1], Letter) and self.ahead[-1] != Letter("e"):
@@ -224,7 +224,7 @@ class ExpressionParser:
         return exact.apply(_ENCLOSING[opener], [inner], self.budget) if opener in _ENCLOSING else inner
 
     def _of_several(self, name: str) -> Expr:
-        """Unless it can be worked out, it is an unknown of its own."""
+        """A function of several arguments. Unless it can be worked out, it is an unknown of its own."""
         args = [self._nested_atom()] if isinstance(self.ahead[-1], Letter) else self._arguments()
         numbers = [arg for arg in args if isinstance(arg, Fraction) and exact.bits(arg) < 999]
         if len(numbers) == len(args) and name in (r"\max", r"\min"):
@@ -285,7 +285,7 @@ class ExpressionParser:
         return args
 
     def _applied(self, name: str) -> Expr:
-        """As in physics, x(t) is x, and x(0) is x₀."""
+        """A letter with an argument. As in physics, x(t) is x, and x(0) is x₀."""
         args = self._arguments()
         if args == ["t"]:
             return name

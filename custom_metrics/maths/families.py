@@ -43,7 +43,7 @@ def _expressions(value: Value) -> Iterator[Expr]:
 
 
 def _is_only_letters(value: Value) -> bool:
-    """As `B`, `AC` and `A, C` are, which name options or points."""
+    """Whether the value only names options or points, as `B`, `AC` and `A, C` do."""
     match value:
         case Many(members) if members:
             return all(map(_is_only_letters, members))
@@ -62,7 +62,7 @@ def _free_names(value: Value, demands: Demands) -> list[str]:
 
 
 def _is_named_as_free(name: str, demands: Demands) -> bool:
-    """As in "using c for the arbitrary constant", unless the c is also a coefficient of the equation."""
+    """Whether the problem says "c for the arbitrary constant", and has no coefficient c."""
     if name[0] not in "cC" or not demands.mentions(Topic.FREE_CONSTANT):
         return False
     equations = [formula for formula in demands.notation.formulas if _DERIVATIVE.search(formula)]
@@ -94,7 +94,7 @@ def _role(name: str, free: list[str], value: Value, budget: Budget) -> list[tupl
 
 
 def general_forms(value: Value, demands: Demands, budget: Budget) -> list[Value]:
-    """With its free letters named by their kind and their place, so that two spellings of one family agree."""
+    """The value with its free letters named by their kind and their place."""
     free = _free_names(value, demands)
     if not 0 < len(free) <= MAX_FREE or not demands.mentions(Topic.FAMILY):
         return []

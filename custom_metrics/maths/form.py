@@ -51,7 +51,7 @@ def _bare(text: str) -> str:
 
 
 def _style(number: Scalar) -> str | None:
-    """None for anything that still has to be worked out."""
+    """The way in which a number is written. None for anything that still has to be worked out."""
     found = _STYLES.fullmatch(_bare(number.text).strip("()° "))
     if not found:
         return None

@@ -46,7 +46,7 @@ class Meaning(NamedTuple):
 
 
 def _with_any_argument(tokens: Tokens) -> Tokens:
-    """f(n) = 3n is f(x) = 3x."""
+    """A function's definition with a neutral argument, so that f(n) = 3n is f(x) = 3x."""
     match tokens:
         case [Letter(), "(", Letter() as argument, ")", "=", *_]:
             return [_ANY_ARGUMENT if token == argument else token for token in tokens]
@@ -78,7 +78,7 @@ def _restates(first: Value, other: Value, comparison: Comparison) -> bool:
 
 
 def _said_once(value: Value, comparison: Comparison) -> Value:
-    """`1/2 or 0.5`, and `1/3 or 0.333`, are one answer and not a hedge."""
+    """The one answer in `1/2 or 0.5`, or in `1/3 or 0.333`, which are no hedges."""
     if isinstance(value, Many) and value.joint == "or":
         first, *others = value.members
         if all(_restates(first, other, comparison) for other in others):
@@ -113,7 +113,7 @@ def _values(parsed: Value, parser: Parser, *, is_gold: bool) -> Iterator[tuple[V
 
 
 def meanings_of_tokens(tokens: Tokens, demands: Demands, budget: Budget, *, is_gold: bool) -> list[Meaning]:
-    """Empty if its own steps disagree."""
+    """All that the tokens can mean. Empty if their own steps disagree."""
     tokens, ranges = prose.without_ranges(tokens)
     log_bases: list[Expr] = [Fraction(10)]
     if r"\log" in tokens and not demands.mentions(Topic.LOGARITHM):

@@ -58,7 +58,7 @@ _ACRONYM = re.compile(r"[A-Z](?: [A-Z]){3,}")
 
 
 def _as_number(step: Value) -> Scalar | None:
-    """By themselves, e and i are names."""
+    """The step, if it is a number. By themselves, e and i are names."""
     if isinstance(step, Scalar) and not variables(step.expr) and step.expr not in ("e", "i"):
         return step
     return None
@@ -92,7 +92,7 @@ def _is_asked_for(side: Tokens, demands: Demands, budget: Budget) -> bool:
 
 
 def _ungrouped(tokens: Tokens) -> Tokens:
-    """With a slash for each fraction or ratio."""
+    """The tokens with a slash for each fraction or ratio."""
     flat: Tokens = []
     for before, token in zip(["", *tokens], tokens, strict=False):
         if token == ":" or (token == "{" and before == "}" and r"\frac" in tokens):
@@ -112,14 +112,14 @@ def _describes(side: Tokens, first: Value, last: Value) -> bool:
 
 
 def _without_count(name: str, demands: Demands) -> str:
-    """x_1 and x_2 only count the roots, unless the problem gave them those names."""
+    """The x of x_1 and x_2, which only count the roots, unless the problem gave them those names."""
     if re.fullmatch(r"[k-z] _ \d", name) and not demands.notation.has(name):
         return name[0]
     return name
 
 
 def equation(sides: list[Tokens], steps: list[Value], signs: list[str], demands: Demands, budget: Budget) -> Value:
-    """`steps` are the values of the `sides`."""
+    """What a chain of equals signs claims. `steps` are the values of the `sides`."""
     value = _result(steps, signs, demands, budget)
     first = steps[0]
     last = steps[-1]
@@ -158,7 +158,7 @@ _NAMED_SETS: dict[str, Value] = {"empty": Many((), "set"), "reals": regions.REAL
 
 
 def _is_phrase(tokens: Tokens) -> bool:
-    """As "the x-axis" is. A minus at the start, or between two letters, is no hyphen."""
+    """Whether the tokens are words, as "the x-axis" is. A minus between two letters is no hyphen."""
     if not words_in(tokens) or not all(isinstance(token, Word | Letter) or token in _IN_PHRASES for token in tokens):
         return False
     return not re.search(r"^-|\b\w - \w\b", joined(tokens))

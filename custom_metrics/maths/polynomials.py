@@ -92,7 +92,7 @@ class _Builder:
 
 
 def _quotients(exprs: tuple[Expr, ...], budget: Budget) -> list[Quotient] | None:
-    """π and e count as variables, since no polynomial has them as roots."""
+    """Each as a quotient of polynomials. π and e count as variables, since no polynomial has them as roots."""
     whole = Node("+", exprs)
     names = sorted(names_in(whole))
     if not variables(whole) or len(names) > MAX_VARIABLES or not _is_rational(whole):
@@ -104,7 +104,7 @@ def _quotients(exprs: tuple[Expr, ...], budget: Budget) -> list[Quotient] | None
 
 
 def identical(a: Expr, b: Expr, budget: Budget) -> bool | None:
-    """None where this cannot be settled exactly."""
+    """Whether two expressions are the same quotient of polynomials. None where that cannot be settled."""
     if not (found := _quotients((a, b), budget)):
         return None
     (top, bottom), (above, below) = found

@@ -74,7 +74,7 @@ def _remarks(tokens: Tokens) -> tuple[Tokens, list[Tokens]]:
 
 
 def _condition_start(tokens: Tokens) -> int | None:
-    """Of a closing condition that narrows no claim: where a time or a count starts, or a quotient has no value."""
+    """Where a closing condition starts that narrows no claim, such as "for t > 0" or "x ≠ 1"."""
     text = joined(tokens)
     found = _CONDITION.search(text)
     if not found:
@@ -172,7 +172,7 @@ def quadrant(tokens: Tokens) -> Tokens:
 
 
 def _yes_or_no(tokens: Tokens) -> Tokens | None:
-    """It may go on with a reason, as in "No, none exists"."""
+    """The yes or no that opens an answer, as in "No, none exists". None if it goes on to say the opposite."""
     if tokens[1] not in (",", ".", Word("such")):
         return None
     for before, token, after in zip(tokens, tokens[1:], [*tokens[2:], ""], strict=False):
@@ -183,7 +183,7 @@ def _yes_or_no(tokens: Tokens) -> Tokens | None:
 
 
 def _named(tokens: Tokens, demands: Demands) -> Tokens | None:
-    """Asked "Who has more?", "Raul has more stamps" says Raul. It must keep to the words of the problem."""
+    """The name in "Raul has more stamps", if the problem asks "Who has more?" in those words."""
     question = re.search(r" who (?:\w+ )+\?", demands.words)
     name, *said = words_in(tokens)
     if not question or name in words.FILLERS or said[0] not in question[0].split():
@@ -194,7 +194,7 @@ def _named(tokens: Tokens, demands: Demands) -> Tokens | None:
 
 
 def _only_leads_up(lead_in: Tokens, rest: Tokens, demands: Demands) -> bool:
-    """Its last word says "equals", names a variable or is the problem's own. "It exceeds 5" does not say 5."""
+    """Whether these words only lead up to the value. "It exceeds 5" does not say 5."""
     claim = [word for word in lead_in if text_of(word) not in ("is", "are", "be")]
     if len(lead_in) < 2 or not is_plain(claim) or sense_of(claim):
         return False
@@ -209,7 +209,7 @@ def _only_leads_up(lead_in: Tokens, rest: Tokens, demands: Demands) -> bool:
 
 
 def _without_frame(tokens: Tokens, demands: Demands) -> Tokens:
-    """As in "There are 7 ways", "1 and 2 are the only solutions" or "7, attained at x = 1"."""
+    """The value in "There are 7 ways", "1 and 2 are the only solutions" or "7, attained at x = 1"."""
     lead_in = list(itertools.takewhile(lambda token: isinstance(token, Word), tokens))
     start = len(lead_in) if _only_leads_up(lead_in, tokens[len(lead_in) :], demands) else 0
     for at in range(start + 1, len(tokens)):
@@ -221,7 +221,7 @@ def _without_frame(tokens: Tokens, demands: Demands) -> Tokens:
 
 
 def core(tokens: Tokens, demands: Demands) -> Tokens | None:
-    """None if there is no prose round the answer, or if it doubts or changes the answer."""
+    """The answer inside its prose. None if there is no prose, or if it doubts or changes the answer."""
     said = words_in(tokens)
     if len(said) < 2:
         return None

@@ -48,7 +48,7 @@ class Sign(NamedTuple):
 
 @dataclass
 class _Factor:
-    """Its sign and the logarithm of its size are variables, to which each case gives a value."""
+    """A factor whose sign and logarithm are variables, to which each case gives a value."""
 
     number: int
     expr: Expr
@@ -122,7 +122,7 @@ def _denominator(expr: Expr) -> int | None:
 
 
 def _polynomial_at(expr: Expr, values: Mapping[str, int], budget: Budget) -> Fraction:
-    """Any other variable counts as 0, and so does any part that is no polynomial."""
+    """The polynomial's value. Any other variable counts as 0, and so does any part that is no polynomial."""
     value: Expr = ZERO
     match expr:
         case Fraction():
@@ -152,7 +152,7 @@ class Rewriter:
         self.whole_variables: set[str] = set()
 
     def side(self, expr: Expr) -> tuple[Expr, list[Sign]]:
-        """With what must be positive for its roots and logarithms to be real."""
+        """One side rewritten, and what must be positive for its roots and logarithms to be real."""
         self._must_be_positive = []
         return self._rewritten(expr), self._must_be_positive
 

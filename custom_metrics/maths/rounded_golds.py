@@ -54,7 +54,7 @@ class _Written(NamedTuple):
 
 
 def _written(text: str) -> _Written | None:
-    """None for 0, which has no significant digit."""
+    """A number as it is written. None for 0, which has no significant digit."""
     found = _NUMBER.fullmatch(text)
     if not found:
         return None
@@ -98,7 +98,7 @@ def _rounds(answer: Scalar, gold: Scalar, demands: Demands, budget: Budget) -> b
 
 
 def rounded_to(answer: Value, gold: Value, demands: Demands, budget: Budget) -> Value:
-    """With the gold's value in the place of a number that agrees with it as far as both are written."""
+    """The answer, with the gold's value in the place of a number that agrees with it as far as both are written."""
     wanted = gold.value if isinstance(gold, Named) else gold
 
     def rounded(part: Value) -> Value:

@@ -238,7 +238,7 @@ def _with_primes(tokens: Tokens) -> Tokens:
 
 
 def tokenize(text: str, demands: Demands, *, usual: bool = True) -> Tokens:
-    """With `usual` off, `1,200` is a list of two numbers, and the e of `2e-1` is Euler's."""
+    """The text's tokens. With `usual` off, `1,200` is a list of two numbers, and the e of `2e-1` is Euler's."""
     if len(text) > MAX_CHARS:
         raise PastLimit("too long")
     if not usual:

@@ -14,7 +14,7 @@ from custom_metrics.maths.values import MAX_MEMBERS, MAX_SIGNS, PastLimit
 
 
 class Number(NamedTuple):
-    """Without separators. Digits that repeat follow an `r`, so a sixth is `0.1r6`."""
+    """A number without separators. Digits that repeat follow an `r`, so a sixth is `0.1r6`."""
 
     text: str
     kind: str = "number"
@@ -28,7 +28,7 @@ class Letter(NamedTuple):
 
 
 class Word(NamedTuple):
-    """In lower case, unless it is the symbol of a unit."""
+    """A word in lower case, unless it is the symbol of a unit."""
 
     text: str
     kind: str = "word"
@@ -170,7 +170,7 @@ _ONLY_LOOK_GLUED = frozenset(
 
 @lru_cache(maxsize=1024)
 def unglued(command: str) -> str:
-    r"""Some data sets strip every space, which leaves `\cosx` and `\leqslantq`."""
+    r"""A command and what follows it, set apart. Some data sets strip every space, which leaves `\cosx`."""
     known = next((name for name in _GLUABLE if command.startswith(name)), command)
     rest = command[len(known) :]
     could_be_operand = 0 < len(rest) <= 2 or rest in PLAIN

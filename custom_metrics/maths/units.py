@@ -30,7 +30,7 @@ def _is_degree(token: Token) -> bool:
 
 
 def _with_temperatures(tokens: Tokens) -> Tokens:
-    """After a degree sign, C is neither a variable nor the coulomb. Degrees kelvin are kelvins."""
+    """The tokens with each temperature as one unit: after a degree sign, C is no variable."""
     result: Tokens = []
     for token in tokens:
         name = text_of(token) if result and _is_degree(result[-1]) else ""
@@ -57,7 +57,7 @@ def _stem(word: str) -> str:
 
 
 def _unit_and_label(tail: Tokens, currency: str) -> tuple[str, frozenset[str]]:
-    """Raises Unreadable for a word that changes the claim."""
+    """The unit and the other words after a number. Raises Unreadable for a word that changes the claim."""
     factors: list[tuple[str, int]] = []  # each unit with its power
     label = set()
     side = 1  # of the fraction bar: -1 after "per"
@@ -113,7 +113,7 @@ def _spelled(factors: list[tuple[str, int]]) -> str:
 
 
 def quantity_in(tokens: Tokens, demands: Demands) -> Quantity:
-    """After "how many dozen eggs", "dozen" names the unit and changes no value."""
+    """A value, and the unit and label after it. After "how many dozen eggs", "dozen" changes no value."""
     currency = ""
     for sign in tokens[: min(2, len(tokens) - 1)]:
         if isinstance(sign, Word) and sign in _CURRENCIES:

@@ -83,7 +83,7 @@ class Words(NamedTuple):
 
 
 class Unread(NamedTuple):
-    """Equal only to the same spelling."""
+    """What we could not parse. It equals only the same spelling."""
 
     text: str
 

@@ -42,7 +42,7 @@ def _rounded(numbers: Iterable[complex]) -> Hashable:
 
 
 def _marks(value: Value, budget: Budget) -> Iterator[Hashable]:
-    """Equal values share at least one mark, and others seldom do."""
+    """Cheap signs of a value: equal values share at least one, and others seldom do."""
     match value:
         case Named(_, Scalar(right), left) if left is not None:
             yield from _marks(Relation((left, right), ("=",)), budget)

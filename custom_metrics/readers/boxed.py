@@ -114,7 +114,7 @@ def extract_boxed(response: str) -> str | None:
 
 
 def _joint(between: str) -> str | None:
-    r"""With the name of the next box, if it has one: ", y =" for `\boxed{1} and $y = \boxed{2}$`."""
+    r"""What joins two boxes, with the next one's name: ", y =" for `\boxed{1} and $y = \boxed{2}$`."""
     if len(between) > MAX_BEFORE:
         return None
     words = " ".join(_MARKUP.sub(" ", between).split())
@@ -146,7 +146,7 @@ def _candidate(text: str, boxes: list[Box], joints: list[str]) -> Candidate[str]
 
 
 def boxed_candidates(text: str, boxes: list[Box]) -> Iterator[Candidate[str]]:
-    """Boxes that form a list are one candidate."""
+    """A candidate for each box, or for several that form a list."""
     listed = [boxes[0]]
     joints: list[str] = []
     for box in boxes[1:]:

@@ -58,7 +58,7 @@ def without_markup(text: str) -> str:
 
 
 def _words(text: str) -> str:
-    """Without articles and punctuation, and with small numbers in digits."""
+    """The text's words, without articles and punctuation, and with small numbers in digits."""
     words = re.findall(r"[-+]?\d+(?:[.,/]\d+)*|[^\W\d]+|[%^=<>]", text.lower())
     return (
         "".join(f" {NUMBERS.get(word, word) if word != 'one' else word}" for word in words if word not in _ARTICLES)
@@ -200,7 +200,7 @@ class Choices:
         return Pick(None, end)
 
     def _end_of_list(self, text: str, end: int) -> int:
-        """So that the last of "A, B, C" is not taken for an answer of its own."""
+        """Where a list of letters ends, so that the last of "A, B, C" is no answer of its own."""
         for _ in self.letters:
             joint = _JOINT.match(text, end)
             if not joint or not (following := self._one(text, joint.end(), by_text=False)):

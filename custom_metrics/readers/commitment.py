@@ -40,7 +40,7 @@ MAX_PHRASE = 100  # characters of a response that needs no full stop to be finis
 
 @dataclass(frozen=True, slots=True)
 class Claim(Generic[V]):
-    """`values` has several members in a hedge, is empty once taken back, and holds None for "none of these"."""
+    """What a response claims. `values` has several in a hedge, none once taken back, and None for "none of these"."""
 
     values: tuple[V | None, ...]
     start: int
@@ -87,7 +87,7 @@ def _are_alternatives(text: str, first: Claim[V], second: Claim[V]) -> bool:
 
 
 def _is_inside(first: Claim[V], second: Claim[V]) -> bool:
-    r"""As the box is in "Final Answer: \boxed{B}", and in "the answer is A or \boxed{B}"."""
+    r"""Whether the second claim is part of the first, as the box is in "Final Answer: \boxed{B}"."""
     return second.start < first.end and (None in first.values or second.only_value in first.values)
 
 
@@ -128,7 +128,7 @@ def _is_void(text: str, claim: Claim[V], *, cut_off: bool) -> bool:
 
 
 def commit(text: str, candidates: Iterable[Candidate[V]], *, cut_off: bool = False) -> Claim[V] | None:
-    """None if no candidate is put forward as an answer."""
+    """The claim that stands at the end. None if no candidate is put forward as an answer."""
     standing = None
     for claim in _claims(text, candidates):
         if standing and standing.firmness is claim.firmness and claim.firmness.is_tentative:

@@ -72,13 +72,13 @@ def _restates(prose: Prose, result: Finding, question: Question) -> bool:
 
 
 def _was_just_worked_out(prose: Prose, result: Finding, previous: Span, question: Question) -> bool:
-    """As in "14 * 3 = 42. Mia pays 42 for the cups."."""
+    """Whether the sentence before has computed the result: "14 * 3 = 42. Mia pays 42"."""
     before = result_in(prose, previous, question)
     return before is not None and before.is_pointed and numbers_in(before.value) == numbers_in(result.value)
 
 
 def _last_result(prose: Prose, sentences: list[Span], question: Question) -> Conclusion | None:
-    """Closing remarks are passed over. A plan, a question, a new number or half a sentence shows further work."""
+    """The result before any closing remarks. None after a plan, a question or a new number."""
     sentences = [each for each in sentences if not _REMARK.match(prose.outline, each.start)]
     for sentence in reversed(sentences):
         is_last = sentence == sentences[-1]

@@ -98,7 +98,7 @@ def is_only_a_list(text: str, options: Choices) -> bool:
 
 
 def _outer_lines(text: str) -> list[Span]:
-    """Those of the start and of the conclusion."""
+    """The lines of the start and of the conclusion."""
     middle = text.find("\n", MAX_CONCLUSION + len(text) - len(text.lstrip()), len(text) - MAX_CONCLUSION)
     if middle < 0:
         return pieces(text, _LINE_END)
@@ -130,7 +130,7 @@ def _is_symbol(clause: str, bracketed: re.Match[str], options: Choices) -> bool:
 
 
 def _named(clause: str, options: Choices) -> set[str | None]:
-    """By a letter: "(B)", "option B", "B. neon"."""
+    """The options that a clause names by a letter: "(B)", "option B", "B. neon"."""
     named: set[str | None] = set()
     for found in _MENTION.finditer(clause):
         letter = found[found.lastindex or 0]

@@ -64,7 +64,7 @@ def _announced(text: str, lower: str, start: int, options: Choices) -> Iterator[
 
 
 def _boxed(text: str, start: int, options: Choices) -> Iterator[Candidate[str]]:
-    """Two boxes side by side name two options."""
+    """The options in boxes. Two boxes side by side name two options."""
     previous: Pick | None = None
     for cue in cues_in(text, _BOX, start):
         if pick := options.pick(text, cue.end):

@@ -23,7 +23,7 @@ _LABELLED = re.compile(r"(?:\\\w+\{|[ (])*[A-Za-z](?:[).:]|[ }]*$)")
 
 
 def _stated(text: str, options: Choices) -> list[Candidate[str]]:
-    """Most responses end on a firm statement, and then nothing before it matters."""
+    """The statements that matter. Most responses end on a firm one, and then nothing before it does."""
     if len(text) > ENDING:
         found = statements(text, options, len(text) - ENDING)
         claim = commit(text, found)
@@ -33,7 +33,7 @@ def _stated(text: str, options: Choices) -> list[Candidate[str]]:
 
 
 def _claim(text: str, options: Choices, *, cut_off: bool = False) -> Claim[str] | None:
-    """Weaker kinds of candidate are looked for only while they could still count."""
+    """What the text claims. Weaker kinds of candidate are looked for only while they could still count."""
     if not text.strip():
         return None
     found = _stated(text, options)
@@ -90,7 +90,7 @@ def _own_part(text: str, options: Choices) -> str:
 
 
 def _with_lettered_box(text: str, options: Choices) -> str:
-    """With an option's letter in the place of its value in the last box, which must be read before its LaTeX goes."""
+    """The text with an option's letter in the place of its value in the last box."""
     boxes = boxes_in(text) if "\\boxed" in text else []
     if not boxes or _LABELLED.match(boxes[-1].content):
         return text

@@ -54,7 +54,7 @@ def grade_math(
 
 
 def listed_golds(cell: Any) -> list[Any]:
-    """`["15625"]` is a list of accepted answers, as in Skywork-OR1. Without quotes, `[1, 2]` is an interval."""
+    """The accepted answers in a cell, such as `["15625"]`. Without quotes, `[1, 2]` is an interval."""
     if hasattr(cell, "tolist"):
         cell = cell.tolist()
     if isinstance(cell, str) and "ground_truth" in cell[:200]:
@@ -78,12 +78,12 @@ def boxed_gold(text: str) -> str | None:
 
 
 def bare_gold(text: str) -> str:
-    """Without the working that stands before a box, or before GSM8K's `####`."""
+    """The gold answer, without the working that stands before a box or before GSM8K's `####`."""
     return boxed_gold(text) or text.rpartition("####")[2].strip()
 
 
 def _has_unit(found: re.Match[str]) -> bool:
-    """Then it is no rival: "1.5 hours" may restate a box of 90."""
+    """Whether a number has a unit, and so is no rival: "1.5 hours" may restate a box of 90."""
     noun = found.groupdict().get("noun")
     return noun in UNITS or noun in SCALES or noun in MEANINGFUL
 
@@ -171,7 +171,7 @@ def read_math(
     cut_off: bool = False,
     rounded_golds: bool = False,
 ) -> Verdict:
-    """Any one of `golds` is right."""
+    """The verdict on a maths response, for which any one of `golds` is right."""
     if "box" in problem:  # a box in a repeated problem is not the model's
         text = text.replace(problem, "")
     answer, why = _answer(text, problem, require_box=require_box, cut_off=cut_off)

@@ -48,7 +48,7 @@ _EXAMPLE = re.compile(
 
 
 def _items(text: str) -> Nodes | None:
-    """None for a placeholder, such as `[a1, ...]` or `[<nodes>]`."""
+    """The nodes in a list. None for a placeholder, such as `[a1, ...]` or `[<nodes>]`."""
     if any(mark in text for mark in ("\\", "# ", "// ")):
         text = _COMMAND_OR_COMMENT.sub("", text)
     text = text.replace(" and ", ",")
@@ -115,7 +115,7 @@ def _statement(text: str, lower: str, at: int, prompt: str, *, cut_off: bool) ->
 
 
 def _statements(text: str, lower: str, prompt: str, *, cut_off: bool) -> Iterator[Candidate[Nodes]]:
-    """From the end, as far back as one could still count."""
+    """The stated lists, from the end, as far back as one could still count."""
     asked = " ".join(without_layout(shorten(prompt, MAX_PROMPT)).lower().split()).replace("final ", "")
     at, finals = len(text), 0
     for _ in range(MAX_STATEMENTS):

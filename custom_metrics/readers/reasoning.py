@@ -45,7 +45,7 @@ class _Role(Enum):
 
 @lru_cache(maxsize=1024)
 def _role(tag: str) -> _Role | None:
-    """By the tag's words, as in <mm:think>, <|END_THINKING|> or <|endoftext|>. None for ordinary text."""
+    """What a tag does, by its words, as in <mm:think> or <|endoftext|>. None for ordinary text."""
     name = tag.lower().replace("｜", "|")
     words = set(re.findall(r"[a-z]{2,}", _GLUED.sub(r"\1 ", name)))
     is_token = name.startswith("<|") or name.endswith("|>")

@@ -62,7 +62,7 @@ class Finding(NamedTuple):
 
 
 def _result(prose: Prose, formula: Span, clause: Span, question: Question, *, is_pointed: bool) -> Finding | None:
-    """With the words that belong to its value. None if they make it a bound or a comparison."""
+    """A formula with the words that belong to its value. None if they make it a bound or a comparison."""
     before = prose.outline[max(0, formula.start - 40) : formula.start]
     following = _NEXT_WORDS.match(prose.outline, formula.end, clause.end)
     after = following[1].split() if following else []
@@ -156,7 +156,7 @@ def _main_clauses(prose: Prose, sentence: Span) -> list[Span]:
 
 
 def result_in(prose: Prose, sentence: Span, question: Question, *, is_announced: bool = False) -> Finding | None:
-    """`is_announced`: the sentence follows a cue, which points at its start."""
+    """The result that a sentence gives. With `is_announced`, a cue points at its start."""
     clauses = _main_clauses(prose, sentence)
     results = []
     for clause in clauses:

@@ -45,7 +45,7 @@ def _blanked(latex: re.Match[str]) -> str:
 
 
 class Prose:
-    """`outline` is the text in lower case with its LaTeX blanked out, so that patterns see only the words."""
+    """A response's text. Its `outline` is in lower case with the LaTeX blanked out, so patterns see only words."""
 
     def __init__(self, text: str) -> None:
         self.text = without_layout(re.sub(r"[^\S\n]", " ", text))
@@ -91,7 +91,7 @@ class Prose:
         return [self.trimmed(part) for part in parts if _VALUE.search(self.outline, *part)]
 
     def trimmed(self, span: Span) -> Span:
-        """Without punctuation, a bullet, or a bracket that belongs to the sentence."""
+        """The span without punctuation, a bullet, or a bracket that belongs to the sentence."""
         marks = _LEADING_MARKS.match(self.outline, *span)
         start = marks.end() if marks else span.start
         inside = self.outline[start : span.end].rstrip(_TRAILING_MARKS)

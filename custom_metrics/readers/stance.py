@@ -90,7 +90,7 @@ _CHANGE_OF_MIND = re.compile(rf"{WAIT | RETHINKING | CHECKING}|\bno[,.:!]")
 
 
 def prose(text: str) -> str:
-    """In lower case and without markup, so that bold, LaTeX, spacing and line ends decide nothing."""
+    """The text in lower case and without markup, so that bold, LaTeX, spacing and line ends decide nothing."""
     text = _MARKUP.sub(" ", _DISPLAY.sub(" ", text.lower().replace("’", "'")))
     return re.sub("  +", " ", text).replace(" .", ".").replace(" ,", ",")
 
@@ -152,7 +152,7 @@ def is_hedge(between: str, *, allow_aside: bool) -> bool:
 
 
 def changes_mind(between: str, held: object) -> bool:
-    """To call wrong another option than the one held is no change of mind."""
+    """Whether the text gives up the answer that was held. To call another option wrong does not."""
 
     def unless_of_another(review: re.Match[str]) -> str:
         return review[0] if review["letter"] and review["letter"].upper() == held else ""
@@ -161,7 +161,7 @@ def changes_mind(between: str, held: object) -> bool:
 
 
 def takes_back(after: str) -> bool:
-    """Unless it goes on to stand by the answer: "I made a mistake earlier, but this is now right"."""
+    """Whether the text retracts the answer. "I made a mistake earlier, but this is now right" does not."""
     retraction = _RETRACTION.search(after)
     return retraction is not None and not _STANDS_BY.match(after, retraction.end())
 

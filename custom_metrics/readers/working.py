@@ -36,7 +36,7 @@ def _has_unknown(side: str, question: Question) -> bool:
 
 
 def _last_step(equation: str, question: Question, *, is_pointed_at: bool) -> str:
-    """`is_pointed_at`: in "the greatest number is 4k = 16", the left is only how it was worked out."""
+    """An equation's result. In "the greatest number is 4k = 16", which `is_pointed_at`, that is 16."""
     sides = _split(equation, EQUALS)
     if len(sides) == 1:
         return equation
@@ -55,7 +55,7 @@ def _last_step(equation: str, question: Question, *, is_pointed_at: bool) -> str
 
 
 def _wants_only_the_last(equations: list[str], question: Question) -> bool:
-    """Of "m = 2, n = 5, and m + n = 7", but not of "x = 1 and y = 2"."""
+    """Whether only the last equation answers: in "m = 2, n = 5, and m + n = 7", not "x = 1 and y = 2"."""
     first, last = (_split(each, EQUALS)[0] for each in (equations[0], equations[-1]))
     asked = Notation(question.asked)
     return not _NAME.fullmatch(last) or (asked.names(last) and not asked.names(first))

@@ -34,7 +34,7 @@ class Run(NamedTuple):
 
 
 def naturally(name: object) -> tuple[str, ...]:
-    """step2 comes before step10."""
+    """A key that sorts step2 before step10."""
     return tuple(part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(name)))
 
 
@@ -52,7 +52,7 @@ def _runs_of_logs(label: str, paths: list[Path]) -> list[Run]:
 
 
 def _files_under(folder: Path) -> Iterator[Path]:
-    """Links to folders elsewhere are followed. No folder is read twice."""
+    """All files, also behind links to folders elsewhere. No folder is read twice."""
     root, seen = folder.resolve(), set[Path]()
     for place, subfolders, names in os.walk(folder, followlinks=True):
         parent, real = Path(place), Path(place).resolve()
@@ -88,7 +88,7 @@ def _runs_in(folder: Path) -> list[Run]:
 
 
 def short_names(labels: list[str]) -> list[str]:
-    """Without the folders that all have at the start and at the end."""
+    """The paths without the folders that all have at the start and at the end."""
     parts = [Path(label if Path(label).name else Path(label).absolute()).parts for label in labels]
     room = min(map(len, parts)) - 1
     start = min(room, len(commonprefix(parts)))

@@ -40,7 +40,7 @@ _WORD = re.compile(r"(?<![\\a-z{])[a-z]{4}", re.I)  # outside LaTeX
 
 
 class _MaybeBare(Math):
-    """Their prompts may ask for the answer alone."""
+    """Maths in another pack's task, whose prompt may ask for the answer alone."""
 
     def read(self, text: str, problem: Problem, *, cut_off: bool = False) -> Verdict:
         verdict = super().read(text, problem, cut_off=cut_off)
@@ -131,14 +131,14 @@ def _options(config: Mapping[str, Any], metrics: list[str], layout: Layout) -> d
 
 
 def _usable_metrics(counts: Counter[str], rows: int, config: Mapping[str, Any]) -> list[str]:
-    """Those that give every row a share, of which the task's score is the mean."""
+    """The metrics that give every row a share, and of which the task's score is the mean."""
     listed = config.get("metric_list") or []
     not_means = [entry.get("metric") for entry in listed if entry.get("aggregation") not in (None, "mean")]
     return [name for name, count in counts.items() if count == rows and name not in not_means]
 
 
 def _problem(kind: Kind, cells: Row, question: str) -> Problem | None:
-    """None if its gold is no answer of this kind."""
+    """The row's problem. None if its gold is no answer of this kind."""
     try:
         return kind.problem(cells, "gold", question)
     except UsageError:
@@ -164,7 +164,7 @@ def _kind_of_log(rows: list[Row], layout: Layout, options: Mapping[str, Any], fi
 
 
 def _entry(place: str, row: Row, cells: Row, kind: Kind | None, metrics: list[str], file: SavedFile) -> Entry:
-    """It has no rollout if we are to grade it, and it has no usable gold."""
+    """The row as an entry. It has no rollout if we are to grade it, and it has no usable gold."""
     doc, question = with_plain_names(row["doc"]), cells["question"]
     prompt, settings, seed = first_request(row, file)
     if isinstance(kind, Math) and _is_of_math(doc) and prompt.rstrip().endswith("Answer:"):

@@ -77,7 +77,7 @@ def _our_entry(row: Row, kind: Kind, file: SavedFile) -> Entry:
 
 
 def is_ours(row: Row) -> bool:
-    """Another task's data may have a column of our record's name."""
+    """Whether one of our tasks logged the row. Another task's data may have a column of our record's name."""
     saved = row["doc"].get(RECORD) if isinstance(row["doc"], dict) else None
     return isinstance(saved, dict) and not saved.keys().isdisjoint(["format", "readings"])
 

@@ -123,7 +123,7 @@ def _with_details(response: Response, row: Row) -> Response:
 
 
 def _details_of(number: int, count: int, row: Row) -> Row:
-    """Beside a list of responses, a column of details must be a list too."""
+    """One response's details. Beside a list of responses, a column of details must be a list too."""
     details = {}
     for name in row.keys() & {*DETAILS, "error"}:
         cell = _written_list(row[name]) or row[name]
@@ -158,7 +158,7 @@ def _kind(head: list[Row], layout: Layout) -> Kind:
 
 
 def _environment_beside(path: Path) -> str:
-    """As verifiers names it."""
+    """The name of the verifiers environment that wrote the file, or ""."""
     try:
         return str(json.loads(path.with_name("metadata.json").read_bytes())["env_id"])
     except (OSError, ValueError, LookupError, TypeError):

@@ -19,7 +19,7 @@ _SHORT_SEED = re.compile(r"[-_ .,]?(?<![a-z])s\d+(?![a-z\d])", re.I)  # "_s1"
 
 
 def _seed_pattern(path: str) -> re.Pattern[str]:
-    """In run_s100_seed0, the 100 is something else, such as a step."""
+    """How this path spells a seed. In run_s100_seed0, the 100 is something else, such as a step."""
     return _SEED if _SEED.search(path) else _SHORT_SEED
 
 
@@ -41,7 +41,7 @@ def _check_poolable(runs: list[Run]) -> None:
 
 
 def _chosen_paths(runs: list[Run]) -> list[str]:
-    """Without the folder that lm-eval names after the model, where that tells no two runs of a seed apart."""
+    """The runs' paths, without the folder named after the model where that tells no two runs apart."""
     runs_in = Counter(Path(run.label).parent for run in runs)
     crowded = {_masked(parent) for parent, count in runs_in.items() if count > 1}
     paths = []

@@ -42,7 +42,7 @@ class SavedFile:
 
     @cached_property
     def _options(self) -> object:
-        """Ours, which only the log has in full."""
+        """Our options, which only the log has in full."""
         for _, row in read_rows(self.path, may_be_cut=True):
             try:
                 options = _without(row["doc"][RECORD]["options"], INCIDENTAL_OPTIONS)
@@ -82,7 +82,7 @@ def _is_one_benchmark(results: Mapping[str, Any], group: str) -> bool:
 
 
 def _groups(results: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
-    """Of each task, the widest first."""
+    """The groups of each task, the widest first."""
     names = [name for name, children in results.get("group_subtasks", {}).items() if children]
     groups: dict[str, tuple[str, ...]] = defaultdict(tuple)
     for name in sorted(names, key=lambda name: len(_members(results, name)), reverse=True):
@@ -160,7 +160,7 @@ def _calls(paths: list[Path]) -> list[Logs]:
 
 
 def _fit(some: Logs, others: Logs) -> bool:
-    """They are of one model, and a task that both have ran under the same settings."""
+    """Whether two sets of logs can be one run: of one model, and with the same settings for each task."""
     models = {(log.model, log.revision) for log in some + others if log.model}
     by_task = {log.task: log for log in some if not log.is_absent}
     shared = [log for log in others if log.task in by_task and not log.is_absent]

@@ -57,12 +57,12 @@ def _padded(values: Sequence[float], extremes: Sequence[float], weight: float) -
 
 
 def score_interval(scores: Sequence[float], rollouts: float = 1) -> Estimate:
-    """Adds two problems right and two wrong, after Agresti and Coull. Beside means of many rollouts they weigh less."""
+    """A score's interval, with two made-up problems right and two wrong, after Agresti and Coull."""
     return _padded(scores, (0, 0, 1, 1), weight=1 / math.sqrt(rollouts))
 
 
 def paired_interval(differences: Sequence[float], rollouts: float = 1) -> Estimate:
-    """Adds one win and one loss, after Bonett and Price. They weigh as the square of a typical difference.
+    """A difference's interval, after Bonett and Price. A made-up win and loss weigh as a typical square.
 
     Where problems move by 0.2, they weigh 0.04. Where some jump from never solved to always, they count in full,
     however many rollouts there are.

@@ -44,7 +44,7 @@ def _ruling_in(reply: str, choices: Sequence[str]) -> str | None:
 
 
 def _describe(error: Exception) -> str:
-    """Never the server's own words, which may repeat the key."""
+    """The error in a word. Never the server's own words, which may repeat the key."""
     status = getattr(error, "status_code", None)
     return f"HTTP {status}" if status else type(error).__name__
 

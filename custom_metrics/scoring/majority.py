@@ -31,7 +31,7 @@ def count_votes(kind: type[Kind], ballots: Sequence[str | None], correct: Sequen
 
 
 def _chance_to_win(own_votes: int, rivals: Sequence[int], silent: int, other_picks: int) -> float:
-    """That an answer with `own_votes` wins, when `other_picks` are drawn from its rivals and the silent rollouts.
+    """The chance that `own_votes` win, when `other_picks` are drawn from rivals and silent rollouts.
 
     A tie of three answers counts as a third of a win.
     """

@@ -97,7 +97,7 @@ def metric_names(kind: Kind, rollouts: int) -> list[str]:
 def problem_metrics(
     kind: Kind, responses: Sequence[Response], shown: Sequence[Problem], verdicts: Sequence[Verdict], skipped: int
 ) -> Metrics:
-    """`shown` has the problem as each response saw it."""
+    """One problem's metrics in a live run. `shown` has the problem as each response saw it."""
     scores = [response_scores(kind, *pair) for pair in zip(responses, verdicts, strict=True)]
     correct = [verdict.correct for verdict in verdicts]
     metrics: Metrics = {}
@@ -122,7 +122,7 @@ def problem_metrics(
 
 
 def share_of_answered(pairs: Sequence[Sequence[float]]) -> float:
-    """NaN if nothing was answered: a 0 would look like a model that has forgotten."""
+    """Right responses over answered ones. NaN for none: a 0 would look like a model that has forgotten."""
     right, answered = map(sum, zip(*pairs, strict=True))
     return right / answered if answered else math.nan
 
@@ -141,12 +141,12 @@ SPECIAL_AGGREGATIONS: dict[str, Callable[[Any], float]] = {
 
 
 def of_task(name: str, values: Sequence[Any]) -> float:
-    """From each problem's value, as lm-eval aggregates it in a live run. NaN is unknown."""
+    """A task's metric from each problem's value, as lm-eval aggregates it in a live run. NaN is unknown."""
     return SPECIAL_AGGREGATIONS[name](values) if name in SPECIAL_AGGREGATIONS else sum(values) / len(values)
 
 
 def of_group(name: str, members: Sequence[Mapping[str, float]], sizes: Sequence[int]) -> float:
-    """From the metrics of its tasks, which weigh as their numbers of problems."""
+    """A group's metric from those of its tasks, which weigh as their numbers of problems."""
     if name == "skipped":
         return sum(member.get(name, 0) for member in members)
     if name == "accuracy_answered":

@@ -21,7 +21,7 @@ def heading(task: str, group: str | None, kind: Kind, skipped: int, other_data: 
 
 
 def logged(responses: Sequence[Response], scored: Scored) -> list[dict[str, Any]]:
-    """Details that are unknown are left out."""
+    """The `readings` of one row. Details that are unknown are left out."""
     return [
         {
             "answer": verdict.answer,

@@ -26,7 +26,7 @@ def from_message(message: Mapping[str, Any], finish_reason: object = None, token
 
 
 def _tokens_written(usage: dict[str, Any]) -> object:
-    """Some servers leave hidden reasoning out of `completion_tokens`, and count it only in the total."""
+    """The response's tokens, with hidden reasoning that some servers count only in the total."""
     written, read, total = (usage.get(f"{name}_tokens") for name in ("completion", "prompt", "total"))
     if isinstance(written, int) and isinstance(read, int) and isinstance(total, int) and read:
         return max(written, total - read)

@@ -29,7 +29,7 @@ def finish_reason_of(finish_reason: object) -> str | None:
 
 
 class Response(NamedTuple):
-    """None is unknown."""
+    """What the model wrote for one request. None is unknown."""
 
     text: str
     reasoning: str | None = None  # only where it came apart from the text

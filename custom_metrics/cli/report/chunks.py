@@ -21,12 +21,12 @@ _COMMAND = re.compile(r"\\[A-Za-z]{2,20}")
 
 
 def as_json(value: Any) -> str:
-    """With no "<" left, model text cannot close the script element that holds it."""
+    """JSON without any "<", so that model text cannot close the script element that holds it."""
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False).replace("<", "\\u003c")
 
 
 def _by_interest(benchmarks: list[list[ListedProblem]]) -> list[ListedProblem]:
-    """Problems on which the runs differ come first, then those that they miss. The benchmarks take turns."""
+    """The problems on which runs differ, then those that they miss, then the rest. Benchmarks take turns."""
 
     def rank(row: ListedProblem) -> int:
         rewards = set(map(row.reward, row.runs))
@@ -81,7 +81,7 @@ class Chunks:
         return f'<script id="{name}" type="application/{form}">{text}</script>\n'
 
     def _chunk(self, number: int, problems: list[str], formulas: dict[str, Tree | None]) -> str:
-        """Two scripts, so that a search need not open the formulas."""
+        """A chunk's texts and formulas, as two scripts, so that a search need not open the formulas."""
         text = f"[{','.join(problems)}]"
         self._commands.update(_COMMAND.findall(text))
         trees = [(source, tree) for source, tree in formulas.items() if tree]

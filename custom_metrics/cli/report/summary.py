@@ -141,7 +141,7 @@ def _setup(collection: Collection, benchmark: str, run: int) -> dict[str, Any]:
 
 
 def _listed(problem: ListedProblem, *, with_labels: bool) -> list[Any]:
-    """As page.js unpacks it. It is a list, because a page may hold 100,000."""
+    """One problem in the page's list, as page.js unpacks it. No object, because a page may hold 100,000."""
     verdicts = {
         run: [round(problem.reward(run), 6), *(_CODES[row["outcome"]] for row in rows)]
         for run, rows in problem.runs.items()

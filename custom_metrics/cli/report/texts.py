@@ -58,7 +58,7 @@ def all_rollouts(runs: dict[int, list[Rollout]]) -> list[Rollout]:
 
 
 def _without_middle(text: str, limit: int) -> str:
-    """It is cut between words, so that no node or number passes for another."""
+    """The text, shortened between words, so that no node or number passes for another."""
     if len(text) <= limit:
         return text
     start = _WORD_AT_END.sub("", text[: limit // 2])
@@ -72,7 +72,7 @@ def _question(problem: Problem) -> str:
 
 
 def _start(question: str) -> str:
-    """It never ends inside a number, where 290 would read as 29."""
+    """The question's first words. They never end inside a number, where 290 would read as 29."""
     text = " ".join(question[: 4 * MAX_START].split())
     if len(text) <= MAX_START:
         return text

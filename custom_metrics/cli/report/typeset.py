@@ -104,7 +104,7 @@ def _converter() -> Any:
 
 
 def _could_overlap(element: ElementTree.Element) -> bool:
-    r"""As \mathllap{1} does: it is given another size than it has. That is harmless in a phantom, which is unseen."""
+    r"""Whether an element is given another size than it has, as \mathllap{1} is, and so could hide another."""
     is_resized = element.tag == "mpadded" and element.attrib.keys() != {"style"}
     if not is_resized:
         return False

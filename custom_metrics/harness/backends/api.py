@@ -27,7 +27,7 @@ _TOKEN = re.compile(r"[A-Za-z]{1,7}|\d{1,3}|[^\sA-Za-z\d]{1,2}|\n")
 
 
 def warn_of_cost(requests: list[Request]) -> None:
-    """Tokens are estimated from a few prompts, because a chat API lends us no tokenizer."""
+    """Say so before millions of prompt tokens are sent. It estimates, since a chat API has no tokenizer."""
     texts = [prompt_text(request.prompt) for request in requests]
     sample = "".join(text[len(text) // 2 :][:5_000] for text in texts[:: len(texts) // 50 + 1])
     total = sum(map(len, texts)) * len(_TOKEN.findall(sample)) / max(1, len(sample))

@@ -116,7 +116,7 @@ class Backend:
         return None
 
     def from_first_process(self, number: int) -> int:
-        """All processes must call this together."""
+        """The number that the first process has given. All processes must call this together."""
         if self.lm.world_size == 1:
             return number
         import torch

@@ -39,7 +39,7 @@ class BatchRow:
 
 
 class _InPlaceLayer(DynamicLayer):  # type: ignore[misc]
-    """transformers' own layer copies all keys and values for each new token, which takes longer than the model."""
+    """A KV cache that grows in place. transformers' own copies everything for each new token."""
 
     keys: Any
     values: Any
@@ -140,13 +140,14 @@ class Batch:
 
 
 def _cache_keyword(model: Any) -> str:
-    """transformers is renaming it, and a checkpoint with its own code may know either name."""
+    """The name under which the model takes its KV cache, which transformers is changing."""
     inner = model.get_base_model() if hasattr(model, "get_base_model") else model  # of an adapter
     return "cache" if "cache" in inspect.signature(inner.forward).parameters else "past_key_values"
 
 
 def _padded(row: BatchRow, width: int) -> Any:
-    """With its own first token, since a repetition penalty would count any other."""
+    """The row's tokens, padded on the left."""
+    # With its own first token, since a repetition penalty would count any other.
     padding = row.prompt[:1].repeat(width - len(row))
     return torch.cat([padding, row.prompt, torch.tensor(row.written, dtype=torch.long)])
 
@@ -253,7 +254,7 @@ class Scheduler:
             clear_device_cache()
 
     def _decode(self, sampler: Sampler, bar: "Bar") -> None:
-        """Until so few rows are in flight that they had better wait."""
+        """Generate until so few rows are in flight that they had better wait."""
         batch = Batch(self._model, self._device, self._in_flight, self._prefill_tokens)
         rows_at_start, first_width = batch.tokens.shape
         while True:
@@ -277,7 +278,7 @@ class Scheduler:
             batch.advance()
 
     def _shrink(self, rows: list[BatchRow], *, in_prefill: bool) -> None:
-        """After a batch that started with these rows has run out of memory."""
+        """Plan smaller steps, after a batch that started with these rows has run out of memory."""
         if len(rows) == 1 and self._prefill_tokens == FEWEST_PREFILL_TOKENS:
             raise self._too_large(rows[0]) from None
         if in_prefill or len(rows) == 1:

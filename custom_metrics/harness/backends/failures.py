@@ -75,7 +75,7 @@ class ServerError(Exception):
         return int(found[1]) if found else None
 
     def _is_about_the_request(self) -> bool:
-        """And not about the state of the server, which a retry may find better."""
+        """Whether the request is at fault, and not the state of the server, which may get better."""
         if self.status not in (200, 400, 413, 422, 500):
             return False
         return bool(self.window()) or not _BUSY.search(self._words)
@@ -151,7 +151,7 @@ def _without_text(reply: Any) -> Any:
 
 
 def responses_in(reply: Any) -> list[Response]:
-    """Of a reply with status 200, as OpenAI, Anthropic, SGLang or one of their followers writes it."""
+    """The responses in a reply with status 200. Raises ServerError if it holds none, or a broken one."""
     try:
         responses = from_reply(reply)
     except (LookupError, TypeError, AttributeError):
@@ -177,7 +177,7 @@ def tokens_read(reply: Any) -> int | None:
 
 
 def silent_cut(prompt: Prompt, count: int) -> TooLong | None:
-    """Ollama cuts a long prompt to its window, and shows that only in its `count` of the tokens that it read."""
+    """TooLong if the server has read too few tokens for this prompt, as when Ollama cuts it without a word."""
     if count < SMALL_COUNT:
         return None
     words = len(_WORD_OR_NUMBER.findall(prompt_text(prompt)))

@@ -31,7 +31,7 @@ _KEPT = frozenset(
 
 
 def _checksum(model: Any) -> int:
-    """Of a few weights from each tensor. It shows another dtype, a branch that has moved on, or training in place."""
+    """A checksum of a few weights from each tensor, which shows another dtype or training in place."""
     import torch
 
     checksum = 0
@@ -44,7 +44,7 @@ def _checksum(model: Any) -> int:
 
 
 def _for_transformers(settings: Settings) -> Settings:
-    """It refuses repetition_penalty=2, top_k=20.0 and vLLM's top_k=-1. The seed has gone into those of the requests."""
+    """The settings without the seed, in types that transformers takes: no top_k=20.0 or -1."""
     settings = {name: value for name, value in settings.items() if name != "seed"}
     for name in NEUTRAL.keys() & settings.keys():
         settings[name] = type(NEUTRAL[name])(settings[name])
@@ -77,7 +77,7 @@ def _is_overridden(method: Any, usual: Any) -> bool:
 
 
 def _is_sharded(model: Any) -> bool:
-    """Its processes must all take the same steps."""
+    """Whether the model is spread over processes, which must then all take the same steps."""
     from transformers.integrations import is_deepspeed_zero3_enabled, is_fsdp_managed_module
 
     is_tensor_parallel = (getattr(model, "tp_size", None) or 1) > 1
@@ -303,7 +303,7 @@ class HuggingFace(Backend):
             yield
 
     def _text(self, tokens: list[int]) -> str:
-        """With its special tokens, as a server gives it: they mark the reasoning and the end of the turn."""
+        """The response's text, with the special tokens that mark its reasoning, as a server gives it."""
         if tokens and tokens[-1] in self._end_tokens:
             tokens = tokens[:-1]
         if tokens and tokens[0] == self.lm.tokenizer.bos_token_id:  # with which a decoder may be made to start
@@ -311,7 +311,7 @@ class HuggingFace(Backend):
         return str(self.lm.tok_decode(tokens, skip_special_tokens=False))
 
     def _response(self, tokens: list[int], settings: Settings) -> Response:
-        """`tokens` is one row of a batch, which goes on until its last row has stopped."""
+        """The response in one row of a batch, which may have gone on after its end."""
         ends = self._end_tokens
         count = next((at + 1 for at, token in enumerate(tokens) if token in ends), None)
         tokens = tokens[:count]

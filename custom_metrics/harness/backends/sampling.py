@@ -69,7 +69,7 @@ class Sampler:
 
 
 def _sampled(scores: Any, rows: Sequence[Unfinished]) -> Any:
-    """By Gumbel-max, which rounding errors seldom sway. Picking a block first takes far fewer random numbers."""
+    """A token for each row, by Gumbel-max, which rounding seldom sways. Picking a block first saves noise."""
     padded = torch.nn.functional.pad(scores, (0, -scores.shape[1] % BLOCK), value=-torch.inf)
     blocks = padded.view(len(rows), -1, BLOCK)
     noise = scores.new_tensor(numpy.stack([_noise(row, BLOCK + blocks.shape[1]) for row in rows]))

@@ -54,7 +54,7 @@ class Sender:
         self._has_stopped = False
 
     def results(self, requests: list[Request], in_flight: int) -> Generator[tuple[Request, Generation], None, None]:
-        """In the order in which they finish. The next request starts once a result has been taken."""
+        """Each request's result, as it finishes. The next request starts once a result has been taken."""
         finished: queue.SimpleQueue[tuple[Request, Generation | BaseException]] = queue.SimpleQueue()
 
         def work(request: Request) -> None:
