@@ -9,7 +9,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from helpers import MATH, Scripted, command_json, hf, quiz, run, scores, sums, write_jsonl
+from helpers import MATH, ROOT, Scripted, command_json, hf, quiz, run, scores, sums, write_jsonl
 from lm_eval.models.api_models import JsonChatStr
 from lm_eval.models.huggingface import HFLM
 from lm_eval.models.openai_completions import LocalChatCompletion
@@ -183,7 +183,7 @@ def test_an_api_run_resumes_without_paying_again(serve):
 
 def test_two_processes_over_gloo_score_as_one(monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
-    script = [sys.executable, Path(__file__).with_name("gloo_worker.py"), sums(7)["dataset_name"]]
+    script = [sys.executable, ROOT / "tests/gloo_worker.py", sums(7)["dataset_name"]]
     workers = [subprocess.Popen([*script, str(rank), str(size)]) for rank, size in ((0, 1), (0, 2), (1, 2))]
     try:
         assert [worker.wait(300) for worker in workers] == [0, 0, 0]

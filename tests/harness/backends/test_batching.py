@@ -17,7 +17,7 @@ import peft
 import pytest
 import torch
 import transformers
-from helpers import MATH, hf, read_jsonl, records, run, scores, sums, write_jsonl
+from helpers import MATH, ROOT, hf, read_jsonl, records, run, scores, sums, write_jsonl
 from lm_eval.models.huggingface import HFLM
 
 from benchmarks.checkpoints import scripted_checkpoint
@@ -288,7 +288,7 @@ def test_the_bar_shows_responses_speed_and_time_left(checkpoint, capsys):
 def test_two_processes_of_accelerate_give_the_responses_of_one(checkpoint):
     folder, options = checkpoint(), ragged(5) | {"rollouts": 2}
     expected = [text for text, *_ in responses(HFLM(folder, device="cpu"), options, SAMPLED)]
-    script = Path(__file__).with_name("accelerate_worker.py")
+    script = ROOT / "tests/accelerate_worker.py"
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = ["--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}"]
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *address]
