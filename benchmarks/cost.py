@@ -1,7 +1,6 @@
 """What the pack adds to a run with a model that answers at once, and how its costs grow."""
 
 import json
-import random
 import statistics
 import subprocess
 import sys
@@ -15,7 +14,6 @@ from custom_metrics.data.graphs import Graphs
 from custom_metrics.pack import TASKS
 
 RESPONSE = "We add the two parts and simplify. " * 30 + r"So the answer is $\boxed{\dfrac{14}{6}}$."
-PEAK = "from custom_metrics.cli.main import main; import resource as r; main(); print(r.getrusage(0).ru_maxrss)"
 # The same prompt with lm-eval's own machinery and its cheapest scoring.
 PLAIN_TASK = r"""
 task: plain
@@ -63,10 +61,8 @@ def measure(task, data, traced=""):
     return float(subprocess.run(call, capture_output=True, check=True).stdout.split()[-1])
 
 
-def problems(path, count, **more):
-    rows = (
-        {"problem": f"What is {n}/3? " + "Think. " * 25, "answer": rf"\frac{{{n}}}{{3}}"} | more for n in range(count)
-    )
+def problems(path, count):
+    rows = ({"problem": f"What is {n}/3? " + "Think. " * 25, "answer": rf"\frac{{{n}}}{{3}}"} for n in range(count))
     with path.open("w") as file:
         file.writelines(json.dumps(row) + "\n" for row in rows)
     return path
@@ -93,23 +89,6 @@ def main(folder):
         subprocess.run([Path(sys.executable).with_name("final-answer"), *arguments], capture_output=True, check=True)
 
     print(f"final-answer --help: {min(seconds(command, '--help') for _ in range(3)):.2f} s.")
-    saved = problems(folder / "saved.jsonl", 100_000, response=RESPONSE)
-    print(f"final-answer rescore on 100,000 responses: {seconds(command, 'rescore', saved):.0f} s.")
-
-    dice = random.Random(0)
-    for step in (1, 2, 3):
-        with (folder / f"step-{step}.jsonl").open("w") as file:
-            for n in range(10_000):
-                work = "".join(
-                    rf"Then we add $\frac{{{dice.randrange(999)}}}{{7}}$ to the sum so far. " for _ in range(64)
-                )
-                row = {"problem": f"Find {n}.", "answer": 1, "response": rf"{work}\boxed{{{dice.randrange(2)}}}"}
-                file.write(json.dumps(row) + "\n")
-    call = [sys.executable, "-c", PEAK, "report", *sorted(folder.glob("step-*")), "-o", folder / "report.html"]
-    start = time.perf_counter()
-    peak = int(subprocess.run(call, capture_output=True, check=True).stdout.split()[-1]) / 1e3
-    took, size = time.perf_counter() - start, (folder / "report.html").stat().st_size / 1e6
-    print(f"A report on 30,000 responses of 3,000 characters: {took:.0f} s, {peak:.0f} MB, a page of {size:.0f} MB.")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Every option, and how a task's options are picked from metadata. Each kind names those that it takes."""
 
 import difflib
-import itertools
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -170,7 +169,10 @@ class Options:
 
 
 EVERY_OPTION: dict[str, About] = {each.name: each.metadata["about"] for each in fields(Options)}
-COMMON = tuple(itertools.takewhile(lambda name: name != "dataset_name", EVERY_OPTION))  # those for every task
+COMMON = tuple(
+    """system_prompt prompt_template enable_thinking use_think reasoning_markers num_examples shuffle_seed rollouts
+    sample too_long check_prompt_tokens continuous_batching question_column gold_column""".split()
+)
 DATASET = ("dataset_name", "dataset_config")
 JUDGE = tuple(name for name in EVERY_OPTION if name.startswith("judge_"))
 

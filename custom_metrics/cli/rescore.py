@@ -16,7 +16,8 @@ from custom_metrics.messages import UsageError, some
 from custom_metrics.runs import stats
 from custom_metrics.runs.estimates import per_problem
 from custom_metrics.runs.facts import Facts, joined
-from custom_metrics.runs.reading import Saved, changes
+from custom_metrics.runs.finishing import changes
+from custom_metrics.runs.reading import Saved
 from custom_metrics.runs.rows import shown_texts
 from custom_metrics.scoring.metrics import SPECIAL_AGGREGATIONS, of_group, of_task, rollouts_in
 from custom_metrics.text import one_line, shorten
@@ -69,9 +70,7 @@ def _summaries(saved: Saved, graded: pandas.DataFrame) -> Iterator[dict[str, Any
     tables = dict(iter(graded.groupby("task")))
     for place, run in enumerate(saved.runs):
         groups = defaultdict(list)
-        for number, facts in enumerate(saved.tasks):
-            if facts.run != place:
-                continue
+        for number, facts in saved.tasks_of(place).items():
             *group_titles, title = facts.titles()
             for group in group_titles:
                 groups[group].append(number)
@@ -112,9 +111,7 @@ def _print(summaries: list[dict[str, Any]]) -> None:
 def rescore(saved: Saved, texts: JsonLines, output: Path | None, *, list_changes: bool, as_json: bool) -> None:
     graded, notes = saved.responses[saved.responses.kind.notna()], list(saved.remarks)
     for place, run in enumerate(saved.runs):
-        logged = [
-            facts.titles()[0] for facts in saved.tasks if facts.run == place and facts.headline and not facts.kind
-        ]
+        logged = [facts.titles()[0] for facts in saved.tasks_of(place).values() if facts.headline and not facts.kind]
         if logged:
             notes.append(
                 f"{run.label}: cannot score {some(list(dict.fromkeys(logged)))} again. `table` shows the logged scores."

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tqdm import tqdm
@@ -34,9 +35,11 @@ def _with_their_tasks(names: list[str]) -> dict[str, list[str]]:
     return {name: tasks_under(name) or [name] for name in names}
 
 
-def _collected(saved: Saved, args: Namespace) -> Collection:
+def _collected(saved: Saved, args: Namespace, by: Sequence[str], edges: Sequence[int]) -> Collection:
     collection = collect(saved, _with_their_tasks(args.tasks), _with_their_tasks(args.lower_is_better))
-    return pool(collection) if args.pool_seeds else collection
+    if args.pool_seeds:
+        collection = pool(collection)
+    return replace(collection, responses=with_labels(collection.responses, by, edges, insist=args.command != "report"))
 
 
 def _metrics(args: Namespace) -> list[str]:
@@ -59,13 +62,13 @@ def _metrics(args: Namespace) -> list[str]:
 def _table_or_compare(args: Namespace, runs: list[Run], graders: Graders) -> Saved:
     metrics, by = _metrics(args), list(dict.fromkeys(args.by))
     saved = _read(runs, graders, Wants(by, votes=any(metric.startswith("maj@") for metric in metrics)))
-    collection = _collected(saved, args)
-    rows = with_labels(collection.responses, by, args.edges or DEFAULT_EDGES, insist=True)
+    collection = _collected(saved, args, by, args.edges or DEFAULT_EDGES)
     for column in by:
-        if rows[f"by.{column}"].isna().all():
+        if collection.responses[f"by.{column}"].isna().all():
+            if column.lower() == "length":
+                raise UsageError("These runs have no questions, whose length --by could measure.")
             names = list(dict.fromkeys(name for facts in saved.tasks for name in facts.columns))
             raise UsageError(f"No task has a column {column!r}. Choose one of: length, {some(names, 30)}.")
-    collection = replace(collection, responses=rows)
     if args.command == "compare":
         compare(collection, metrics, by, args.output, as_json=args.json)
     else:
@@ -76,10 +79,9 @@ def _table_or_compare(args: Namespace, runs: list[Run], graders: Graders) -> Sav
 def _report(args: Namespace, runs: list[Run], graders: Graders) -> Saved:
     texts = JsonLines()
     saved = _read(runs, graders, Wants(summary.COLUMNS, votes=True, texts=texts))
-    collection = _collected(saved, args)
-    rows = with_labels(collection.responses, summary.COLUMNS, summary.EDGES, insist=False)
-    report(saved, replace(collection, responses=rows), texts, args.output, include_private=args.include_private)
-    tell_written(args.output, {"runs": len(collection.runs), "responses": len(rows)}, as_json=args.json)
+    collection = _collected(saved, args, summary.COLUMNS, summary.EDGES)
+    report(saved, collection, texts, args.output, include_private=args.include_private)
+    tell_written(args.output, {"runs": len(collection.runs), "responses": len(collection.responses)}, as_json=args.json)
     return saved
 
 

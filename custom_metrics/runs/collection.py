@@ -81,18 +81,17 @@ def _columns_of(run: int, saved: Saved, tables: dict[int, pandas.DataFrame], wan
     """A task counts towards its widest group, unless the user has named it or other groups of it."""
     members: dict[str, list[int]] = defaultdict(list)  # places in saved.tasks, by title
     aliases: dict[str, list[str]] = {}
-    graded = {name for facts in saved.tasks if facts.run == run and facts.kind for name in (facts.task, *facts.groups)}
+    graded = {name for facts in saved.tasks_of(run).values() if facts.kind for name in (facts.task, *facts.groups)}
     seen = set()
-    for number, facts in enumerate(saved.tasks):
-        if facts.run != run:
-            continue
+    for number, facts in saved.tasks_of(run).items():
         if facts.kind or (not facts.counts["responses"] and graded.intersection(facts.groups)):
             facts = replace(facts, filter="")  # we grade the response itself, so all filters would give the same score
         if (facts.task, facts.filter) in seen:
             continue
         seen.add((facts.task, facts.filter))
         names, titles = [*facts.groups, facts.task], facts.titles()
-        for at in [at for at, title in enumerate(titles) if title in wanted or names[at] in wanted] or [0]:
+        asked_for = [at for at, title in enumerate(titles) if title in wanted or names[at] in wanted]
+        for at in asked_for or [0]:  # the widest group
             members[titles[at]].append(number)
             aliases.setdefault(titles[at], [titles[at], *names[: at + 1]])
     columns = {}

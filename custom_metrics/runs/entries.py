@@ -87,8 +87,8 @@ class Entry(NamedTuple):
         return self.data_row is None
 
     @property
-    def key(self) -> bytes | None:
-        """A problem is its question, its options in any order, and its gold. None if the row does not tell."""
+    def content(self) -> bytes | None:
+        """A hash of the problem: its question, its options in any order, and its gold. None if the row does not tell."""
         question, gold, choices = self.problem
         if not question and not self.own_id:
             return None
@@ -96,6 +96,3 @@ class Entry(NamedTuple):
         right_option = options[ascii_uppercase.index(gold[0])] if options else None
         golds = sorted(re.sub(r"\s+|\.0$", "", each) for each in gold)  # pandas writes 3.0 for 3
         return digest([_as_compared(question) or self.own_id, sorted(options), right_option or golds])
-
-    def shown_gold(self, rollout: Rollout) -> str:
-        return self.kind.shown_gold(rollout.problem) if self.kind else " or ".join(rollout.problem.gold)

@@ -10,8 +10,7 @@ import pandas
 from custom_metrics.kinds import KINDS
 from custom_metrics.runs import stats
 from custom_metrics.runs.stats import Estimate, Table
-from custom_metrics.scoring.majority import count_votes, majority_at
-from custom_metrics.scoring.metrics import is_count, of_task, pass_all, pass_at, pass_in_every_order, rollouts_in
+from custom_metrics.scoring.metrics import is_count, of_rollouts, of_task, rollouts_in
 from custom_metrics.verdict import Outcome
 
 _RATIO = "accuracy_answered"  # a problem's value is a pair: its right responses, and its answered ones
@@ -19,33 +18,18 @@ _RATIO = "accuracy_answered"  # a problem's value is a pair: its right responses
 Values = dict[int, list[Any]]  # by problem, and then by training seed. None is unknown
 
 
-def _of_rollouts(metric: str, size: int, own: dict[str, Any]) -> float | None:
-    """pass@k, pass^k or maj@k from the columns of one problem's rows."""
-    correct, orders, kind = own["correct"].tolist(), own["orders"][0], own["kind"][0]
-    if size > len(correct):
-        return None
-    if metric.startswith("pass@"):
-        return None if orders else pass_at(size, len(correct), sum(correct))
-    if metric.startswith("pass^"):
-        return pass_in_every_order(size, correct, own["gold"], orders) if orders else pass_all(size, correct)
-    if not kind:  # a logged score has no answer
-        return None
-    question = own["question"][0] if kind == "math" else ""
-    return majority_at(size, count_votes(KINDS[kind], own["ballot"], correct, question))
-
-
 def per_problem(metric: str, rows: pandas.DataFrame) -> Values:
     """Of one run on one benchmark."""
     groups = rows.groupby(["problem", "seed"])
     sizes, column = groups.size(), f"score.{metric}"
     values: list[Any]
-    if size := rollouts_in(metric):
-        columns = {
-            name: rows[name].to_numpy() for name in ("orders", "kind", "gold", "ballot", "question") if name in rows
-        }
+    if rollouts_in(metric):
+        columns = {name: rows[name].to_numpy() for name in ("orders", "kind", "gold", "ballot", "question")}
         columns["correct"] = (rows.outcome == Outcome.CORRECT.value).to_numpy()
-        places = [groups.indices[key] for key in sizes.index]
-        values = [_of_rollouts(metric, size, {name: cells[own] for name, cells in columns.items()}) for own in places]
+        values = []
+        for key in sizes.index:
+            own = {name: cells[groups.indices[key]] for name, cells in columns.items()}
+            values.append(of_rollouts(metric, KINDS.get(own["kind"][0]), own))
     elif column not in rows:
         values = [None] * len(sizes)
     else:

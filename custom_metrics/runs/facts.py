@@ -24,7 +24,7 @@ def _setting(value: Any) -> str:
 class Facts:
     """Of one task in one run or, once joined, of a group's tasks or of several training seeds."""
 
-    run: int  # its place among the runs
+    run: int  # its place in `Saved.runs`
     task: str
     filter: str = ""  # lm-eval's, where a log has a row for each of several
     groups: tuple[str, ...] = ()  # that it counts towards, the widest first

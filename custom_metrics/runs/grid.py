@@ -116,7 +116,7 @@ def _figure(estimate: Estimate | None, problems: int) -> Figure:
     return Figure(*estimate) if estimate else Figure(None, None, None, problems)
 
 
-def parts_of(collection: Collection, benchmark: str, metric: str, by: Sequence[str] = ()) -> Iterator[Part]:
+def figures_of(collection: Collection, benchmark: str, metric: str, by: Sequence[str] = ()) -> Iterator[Part]:
     """One for the whole benchmark or, with `by`, one for each of its labels."""
     runs = collection.benchmarks[benchmark]
     rollouts = {run: rollouts_of(collection.rows[benchmark, run]) for run in runs}
@@ -143,7 +143,7 @@ def parts_of(collection: Collection, benchmark: str, metric: str, by: Sequence[s
 
 
 def mean_over_tasks(collection: Collection, metric: str) -> Part:
-    parts = [part for benchmark in collection.benchmarks for part in parts_of(collection, benchmark, metric)]
+    parts = [part for benchmark in collection.benchmarks for part in figures_of(collection, benchmark, metric)]
     if len({part.higher_is_better for part in parts}) > 1:
         raise UsageError("Lower is better on only some tasks, so they have no average. Choose with --tasks.")
     figures = {}
@@ -165,7 +165,7 @@ def grid_of(collection: Collection, metrics: Sequence[str], by: Sequence[str], *
     parts: list[Part] = []
     for benchmark in collection.benchmarks:
         for metric in metrics:
-            parts += parts_of(collection, benchmark, metric, by)
+            parts += figures_of(collection, benchmark, metric, by)
     if with_average:
         parts += [mean_over_tasks(collection, metric) for metric in metrics]
     return Grid(metrics, [run.name for run in collection.runs], by, parts)

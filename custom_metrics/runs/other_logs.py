@@ -103,7 +103,7 @@ def _cells(row: Row, file: SavedFile, layout: Layout) -> Row:
         cells["choices"] = options
     if not is_generated:  # the target of a log-likelihood task is an index
         cells[LABELS] = []
-    return cells
+    return cells | {"question": _question(doc, prompt, layout), "suggested": _kind_suggested(row, cells)}
 
 
 def _kind_suggested(row: Row, cells: Row) -> str | None:
@@ -197,9 +197,7 @@ def other_entries(rows: Iterator[Placed], file: SavedFile, layout: Layout) -> It
     scored: Counter[str] = Counter()
     for place, row in rows:
         with complete_row(file, place):
-            cells = _cells(row, file, layout)
-            question = _question(with_plain_names(row["doc"]), first_request(row, file)[0], layout)
-            surveyed.append(cells | {"question": question, "suggested": _kind_suggested(row, cells)})
+            surveyed.append(_cells(row, file, layout))
             scored.update(_scored_by(row))
         filters.add(str(row.get("filter", "none")))
     metrics = _usable_metrics(scored, len(surveyed), file.config)
@@ -217,7 +215,7 @@ def other_entries(rows: Iterator[Placed], file: SavedFile, layout: Layout) -> It
         if not entry.rollouts:
             without_gold.append(place)
         # doc_id cannot stand for the data's row: lm-eval mixes it up when --samples is not sorted.
-        seen = copies[entry.key]
+        seen = copies[entry.content]
         copy = seen.setdefault(entry.id, len(seen))
         yield entry._replace(data_row=str(copy), filter=str(row.get("filter", "none")) if len(filters) > 1 else "")
     if without_gold:

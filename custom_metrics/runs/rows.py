@@ -2,14 +2,15 @@
 
 | column | holds |
 |---|---|
-| run, task | places in the lists of runs and of facts |
+| run, task | places in the lists of runs and of `Facts` |
 | problem, draw, seed | numbers for the problem, the rollout and the training seed |
-| id, content, prompt, question_chars | the problem as it is shown, hashes of it and of its prompt, its length |
-| gold, answer, outcome, reason, ruling, old | the verdict, the judge's word, and the saved score |
+| id, question_chars | the problem's name as it is shown, and its length |
+| content, prompt | hashes of the problem and of its prompt |
+| gold, answer, outcome, reason, ruling, old | the verdict, the judge's word, and the score that was saved |
 | finish_reason, score.* | what the response adds to each metric |
 | kind, ballot, orders | what maj@k and pass^k need |
 
-`Wants` adds the rest. Texts stay out of the table.
+`Wants` adds the rest. Texts stay out of the table. A few more columns serve only `merging` and `finishing`.
 """
 
 from collections.abc import Callable, Sequence
@@ -45,7 +46,7 @@ class Wants(NamedTuple):
     data: bool = False  # all of the data's columns, as data.*
     votes: bool = False  # `question`, since maths answers vote by their value in the problem
     texts: list[Any] | JsonLines | None = None  # takes each response's texts; the column `text` has their place
-    progress: Callable[[int], object] = int  # is told of each few responses that are done
+    progress: Callable[[int], object] = lambda count: None  # is told of each few responses that are done
 
 
 def verdict_cells(verdict: Verdict) -> Row:
@@ -123,10 +124,10 @@ class TaskRows:
         self._take_setup(entry)
         self._entries += 1
         self.facts.counts["failed"] += entry.failed
-        key = entry.key
+        content = entry.content
         # For `merging`, which drops these columns, and any row that has no `draw`.
         place = {"file": file_number, "entry": self._entries, "data_row": entry.data_row, "skipped": entry.skipped}
-        shared = place | {"id": entry.id, "content": key and key.hex(), "prompt": entry.prompt}
+        shared = place | {"id": entry.id, "content": content and content.hex(), "prompt": entry.prompt}
         shared["question_chars"] = len(entry.problem.question)
         if not entry.rollouts:
             self._rows.append(shared | {"draw": -1})
@@ -176,8 +177,7 @@ class TaskRows:
             self.facts.columns = list(dict.fromkeys([*self.facts.columns, *rollout.row]))
         if wants.data:
             row |= _data_columns(rollout.row)
-        if wants.votes and row.get("kind") == "math":
-            row["question"] = entry.problem.question
+        row["question"] = entry.problem.question if wants.votes and row.get("kind") == "math" else None
         if wants.texts is not None:
             row["text"] = len(wants.texts)
             wants.texts.append(_texts(entry, rollout))

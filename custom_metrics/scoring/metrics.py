@@ -46,7 +46,7 @@ def pass_all(size: int, chances: Sequence[float]) -> float:
     return sums[size] / math.comb(len(chances), size)
 
 
-def pass_in_every_order(size: int, correct: Sequence[bool], golds: Sequence[str], orders: int) -> float | None:
+def _pass_in_every_order(size: int, correct: Sequence[bool], golds: Sequence[str], orders: int) -> float | None:
     """pass^k under rotate_choices. None if too few of the `orders` were tried to tell."""
     by_order = defaultdict(list)  # rollouts that saw the options in one order are one trial
     for is_right, gold in zip(correct, golds, strict=True):
@@ -60,6 +60,23 @@ def rollouts_in(metric: str) -> int | None:
     """The k of pass@k, pass^k or maj@k."""
     found = re.fullmatch(r"(?:pass[@^]|maj@)([1-9]\d*)", metric)
     return int(found[1]) if found else None
+
+
+def of_rollouts(metric: str, kind: type[Kind] | None, rollouts: Mapping[str, Any]) -> float | None:
+    """pass@k, pass^k or maj@k of one problem. None if its rollouts cannot tell.
+
+    `rollouts` has each one's `correct`, `ballot`, `gold` and `question`, and as `orders` the number of rotated options.
+    """
+    size, correct, orders = rollouts_in(metric) or 1, list(map(bool, rollouts["correct"])), rollouts["orders"][0]
+    if size > len(correct):
+        return None
+    if metric.startswith("pass@"):
+        return None if orders else pass_at(size, len(correct), sum(correct))
+    if metric.startswith("pass^"):
+        return _pass_in_every_order(size, correct, rollouts["gold"], orders) if orders else pass_all(size, correct)
+    if not kind:  # a logged score has no answer
+        return None
+    return majority_at(size, count_votes(kind, rollouts["ballot"], correct, rollouts["question"][0] or ""))
 
 
 def _if_known(values: Sequence[Any]) -> float | None:
@@ -100,24 +117,23 @@ def problem_metrics(
     """One problem's metrics in a live run. `shown` has the problem as each response saw it."""
     scores = [response_scores(kind, *pair) for pair in zip(responses, verdicts, strict=True)]
     correct = [verdict.correct for verdict in verdicts]
+    rollouts = {
+        "correct": correct,
+        "ballot": [kind.ballot(v, problem) if v.answered else None for v, problem in zip(verdicts, shown, strict=True)],
+        "gold": [kind.target(problem) for problem in shown],
+        "question": [shown[0].question],
+        "orders": [len(shown[0].choices) if kind.options.rotate_choices else 0],
+    }
     metrics: Metrics = {}
     for name in metric_names(kind, len(verdicts)):
-        size = rollouts_in(name)
         if name == "accuracy_answered":
             metrics[name] = [sum(correct), sum(verdict.answered for verdict in verdicts)]
         elif name == "skipped":
             metrics[name] = skipped
-        elif not size:
+        elif name in scores[0]:
             metrics[name] = _if_known([each[name] for each in scores])
-        elif name.startswith("pass@"):
-            metrics[name] = pass_at(size, len(correct), sum(correct))
-        elif name.startswith("pass^"):
-            metrics[name] = pass_in_every_order(size, correct, [each.gold[0] for each in shown], len(shown[0].choices))
         else:
-            ballots = [
-                kind.ballot(v, problem) if v.answered else None for v, problem in zip(verdicts, shown, strict=True)
-            ]
-            metrics[name] = majority_at(size, count_votes(type(kind), ballots, correct, shown[0].question))
+            metrics[name] = of_rollouts(name, type(kind), rollouts)
     return metrics
 
 

@@ -201,3 +201,8 @@ def test_accuracy_answered_counts_responses_in_a_table_and_shared_problems_in_a_
     assert [cell["value"] for cell in cells(*runs, "--metric", "accuracy_answered")] == pytest.approx([2 / 3, 1 / 2])
     [row] = command_json("compare", *runs, "--metric", "accuracy_answered")["comparisons"]
     assert (row["problems"], row["score_a"], row["score_b"]) == (2, 0.5, 0.75)
+
+
+def test_rows_without_a_question_have_no_length():
+    data = write_jsonl("a.jsonl", [{"id": 1, "answer": 1, "response": ""}])
+    assert "no questions" in command("table", data, "--by", "length", code=1).stderr

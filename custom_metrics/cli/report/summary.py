@@ -11,7 +11,7 @@ from custom_metrics.cli.report.texts import ListedProblem
 from custom_metrics.kinds import KINDS
 from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.estimates import average, difference
-from custom_metrics.runs.grid import Part, averaged_over, mean_over_tasks, parts_of, rollouts_of
+from custom_metrics.runs.grid import Part, averaged_over, figures_of, mean_over_tasks, rollouts_of
 from custom_metrics.runs.notes import Note
 from custom_metrics.scoring.metrics import metric_names, rollouts_in
 from custom_metrics.text import text_in
@@ -154,7 +154,7 @@ def _listed(problem: ListedProblem, *, with_labels: bool) -> list[Any]:
 def of_benchmark(collection: Collection, name: str, notes: list[Note], problems: list[ListedProblem]) -> dict[str, Any]:
     rows, has_charts = collection.rows_of(name), len(problems) >= MIN_PROBLEMS
     breakdowns = list(_breakdowns(rows))
-    [whole] = parts_of(collection, name, "reward")
+    [whole] = figures_of(collection, name, "reward")
     return _standings(collection, [name], whole) | {
         "name": name,
         "notes": [note.text for note in notes if name in note.benchmarks],

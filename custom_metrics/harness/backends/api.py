@@ -7,9 +7,10 @@ from typing import Any
 
 from tqdm import tqdm
 
-from custom_metrics.harness.backends.base import Backend, Deliver
+from custom_metrics.harness.backends.base import Backend
 from custom_metrics.harness.backends.dialect import Dialect
 from custom_metrics.harness.backends.failures import ServerError, check_for_error, responses_in, silent_cut, tokens_read
+from custom_metrics.harness.backends.listener import Deliver
 from custom_metrics.harness.backends.sender import Sender
 from custom_metrics.harness.cache import Cached
 from custom_metrics.harness.identity import given_arguments, identity_of
@@ -205,7 +206,8 @@ class Api(Backend):
         def create_payload(*given: Any, **named: Any) -> Settings:
             return dialect.adapted(self._create_payload(*given, **named))
 
-        if type(lm).generate_until.__qualname__ != "TemplateAPI.generate_until":  # it may reword prompts or texts
+        # A subclass that rewords prompts or texts must do the sending. We then see only texts, and wait out nothing.
+        if type(lm).generate_until.__qualname__ != "TemplateAPI.generate_until":
             with replaced(lm, _create_payload=create_payload, timeout=self._timeout(first.settings)):
                 super()._generate_alike(requests, deliver)
             return

@@ -1,70 +1,20 @@
 """What any of lm-eval's models offers. The other files add what one back end offers besides."""
 
-from collections import defaultdict, deque
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from lm_eval.api.instance import Instance
 
+from custom_metrics.harness.backends.listener import Deliver, Listener
 from custom_metrics.harness.cache import Cached
 from custom_metrics.harness.identity import given_arguments, identity_of
 from custom_metrics.harness.internals import private, replaced
-from custom_metrics.harness.requests import NEUTRAL, Generation, Request, Settings
+from custom_metrics.harness.requests import NEUTRAL, Request, Settings
 from custom_metrics.harness.window import ContextWindow
-from custom_metrics.messages import UsageError, counted, log
+from custom_metrics.messages import log
 from custom_metrics.readers.reasoning import split_reasoning
-from custom_metrics.scoring.responses import INTERRUPTED, STOP, Response, response_of
+from custom_metrics.scoring.responses import STOP, Response
 from custom_metrics.text import encodable
-
-Deliver = Callable[[list[tuple[Request, Generation]]], None]  # takes results as they finish
-
-
-class Listener:
-    """Hands on each response as soon as it is finished, where lm-eval's own `generate_until` does the work.
-
-    That tells the model's `cache_hook` of each finished text, with its prompt and seed, so this takes the hook's place.
-    Just before, a back end's patch may have noted the whole response.
-    """
-
-    def __init__(self, requests: list[Request], deliver: Deliver, backend: "Backend") -> None:
-        self.requests, self._deliver, self._backend = requests, deliver, backend
-        self.settings = requests[0].settings
-        self.noted: deque[Response] = deque()
-        self.reported: dict[Request, Response] = {}
-        self._texts: set[str] = set()
-        # Requests with one prompt and one seed can stand in for each other.
-        self._waiting: dict[tuple[str, Any], deque[Request]] = defaultdict(deque)
-        for request in requests:
-            prompt, settings = request.arguments()
-            self._waiting[str(prompt), settings.get("seed")].append(request)
-
-    def add_partial(self, request_type: str, arguments: Any, text: object) -> None:
-        response = self.noted.popleft() if self.noted else response_of(text)
-        self._texts.add(response_of(text).text)
-        if queue := self._waiting[str(arguments[0]), arguments[1].get("seed")]:
-            request = queue.popleft()
-            self.reported[request] = response
-            if response.finish_reason != INTERRUPTED:
-                self._deliver([(request, response)])
-
-    def finish(self, texts: list[object]) -> None:
-        """Hand on what only the returned texts show: many back ends never report, and a subclass may rework a text."""
-        interrupted = sum(response.finish_reason == INTERRUPTED for response in self.reported.values())
-        if interrupted:  # only now, so that the others are kept
-            raise UsageError(f"The engine interrupted {counted(interrupted, 'request')}, and nothing was scored.")
-        all_reported = all(request in self.reported for request in self.requests)
-        corrections: list[tuple[Request, Generation]] = []
-        for request, text in zip(self.requests, texts, strict=True):
-            reported, returned = self.reported.get(request), response_of(text)
-            if reported is not None and reported.text == returned.text:
-                continue
-            if reported is None or not all_reported:  # a report may have been for another rollout on this prompt
-                corrections.append((request, returned))
-            elif returned.text not in self._texts:
-                corrections.append((request, self._backend.divided(reported, request)._replace(text=returned.text)))
-        self._deliver(corrections)
-
 
 Patches = AbstractContextManager[None]
 
@@ -169,7 +119,7 @@ class Backend:
             self._generate_alike(group, deliver)
 
     def _generate_alike(self, requests: list[Request], deliver: Deliver) -> None:
-        listener = Listener(requests, deliver, self)
+        listener = Listener(requests, deliver, self.divided)
         with self._patches(listener), replaced(self.lm, cache_hook=listener):
             listener.finish(self.lm.generate_until([OurInstance(request) for request in requests]))
         if self.is_local and not listener.reported:

@@ -10,7 +10,8 @@ from functools import cached_property
 from typing import Any
 
 from custom_metrics.frames import frames
-from custom_metrics.harness.backends.base import Backend, Deliver, Listener, Unsupported
+from custom_metrics.harness.backends.base import Backend, Unsupported
+from custom_metrics.harness.backends.listener import Deliver, Listener
 from custom_metrics.harness.cache import Cached
 from custom_metrics.harness.identity import given_arguments, identity_of, name_from
 from custom_metrics.harness.internals import private, replaced

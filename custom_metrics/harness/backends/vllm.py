@@ -5,7 +5,8 @@ from typing import Any
 
 from huggingface_hub import try_to_load_from_cache
 
-from custom_metrics.harness.backends.base import Backend, Listener, Patches
+from custom_metrics.harness.backends.base import Backend, Patches
+from custom_metrics.harness.backends.listener import Listener
 from custom_metrics.harness.identity import identity_of, name_from
 from custom_metrics.harness.internals import private, replaced
 from custom_metrics.scoring.responses import Response, finish_reason_of
