@@ -51,12 +51,13 @@ class Docs:
         return Docs(self.fetch, ids[:count] if count > 0 else ids)
 
 
-def _loggable(value: Any) -> Any:
+def loggable(value: Any) -> Any:
+    """The value without the lone surrogates on which lm-eval's log and pandas would fail."""
     if isinstance(value, str):
         return encodable(value)
     if isinstance(value, dict):
-        return {_loggable(key): _loggable(inner) for key, inner in value.items()}
-    return [_loggable(inner) for inner in value] if isinstance(value, list) else value
+        return {loggable(key): loggable(inner) for key, inner in value.items()}
+    return [loggable(inner) for inner in value] if isinstance(value, list) else value
 
 
 def _usual_question(row: Row) -> str:
@@ -66,7 +67,7 @@ def _usual_question(row: Row) -> str:
 
 def make_doc(row: Row, problem: Problem) -> Row:
     """The row as it came, with what we found in it."""
-    doc: Row = _loggable(row)
+    doc: Row = loggable(row)
     record = {"gold": problem.gold, "choices": problem.choices}
     if RECORD in doc:  # OlympiadBench has a column of that name
         record[_DISPLACED] = doc[RECORD]

@@ -88,7 +88,7 @@ class Entry(NamedTuple):
 
     @property
     def content(self) -> bytes | None:
-        """A hash of the problem: its question, its options in any order, and its gold. None if the row does not tell."""
+        """A hash of the problem: its question, its options in any order, and its gold. None if it is not told."""
         question, gold, choices = self.problem
         if not question and not self.own_id:
             return None

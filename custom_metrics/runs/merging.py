@@ -71,8 +71,7 @@ def _without_repeats(rows: pandas.DataFrame, repeats: Pairs) -> pandas.DataFrame
             earlier.append((file, nth))
         places[entry] = place
     order = ["problem", "place", "draw"]
-    rows = rows.assign(place=rows.entry.map(places), id=rows.groupby("problem").id.transform("first"))
-    return rows.drop_duplicates(order, keep="last").sort_values(order)
+    return rows.assign(place=rows.entry.map(places)).drop_duplicates(order, keep="last").sort_values(order)
 
 
 def _merged_logs(rows: pandas.DataFrame, facts: Facts) -> pandas.DataFrame:
@@ -101,6 +100,8 @@ def merged(rows: pandas.DataFrame, facts: Facts) -> pandas.DataFrame:
     # A data set's own duplicates stay apart, and so do rows that do not tell which problem they hold.
     untold = rows.entry.where(rows.content.isna(), 0)
     rows = rows.assign(problem=rows.groupby([rows.content, rows.data_row, untold], sort=False, dropna=False).ngroup())
+    first_ids = rows.drop_duplicates("problem").set_index("problem").id
+    rows = rows.assign(id=rows.problem.map(first_ids))
     if facts.is_from_a_table:  # where equal texts are separate rollouts
         rows = rows[rows.draw >= 0].sort_values("problem", kind="stable")
     else:

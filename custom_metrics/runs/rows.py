@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import pandas
 
 from custom_metrics.data.columns import Row, plain_name
+from custom_metrics.data.docs import loggable
 from custom_metrics.data.problems import Problem
 from custom_metrics.data.storage import JsonLines
 from custom_metrics.kinds import Kind
@@ -91,7 +92,7 @@ def shown_texts(texts: dict[str, Any]) -> dict[str, Any]:
 def _data_columns(doc: Row) -> Row:
     """Without the copies that we add under plain names, such as `problem` beside `Problem`."""
     copies = {plain_name(name) for name in doc if plain_name(name) != name}
-    return {f"data.{name}": cell for name, cell in doc.items() if name not in copies}
+    return {f"data.{name}": loggable(cell) for name, cell in doc.items() if name not in copies}
 
 
 class TaskRows:

@@ -205,3 +205,9 @@ def test_the_command_loads_nothing_heavy():
         "print({'lm_eval', 'datasets', 'torch', 'openai'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
+
+
+def test_rollouts_in_a_file_without_ids_share_one():
+    rows = [{"problem": f"Q{n % 2}", "answer": 1, "response": ""} for n in range(4)]
+    command("rescore", write_jsonl("a.jsonl", rows), "-o", "v.jsonl")
+    assert [(row["id"], row["draw"]) for row in read_jsonl("v.jsonl")] == [("#1", 0), ("#1", 1), ("#2", 0), ("#2", 1)]

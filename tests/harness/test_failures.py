@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -295,3 +296,54 @@ def test_millions_of_prompt_tokens_are_announced_first(serve, caplog):
     for limit in (1, 4):
         run("graphwalks_nodes", options={"dataset_name": data}, limit=limit, **server.chat())
     assert told == [False, True, True, True, True] and "max_prompt_chars" in caplog.text
+
+
+def test_one_prompt_that_always_fails_costs_no_other_response(serve):
+    def reply(body):
+        if number_in(body) == 0:
+            return 500, {}, b"down"
+        time.sleep(0.3)
+        return right(body)
+
+    with pytest.raises(UsageError, match="11 of 12 responses are finished"):
+        run(MATH, options=sums(12), **serve(reply).chat(num_concurrent=4, max_retries=2))
+
+
+def test_a_short_outage_is_outlasted(serve):
+    server = serve(lambda body: (502, {}, b"down") if 4 < len(server.bodies) <= 9 else right(body))
+    assert scores(run(MATH, options=sums(20), **server.chat(num_concurrent=2, max_retries=2)), MATH)["reward"] == 1
+
+
+def test_a_server_that_was_never_there_ends_the_run_after_a_few_requests(serve):
+    server = serve(lambda body: (404, {}, b"no such model"))
+    with pytest.raises(UsageError, match="no such model"):
+        run(MATH, options=sums(50), **server.chat(num_concurrent=2, max_retries=2))
+    assert len(server.bodies) <= 5
+
+
+def test_the_users_timeout_holds_for_a_reply_that_trickles():
+    def trickle():
+        with listener.accept()[0] as connection:
+            connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+            while not done.wait(0.2):
+                connection.sendall(b"\n")
+
+    done = threading.Event()
+    with socket.create_server(("127.0.0.1", 0)) as listener, pytest.raises(UsageError, match="no whole reply in 1 s"):
+        threading.Thread(target=trickle, daemon=True).start()
+        given = {
+            "model": "m",
+            "base_url": f"http://127.0.0.1:{listener.getsockname()[1]}",
+            "timeout": 1,
+            "max_retries": 1,
+        }
+        run(MATH, "local-chat-completions", sums(1), model_args=given, apply_chat_template=True)
+    done.set()
+
+
+def test_a_server_on_this_machine_is_not_called_through_a_proxy(serve, monkeypatch):
+    proxy = serve(lambda body: (403, {}, b""))
+    monkeypatch.setenv("http_proxy", proxy.url)
+    monkeypatch.setenv("no_proxy", "elsewhere")
+    assert scores(run(MATH, options=sums(2), **serve(right).chat()), MATH)["reward"] == 1
+    assert not proxy.bodies and os.environ["no_proxy"] == "elsewhere"

@@ -135,3 +135,8 @@ def test_a_level_is_one_level_with_or_without_its_decimal_point():
         write_jsonl(name, [{"id": 1, "gold": 1, "level": level, "response": r"\boxed{1}"}])
     cells = command_json("table", "a.jsonl", "b.jsonl", "--by", "level")["cells"]
     assert [cell["by"] for cell in cells] == [{"level": "1"}] * 2
+
+
+def test_half_an_emoji_in_a_column():
+    data = write_jsonl("a.jsonl", [{"problem": "1+1\ud83d", "answer": "2\ud83d", "response": "\\boxed{x\ud83d}"}])
+    assert list(load_runs(data)["data.problem"]) == ["1+1?"]

@@ -1,9 +1,12 @@
 """lm-eval's API back ends: what they send, what they know of the window, and what a reply holds."""
 
+import os
 import re
 import threading
-from contextlib import closing
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
+from unittest.mock import patch
+from urllib.parse import urlsplit
 
 from tqdm import tqdm
 
@@ -58,6 +61,14 @@ def _refuse_ignored(arguments: dict[str, Any]) -> None:
                 f"This back end never sends {name} from --model_args. Give it in --gen_kwargs; "
                 f"or, to turn reasoning off, write {SWITCH}=False."
             )
+
+
+def _without_proxy(url: str | None) -> AbstractContextManager[Any]:
+    """Keep requests to this machine away from `http_proxy`, which could not reach it."""
+    host = urlsplit(url or "").hostname
+    if host not in ("127.0.0.1", "localhost", "::1"):
+        return nullcontext()
+    return patch.dict(os.environ, no_proxy=f"{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))},{host}")
 
 
 def _turns_reasoning_off(request: Request) -> bool:
@@ -218,14 +229,16 @@ class Api(Backend):
         changes = {"timeout": self._timeout(first.settings), "add_bos_token": lm.add_bos_token and not has_bos}
         # Each prompt is a request of its own, since several would share one seed and one token count.
         in_flight = max(1, private(lm, "_concurrent") * private(lm, "_batch_size"))
-        results = Sender(lm, dialect, self._ask).results(requests, in_flight)
         bar = tqdm(desc="Requesting API", total=len(requests), disable=lm.rank != 0)
-        with replaced(lm, _create_payload=create_payload, _batch_size=1, **changes), closing(results), bar:
-            for request, result in results:
-                if isinstance(result, Response):
-                    self._check_switch(request, result)
-                deliver([(request, result)])
-                bar.update()
+
+        def take(request: Request, result: Generation) -> None:
+            if isinstance(result, Response):
+                self._check_switch(request, result)
+            deliver([(request, result)])
+            bar.update()
+
+        with replaced(lm, _create_payload=create_payload, _batch_size=1, **changes), _without_proxy(lm.base_url), bar:
+            Sender(lm, dialect, self._ask, in_flight).send(requests, take)
 
     def _ask(self, request: Request) -> Generation:
         """One try at a request, in a thread of its own."""

@@ -2,12 +2,14 @@
 
 import itertools
 import logging
+import math
 import os
 import queue
 import re
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections import Counter, deque
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -21,6 +23,7 @@ from custom_metrics.scoring.responses import REFUSAL, Response
 
 MAX_BACKOFF = 60  # seconds between tries, where a server with a rate limit names no wait
 PATIENCE = 3600  # seconds for which a rate limit may let no request through
+OUTAGE = 60  # seconds for which all requests may fail, on a server that has replied before
 MIN_KEY = 6  # characters. A shorter one is a placeholder, and would be found in ordinary words
 MAX_QUOTE = 300  # characters
 
@@ -42,79 +45,112 @@ def _keys_of(lm: Any) -> list[str]:
     return sorted((key for key in keys if len(key) >= MIN_KEY), key=len, reverse=True)
 
 
+def _words_of(error: Exception) -> str:
+    failure = server_error(error)
+    return failure.body if failure else repr(error)
+
+
 class Sender:
     """For requests with the same settings. `ask` makes one try, and raises if that fails."""
 
-    def __init__(self, lm: Any, dialect: Dialect, ask: Callable[[Request], Generation]) -> None:
-        self._dialect, self._ask = dialect, ask
-        self._most_tries = lm.max_retries
+    def __init__(self, lm: Any, dialect: Dialect, ask: Callable[[Request], Generation], most_in_flight: int) -> None:
+        self._dialect, self._ask, self._most_in_flight = dialect, ask, most_in_flight
+        self._most_tries, self._timeout = lm.max_retries, lm.timeout
         self._keys = _keys_of(lm)
+        self._finished: queue.SimpleQueue[tuple[threading.Thread, Generation | Exception]] = queue.SimpleQueue()
+        self._in_flight: dict[threading.Thread, Request] = {}
+        self._sent_at: dict[threading.Thread, float] = {}  # of those that are not waiting to be sent again
         self._last_reply = time.monotonic()
         self._announced_until = 0.0  # the end of the last wait that the user was told of
+        self._failures_in_a_row = 0
         self._has_stopped = False
 
-    def results(self, requests: list[Request], in_flight: int) -> Generator[tuple[Request, Generation], None, None]:
-        """Each request's result, as it finishes. The next request starts once a result has been taken."""
-        finished: queue.SimpleQueue[tuple[Request, Generation | BaseException]] = queue.SimpleQueue()
-
-        def work(request: Request) -> None:
-            try:
-                finished.put((request, self._result(request)))
-            except BaseException as error:
-                finished.put((request, error))
-
-        waiting = iter(requests)
-
-        def start(count: int) -> None:
-            for request in itertools.islice(waiting, count):
-                # Not a ThreadPoolExecutor, for whose requests Python would wait after Ctrl-C.
-                threading.Thread(target=work, args=[request], name=_THREAD, daemon=True).start()
-
+    def send(self, requests: list[Request], take: Callable[[Request, Generation], None]) -> None:
+        """Hand each result to `take` as it finishes, and only then start the next request."""
+        waiting = deque(requests)
+        failures: Counter[Request] = Counter()
+        has_replied = False
+        last_error = None  # after which we only wait for the requests in flight, so as not to lose their work
         try:
-            start(in_flight)
-            for _ in requests:
-                request, result = finished.get()
-                if isinstance(result, BaseException):
+            while self._in_flight or (waiting and not last_error):
+                while waiting and not last_error and len(self._in_flight) < self._most_in_flight:
+                    self._start(waiting.popleft())
+                request, result = self._next()
+                if isinstance(result, UsageError):
                     raise result
-                yield request, result
-                start(1)
+                if not isinstance(result, Exception):
+                    self._failures_in_a_row, has_replied = 0, True
+                    take(request, result)
+                    continue
+                failures[request] += 1
+                self._failures_in_a_row += 1
+                all_fail = self._failures_in_a_row >= self._most_tries * self._most_in_flight
+                may_come_back = has_replied and time.monotonic() - self._last_reply < OUTAGE
+                if failures[request] >= self._most_tries or (all_fail and not may_come_back):
+                    last_error = last_error or result
+                elif not last_error:
+                    log.warning(f"A request failed, and will be sent again: {self._quoted(_words_of(result))}")
+                    waiting.append(request)  # at the back, so that one bad prompt holds up no other
         finally:
             self._has_stopped = True
+        if last_error:
+            raise UsageError(self._last_words(last_error))
+
+    def _start(self, request: Request) -> None:
+        rounds = math.ceil(self._failures_in_a_row / self._most_in_flight)
+
+        def work() -> None:
+            if rounds:
+                time.sleep(min(2 ** (rounds - 1), 10))
+            try:
+                self._finished.put((thread, self._result(request)))
+            except Exception as error:
+                self._finished.put((thread, error))
+
+        # Not a ThreadPoolExecutor, for whose requests Python would wait after Ctrl-C.
+        thread = threading.Thread(target=work, name=_THREAD, daemon=True)
+        self._in_flight[thread] = request
+        thread.start()
+
+    def _next(self) -> tuple[Request, Generation | Exception]:
+        """The next request that finishes, fails or runs out of time."""
+        while True:
+            with suppress(queue.Empty):
+                thread, result = self._finished.get(timeout=1)
+                if thread in self._in_flight:  # and was not given up
+                    return self._in_flight.pop(thread), result
+            # `requests` only times the silence between two bytes, which a gateway may never let happen.
+            for thread, sent_at in list(self._sent_at.items()):
+                if thread in self._in_flight and time.monotonic() - sent_at > self._timeout:
+                    return self._in_flight.pop(thread), TimeoutError(f"no whole reply in {self._timeout:,} s")
 
     def _result(self, request: Request) -> Generation:
-        """The server's last word on this prompt."""
-        failures = waits = 0
-        while not self._has_stopped:
+        """The server's last word on this prompt. Raises what may be worth another try later."""
+        thread = threading.current_thread()
+        for waits in itertools.count():
+            if self._has_stopped:
+                break
             sent_with = self._dialect.notes()
+            self._sent_at[thread] = time.monotonic()
             try:
                 result = self._ask(request)
                 self._last_reply = time.monotonic()
                 return result
-            except UsageError:
-                raise
             except Exception as raised:
                 error, failure = raised, server_error(raised)
-            if self._has_stopped:
-                break
-            if failure:
-                if failure.is_rate_limit():
-                    self._wait_out(failure, waits)
-                    waits += 1
-                    continue
-                if failure.blocks_the_content():
-                    return Response("", finish_reason=REFUSAL, tokens=0)
-                if self._dialect.adapts_to(failure, sent_with):
-                    continue
+            finally:
+                del self._sent_at[thread]
+            if not failure or self._has_stopped:
+                raise error
+            if failure.is_rate_limit():
+                self._wait_out(failure, waits)
+            elif failure.blocks_the_content():
+                return Response("", finish_reason=REFUSAL, tokens=0)
+            elif not self._dialect.adapts_to(failure, sent_with):
                 self._check_token_limit(failure, request.settings["max_gen_toks"])
                 if failure.blames_the_prompt():
                     return TooLong(self._quoted(failure.body))
-            failures += 1
-            if failures >= self._most_tries:
-                raise UsageError(self._last_words(error, failure))
-            log.warning(
-                f"A request failed, and is sent again: {self._quoted(failure.body if failure else repr(error))}"
-            )
-            time.sleep(min(2 ** (failures - 1), 10))
+                raise error
         raise UsageError("The run has stopped.")  # which nobody is left to read
 
     def _wait_out(self, failure: ServerError, earlier_waits: int) -> None:
@@ -139,7 +175,8 @@ class Sender:
                 "or raise the server's own limit."
             )
 
-    def _last_words(self, error: Exception, failure: ServerError | None) -> str:
+    def _last_words(self, error: Exception) -> str:
+        failure = server_error(error)
         cause = f"A request failed ({type(error).__name__}: {self._quoted(str(error))}), and nothing was scored."
         if not failure:
             return cause
