@@ -1,9 +1,12 @@
 """Say what cost a live run its answers, and what to do about it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
+from custom_metrics.harness.plan import Plan
 from custom_metrics.messages import some
+from custom_metrics.readers.loops import ends_in_a_loop
 from custom_metrics.scoring.responses import REPETITION, Response
 from custom_metrics.scoring.verdicts import Attempt, Scored
 from custom_metrics.verdict import Outcome
@@ -11,7 +14,6 @@ from custom_metrics.verdict import Outcome
 THRESHOLD = 0.2  # the share of responses without an answer that earns a warning, if none was cut off
 NEARLY_ALL = 0.9  # of the token limit: a response that is cut off at less has met another limit
 
-_RAISE = "Raise the token limit with --gen_kwargs max_gen_toks=N"
 _READ = "Read a few with --log_samples"
 _NAMES = {
     Outcome.CUT_OFF: "cut off",
@@ -23,7 +25,7 @@ _NAMES = {
 }
 # CUT_OFF is absent: its remedy depends on the cause, and is in `_cuts`.
 _REMEDIES = {
-    Outcome.THINKING: f"{_RAISE}; or, if you set use_think and the model writes none, drop it",
+    Outcome.THINKING: "Raise max_gen_toks; or, if you set use_think and the model writes no reasoning, drop it",
     Outcome.REFUSED: "The model refuses: see the metric `refused`",
     Outcome.EMPTY: "The responses are empty, as when a server filters them or reasoning uses up the token limit",
     Outcome.UNREADABLE: _READ,
@@ -32,7 +34,12 @@ _REMEDIES = {
 
 
 class Advice:
-    def __init__(self) -> None:
+    """Counts how one benchmark's responses ended."""
+
+    def __init__(self, cache_flag: str | None) -> None:
+        self._cache_flag = cache_flag  # with which the next run finds these responses
+        self._highest_limit = math.inf
+        self.looping = 0  # of those at the token limit
         self.outcomes: Counter[Outcome] = Counter()
         self.at_token_limit = 0
         self.repeating = 0
@@ -40,40 +47,56 @@ class Advice:
         self.resampled = 0  # problems with several rollouts of one prompt
         self.always_alike = 0  # those of them whose responses are all the same
         self.ended_early: list[int] = []  # the tokens of each response that the server ended early
-        self.token_limit: int | None = None  # of those responses
+        self.token_limit = 0
         self.strange_reasons: Counter[str] = Counter()
 
-    def add(self, attempt: Attempt, scored: Scored, token_limit: int | None) -> None:
+    def add(self, attempt: Attempt, scored: Scored, plan: Plan) -> None:
+        self.token_limit = plan.settings["max_gen_toks"]
+        self._highest_limit = min(self._highest_limit, plan.highest_limit or math.inf)
         if len(attempt.responses) > 1 and attempt.kind.for_rollout(attempt.problem, 1) is attempt.problem:
             self.resampled += 1
             if len(set(attempt.responses)) == 1:
                 self.always_alike += 1
         for response, verdict in zip(attempt.responses, scored.verdicts, strict=True):
             self.outcomes[verdict.outcome] += 1
-            self._add_finish_reason(response, token_limit)
+            self._add_finish_reason(response)
             if response.cut_off is None and not verdict.answered:
                 self.unknown_ends += 1
 
-    def _add_finish_reason(self, response: Response, token_limit: int | None) -> None:
+    def _add_finish_reason(self, response: Response) -> None:
         if response.finish_reason == REPETITION:
             self.repeating += 1
-        elif response.cut_off and token_limit and response.tokens and response.tokens < NEARLY_ALL * token_limit:
+        elif response.cut_off and response.tokens and response.tokens < NEARLY_ALL * self.token_limit:
             self.ended_early.append(response.tokens)
-            self.token_limit = token_limit
         elif response.cut_off:
             self.at_token_limit += 1
+            self.looping += ends_in_a_loop(response.text or response.reasoning or "")
         elif response.cut_off is None and response.finish_reason:
             self.strange_reasons[response.finish_reason[:40]] += 1
+
+    def _again(self) -> str:
+        if not self._cache_flag:
+            return "run the command again"
+        return f"run the command again with {self._cache_flag} to keep the finished responses"
+
+    def _at_the_limit(self) -> str:
+        if self.looping > self.at_token_limit / 2:
+            return f"{self.looping:,} of them end by repeating themselves, so a higher limit will not help"
+        higher = min(2 * self.token_limit, self._highest_limit)
+        if higher * NEARLY_ALL < self.token_limit:
+            remedy = f"If the model has a larger one, raise max_length and max_gen_toks, and {self._again()}"
+            return f"The context window has no room for more. {remedy}"
+        return f"Raise the token limit: put max_gen_toks={higher} into --gen_kwargs, and {self._again()}"
 
     def _cuts(self) -> Iterator[str]:
         """What cut responses off, each with its remedy."""
         if self.at_token_limit:
-            yield f"{self.at_token_limit:,} reached the token limit. {_RAISE}"
+            yield f"{self.at_token_limit:,} reached the token limit. {self._at_the_limit()}"
         if self.ended_early:
             yield (
                 f"The server cut off {len(self.ended_early):,} at {max(self.ended_early):,} tokens or "
                 f"fewer, short of max_gen_toks={self.token_limit}. Give the server a larger context window or output "
-                "limit, such as vLLM's --max-model-len or Ollama's OLLAMA_CONTEXT_LENGTH"
+                f"limit, such as vLLM's --max-model-len or Ollama's OLLAMA_CONTEXT_LENGTH, and {self._again()}"
             )
         if self.repeating:
             yield (

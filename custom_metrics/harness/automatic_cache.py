@@ -4,11 +4,13 @@ No run deletes its own: lm-eval writes the results after our last step, and may 
 """
 
 import os
+import re
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from stat import S_IMODE
 
 from filelock import FileLock
 
@@ -18,7 +20,13 @@ DAY = 24 * 3600  # seconds
 MAX_AGE = 30 * DAY  # since one was last used
 MAX_BYTES = 5 * 10**9  # of them all, beyond which those that were not used for a day go too
 
-_FILES = "final-answer-????-??-??-????????_rank*.db"
+_NAME = re.compile(r"final-answer-\d{4}-\d\d-\d\d-[0-9a-f]{8}_rank\d+\.db")
+_PRIVATE = 0o600
+
+
+def is_automatic(file: Path) -> bool:
+    """Whether the file is named as we name them."""
+    return bool(_NAME.fullmatch(file.name))
 
 
 def _lock(file: Path) -> FileLock:
@@ -27,9 +35,11 @@ def _lock(file: Path) -> FileLock:
 
 def _prune(folder: Path) -> None:
     found = {}
-    for file in folder.glob(_FILES):
+    for file in filter(is_automatic, folder.iterdir()):
         with suppress(OSError):  # another run has just pruned it
-            found[file] = file.stat()
+            stat = file.lstat()
+            if S_IMODE(stat.st_mode) == _PRIVATE or os.name == "nt":  # one that lm-eval has made is open to others
+                found[file] = stat
     total = sum(stat.st_size for stat in found.values())
     for file, stat in sorted(found.items(), key=lambda pair: pair[1].st_mtime):
         age = time.time() - stat.st_mtime
@@ -47,7 +57,7 @@ def new_cache_file(number: int, rank: int) -> Path | None:
         with suppress(OSError):
             folder.mkdir(0o700, parents=True, exist_ok=True)
             _prune(folder)
-            (folder / name).touch(0o600, exist_ok=False)
+            (folder / name).touch(_PRIVATE, exist_ok=False)
             return folder / name
     return None
 
@@ -55,7 +65,7 @@ def new_cache_file(number: int, rank: int) -> Path | None:
 @contextmanager
 def in_use(file: Path) -> Iterator[None]:
     """Keeps an automatic cache from being pruned during the block, and for a day after it."""
-    if not file.match(_FILES):  # the user's own cache, which is never pruned
+    if not is_automatic(file):  # the user's own cache, which is never pruned
         yield
         return
     lock = _lock(file)

@@ -1,4 +1,4 @@
-"""Responses in a cache file, each under its model, prompt, settings and seed."""
+"""Responses in a cache file, each under its model, prompt, sampling and seed, and then its token limit."""
 
 import hashlib
 import json
@@ -6,6 +6,8 @@ import pickle
 import shlex
 import sqlite3
 import zlib
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +21,7 @@ _OWNER = "final_answer: the model of other packs' responses"  # a key
 class Cached(NamedTuple):
     response: Response
     notes: dict[str, Any]  # for the results file: the model that a server named, and what the request went without
+    token_limit: int  # under which it was generated
     is_old: bool = False  # from a release whose keys left out the model and what it added to the settings
 
 
@@ -31,14 +34,19 @@ def _settings_in_key(request: Request) -> Settings:
     return {name: value for name, value in request.settings.items() if (name, value) != (KEEP_MARKERS, None)}
 
 
+def _entry(saved: dict[str, Any], token_limit: int) -> Cached:
+    response = restored(saved["text"], saved)._replace(token_ids=saved.get("token_ids"))
+    return Cached(response, saved["notes"], token_limit)
+
+
 class Cache:
     """The file is lm-eval's, in the format of sqlitedict. That library would hang when the disk is full."""
 
-    def __init__(self, file: Path, identity: str | None, name: str | None) -> None:
-        """`identity` and `name` are the back end's. Nothing is saved for a model without an identity."""
-        self._identity, self._name = identity, name
+    def __init__(self, file: Path, identities: Sequence[str], name: str | None) -> None:
+        """`identities` has the model's, and that of release 0.4.0. Nothing is saved for a model without any."""
+        self.file, self._identities, self._name = file, identities, name
         self._unsaved: dict[str, Any] = {}
-        self._shared_seeds = 0  # responses of release 0.2.0
+        self._has_warned = False  # of the seeds of release 0.2.0
         self.flag = f"--use_cache {shlex.quote(str(file).rpartition('_rank')[0])}"
         self._database = sqlite3.connect(file, timeout=60, check_same_thread=False)
 
@@ -46,7 +54,9 @@ class Cache:
         self._database.close()
 
     def _key(self, request: Request) -> str:
-        return _hash(self._identity, request.prompt, sorted(_settings_in_key(request).items()), request.seed)
+        """The start of the keys of a request's responses, which end on their token limit."""
+        settings = sorted((_settings_in_key(request) | {"max_gen_toks": None}).items())
+        return _hash(self._identities[0], request.prompt, settings, request.seed) + " limit "
 
     @property
     def unsaved(self) -> int:
@@ -54,11 +64,13 @@ class Cache:
 
     def save(self, entries: dict[Request, Cached]) -> None:
         """What cannot be written now, as on a full disk, is tried again with the next."""
-        if not self._identity:
+        if not self._identities:
             return
         has_failed_before = bool(self._unsaved)
         for request, entry in entries.items():
-            self._unsaved[self._key(request)] = entry.response._asdict() | {"notes": entry.notes}
+            self._unsaved[f"{self._key(request)}{entry.token_limit}"] = entry.response._asdict() | {
+                "notes": entry.notes
+            }
         rows = ((key, pickle.dumps(value)) for key, value in self._unsaved.items())
         try:
             self._database.execute("PRAGMA synchronous = OFF")  # this survives the end of a process, which is enough
@@ -78,42 +90,65 @@ class Cache:
 
     def claim_for_other_packs(self) -> None:
         """Refuse a cache that another model has filled for other packs, whose keys name no model."""
-        if self._get(_OWNER) not in (None, self._identity):
+        if self._get(_OWNER) not in (None, *self._identities):
             raise UsageError(
                 f"{self.flag} holds another model's responses to other packs' tasks, and lm-eval would score them "
                 "as this model's. Give each model its own cache."
             )
-        self._unsaved[_OWNER] = self._identity
+        self._unsaved[_OWNER] = self._identities[0]
         self.save({})
 
-    def recall(self, requests: list[Request], *, needs_reasoning: bool) -> dict[Request, Cached]:
-        found = {}
-        for request in requests:
-            if saved := self._get(self._key(request)):
-                found[request] = Cached(restored(saved["text"], saved), saved["notes"])
-            elif entry := self._of_earlier_release(request, needs_reasoning):
-                found[request] = entry
-        if self._shared_seeds:
-            log.warning(
-                f"{self._shared_seeds:,} sampled responses come from a cache of final-answer 0.2.0, which sent one "
-                "seed for all problems. They may not be independent, and intervals then come out too narrow. "
-                "To sample them again, use a new cache."
+    @property
+    def is_empty(self) -> bool:
+        return not self._database.execute("SELECT 1 FROM unnamed WHERE key != ? LIMIT 1", [_OWNER]).fetchone()
+
+    def entries(self, request: Request, *, window: int | None, needs_reasoning: bool) -> Iterator[Cached]:
+        """What is saved for this request under any token limit. `window` is the size of the model's context window."""
+        if self._identities:
+            start = self._key(request)
+            rows = self._database.execute(
+                "SELECT key, value FROM unnamed WHERE key BETWEEN ? AND ?", [start, start + "~"]
             )
-        return found
+            for key, value in rows.fetchall():
+                yield _entry(pickle.loads(value), int(key.removeprefix(start)))
+        if not self._has_old_keys:
+            return
+        yield from self._of_release_0_4(request, window)
+        if entry := self._of_earlier_release(request, needs_reasoning):
+            yield entry
+
+    # Release 0.4.0 had the token limit inside the hash, so we can only try the likely ones.
+
+    @cached_property
+    def _has_old_keys(self) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM unnamed WHERE length(key) = 64 LIMIT 1").fetchone())
+
+    def _of_release_0_4(self, request: Request, window: int | None) -> Iterator[Cached]:
+        defaults = [window * quarters // 4 for quarters in (3, 2, 1)] if window else []
+        limits = [request.settings["max_gen_toks"], *defaults, *(2**power for power in range(8, 16))]
+        for limit in dict.fromkeys(limits) if self._identities else []:
+            settings = sorted((_settings_in_key(request) | {"max_gen_toks": limit}).items())
+            if saved := self._get(_hash(self._identities[1], request.prompt, settings, request.seed)):
+                yield _entry(saved, limit)
 
     # Releases 0.1.0 to 0.3.0 kept the text under a key without the model, and from 0.2.0 on its details beside it.
 
     def _of_earlier_release(self, request: Request, needs_reasoning: bool) -> Cached | None:
         arguments = "generate_until", request.prompt, _settings_in_key(request)
         if request.seed is None:
-            return self._old_entry(_hash(*arguments), needs_reasoning)
-        if entry := self._old_entry(_hash(*arguments, request.seed), needs_reasoning):
+            return self._old_entry(_hash(*arguments), request, needs_reasoning)
+        if entry := self._old_entry(_hash(*arguments, request.seed), request, needs_reasoning):
             return entry
-        if entry := self._old_entry(_sampled_key_of_release_0_2(request), needs_reasoning):
-            self._shared_seeds += 1
+        entry = self._old_entry(_sampled_key_of_release_0_2(request), request, needs_reasoning)
+        if entry and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "Sampled responses come from a cache of final-answer 0.2.0, which sent one seed for all problems. They "
+                "may not be independent, and intervals then come out too narrow. To sample them again, use a new cache."
+            )
         return entry
 
-    def _old_entry(self, key: str, needs_reasoning: bool) -> Cached | None:
+    def _old_entry(self, key: str, request: Request, needs_reasoning: bool) -> Cached | None:
         text = self._get(key)
         if text is None:
             return None
@@ -126,7 +161,7 @@ class Cache:
         may_have_failed = not (response.chars or response.tokens or response.finish_reason == REFUSAL)
         if may_have_failed or response.finish_reason == INTERRUPTED:
             return None
-        return Cached(response, details.get("concessions", {}), is_old=True)
+        return Cached(response, details.get("concessions", {}), request.settings["max_gen_toks"], is_old=True)
 
 
 def _sampled_key_of_release_0_2(request: Request) -> str:

@@ -3,10 +3,14 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import xxhash
 from lm_eval.utils import simple_parse_args_string
 
 from custom_metrics.frames import frames
@@ -18,6 +22,17 @@ _HARMLESS = SPEED_ARGUMENTS | frozenset(
 )
 # Not every file of a folder: a trainer may add logs to it, and lm-eval its results.
 _MODEL_FILES = ("*.safetensors", "*.bin", "*.pt", "*.pth", "*.gguf", "*.onnx", "*config.json", "tokenizer*")
+_MORE_FILES = (
+    "vocab*",
+    "merges.txt",
+    "*.model",
+    "*.tiktoken",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "model*.py",
+)
+_OF_A_TRAINER = re.compile(r"optim|sched|scaler|sampler|r(?:ng|andom)_state|^train")
+_PIECE = 2**20  # bytes that are read at a time
 
 
 def given_arguments() -> dict[str, Any] | None:
@@ -31,21 +46,53 @@ def given_arguments() -> dict[str, Any] | None:
     return {"--model": called.model} | dict(arguments)
 
 
-def _with_its_files(value: Any) -> Any:
-    """The path of a model stands for the files that are there now."""
-    if not isinstance(value, str | Path) or not os.path.exists(value):
-        return value
-    path = Path(value).resolve()
-    files = [path] if path.is_file() else sorted(file for pattern in _MODEL_FILES for file in path.glob(pattern))
-    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
-    return stamps or value
+def _files_in(path: Path, patterns: tuple[str, ...]) -> list[Path]:
+    files = [path] if path.is_file() else sorted(file for pattern in patterns for file in path.glob(pattern))
+    return [file for file in files if file.is_file()]
 
 
-def identity_of(arguments: Mapping[str, Any]) -> str:
-    telling = {
-        name: _with_its_files(value) for name, value in arguments.items() if value is not None and name not in _HARMLESS
-    }
+def _digest(file: Path) -> str:
+    digest = xxhash.xxh3_128()
+    with file.open("rb") as opened:
+        while piece := opened.read(_PIECE):
+            digest.update(piece)
+    return digest.hexdigest()
+
+
+def _by_content(path: Path) -> Any:
+    """The hashes of the weights, config and tokenizer that lie there now."""
+    if path.is_file():
+        return _digest(path)
+    files = [file for file in set(_files_in(path, _MODEL_FILES + _MORE_FILES)) if not _OF_A_TRAINER.search(file.name)]
+    with ThreadPoolExecutor() as pool:
+        return dict(zip([file.name for file in files], pool.map(_digest, files), strict=True))
+
+
+def _by_stamps(path: Path) -> Any:
+    return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in _files_in(path, _MODEL_FILES)]
+
+
+def _identity(traits: Mapping[str, Any], describe: Callable[[Path], Any]) -> str:
+    describe = cache(describe)  # the tokenizer often lies in the model's folder
+    telling = {}
+    for name, value in traits.items():
+        if value is not None and name not in _HARMLESS:
+            is_path = isinstance(value, str | Path) and os.path.exists(value)
+            telling[name] = (is_path and describe(Path(value).resolve())) or value
     return hashlib.sha256(json.dumps(telling, sort_keys=True, default=repr).encode()).hexdigest()[:32]
+
+
+def identity_of(traits: Mapping[str, Any]) -> str:
+    """A hash of a model's arguments, in which a path stands for the content of its files."""
+    folder = Path(str(traits.get("pretrained")), str(traits.get("subfolder")))
+    if folder.is_dir():
+        traits = {**traits, "pretrained": folder, "subfolder": None}
+    return _identity(traits, _by_content)
+
+
+def identity_in_release_0_4(traits: Mapping[str, Any]) -> str:
+    """What that release's caches know the model by: its files' paths, sizes and times."""
+    return _identity(traits, _by_stamps)
 
 
 def name_from(weights: object, *variants: object) -> str | None:

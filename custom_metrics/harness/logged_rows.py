@@ -75,6 +75,6 @@ def score_rows(
     rows = []
     for (request, responses), attempt, scored in zip(kept, attempts, score(attempts, judge), strict=True):
         request.doc[RECORD].update(heading, readings=record.logged(responses, scored))
-        advice.add(attempt, scored, plan.settings["max_gen_toks"])
+        advice.add(attempt, scored, plan)
         rows.append(ScoredRow(request.doc_id, request.doc, scored.metrics))
     return rows

@@ -48,6 +48,7 @@ class Plan:
 
     requests: list[Request]  # a problem's rollouts stand together
     settings: Settings
+    highest_limit: int | None  # of tokens, for which the context window has room
     skipped: int  # problems of all processes whose prompts were too long
     is_idle: bool  # this process has no rows, so it repeats the first and drops the result
 
@@ -118,10 +119,10 @@ def _warn_of_golds(task: str, unreadable: list[str]) -> None:
         )
 
 
-def plan(task: Task, rows: Iterable[tuple[int, Row]], settings: Settings, model: Model, user: Settings) -> Plan:
-    """The requests of this process."""
+def plan(task: Task, rows: Iterable[tuple[int, Row]], others: Iterable[Row], settings: Settings, model: Model) -> Plan:
+    """The requests of this process. `others` are the rows of other shards."""
     # Every process looks at every row, so that all agree on the token limit and on what to skip.
-    spec, options = task.spec, task.spec.kind.options
+    spec, options, user = task.spec, task.spec.kind.options, task.user_settings
     if options.use_think and not model.shows_reasoning:
         raise UsageError("On this back end think_end_token removes what use_think looks for. Drop one of the two.")
     defaults = frozenset(settings.keys() - user.keys())
@@ -149,6 +150,7 @@ def plan(task: Task, rows: Iterable[tuple[int, Row]], settings: Settings, model:
                 own.append(row)
             admitted += 1
     _warn_of_golds(spec.name, unreadable)
+    guard.allow_for(map(task.prompt_for, others))
 
     settings = settings | {"max_gen_toks": guard.token_limit(skip=options.too_long == "skip")}
     is_idle = not own
@@ -162,4 +164,4 @@ def plan(task: Task, rows: Iterable[tuple[int, Row]], settings: Settings, model:
             requests.append(
                 Request(spec.name, doc_id, rollout, doc, prompt, settings, defaults, options, model.seeding, seed)
             )
-    return Plan(requests, settings, len(guard.too_long), is_idle)
+    return Plan(requests, settings, guard.highest_limit(), len(guard.too_long), is_idle)

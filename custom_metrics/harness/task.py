@@ -190,7 +190,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
     @without_traceback()
     def build_all_requests(self, *, limit: int | None = None, samples: list[int] | None = None, **how: Any) -> None:
         # lm-eval's request cache is left out: it ignores options, so it could bring back an old prompt.
-        plan = self._joined_run().plan(self, rows.selected(self.spec.name, self._docs, limit, samples), how)
+        own = rows.selected(self.spec.name, self._docs, limit, samples)
+        plan = self._joined_run().plan(self, own, self._docs if samples else [], how)
         self.config.generation_kwargs = plan.settings  # for the results file
         self._scored = None
         self._instances = [OurInstance(request) for request in plan.requests]

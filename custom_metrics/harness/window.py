@@ -1,12 +1,13 @@
 """Measure prompts against the model's context window, before anything is generated."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from custom_metrics.harness.requests import Prompt, prompt_text
 from custom_metrics.messages import UsageError, log
 
 SPECIAL_TOKENS = 16  # at most this many are added to a text's own
+LONGEST_TOKEN = 16  # bytes. No text has longer ones on average
 
 
 class ContextWindow(NamedTuple):
@@ -27,6 +28,7 @@ class Guard:
         self.asked = token_limit
         self.is_default = is_default
         self.seen = self.longest = 0
+        self._longest_uncounted = 0  # in bytes
         self.too_long: list[int] = []  # their lengths
         if window.size and window.holds_response and token_limit >= window.size and not is_default:
             raise UsageError(
@@ -58,11 +60,32 @@ class Guard:
         for text in map(prompt_text, prompts):
             if len(text.encode()) > self._surely_fits:
                 length = max(length, self.window.tokens_in(text))
+            else:
+                self._longest_uncounted = max(self._longest_uncounted, len(text.encode()))
         if length > self._room:
             self.too_long.append(length)
             return False
         self.longest = max(self.longest, length)
         return True
+
+    def allow_for(self, prompts: Iterable[Prompt]) -> None:
+        """Let the default token limit also suit these prompts of other shards, so that all shards agree on it."""
+        if len(self.rooms) < 2 or not self.window.tokens_in:
+            return
+        second_largest_room = sorted(self.rooms.values())[-2]
+        for text in map(prompt_text, prompts):
+            if self._surely_fits < len(text.encode()) <= LONGEST_TOKEN * self._room:
+                length = self.window.tokens_in(text)
+                if length <= self._room:
+                    self.longest = max(self.longest, length)
+            if self.longest > second_largest_room:  # the limit can go no lower
+                return
+
+    def highest_limit(self) -> int | None:
+        """A token limit that surely fits beside every prompt. None if the window sets none that we know."""
+        if not self.rooms or not self.window.size or not self.window.holds_response:
+            return None
+        return self.window.size - max(self.longest, self._longest_uncounted + SPECIAL_TOKENS)
 
     def _unchecked(self) -> int:
         size = self.window.size

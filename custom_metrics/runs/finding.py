@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from custom_metrics.messages import UsageError, some
-from custom_metrics.runs.setups import LOG_NAME, SavedFile, file_alone, runs_among
+from custom_metrics.runs.setups import LOG_NAME, SavedFile, file_alone, folders_of_runs, runs_among
 
 _STEP = re.compile(r"(?i)(?<![a-z])((?:step|checkpoint|ckpt|iter(?:ation)?|epoch)s?[-_= ]?)(\d+(?:\.\d+)?)(k\b)?")
 
@@ -77,10 +77,9 @@ def _runs_in(folder: Path) -> list[Run]:
     if not logs:
         return [Run(str(file.parent), [SavedFile(file)]) for file in of_others]
     runs = []
-    parents = sorted({file.parent for file in logs}, key=naturally)
-    for parent in parents:
-        label = str(parent if len(parents) > 1 else folder)
-        runs += _runs_of_logs(label, [file for file in logs if file.parent == parent])
+    folders = folders_of_runs(sorted(logs, key=lambda file: naturally(file.parent)))
+    for own in folders:
+        runs += _runs_of_logs(str(own[0].parent if len(folders) > 1 else folder), own)
     if of_others:  # beside lm-eval's logs, a file of so common a name may be anything
         note = f"Only the samples logs in {folder} are read. To add {some(list(map(str, of_others)))}, name it."
         runs[0] = runs[0]._replace(notes=(*runs[0].notes, note))

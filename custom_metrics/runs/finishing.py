@@ -9,7 +9,7 @@ from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.judge import FAILED
 from custom_metrics.scoring.metrics import metric_names
 from custom_metrics.scoring.responses import INTERRUPTED
-from custom_metrics.scoring.verdicts import CUT_WHILE_THINKING, NEVER_CLOSED
+from custom_metrics.scoring.verdicts import CUT_WHILE_THINKING, LOOPING, NEVER_CLOSED
 from custom_metrics.verdict import Outcome, Verdict
 
 _NOT_OF_THE_VERDICT = ("score.truncated", "score.response_chars", "score.response_tokens")
@@ -45,8 +45,8 @@ def _void_unclosed(rows: pandas.DataFrame, needs_closer: NeedsCloser) -> None:
     is_whole = rows["score.truncated"] == 0
     applies = is_whole.map({True: needs_closer.applies_to(False), False: needs_closer.applies_to(True)})
     scores = [name for name in rows if name.startswith("score.") and name not in _NOT_OF_THE_VERDICT]
-    for verdict in (CUT_WHILE_THINKING, NEVER_CLOSED):
-        voided = applies & (rows.if_unclosed == verdict.outcome.value)
+    for verdict in (CUT_WHILE_THINKING, LOOPING, NEVER_CLOSED):
+        voided = applies & (rows.if_unclosed == verdict.why)
         rows.loc[voided, scores] = 0.0
         for name, cell in (verdict_cells(verdict) | {"ballot": None, "ruling": None}).items():
             rows.loc[voided, name] = cell

@@ -164,7 +164,7 @@ class TaskRows:
         row["orders"] = len(problem.choices) if kind.options.rotate_choices else 0
         # Only the whole run shows whether its responses had to close their reasoning.
         unclosed = if_closer_needed(response, parts)
-        row["if_unclosed"] = None if unclosed is None else unclosed.outcome.value
+        row["if_unclosed"] = None if unclosed is None else unclosed.why
         row["ending"] = ending_of(response, parts, kind.options.markers, entry.prefix)
 
     def _add_wanted(self, row: Row, entry: Entry, rollout: Rollout) -> None:

@@ -17,6 +17,7 @@ from custom_metrics.runs.entries import digest
 LOG_NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 
 _SEEDS = ("random_seed", "numpy_seed", "torch_seed", "fewshot_seed")
+_PATHS = {"pretrained", "model", "tokenizer", "peft", "delta", "lora_local_path"}  # whose content is in the identity
 _OF_THE_CALL = ("chat_template_sha", "system_instruction_sha", "fewshot_as_multiturn")
 _OF_THE_TASK = ("dataset_path", "dataset_name", "test_split", "description", "doc_to_text", "gen_prefix", "num_fewshot")
 
@@ -31,6 +32,7 @@ class SavedFile:
     is_absent: bool = False  # the results file counts its rows, but it is gone
     model: str | None = None
     revision: str | None = None
+    identity: str | None = None  # of the model, where one of our tasks ran beside it
     model_folder: str | None = None  # the one that lm-eval names after the model
     settings: bytes | None = None  # a digest of all that shapes a response, but for the seed
     gen_kwargs: bytes | None = None  # a digest of that flag
@@ -100,17 +102,28 @@ def _setups_in(results: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     incidental = SPEED_ARGUMENTS | {"seed"}
     if arguments.get("model"):  # as for the cache, a server may move to another address
         incidental |= {"base_url"}
-    of_the_call = [call["model"], _without(arguments, incidental), [results.get(name) for name in _OF_THE_CALL]]
+    sent = {
+        task: config.get("metadata", {}).get("final_answer_sent", {}) for task, config in results["configs"].items()
+    }
+    identity = next(filter(None, (each.get("model_identity") for each in sent.values())), None)
+    of_the_call = [call["model"], [results.get(name) for name in _OF_THE_CALL]]
     setups = {}
     for task, config in results["configs"].items():
         sampling = config.get("generation_kwargs") or {}
-        weights = config.get("metadata", {}).get("final_answer_sent", {}).get("model_identity")
-        of_the_task = [weights, _without(sampling, {"seed"}), [config.get(name) for name in _OF_THE_TASK]]
+        weights = sent[task].get("model_identity")
+        own_arguments = _without(arguments, incidental | _PATHS if weights else incidental)
+        of_the_task = [
+            weights,
+            own_arguments,
+            _without(sampling, {"seed"}),
+            [config.get(name) for name in _OF_THE_TASK],
+        ]
         if config.get("num_fewshot"):  # another version of the task may show other examples
             of_the_task.append(config.get("metadata", {}).get("version"))
         setups[task] = {
             "model": str(results.get("model_name") or call["model"]),
             "revision": str(arguments["revision"]) if arguments.get("revision") else None,
+            "identity": identity,
             "model_folder": results.get("model_name_sanitized"),
             "settings": digest([of_the_call, of_the_task]),
             "gen_kwargs": digest(call.get("gen_kwargs")),
@@ -144,14 +157,14 @@ Logs = list[SavedFile]
 
 
 def _calls(paths: list[Path]) -> list[Logs]:
-    """The logs that each call of lm-eval has written into one folder."""
+    """The logs that each call of lm-eval has written."""
     by_time: dict[str, dict[str, Path]] = defaultdict(dict)
     for path in paths:
         if named := LOG_NAME.fullmatch(path.name):
             by_time[named["time"]][named["task"]] = path
     calls = []
     for time, present in by_time.items():
-        folder = paths[0].parent
+        folder = next(iter(present.values())).parent
         setups = _setups_at(folder, time)
         logs = [SavedFile(path, task, time, **setups.get(task, {})) for task, path in present.items()]
         absent = [task for task in setups if task not in present]
@@ -159,12 +172,18 @@ def _calls(paths: list[Path]) -> list[Logs]:
     return calls
 
 
+def are_copies(logs: Logs) -> bool:
+    """Whether the logs are known to be of the same weights, wherever those lay."""
+    identities = {log.identity for log in logs}
+    return len(identities) == 1 and None not in identities
+
+
 def _fit(some: Logs, others: Logs) -> bool:
     """Whether two sets of logs can be one run: of one model, and with the same settings for each task."""
     models = {(log.model, log.revision) for log in some + others if log.model}
     by_task = {log.task: log for log in some if not log.is_absent}
     shared = [log for log in others if log.task in by_task and not log.is_absent]
-    return len(models) <= 1 and all(log.ran_like(by_task[log.task]) for log in shared)
+    return (len(models) <= 1 or are_copies(some + others)) and all(log.ran_like(by_task[log.task]) for log in shared)
 
 
 def _fit_with_the_same_flags(some: Logs, others: Logs) -> bool:
@@ -181,6 +200,19 @@ def _joined(parts: list[Logs], belong_together: Callable[[Logs, Logs], bool]) ->
         else:
             joined.append(part)
     return joined
+
+
+def folders_of_runs(paths: list[Path]) -> list[list[Path]]:
+    """The logs by folder. Folders that lm-eval has named after copies of one model count as one."""
+    by_folder = defaultdict(list)
+    for path in paths:
+        by_folder[path.parent].append(path)
+    joined: dict[object, list[Path]] = defaultdict(list)
+    for folder, own in by_folder.items():
+        logs = [log for call in _calls(own) for log in call]
+        is_of_a_copy = are_copies(logs) and logs[0].model_folder == folder.name
+        joined[(folder.parent, logs[0].identity) if is_of_a_copy else folder] += own
+    return list(joined.values())
 
 
 def runs_among(paths: list[Path]) -> list[Logs]:

@@ -35,6 +35,7 @@ class Response(NamedTuple):
     reasoning: str | None = None  # only where it came apart from the text
     finish_reason: str | None = None
     tokens: int | None = None
+    token_ids: bytes | None = None  # packed. With them a local model can cut a saved response, or go on with it
 
     @property
     def cut_off(self) -> bool | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import Kind
 from custom_metrics.messages import report_fault
+from custom_metrics.readers.loops import ends_in_a_loop
 from custom_metrics.readers.reasoning import Parts, split_reasoning
 from custom_metrics.readers.refusals import is_refusal
 from custom_metrics.scoring.closers import NeedsCloser
@@ -20,6 +21,7 @@ OPENING = 200  # characters
 MAX_SHOWN = 4_000  # characters of an answer that are kept
 
 CUT_WHILE_THINKING = Verdict(Outcome.CUT_OFF, "cut off while still thinking")
+LOOPING = Verdict(Outcome.CUT_OFF, "cut off while repeating itself")
 NEVER_CLOSED = Verdict(Outcome.THINKING, "no </think> or the like")
 
 
@@ -61,11 +63,15 @@ def _is_cut_off(response: Response, parts: Parts) -> bool:
     return bool(response.cut_off) and parts.turn_end is None  # or only what followed the turn was cut
 
 
+def _cut_while_thinking(response: Response) -> Verdict:
+    return LOOPING if ends_in_a_loop(response.text or response.reasoning or "") else CUT_WHILE_THINKING
+
+
 def if_closer_needed(response: Response, parts: Parts) -> Verdict | None:
     """The verdict on a response that had to close its reasoning. None if that would make no difference."""
     if parts.closes or parts.unfinished or not parts.said or parts.said.isspace() or response.finish_reason == REFUSAL:
         return None
-    return CUT_WHILE_THINKING if _is_cut_off(response, parts) else NEVER_CLOSED
+    return _cut_while_thinking(response) if _is_cut_off(response, parts) else NEVER_CLOSED
 
 
 def read_parts(kind: Kind, response: Response, parts: Parts, problem: Problem, needs_closer: NeedsCloser) -> Verdict:
@@ -73,7 +79,7 @@ def read_parts(kind: Kind, response: Response, parts: Parts, problem: Problem, n
         return Verdict(Outcome.REFUSED, "refused")
     cut_off = _is_cut_off(response, parts)
     if parts.unfinished:
-        return CUT_WHILE_THINKING if cut_off else Verdict(Outcome.THINKING, "still thinking")
+        return _cut_while_thinking(response) if cut_off else Verdict(Outcome.THINKING, "still thinking")
     must_close = kind.options.use_think or needs_closer.applies_to(response.cut_off)
     if must_close and (unclosed := if_closer_needed(response, parts)) is not None:
         return unclosed
@@ -88,7 +94,10 @@ def read_parts(kind: Kind, response: Response, parts: Parts, problem: Problem, n
     # A model that declines does so at once. Further into a response that ran out, "I can't do that" is about a step.
     if is_refusal(parts.said.lstrip()[:OPENING] if cut_off else parts.said):
         return replace(verdict, outcome=Outcome.REFUSED, why="refused")
-    return replace(verdict, outcome=Outcome.CUT_OFF, why="cut off") if cut_off else verdict
+    if not cut_off:
+        return verdict
+    is_looping = ends_in_a_loop(response.text or response.reasoning or "")
+    return replace(verdict, outcome=Outcome.CUT_OFF, why=LOOPING.why if is_looping else "cut off")
 
 
 def is_for_the_judge(kind: Kind, response: Response, verdict: Verdict) -> bool:

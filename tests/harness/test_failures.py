@@ -150,6 +150,7 @@ def old_cache(number, days, size=0):
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("a") as opened:
         opened.truncate(size)  # which takes no room
+    file.chmod(0o600)
     os.utime(file, (time.time() - days * cache.DAY,) * 2)
     return file
 
@@ -159,8 +160,22 @@ def test_a_later_run_prunes_cache_files_by_age_and_size(serve):
     files = [old_cache(n, *kind) for n, kind in enumerate([(31,), (9, third), (8, third), (7, third), (0.5, third)])]
     own = files[0].with_name("mine_rank0.db")
     shutil.copy2(files[0], own)
+    alike = shutil.copy2(files[0], own.with_name("final-answer-2026-01-01-baseline_rank0.db"))
+    (named_by_the_user := old_cache(9, days=99)).chmod(0o644)
     run(MATH, options=sums(1), **serve(right).chat())
-    assert [file.exists() for file in files] == [False, False, True, True, True] and own.exists()
+    assert [file.exists() for file in files] == [False, False, True, True, True]
+    assert own.exists() and alike.exists() and named_by_the_user.exists()
+
+
+def test_a_cache_that_was_pruned_is_named(serve, caplog):
+    arguments = {"options": sums(1)} | serve(right).chat()
+    run(MATH, **arguments)
+    flag = cache_in(caplog.text)
+    run(MATH, use_cache=flag, **arguments)
+    assert "deleted" not in caplog.text
+    cache_files()[0].unlink()
+    run(MATH, use_cache=flag, **arguments)
+    assert "deleted" in caplog.text
 
 
 def test_a_cache_file_in_use_is_never_pruned(serve):

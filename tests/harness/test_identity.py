@@ -23,6 +23,10 @@ def reward(options=None, **arguments):
     return scores(run(MATH, options=options or sums(1), use_cache="db", **arguments), MATH)["reward"]
 
 
+def old_entry(request):
+    return Cached(Response(r"\boxed{0}"), {}, request.settings["max_gen_toks"], is_old=True)
+
+
 def texts(results):
     return [text for row in results["samples"][MATH] for [text] in row["resps"]]
 
@@ -55,7 +59,8 @@ def test_a_server_is_asked_which_model_it_is_if_the_run_does_not_say(serve):
 def test_hf_reuses_an_old_entry_only_if_nothing_unstated_shaped_it(own, given, is_reused, monkeypatch):
     folder = with_generation_config(scripted_checkpoint("model", WRONG), **own)
     assert scores(run(MATH, options=sums(1), gen_kwargs=given, **hf(folder)), MATH)["reward"] == 0
-    monkeypatch.setattr(Cache, "_old_entry", lambda *_: Cached(Response(r"\boxed{0}"), {}, is_old=True))
+    monkeypatch.setattr(Cache, "_old_entry", lambda _, key, request, more: old_entry(request))
+    monkeypatch.setattr(Cache, "_has_old_keys", True)
     assert reward(gen_kwargs=given, **hf(folder)) == is_reused
     in_memory = HFLM(transformers.AutoModelForCausalLM.from_pretrained(folder), tokenizer=folder)
     assert reward(gen_kwargs=given, model=in_memory) == 0
@@ -92,7 +97,6 @@ def test_what_makes_a_local_model_another(tiny_model):
         return sent(run(MATH, options=sums(1), gen_kwargs="max_gen_toks=1", **backend))["model_identity"]
 
     shutil.copytree(tiny_model, "copy")
-    shutil.copytree(tiny_model, "copy/step-1")
     model = transformers.AutoModelForCausalLM.from_pretrained(tiny_model)
     peft.get_peft_model(model, peft.LoraConfig(fan_in_fan_out=True)).save_pretrained("adapter")
     usual = identity()
@@ -100,8 +104,8 @@ def test_what_makes_a_local_model_another(tiny_model):
     loaded = HFLM("copy", device="cpu")
     assert usual == identity(pretrained=os.path.abspath("copy"), max_length=999) == identity(loaded)
     loaded.model.transformer.ln_f.weight.data += 1  # as training does
-    others = [identity(peft="adapter"), identity(dtype="bfloat16"), identity(subfolder="step-1"), identity(loaded)]
-    assert len({usual, *others}) == 5
+    others = [identity(peft="adapter"), identity(dtype="bfloat16"), identity(loaded)]
+    assert len({usual, *others}) == 4
 
 
 def test_models_in_memory_share_nothing():
@@ -115,7 +119,7 @@ def test_models_in_memory_share_nothing():
 
 @pytest.mark.parametrize("order", [("END", None), (None, "END")])
 def test_a_cached_response_is_read_as_a_fresh_one(serve, order):
-    server = serve(lambda body: completion(r"\boxed{0}", "length"))
+    server = serve(lambda body: completion(r"\boxed{0}", "length", 16384))
     folder = scripted_checkpoint("model", {"": [r"\boxed{0}"], r"\boxed{0}": ["Hm"], "Hm": ["Hm"]})
     for end in order:
         assert reward(**server.chat(think_end_token=end)) == (end is None)
@@ -209,3 +213,20 @@ def test_local_completions_sends_one_bos(serve, tiny_model, is_chat):
     }
     run(MATH, "local-completions", sums(1), model_args=arguments, apply_chat_template=is_chat)
     assert server.bodies[0]["prompt"][0].count(tokenizer.bos_token_id) == 1
+
+
+def test_a_model_is_its_content_wherever_it_lies(tiny_model):
+    def identity(folder, **more):
+        return sent(run(MATH, options=sums(1), gen_kwargs="max_gen_toks=1", **hf(folder, **more)))["model_identity"]
+
+    for name in ("optimizer.pt", "scheduler.pt", "rng_state_0.pth", "training_args.bin"):
+        Path(shutil.copytree(tiny_model, "a", dirs_exist_ok=True), name).write_text("of a trainer")
+    shutil.copytree(tiny_model, "b/inner", copy_function=shutil.copyfile)
+    usual = identity("a")
+    assert identity("b/inner") == identity("b", subfolder="inner") == usual
+    weights = bytearray(Path("b/inner/model.safetensors").read_bytes())
+    weights[-7] ^= 1
+    Path("b/inner/model.safetensors").write_bytes(weights)
+    assert identity("b", subfolder="inner") != usual
+    Path("a/tokenizer.json").write_text(Path("a/tokenizer.json").read_text().replace('"!"', '"!!"'))
+    assert identity("a") != usual

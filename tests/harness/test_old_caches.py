@@ -1,12 +1,16 @@
 """Response caches of earlier releases still resume."""
 
+import hashlib
 import json
 import math
+from pathlib import Path
 
 import pytest
 from helpers import MATH, ROOT, Scripted, completion, run, scores, sums
 from lm_eval.api.model import hash_args
 from sqlitedict import SqliteDict
+
+from custom_metrics.harness.identity import identity_in_release_0_4
 
 # Each has a run's arguments, and the entries that release 0.2.0 wrote for it. Every response there is \boxed{0}.
 CACHES = json.loads((ROOT / "tests/caches_0.2.0.json").read_text())
@@ -53,3 +57,21 @@ def test_a_failed_request_in_an_old_cache_is_sent_again(serve, text, details):
     restore({key: text if isinstance(value, str) else value | details for key, value in entries.items()})
     run(MATH, options=sums(2), use_cache="old", **(server := serve(lambda body: "Hm")).chat())
     assert len(server.bodies) == 2
+
+
+@pytest.mark.parametrize(("name", "more"), [("greedy", {}), ("greedy", {"gen_kwargs": None}), ("sampled", {})])
+def test_release_0_4_also_under_a_higher_limit(serve, name, more):
+    saved, server = json.loads((ROOT / "tests/caches_0.4.0.json").read_text())[name], serve(lambda body: "Hm")
+    restore(saved["entries"])
+    results = run(
+        MATH, options=sums(2) | saved["options"], use_cache="old", **saved["arguments"] | more, **server.chat()
+    )
+    assert scores(results, MATH)["reward"] == 0.5 and not server.bodies
+
+
+def test_release_0_4_knew_a_local_model_by_its_files_times():
+    Path("m").mkdir()
+    Path("m/model.safetensors").write_text("weights")
+    stamp = [str(Path("m/model.safetensors").resolve()), 7, Path("m/model.safetensors").stat().st_mtime_ns]
+    expected = hashlib.sha256(json.dumps({"pretrained": [stamp]}).encode()).hexdigest()[:32]
+    assert identity_in_release_0_4({"pretrained": "m", "device": "cpu"}) == expected

@@ -16,7 +16,7 @@ from custom_metrics.harness.backends.failures import ServerError, check_for_erro
 from custom_metrics.harness.backends.listener import Deliver
 from custom_metrics.harness.backends.sender import Sender
 from custom_metrics.harness.cache import Cached
-from custom_metrics.harness.identity import given_arguments, identity_of
+from custom_metrics.harness.identity import given_arguments
 from custom_metrics.harness.internals import private, replaced
 from custom_metrics.harness.requests import NEUTRAL, NO_STREAMS, PENALTIES, Generation, Request, Settings, prompt_text
 from custom_metrics.harness.thinking import SERVER_FIELD, SWITCH
@@ -94,11 +94,11 @@ class Api(Backend):
 
     # Before generation
 
-    def identity(self) -> str | None:
-        """A server may move to another address, so that counts only where the model has no name."""
+    def traits(self) -> dict[str, Any] | None:
+        # A server may move to another address, so that counts only where the model has no name.
         cuts_at = None if self.shows_reasoning else self.think_end
         name = self.name() or self.lm.base_url
-        return identity_of({"served": name, "add_bos_token": self.lm.add_bos_token, "cuts at": cuts_at})
+        return {"served": name, "add_bos_token": self.lm.add_bos_token, "cuts at": cuts_at}
 
     def name(self) -> str | None:
         return str(self.lm.model) if self.lm.model else None

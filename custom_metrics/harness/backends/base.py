@@ -7,14 +7,16 @@ from lm_eval.api.instance import Instance
 
 from custom_metrics.harness.backends.listener import Deliver, Listener
 from custom_metrics.harness.cache import Cached
-from custom_metrics.harness.identity import given_arguments, identity_of
+from custom_metrics.harness.identity import given_arguments
 from custom_metrics.harness.internals import private, replaced
 from custom_metrics.harness.requests import NEUTRAL, Request, Settings
 from custom_metrics.harness.window import ContextWindow
 from custom_metrics.messages import log
 from custom_metrics.readers.reasoning import split_reasoning
-from custom_metrics.scoring.responses import STOP, Response
+from custom_metrics.scoring.responses import LENGTH, STOP, Response
 from custom_metrics.text import encodable
+
+MISCOUNT = 2  # tokens by which a server's count may fall short of the limit that it applied
 
 Patches = AbstractContextManager[None]
 
@@ -56,10 +58,10 @@ class Backend:
 
     # Before generation
 
-    def identity(self) -> str | None:
-        """What a cache knows this model by. None for one in memory, which may be another by the next run."""
+    def traits(self) -> dict[str, Any] | None:
+        """The arguments that tell this model from others. None for one in memory, which may change."""
         arguments = given_arguments()
-        return identity_of(arguments | {"cuts at": self.think_end}) if arguments else None
+        return arguments | {"cuts at": self.think_end} if arguments else None
 
     def name(self) -> str | None:
         """What a cache of release 0.3.0 knows it by."""
@@ -111,8 +113,20 @@ class Backend:
         return {}
 
     def accepts(self, request: Request, entry: Cached) -> bool:
-        """Whether a cached response can stand for a fresh one."""
+        """Whether a cached response was generated as a fresh one would be, the token limit aside."""
         return True
+
+    def fitted(self, request: Request, entry: Cached) -> Response | None:
+        """What the request would get under its own token limit, if the cached response shows that."""
+        response, limit = entry.response, request.settings["max_gen_toks"]
+        if response.finish_reason == LENGTH:
+            # A server with a small window cuts below our limit, and may have a larger one by now.
+            is_cut_early = not self.is_local and (response.tokens or limit) < limit - MISCOUNT
+            return response if limit == entry.token_limit and not is_cut_early else None
+        if limit == entry.token_limit:
+            return response
+        length = entry.token_limit if response.tokens is None else response.tokens
+        return response if response.cut_off is not None and length <= limit else None
 
     def generate(self, requests: list[Request], deliver: Deliver) -> None:
         for group in _alike(requests):

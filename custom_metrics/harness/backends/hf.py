@@ -4,6 +4,7 @@ import bisect
 import inspect
 import re
 import zlib
+from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -13,7 +14,7 @@ from custom_metrics.frames import frames
 from custom_metrics.harness.backends.base import Backend, Unsupported
 from custom_metrics.harness.backends.listener import Deliver, Listener
 from custom_metrics.harness.cache import Cached
-from custom_metrics.harness.identity import given_arguments, identity_of, name_from
+from custom_metrics.harness.identity import given_arguments, name_from
 from custom_metrics.harness.internals import private, replaced
 from custom_metrics.harness.requests import NEUTRAL, PENALTIES, Request, Settings
 from custom_metrics.messages import UsageError, log
@@ -21,6 +22,7 @@ from custom_metrics.scoring.responses import LENGTH, STOP, Response
 
 SAMPLED_WEIGHTS = 256  # of each tensor
 
+_PLAIN_SETTINGS = frozenset([*NEUTRAL, *PENALTIES, "do_sample", "seed", "until", "max_gen_toks"])
 _NAMES = ("pretrained", "revision", "peft", "delta")
 # What stays of a checkpoint's generation_config.json: its special tokens, and what decides only the speed.
 _KEPT = frozenset(
@@ -123,14 +125,18 @@ class HuggingFace(Backend):
     is_local = True
     is_batched = True
 
-    def identity(self) -> str | None:
+    def __init__(self, lm: Any) -> None:
+        super().__init__(lm)
+        self._starts: dict[Request, bytes] = {}  # the tokens of cached responses that are to go on
+
+    def traits(self) -> dict[str, Any] | None:
         if not isinstance(private(self.lm, "pretrained"), str):
             return None
         arguments = (given_arguments() or {}) | {name: getattr(self.lm, name, None) for name in _NAMES}
         more = {"add_bos_token": self.lm.add_bos_token, "weights": _checksum(self.lm.model)}
         arguments.pop("--model", None)  # which a program does not give
         arguments.pop("dtype", None)  # the checksum shows what `auto` has come to
-        return identity_of(arguments | more)
+        return arguments | more
 
     def name(self) -> str | None:
         if not isinstance(self.lm.pretrained, str):
@@ -168,6 +174,20 @@ class HuggingFace(Backend):
         added = NEUTRAL | {"top_k": 50} | self._own_config().to_diff_dict()
         in_force = ["repetition_penalty"] if request.seed is None else NEUTRAL
         return all(name in request.settings or added[name] == NEUTRAL[name] for name in in_force)
+
+    def fitted(self, request: Request, entry: Cached) -> Response | None:
+        """A longer response is cut to the limit. Of one that was cut off sooner, generation will go on."""
+        limit, response = request.settings["max_gen_toks"], entry.response
+        if request.arguments()[1].keys() - _PLAIN_SETTINGS:  # beam search, say, writes other text under another limit
+            return response if limit == entry.token_limit else None
+        if not response.token_ids or not response.tokens:
+            return super().fitted(request, entry)
+        if response.tokens > limit:
+            return self._response(array("I", response.token_ids)[:limit].tolist(), request.settings)
+        if response.tokens == limit or not response.cut_off:
+            return response
+        self._starts[request] = max(self._starts.get(request, b""), response.token_ids, key=len)
+        return None
 
     def _own_config(self) -> Any:
         from transformers import GenerationConfig
@@ -217,7 +237,7 @@ class HuggingFace(Backend):
             raise Unsupported(f"the device is {lm.device.type}")
         if _is_sharded(lm._model):
             raise Unsupported("the model is sharded over processes")
-        if others := settings.keys() - {*NEUTRAL, *PENALTIES, "do_sample", "seed", "until", "max_gen_toks"}:
+        if others := settings.keys() - _PLAIN_SETTINGS:
             raise Unsupported(f"of the setting {min(others)}")
 
     def _generate_continuously(self, requests: list[Request], deliver: Deliver) -> None:
@@ -228,7 +248,10 @@ class HuggingFace(Backend):
 
         lm, settings = self.lm, _for_transformers(requests[0].arguments()[1])
         tokens_of = {prompt: lm.tok_batch_encode([prompt])[0][0] for prompt in {request.prompt for request in requests}}
-        rows = [BatchRow(request, tokens_of[request.prompt]) for request in dict.fromkeys(requests)]
+        rows = [
+            BatchRow(request, tokens_of[request.prompt], array("I", self._starts.pop(request, b"")).tolist())
+            for request in dict.fromkeys(requests)
+        ]
         has_finished = self._end_test(settings)
 
         def deliver_if_finished(row: BatchRow) -> bool:
@@ -326,4 +349,4 @@ class HuggingFace(Backend):
         if stops and has_stopped(len(tokens)):
             tokens = tokens[: bisect.bisect_left(range(len(tokens)), True, key=has_stopped)]
             ended = STOP
-        return Response(self._text(tokens), None, ended, len(tokens))
+        return Response(self._text(tokens), None, ended, len(tokens), array("I", tokens).tobytes())

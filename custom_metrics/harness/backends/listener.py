@@ -55,5 +55,7 @@ class Listener:
             if reported is None or not all_reported:  # a report may have been for another rollout on this prompt
                 corrections.append((request, returned))
             elif returned.text not in self._texts:
-                corrections.append((request, self._divided(reported, request)._replace(text=returned.text)))
+                corrections.append(
+                    (request, self._divided(reported, request)._replace(text=returned.text, token_ids=None))
+                )
         self._deliver(corrections)

@@ -7,7 +7,7 @@ from huggingface_hub import try_to_load_from_cache
 
 from custom_metrics.harness.backends.base import Backend, Patches
 from custom_metrics.harness.backends.listener import Listener
-from custom_metrics.harness.identity import identity_of, name_from
+from custom_metrics.harness.identity import name_from
 from custom_metrics.harness.internals import private, replaced
 from custom_metrics.scoring.responses import Response, finish_reason_of
 
@@ -28,7 +28,7 @@ def _downloaded_commit(name: str | None, revision: str | None) -> str | None:
 class Vllm(Backend):
     is_local = True
 
-    def identity(self) -> str | None:
+    def traits(self) -> dict[str, Any] | None:
         arguments = private(self.lm, "model_args")
         adapter = getattr(self.lm, "lora_request", None)
         more = {
@@ -37,7 +37,7 @@ class Vllm(Backend):
             "add_bos_token": self.lm.add_bos_token,
             "ignores stop strings": bool(self.think_end),  # lm-eval then applies them afterwards
         }
-        return identity_of(arguments | more)
+        return dict(arguments) | more
 
     def name(self) -> str | None:
         arguments = private(self.lm, "model_args")

@@ -200,7 +200,7 @@ def test_vllm_knows_a_folder_by_its_files(vllm_around, tiny_model):
     for gpus, is_overwritten, total in ((1, False, 1), (2, False, 1), (2, True, 2)):
         model.model_args["tensor_parallel_size"] = gpus
         if is_overwritten:
-            Path("latest/model.safetensors").touch()
+            Path("latest/model.safetensors").write_text("other weights")
         run(MATH, model, sums(1), gen_kwargs="temperature=1", use_cache="db")
         assert len(asked) == total
 
