@@ -294,7 +294,7 @@ def test_a_new_seed_draws_afresh(serve, tiny_model, rollouts):
         assert first == again != other
 
 
-@pytest.mark.parametrize(("given", "timeout"), [({}, 300 + 16384 // 4), ({"timeout": 300}, 300)])
+@pytest.mark.parametrize(("given", "timeout"), [({}, 300 + 163_840), ({"timeout": 300}, 300)])
 def test_the_timeout_allows_for_the_token_limit(serve, monkeypatch, given, timeout):
     import requests
 

@@ -153,7 +153,7 @@ def test_rollouts_that_never_differ_bring_a_warning(caplog):
 
 
 def test_a_retry_keeps_its_seed(serve):
-    server = serve(lambda body: (503, {}, b"") if len(server.bodies) == 1 else str(body["seed"]))
+    server = serve(lambda body: (500, {}, b"") if len(server.bodies) == 1 else str(body["seed"]))
     seeds_of(server, sums(1) | {"rollouts": 3}, **server.chat(num_concurrent=2))
     assert (len(server.bodies), len({body["seed"] for body in server.bodies})) == (4, 3)
 

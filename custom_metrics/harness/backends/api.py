@@ -10,10 +10,11 @@ from urllib.parse import urlsplit
 
 from tqdm import tqdm
 
-from custom_metrics.harness.backends.base import Backend
+from custom_metrics.harness.backends.base import Backend, until_a_stop
 from custom_metrics.harness.backends.dialect import Dialect
 from custom_metrics.harness.backends.failures import ServerError, check_for_error, responses_in, silent_cut, tokens_read
 from custom_metrics.harness.backends.listener import Deliver
+from custom_metrics.harness.backends.patience import Patience
 from custom_metrics.harness.backends.sender import Sender
 from custom_metrics.harness.cache import Cached
 from custom_metrics.harness.identity import given_arguments
@@ -42,8 +43,6 @@ def warn_of_cost(requests: list[Request]) -> None:
             """select GraphWalks prompts with --metadata '{"max_prompt_chars": 100000}'."""
         )
 
-
-SLOW_SERVER = 4  # tokens a second, for which the timeout allows
 
 _PROMPT_FIELDS = ("messages", "prompt", "text", "input_ids")
 _STANDARD_PARSERS = ("LocalCompletionsAPI", "LocalChatCompletion", "AnthropicChat", "SGLANGGENERATEAPI")
@@ -153,11 +152,11 @@ class Api(Backend):
             settings = settings | {"until": [stop for stop in settings["until"] if stop in stops]}
         return settings
 
-    def _timeout(self, settings: Settings) -> int:
+    def _patience(self, settings: Settings) -> Patience:
         timeout = int(self.lm.timeout)
         if timeout != _DEFAULT_TIMEOUT or self._is_users_timeout:
-            return timeout
-        return timeout + int(settings["max_gen_toks"]) // SLOW_SERVER
+            return Patience(timeout)
+        return Patience.for_tokens(settings["max_gen_toks"], self.lm.base_url)
 
     def account(self, request: Request, dropped: list[str]) -> dict[str, Any]:
         payload = self._trial_payload(request.arguments()[1])
@@ -165,7 +164,7 @@ class Api(Backend):
             return {}
         payload = Dialect(request, asks_for_markers=self._asks_for_markers, dropped=dropped).adapted(payload)
         fields = {name: value for name, value in payload.items() if name not in _PROMPT_FIELDS}
-        return {"request": fields, "timeout": self._timeout(request.settings)}
+        return {"request": fields, "timeout": self._patience(request.settings).timeout}
 
     # Generation
 
@@ -212,6 +211,7 @@ class Api(Backend):
 
     def _generate_alike(self, requests: list[Request], deliver: Deliver) -> None:
         lm, first = self.lm, requests[0]
+        patience = self._patience(first.settings)
         self._dialect = dialect = Dialect(first, asks_for_markers=self._asks_for_markers)
 
         def create_payload(*given: Any, **named: Any) -> Settings:
@@ -219,14 +219,14 @@ class Api(Backend):
 
         # A subclass that rewords prompts or texts must do the sending. We then see only texts, and wait out nothing.
         if type(lm).generate_until.__qualname__ != "TemplateAPI.generate_until":
-            with replaced(lm, _create_payload=create_payload, timeout=self._timeout(first.settings)):
+            with replaced(lm, _create_payload=create_payload, timeout=patience.timeout):
                 super()._generate_alike(requests, deliver)
             return
 
         # lm-eval would add a BOS token even where the chat template has written one.
         bos = getattr(lm.tokenizer, "bos_token", None)
         has_bos = bos and isinstance(first.prompt, str) and first.prompt.startswith(bos)
-        changes = {"timeout": self._timeout(first.settings), "add_bos_token": lm.add_bos_token and not has_bos}
+        changes = {"timeout": patience.timeout, "add_bos_token": lm.add_bos_token and not has_bos}
         # Each prompt is a request of its own, since several would share one seed and one token count.
         in_flight = max(1, private(lm, "_concurrent") * private(lm, "_batch_size"))
         bar = tqdm(desc="Requesting API", total=len(requests), disable=lm.rank != 0)
@@ -238,7 +238,7 @@ class Api(Backend):
             bar.update()
 
         with replaced(lm, _create_payload=create_payload, _batch_size=1, **changes), _without_proxy(lm.base_url), bar:
-            Sender(lm, dialect, self._ask, in_flight).send(requests, take)
+            Sender(lm, dialect, self._ask, in_flight, patience).send(requests, take)
 
     def _ask(self, request: Request) -> Generation:
         """One try at a request, in a thread of its own."""
@@ -258,4 +258,6 @@ class Api(Backend):
         if isinstance(reply, dict):
             self._check_model(reply.get("model"))
         count = tokens_read(reply) if request.options.check_prompt_tokens else None
+        if "stop" in self.notes().get("dropped_fields", []):
+            responses = [until_a_stop(responses[0], request.settings["until"])]
         return silent_cut(prompt, count or 0) or responses[0]

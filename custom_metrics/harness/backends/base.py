@@ -45,7 +45,16 @@ def _alike(requests: list[Request]) -> list[list[Request]]:
     return list(groups.values())
 
 
+def until_a_stop(response: Response, stops: list[str]) -> Response:
+    for stop in filter(None, stops):
+        if stop in response.text:
+            response = response._replace(text=response.text.partition(stop)[0], finish_reason=STOP)
+    return response
+
+
 class Backend:
+    """What we ask of any of lm-eval's models."""
+
     is_local = False  # whether the patches see every response of the engine itself
     is_batched = False  # whether several prompts are sampled together, under one seed
 
@@ -155,8 +164,6 @@ class Backend:
             text = text[at + len(end) :].lstrip()
         elif end and response.cut_off and may_think and not reasoning:
             text, reasoning = "", text
-        for stop in filter(None, stops):
-            if stop in text:
-                text = text.partition(stop)[0]
-                response = response._replace(finish_reason=STOP)
-        return response._replace(text=encodable(text), reasoning=reasoning and encodable(reasoning))
+        return until_a_stop(
+            response._replace(text=encodable(text), reasoning=reasoning and encodable(reasoning)), stops
+        )

@@ -8,6 +8,8 @@ from custom_metrics.harness.backends.failures import ServerError
 from custom_metrics.harness.requests import KEEP_MARKERS, Request, Settings, without_system_role
 from custom_metrics.messages import log
 
+_NEWER_LIMIT = "max_completion_tokens"  # which OpenAI's reasoning models ask for
+
 # Sent although the user has not asked for them, each with what is lost without it. An error that names several
 # costs only the first: some models take either top_p or the temperature.
 _DROPPABLE = {
@@ -15,6 +17,8 @@ _DROPPABLE = {
     "seed": "Sampled responses cannot be reproduced.",
     "top_p": "The server's own value applies.",
     "temperature": "The server's own value applies, so responses may be sampled.",
+    "stop": "We cut the text at the stop strings instead.",
+    "max_tokens": f"The limit is sent as `{_NEWER_LIMIT}`.",
 }
 _NO_STOPS: tuple[Any, ...] = ([], [None])
 
@@ -26,7 +30,9 @@ class Dialect:
         settings = request.settings
         self._asks_for_markers = asks_for_markers
         self._left_out = [name for name, value in settings.items() if value is None]
-        ours = {KEEP_MARKERS, "seed"} - settings.keys()
+        ours = {KEEP_MARKERS, "seed", "stop", "max_tokens"} - settings.keys()
+        self._token_limit = settings["max_gen_toks"]
+        self._sent: set[str] = set()
         of_yaml = {"top_p", "temperature"} & request.defaults
         self._droppable = [name for name in _DROPPABLE if name in ours | of_yaml]
         self._dropped = list(dropped)
@@ -37,6 +43,8 @@ class Dialect:
         fields = payload.get("sampling_params", payload)  # where SGLang's own endpoint has them
         if self._asks_for_markers:
             fields.setdefault(KEEP_MARKERS, False)
+        if "max_tokens" in self._dropped:
+            fields[_NEWER_LIMIT] = self._token_limit
         for name in self._left_out + self._dropped:
             fields.pop(name, None)
         if not self._has_system_role and "messages" in payload:
@@ -45,6 +53,7 @@ class Dialect:
         for name in ("stop", "stop_sequences"):
             if payload.get(name) in _NO_STOPS:
                 payload.pop(name, None)
+        self._sent.update(fields)
         return payload
 
     def adapts_to(self, error: ServerError, sent_with: dict[str, Any]) -> bool:
@@ -60,11 +69,16 @@ class Dialect:
             self._has_system_role = False
             return True
         for name in self._droppable:
-            if name not in self._dropped and error.rejects_field(name):
+            if name in self._sent and name not in self._dropped and self._is_rejected(name, error):
                 log.warning(f"The server rejects the field `{name}`, so requests go without it. {_DROPPABLE[name]}")
                 self._dropped.append(name)
                 return True
         return False
+
+    def _is_rejected(self, name: str, error: ServerError) -> bool:
+        if name == "max_tokens" and (_NEWER_LIMIT not in error.body or error.blames_the_token_limit(self._token_limit)):
+            return False
+        return error.rejects_field(name)
 
     def notes(self) -> dict[str, Any]:
         """What requests go without."""

@@ -27,7 +27,13 @@ _BUSY = re.compile(
 # The codes of Azure's and OpenAI's safety checks, such as bio_policy.
 _BLOCKED = re.compile(r"content_filter|content_?policy_?violation|invalid_prompt|code\W{1,8}[a-z]+_policy\b", re.I)
 # Status 429 that no wait mends: the account is empty, or one request is over the limit for a whole minute.
-_HOPELESS = re.compile(r"insufficient_quota|request too large", re.I)
+_HOPELESS = re.compile(
+    r"insufficient[_ ](?:quota|balance|credit|fund)|(?:no|any|available|out of|enough) credit|credit balance"
+    r"|spending limit|request too large",
+    re.I,
+)
+_OVERLOADED = (503, 529)
+_CACHE_IS_FULL = re.compile(r"context size has been exceeded", re.I)  # llama.cpp, to all requests that share it
 
 # "maximum context length is 4096 tokens", "max_model_len=4096", "`inputs` tokens + `max_new_tokens` must be <= 4096"
 _WINDOW = re.compile(
@@ -58,9 +64,14 @@ class ServerError(Exception):
         self._words = re.sub(r"(?<=\d),(?=\d{3}\b)", "", body)  # 4,096 as 4096
 
     def is_rate_limit(self) -> bool:
+        """Whether the server only asks us to wait, also because it is overloaded."""
         if self.status == 429:
             return not _HOPELESS.search(self.body)
-        return self.status >= 500 and bool(self._retry_after)
+        return self.status in _OVERLOADED or (self.status >= 500 and bool(self._retry_after))
+
+    def is_crowded_out(self) -> bool:
+        """Whether the requests in flight have filled the server's memory together, however short each prompt is."""
+        return bool(_CACHE_IS_FULL.search(self.body))
 
     def seconds_to_wait(self) -> float:
         """By the header Retry-After, which holds a number or a date. 0 if it says nothing."""
@@ -76,7 +87,7 @@ class ServerError(Exception):
 
     def _is_about_the_request(self) -> bool:
         """Whether the request is at fault, and not the state of the server, which may get better."""
-        if self.status not in (200, 400, 413, 422, 500):
+        if self.status not in (200, 400, 413, 422, 500) or self.is_crowded_out():
             return False
         return bool(self.window()) or not _BUSY.search(self._words)
 

@@ -16,13 +16,14 @@ from urllib.parse import parse_qsl, urlsplit
 
 from custom_metrics.harness.backends.dialect import Dialect
 from custom_metrics.harness.backends.failures import ServerError, server_error
+from custom_metrics.harness.backends.patience import QUIET, Patience
 from custom_metrics.harness.requests import Generation, Request, TooLong
 from custom_metrics.harness.thinking import SERVER_FIELD, SWITCH
-from custom_metrics.messages import UsageError, log
+from custom_metrics.messages import UsageError, counted, log
 from custom_metrics.scoring.responses import REFUSAL, Response
 
 MAX_BACKOFF = 60  # seconds between tries, where a server with a rate limit names no wait
-PATIENCE = 3600  # seconds for which a rate limit may let no request through
+LONGEST_WAIT = 3600  # seconds for which a rate limit may let no request through
 OUTAGE = 60  # seconds for which all requests may fail, on a server that has replied before
 MIN_KEY = 6  # characters. A shorter one is a placeholder, and would be found in ordinary words
 MAX_QUOTE = 300  # characters
@@ -53,14 +54,17 @@ def _words_of(error: Exception) -> str:
 class Sender:
     """For requests with the same settings. `ask` makes one try, and raises if that fails."""
 
-    def __init__(self, lm: Any, dialect: Dialect, ask: Callable[[Request], Generation], most_in_flight: int) -> None:
+    def __init__(
+        self, lm: Any, dialect: Dialect, ask: Callable[[Request], Generation], most_in_flight: int, patience: Patience
+    ) -> None:
         self._dialect, self._ask, self._most_in_flight = dialect, ask, most_in_flight
-        self._most_tries, self._timeout = lm.max_retries, lm.timeout
+        self._most_tries, self._patience = lm.max_retries, patience
         self._keys = _keys_of(lm)
         self._finished: queue.SimpleQueue[tuple[threading.Thread, Generation | Exception]] = queue.SimpleQueue()
         self._in_flight: dict[threading.Thread, Request] = {}
+        self._crowds: dict[Request, int] = {}  # the most in flight when each was started
         self._sent_at: dict[threading.Thread, float] = {}  # of those that are not waiting to be sent again
-        self._last_reply = time.monotonic()
+        self._last_reply = self._last_probe = time.monotonic()
         self._announced_until = 0.0  # the end of the last wait that the user was told of
         self._failures_in_a_row = 0
         self._has_stopped = False
@@ -81,6 +85,9 @@ class Sender:
                 if not isinstance(result, Exception):
                     self._failures_in_a_row, has_replied = 0, True
                     take(request, result)
+                    continue
+                if self._makes_room(request, result):
+                    waiting.appendleft(request)
                     continue
                 failures[request] += 1
                 self._failures_in_a_row += 1
@@ -109,7 +116,7 @@ class Sender:
 
         # Not a ThreadPoolExecutor, for whose requests Python would wait after Ctrl-C.
         thread = threading.Thread(target=work, name=_THREAD, daemon=True)
-        self._in_flight[thread] = request
+        self._in_flight[thread], self._crowds[request] = request, self._most_in_flight
         thread.start()
 
     def _next(self) -> tuple[Request, Generation | Exception]:
@@ -119,10 +126,27 @@ class Sender:
                 thread, result = self._finished.get(timeout=1)
                 if thread in self._in_flight:  # and was not given up
                     return self._in_flight.pop(thread), result
+            now, timeout = time.monotonic(), self._patience.timeout
             # `requests` only times the silence between two bytes, which a gateway may never let happen.
             for thread, sent_at in list(self._sent_at.items()):
-                if thread in self._in_flight and time.monotonic() - sent_at > self._timeout:
-                    return self._in_flight.pop(thread), TimeoutError(f"no whole reply in {self._timeout:,} s")
+                if thread in self._in_flight and now - sent_at > timeout:
+                    return self._in_flight.pop(thread), TimeoutError(f"no whole reply in {timeout:,} s")
+            silence = now - self._last_reply
+            if min(silence, now - self._last_probe) > QUIET:
+                if self._patience.is_dead(silence):
+                    raise UsageError(f"The server has not replied for {silence:,.0f} s, and answers no probe.")
+                self._last_probe = time.monotonic()
+
+    def _makes_room(self, request: Request, error: Exception) -> bool:
+        """Whether the request failed for want of the server's memory, and will have fewer beside it next time."""
+        failure, crowd = server_error(error), self._crowds[request]
+        if not failure or not failure.is_crowded_out() or crowd == 1:
+            return False
+        fewer = max(1, min(crowd, len(self._in_flight) + 1) // 2)
+        if crowd == self._most_in_flight:  # the others of that crowd fail too, and must not halve it again
+            self._most_in_flight = fewer
+            log.warning(f"The server's cache is full, so we go on with {counted(fewer, 'request')} at a time.")
+        return True
 
     def _result(self, request: Request) -> Generation:
         """The server's last word on this prompt. Raises what may be worth another try later."""
@@ -159,11 +183,11 @@ class Sender:
             seconds = float(min(2**earlier_waits, MAX_BACKOFF))
         now = time.monotonic()
         said = f"status {failure.status}: {self._quoted(failure.body)}"
-        if now + seconds - self._last_reply > PATIENCE:
-            raise UsageError(f"The server's rate limit lets no request through for over an hour ({said}).")
+        if now + seconds - self._last_reply > LONGEST_WAIT:
+            raise UsageError(f"The server lets no request through for over an hour ({said}).")
         if now >= self._announced_until:  # once for all requests that wait together
             self._announced_until = now + seconds
-            log.warning(f"Waiting {seconds:,.1f} s for the server's rate limit ({said}).")
+            log.warning(f"Waiting {seconds:,.1f} s, since the server is busy or limits our rate ({said}).")
         time.sleep(seconds)
 
     def _check_token_limit(self, failure: ServerError, token_limit: int) -> None:

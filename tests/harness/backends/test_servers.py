@@ -1,6 +1,7 @@
 """What servers really say, replayed on a loopback server."""
 
 import math
+import socket
 import time
 from email.utils import formatdate
 from types import SimpleNamespace
@@ -9,7 +10,7 @@ import pytest
 from helpers import MATH, completion, number_in, records, reply_with, run, scores, sent, sums, write_jsonl
 from sqlitedict import SqliteDict
 
-from custom_metrics.harness.backends import sender
+from custom_metrics.harness.backends import patience, sender
 from custom_metrics.harness.backends.failures import ServerError
 from custom_metrics.messages import UsageError
 
@@ -282,6 +283,8 @@ def waits(monkeypatch):
         (503, "0.5", [0.5] * 8),
         (429, "date", [90] * 8),
         (429, None, [1, 2, 4, 8, 16, 32, 60, 60]),
+        (503, None, [1, 2, 4, 8, 16, 32, 60, 60]),
+        (529, None, [1, 2, 4, 8, 16, 32, 60, 60]),
         (429, "soon", [1, 2, 4, 8, 16, 32, 60, 60]),
     ],
 )
@@ -297,7 +300,14 @@ def test_a_rate_limit_is_waited_out(serve, waits, caplog, status, header, expect
 
 @pytest.mark.parametrize(
     ("headers", "body", "most"),
-    [({}, b"Slow", 3600), ({"Retry-After": "86400"}, b"", 0), ({}, b"insufficient_quota", 0)],
+    [
+        ({}, b"Slow", 3600),
+        ({"Retry-After": "86400"}, b"", 0),
+        ({}, b"insufficient_quota", 0),
+        ({}, b"Your team has either used all available credits or reached its monthly spending limit", 0),
+        ({}, b"Your newly created team doesn't have any credits yet", 0),
+        ({}, b"You exceeded your current quota, please check your plan and billing details", 3600),
+    ],
 )
 def test_a_rate_limit_without_an_end_stops_the_run(serve, waits, headers, body, most):
     with pytest.raises(UsageError, match="429.*--use_cache"):
@@ -378,3 +388,72 @@ def test_a_key_that_the_server_echoes_is_never_repeated(serve, waits, monkeypatc
     with pytest.raises(UsageError) as raised:
         run(MATH, options=sums(1), **server.chat(max_retries=1, num_concurrent=concurrent))
     assert "Bearer" in str(raised.value) and "sk-hu" not in f"{raised.value} {caplog.text}"
+
+
+@pytest.mark.parametrize(("room", "finished"), [(2, 8), (0, 0)])
+def test_a_full_shared_cache_is_no_long_prompt(serve, room, finished):
+    def like_llama_cpp(body):
+        running.append(mark := object())
+        time.sleep(0.1)
+        is_full = len(running) > room
+        time.sleep(0.05)
+        running.remove(mark)
+        return reply_with({"error": {"message": "Context size has been exceeded."}}, 500) if is_full else right(body)
+
+    running = []
+    arguments = {"options": sums(8) | {"too_long": "skip"}} | serve(like_llama_cpp).chat(
+        num_concurrent=8, max_retries=1
+    )
+    if finished:
+        got = scores(run(MATH, **arguments), MATH)
+        assert (got["reward"], got["skipped"]) == (1, 0)
+    else:
+        with pytest.raises(UsageError, match="Context size has been exceeded"):
+            run(MATH, **arguments)
+
+
+@one_and_several
+def test_openais_reasoning_models(serve, concurrent):
+    def reply(body):
+        if "max_tokens" in body:
+            return reply_with({"error": {"message": BLAMED[None][-1]}}, 400)
+        if "stop" in body:
+            return reply_with({"error": "Unsupported parameter: 'stop' is not supported with this model."}, 400)
+        return completion(r"\boxed{0} END \boxed{-1}")
+
+    chat = (server := serve(reply)).chat(max_retries=1, num_concurrent=concurrent)
+    results = run(MATH, options=sums(4), gen_kwargs={"until": ["END"], "max_gen_toks": 77}, **chat)
+    assert scores(results, MATH)["reward"] == 0.25
+    assert server.bodies[-1]["max_completion_tokens"] == sent(results)["request"]["max_completion_tokens"] == 77
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """A second stands for the five minutes of silence after which the server is probed."""
+    for module in (patience, sender):
+        monkeypatch.setattr(module, "QUIET", 1)
+    monkeypatch.setattr(patience, "PROBE_TIMEOUT", 0.5)
+
+
+def test_a_slow_server_that_answers_a_probe_is_not_abandoned(serve, impatient):
+    def slow(body):
+        if not body:
+            return 405, {}, b""
+        time.sleep(3.5)
+        return right(body)
+
+    results = run(MATH, options=sums(2), gen_kwargs="max_gen_toks=4", **(server := serve(slow)).chat(num_concurrent=2))
+    assert scores(results, MATH)["reward"] == 1 and len(list(filter(None, server.bodies))) == 2 and {} in server.bodies
+
+
+def test_a_frozen_server_ends_the_run(impatient):
+    with socket.create_server(("127.0.0.1", 0)) as frozen, pytest.raises(UsageError, match="no probe.*--use_cache"):
+        given = {"model": "m", "base_url": f"http://127.0.0.1:{frozen.getsockname()[1]}"}
+        run(
+            MATH,
+            "local-chat-completions",
+            sums(1),
+            model_args=given,
+            apply_chat_template=True,
+            gen_kwargs="max_gen_toks=4",
+        )
