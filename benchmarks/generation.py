@@ -6,22 +6,32 @@ python -m benchmarks.generation ../shared
 import argparse
 import collections
 import contextlib
+import inspect
 import json
+import math
 import os
 import random
 import tempfile
 import time
+import timeit
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import lm_eval.evaluator
 import torch
 import transformers
 from lm_eval.api.instance import Instance
+from lm_eval.api.model import CacheHook
 from lm_eval.models.huggingface import HFLM
 from lm_eval.tasks import TaskManager
 from tabulate import tabulate
 
 from benchmarks.checkpoints import scripted_checkpoint
+from custom_metrics.harness.backends.batching import BatchRow
+from custom_metrics.harness.backends.hf import HuggingFace
+from custom_metrics.harness.backends.sampling import BLOCK, Sampler, _noise
+from custom_metrics.harness.identity import identity_of
 from custom_metrics.pack import TASKS
 
 TASK = "hendrycks_math_boxed_500"
@@ -76,17 +86,17 @@ class Contest:
         self.deadline = float("inf")
         return best
 
-    def ours(self, options):
+    def ours(self, options, cache=None):
         """With loading the data, scoring and saving responses, which the others are spared."""
         manager = TaskManager(include_path=TASKS, include_defaults=False, metadata=options)
-        how = {"apply_chat_template": True, "gen_kwargs": {"max_gen_toks": self.token_limit}}
+        how = {"use_cache": cache, "apply_chat_template": True, "gen_kwargs": {"max_gen_toks": self.token_limit}}
         rows = lm_eval.simple_evaluate(self.lm, tasks=[TASK], task_manager=manager, **how)["samples"][TASK]
         self.prompts = [row["arguments"][0][0] for row in rows]
         self.lengths = [int(row["response_tokens"]) for row in rows]
         return [row["resps"][0][0] for row in rows]
 
     def plain(self, size):
-        self.lm.batch_size_per_gpu = size
+        self.lm.batch_size_per_gpu, self.lm.cache_hook = size, CacheHook(None)
         settings = {"until": [], "max_gen_toks": self.token_limit, "repetition_penalty": 1.0}
         requests = [Instance("generate_until", {}, (prompt, settings), 0) for prompt in self.prompts]
         return self.lm.generate_until(requests, disable_tqdm=True)
@@ -130,6 +140,53 @@ def compare(name, model, options, token_limit, flags):
     print(tabulate(rows, header, tablefmt="github"), flush=True)
 
 
+def raising_the_limit(model, options, token_limit, flags):
+    """A run at a quarter of the limit and then at the full one, as a user does who finds responses cut off."""
+
+    def both(way, *arguments):
+        for contest.token_limit in (token_limit // 4, token_limit):
+            texts = way(*arguments)
+        return texts
+
+    contest = Contest(HFLM(model, device=flags.device, dtype=flags.dtype), token_limit)
+    generated, pick = [], Sampler.next_tokens
+
+    def counted(sampler, rows, *more):
+        generated.append(len(rows))
+        return pick(sampler, rows, *more)
+
+    with patch.object(Sampler, "next_tokens", counted), tempfile.TemporaryDirectory() as folder:
+        ours = contest.timed(both, contest.ours, options, f"{folder}/cache")
+    size, plain = contest.best_of(lambda size: both(contest.plain, size), flags.sizes, patience=float("inf"))
+    same = sum(text == other for text, other in zip(ours.texts, plain.texts, strict=True))
+    print(
+        f"\nLimits of {token_limit // 4} and then {token_limit}: {sum(generated) / sum(contest.lengths):.2f} times the "
+        f"tokens of one run, in {ours.seconds:.0f} s. lm-eval's best fixed batch ({size}) takes "
+        f"{plain.seconds / ours.seconds:.1f} times as long, and {same} of {len(plain.texts)} texts are the same."
+    )
+
+
+def host_time(model, rows=512, vocabulary=151_936):
+    """What each step costs the host, whatever the device: the sampler's noise, and the test for a response's end."""
+    lm = HFLM(model, device="cpu")
+    tokens = lm.tok_encode("Problem: so $x = 3$, and the sum is <b>13</b>. " * 3 + inspect.getsource(Contest))
+    batch = [BatchRow(SimpleNamespace(seed=n), None, tokens[: 20 + n]) for n in range(rows)]
+    has_finished = HuggingFace(lm)._end_test({"until": ["\nProblem:"], "max_gen_toks": 10**6})
+    size = BLOCK * math.ceil(math.log(vocabulary, BLOCK))
+    noise = min(timeit.repeat(lambda: torch.tensor(_noise(batch, size), dtype=torch.float32), number=1, repeat=50))
+    ends = min(timeit.repeat(lambda: [has_finished(row.written) for row in batch], number=1, repeat=50))
+    print(f"\nA step at {rows} rows: {noise * 1e3:.1f} ms for the noise, and {ends * 1e3:.1f} ms for the end test.")
+
+
+def hashing(folder, gigabytes=4):
+    piece = random.randbytes(10**8)
+    for number in range(gigabytes):
+        with (folder / f"model-{number}.safetensors").open("wb") as file:
+            file.writelines([piece] * 10)
+    seconds = timeit.timeit(lambda: identity_of({"pretrained": folder}), number=1)
+    print(f"\nKnowing a model by {gigabytes} GB of weights that were just read or written: {seconds:.1f} s.")
+
+
 def main(folder):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("shared", type=Path)
@@ -146,9 +203,12 @@ def main(folder):
     HFLM.get_model_info = lambda lm: {}  # which asks the hub
     if flags.only != "real":
         compare("A scripted checkpoint", *scripted(folder), 2000, flags)
+        host_time(flags.model)
+        hashing(folder)
     if flags.only != "scripted":
         options = {"dataset_name": str(flags.shared / "hub/HuggingFaceH4/MATH-500"), "num_examples": flags.problems}
         compare(flags.model, flags.model, options, flags.token_limit, flags)
+        raising_the_limit(flags.model, options, flags.token_limit, flags)
 
 
 if __name__ == "__main__":

@@ -31,7 +31,9 @@ _MORE_FILES = (
     "added_tokens.json",
     "model*.py",
 )
-_OF_A_TRAINER = re.compile(r"optim|sched|scaler|sampler|r(?:ng|andom)_state|^train")
+_OF_A_TRAINER = re.compile(
+    r"^(?:optimizer|scheduler|scaler|sampler|rng_state|random_states|training_args)|optim_states"
+)
 _PIECE = 2**20  # bytes that are read at a time
 
 

@@ -157,6 +157,7 @@ REFILL_AT = 0.25  # of the rows with which a batch started
 LEAST_GROWTH = 1.25  # of a batch's width before a refill. Until then it is quicker to go on than to prefill again
 SPARE_PADDING = 128  # tokens. Beyond these, no row is padded to more than twice its length
 MEMORY_SHARE = 0.7  # of the free memory, for the batch
+MEMORY_STEP = 1.1  # that share is rounded down to a power of this
 HEADROOM = 512  # tokens that a new batch leaves each row room for
 MOST_PREFILL_TOKENS, FEWEST_PREFILL_TOKENS = 2048, 64  # in one forward pass
 BYTES_PER_LOGIT = 48  # with the copies that top-p and sampling make
@@ -222,7 +223,7 @@ class Scheduler:
         self._footprint = _Footprint(_trial(model, device, rows[0]))
         self._free = max(1, free_bytes(device))
         # Rounded, so that a little more or less free memory makes the same batches, and the same rounding errors.
-        self._memory = 2.0 ** math.floor(math.log2(self._free * MEMORY_SHARE))
+        self._memory = MEMORY_STEP ** math.floor(math.log(self._free * MEMORY_SHARE, MEMORY_STEP))
 
     def _next_rows(self) -> list[BatchRow]:
         """The shortest, as many as fit with room to grow."""

@@ -7,7 +7,7 @@ import zlib
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from custom_metrics.frames import frames
@@ -278,9 +278,17 @@ class HuggingFace(Backend):
         stops = list(filter(None, [*settings["until"], end_text]))
         reach = max((len(stop.encode()) for stop in stops), default=0) + 2  # a token is at least a byte
 
+        @cache
+        def may_end_a_stop(token: int) -> bool:
+            text = self.lm.tok_decode([token], skip_special_tokens=False)
+            is_unclear = "\ufffd" in text  # a part of a character. A leading space may be lost as well
+            return is_unclear or any(stop[-1] in f" {text}" for stop in stops)
+
         def has_finished(tokens: list[int]) -> bool:
             if tokens[-1] in ends or len(tokens) >= settings["max_gen_toks"]:
                 return True
+            if not may_end_a_stop(tokens[-1]):
+                return False
             tail = self.lm.tok_decode(tokens[-reach:], skip_special_tokens=False)
             return any(stop in tail for stop in stops)
 

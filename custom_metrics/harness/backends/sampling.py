@@ -1,6 +1,7 @@
 """Pick each row's next token from the model's scores."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Protocol
 
 import numpy
@@ -10,7 +11,7 @@ import transformers
 from custom_metrics.harness.requests import NEUTRAL, PENALTIES, Request, Settings
 from custom_metrics.messages import UsageError
 
-BLOCK = 256  # tokens of the vocabulary
+BLOCK = 64  # tokens of the vocabulary, or blocks of them, among which one draw picks
 
 
 class Unfinished(Protocol):
@@ -46,8 +47,8 @@ class Sampler:
             return
         self._processors.append(transformers.TemperatureLogitsWarper(stated["temperature"]))
         if stated["top_k"] > 0:
-            self._processors.append(transformers.TopKLogitsWarper(stated["top_k"]))
-        if stated["top_p"] < 1:
+            self._processors.append(partial(_likeliest, top_k=stated["top_k"], top_p=stated["top_p"]))
+        elif stated["top_p"] < 1:
             self._processors.append(transformers.TopPLogitsWarper(stated["top_p"]))
         if stated["min_p"] > 0:
             self._processors.append(transformers.MinPLogitsWarper(stated["min_p"]))
@@ -68,16 +69,47 @@ class Sampler:
         return list((_sampled(scores, rows) if self._is_sampled else likeliest).tolist())
 
 
+def _likeliest(_: Any, scores: Any, *, top_k: int, top_p: float) -> Any:
+    """The scores under top_k and then top_p, for which only k of them need sorting."""
+    best = scores.topk(min(top_k, scores.shape[1])).values
+    if top_p < 1:
+        shares = best.softmax(-1)
+        is_beyond = shares.cumsum(-1) - shares >= top_p
+        is_beyond[:, 0] = False
+        best = best.masked_fill(is_beyond, torch.inf)
+    return scores.masked_fill(scores < best.amin(-1, keepdim=True), -torch.inf)
+
+
 def _sampled(scores: Any, rows: Sequence[Unfinished]) -> Any:
-    """A token for each row, by Gumbel-max, which rounding seldom sways. Picking a block first saves noise."""
-    padded = torch.nn.functional.pad(scores, (0, -scores.shape[1] % BLOCK), value=-torch.inf)
-    blocks = padded.view(len(rows), -1, BLOCK)
-    noise = scores.new_tensor(numpy.stack([_noise(row, BLOCK + blocks.shape[1]) for row in rows]))
-    block = (blocks.logsumexp(-1) + noise[:, BLOCK:]).argmax(-1)
-    inside = blocks[torch.arange(len(rows), device=scores.device), block]
-    return block * BLOCK + (inside + noise[:, :BLOCK]).argmax(-1)
+    """A token for each row, by Gumbel-max, which rounding seldom sways.
+
+    It picks a block of blocks, then a block, then a token, which takes far fewer random numbers.
+    """
+    levels = []  # of blocks, from those of tokens upwards
+    while scores.shape[1] > 1:
+        padded = torch.nn.functional.pad(scores, (0, -scores.shape[1] % BLOCK), value=-torch.inf)
+        levels.append(padded.view(len(rows), -1, BLOCK))
+        scores = levels[-1].logsumexp(-1)
+    noise = scores.new_tensor(_noise(rows, len(levels) * BLOCK)).view(len(rows), len(levels), BLOCK)
+    every_row = torch.arange(len(rows), device=scores.device)
+    picked = torch.zeros_like(every_row)
+    for depth, blocks in enumerate(reversed(levels)):
+        picked = picked * BLOCK + (blocks[every_row, picked] + noise[:, depth]).argmax(-1)
+    return picked
 
 
-def _noise(row: Unfinished, size: int) -> Any:
-    """Random numbers for the row's next token. They depend neither on the batch nor on the other rows."""
-    return numpy.random.default_rng([abs(row.request.seed or 0), len(row.written)]).gumbel(size=size)
+def _mixed(numbers: Any) -> Any:
+    """SplitMix64's hash of each number."""
+    numbers = numbers * numpy.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        numbers ^= numbers >> numpy.uint64(shift)
+        numbers *= numpy.uint64(factor)
+    return numbers ^ (numbers >> numpy.uint64(31))
+
+
+def _noise(rows: Sequence[Unfinished], size: int) -> Any:
+    """Gumbel noise for each row's next token. It is a hash of the seed and the step, so no other row has a say."""
+    steps = numpy.array([(abs(row.request.seed or 0) << 32) + len(row.written) + 1 for row in rows], numpy.uint64)
+    bits = _mixed(_mixed(steps)[:, None] + numpy.arange(size, dtype=numpy.uint64))
+    uniform = ((bits >> numpy.uint64(12)).view(numpy.int64) + 0.5) / 2**52
+    return -numpy.log(-numpy.log(uniform))

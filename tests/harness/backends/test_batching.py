@@ -432,3 +432,30 @@ def test_free_memory_follows_the_limit_of_a_slurm_job(monkeypatch, line, top, li
     monkeypatch.setattr(memory, "OWN_CGROUPS", Path("own"))
     monkeypatch.setattr(memory, "CGROUP_ROOT", Path("cgroup"))
     assert memory.free_bytes(torch.device("cpu")) == 5000
+
+
+@pytest.mark.parametrize(("top_k", "top_p"), [(20, 0.95), (20, 1.0), (5, 0.3), (9999, 0.8), (3, 0.0)])
+def test_top_p_after_top_k_leaves_what_transformers_leaves(top_k, top_p):
+    torch.manual_seed(0)
+    scores = 3 * torch.randn(200, 700)
+    expected = transformers.TopPLogitsWarper(top_p)(None, transformers.TopKLogitsWarper(top_k)(None, scores))
+    assert sampling._likeliest(None, scores, top_k=top_k, top_p=top_p).equal(expected)
+
+
+def test_the_noise_of_neighbouring_seeds_steps_and_tokens_is_unrelated():
+    rows = [batching.BatchRow(SimpleNamespace(seed=seed), None, [0] * step) for seed in range(60) for step in range(60)]
+    noise = torch.tensor(sampling._noise(rows, 60)).view(60, 60, 60)
+    assert (noise.mean(), noise.var()) == pytest.approx((0.5772, math.pi**2 / 6), abs=0.03)
+    for axis in range(3):
+        assert abs(torch.stack([noise.flatten(), noise.roll(1, axis).flatten()]).corrcoef()[0, 1]) < 0.01
+
+
+def test_little_of_the_memorys_share_stays_idle(checkpoint, monkeypatch):
+    def widest_batch(free):
+        monkeypatch.setattr(batching, "free_bytes", lambda device: free)
+        shapes = watched(model := HFLM(folder, device="cpu"))
+        responses(model, ragged(1) | {"rollouts": 64}, SAMPLED)
+        return max(rows for rows, _ in shapes)
+
+    folder = checkpoint()
+    assert widest_batch(1_450_000) > 1.6 * widest_batch(760_000)  # whose shares lie between the same powers of two
