@@ -144,7 +144,8 @@ def raising_the_limit(model, options, token_limit, flags):
     """A run at a quarter of the limit and then at the full one, as a user does who finds responses cut off."""
 
     def both(way, *arguments):
-        for contest.token_limit in (token_limit // 4, token_limit):
+        for limit in (token_limit // 4, token_limit):
+            contest.token_limit = limit
             texts = way(*arguments)
         return texts
 

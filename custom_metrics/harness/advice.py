@@ -6,13 +6,12 @@ from collections.abc import Iterator
 
 from custom_metrics.harness.plan import Plan
 from custom_metrics.messages import some
-from custom_metrics.readers.loops import ends_in_a_loop
 from custom_metrics.scoring.responses import REPETITION, Response
 from custom_metrics.scoring.verdicts import Attempt, Scored
 from custom_metrics.verdict import Outcome
 
 THRESHOLD = 0.2  # the share of responses without an answer that earns a warning, if none was cut off
-NEARLY_ALL = 0.9  # of the token limit: a response that is cut off at less has met another limit
+WORTH_A_RUN = 1.1  # times the token limit: a smaller step is not advised
 
 _READ = "Read a few with --log_samples"
 _NAMES = {
@@ -38,7 +37,7 @@ class Advice:
 
     def __init__(self, cache_flag: str | None) -> None:
         self._cache_flag = cache_flag  # with which the next run finds these responses
-        self._highest_limit = math.inf
+        self._cut_plans: dict[int, Plan] = {}  # of the tasks with responses at the token limit, by their id
         self.looping = 0  # of those at the token limit
         self.outcomes: Counter[Outcome] = Counter()
         self.at_token_limit = 0
@@ -47,30 +46,31 @@ class Advice:
         self.resampled = 0  # problems with several rollouts of one prompt
         self.always_alike = 0  # those of them whose responses are all the same
         self.ended_early: list[int] = []  # the tokens of each response that the server ended early
-        self.token_limit = 0
+        self.unmet_limit = 0  # short of which they were ended
         self.strange_reasons: Counter[str] = Counter()
 
     def add(self, attempt: Attempt, scored: Scored, plan: Plan) -> None:
-        self.token_limit = plan.settings["max_gen_toks"]
-        self._highest_limit = min(self._highest_limit, plan.highest_limit or math.inf)
         if len(attempt.responses) > 1 and attempt.kind.for_rollout(attempt.problem, 1) is attempt.problem:
             self.resampled += 1
             if len(set(attempt.responses)) == 1:
                 self.always_alike += 1
         for response, verdict in zip(attempt.responses, scored.verdicts, strict=True):
             self.outcomes[verdict.outcome] += 1
-            self._add_finish_reason(response)
+            self._add_finish_reason(response, plan)
             if response.cut_off is None and not verdict.answered:
                 self.unknown_ends += 1
 
-    def _add_finish_reason(self, response: Response) -> None:
+    def _add_finish_reason(self, response: Response, plan: Plan) -> None:
+        token_limit = plan.settings["max_gen_toks"]
         if response.finish_reason == REPETITION:
             self.repeating += 1
-        elif response.cut_off and response.tokens and response.tokens < NEARLY_ALL * self.token_limit:
+        elif response.tokens and response.is_cut_below(token_limit):
+            self.unmet_limit = token_limit
             self.ended_early.append(response.tokens)
         elif response.cut_off:
             self.at_token_limit += 1
-            self.looping += ends_in_a_loop(response.text or response.reasoning or "")
+            self.looping += response.is_looping
+            self._cut_plans[id(plan)] = plan
         elif response.cut_off is None and response.finish_reason:
             self.strange_reasons[response.finish_reason[:40]] += 1
 
@@ -82,8 +82,10 @@ class Advice:
     def _at_the_limit(self) -> str:
         if self.looping > self.at_token_limit / 2:
             return f"{self.looping:,} of them end by repeating themselves, so a higher limit will not help"
-        higher = min(2 * self.token_limit, self._highest_limit)
-        if higher * NEARLY_ALL < self.token_limit:
+        plans = self._cut_plans.values()
+        token_limit = max(plan.settings["max_gen_toks"] for plan in plans)
+        higher = min(2 * token_limit, *(plan.highest_limit() or math.inf for plan in plans))
+        if higher < WORTH_A_RUN * token_limit:
             remedy = f"If the model has a larger one, raise max_length and max_gen_toks, and {self._again()}"
             return f"The context window has no room for more. {remedy}"
         return f"Raise the token limit: put max_gen_toks={higher} into --gen_kwargs, and {self._again()}"
@@ -95,7 +97,7 @@ class Advice:
         if self.ended_early:
             yield (
                 f"The server cut off {len(self.ended_early):,} at {max(self.ended_early):,} tokens or "
-                f"fewer, short of max_gen_toks={self.token_limit}. Give the server a larger context window or output "
+                f"fewer, short of max_gen_toks={self.unmet_limit}. Give the server a larger context window or output "
                 f"limit, such as vLLM's --max-model-len or Ollama's OLLAMA_CONTEXT_LENGTH, and {self._again()}"
             )
         if self.repeating:

@@ -6,12 +6,14 @@ import pickle
 import shlex
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from custom_metrics.harness.identity import Identity
 from custom_metrics.harness.requests import KEEP_MARKERS, Request, Settings
+from custom_metrics.harness.window import lower_limits
 from custom_metrics.messages import UsageError, log
 from custom_metrics.scoring.responses import INTERRUPTED, REFUSAL, Response, restored
 
@@ -34,6 +36,16 @@ def _settings_in_key(request: Request) -> Settings:
     return {name: value for name, value in request.settings.items() if (name, value) != (KEEP_MARKERS, None)}
 
 
+def _key(model: str, request: Request, token_limit: int | None) -> str:
+    settings = sorted((_settings_in_key(request) | {"max_gen_toks": token_limit}).items())
+    return _hash(model, request.prompt, settings, request.seed)
+
+
+def _key_start(identity: Identity, request: Request) -> str:
+    """What the keys of a request's responses share. They end on their token limit."""
+    return _key(identity.current, request, None) + " limit "
+
+
 def _entry(saved: dict[str, Any], token_limit: int) -> Cached:
     response = restored(saved["text"], saved)._replace(token_ids=saved.get("token_ids"))
     return Cached(response, saved["notes"], token_limit)
@@ -42,9 +54,9 @@ def _entry(saved: dict[str, Any], token_limit: int) -> Cached:
 class Cache:
     """The file is lm-eval's, in the format of sqlitedict. That library would hang when the disk is full."""
 
-    def __init__(self, file: Path, identities: Sequence[str], name: str | None) -> None:
-        """`identities` has the model's, and that of release 0.4.0. Nothing is saved for a model without any."""
-        self.file, self._identities, self._name = file, identities, name
+    def __init__(self, file: Path, identity: Identity | None, name: str | None) -> None:
+        """Nothing is saved for a model without an identity."""
+        self.file, self._identity, self._name = file, identity, name
         self._unsaved: dict[str, Any] = {}
         self._has_warned = False  # of the seeds of release 0.2.0
         self.flag = f"--use_cache {shlex.quote(str(file).rpartition('_rank')[0])}"
@@ -53,24 +65,18 @@ class Cache:
     def close(self) -> None:
         self._database.close()
 
-    def _key(self, request: Request) -> str:
-        """The start of the keys of a request's responses, which end on their token limit."""
-        settings = sorted((_settings_in_key(request) | {"max_gen_toks": None}).items())
-        return _hash(self._identities[0], request.prompt, settings, request.seed) + " limit "
-
     @property
     def unsaved(self) -> int:
         return len(self._unsaved)
 
     def save(self, entries: dict[Request, Cached]) -> None:
         """What cannot be written now, as on a full disk, is tried again with the next."""
-        if not self._identities:
+        if not self._identity:
             return
         has_failed_before = bool(self._unsaved)
         for request, entry in entries.items():
-            self._unsaved[f"{self._key(request)}{entry.token_limit}"] = entry.response._asdict() | {
-                "notes": entry.notes
-            }
+            key = f"{_key_start(self._identity, request)}{entry.token_limit}"
+            self._unsaved[key] = entry.response._asdict() | {"notes": entry.notes}
         rows = ((key, pickle.dumps(value)) for key, value in self._unsaved.items())
         try:
             self._database.execute("PRAGMA synchronous = OFF")  # this survives the end of a process, which is enough
@@ -90,12 +96,14 @@ class Cache:
 
     def claim_for_other_packs(self) -> None:
         """Refuse a cache that another model has filled for other packs, whose keys name no model."""
-        if self._get(_OWNER) not in (None, *self._identities):
+        if not self._identity:
+            return
+        if self._get(_OWNER) not in (None, *self._identity):
             raise UsageError(
                 f"{self.flag} holds another model's responses to other packs' tasks, and lm-eval would score them "
                 "as this model's. Give each model its own cache."
             )
-        self._unsaved[_OWNER] = self._identities[0]
+        self._unsaved[_OWNER] = self._identity.current
         self.save({})
 
     @property
@@ -104,8 +112,8 @@ class Cache:
 
     def entries(self, request: Request, *, window: int | None, needs_reasoning: bool) -> Iterator[Cached]:
         """What is saved for this request under any token limit. `window` is the size of the model's context window."""
-        if self._identities:
-            start = self._key(request)
+        if self._identity:
+            start = _key_start(self._identity, request)
             rows = self._database.execute(
                 "SELECT key, value FROM unnamed WHERE key BETWEEN ? AND ?", [start, start + "~"]
             )
@@ -124,11 +132,12 @@ class Cache:
         return bool(self._database.execute("SELECT 1 FROM unnamed WHERE length(key) = 64 LIMIT 1").fetchone())
 
     def _of_release_0_4(self, request: Request, window: int | None) -> Iterator[Cached]:
-        defaults = [window * quarters // 4 for quarters in (3, 2, 1)] if window else []
+        if not self._identity:
+            return
+        defaults = lower_limits(window) if window else []
         limits = [request.settings["max_gen_toks"], *defaults, *(2**power for power in range(8, 16))]
-        for limit in dict.fromkeys(limits) if self._identities else []:
-            settings = sorted((_settings_in_key(request) | {"max_gen_toks": limit}).items())
-            if saved := self._get(_hash(self._identities[1], request.prompt, settings, request.seed)):
+        for limit in dict.fromkeys(limits):
+            if saved := self._get(_key(self._identity.in_release_0_4, request, limit)):
                 yield _entry(saved, limit)
 
     # Releases 0.1.0 to 0.3.0 kept the text under a key without the model, and from 0.2.0 on its details beside it.

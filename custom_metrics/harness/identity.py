@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import xxhash
 from lm_eval.utils import simple_parse_args_string
@@ -21,7 +21,8 @@ _HARMLESS = SPEED_ARGUMENTS | frozenset(
     "max_length max_model_len max_gen_toks seed enable_thinking chat_template_args think_end_token".split()
 )
 # Not every file of a folder: a trainer may add logs to it, and lm-eval its results.
-_MODEL_FILES = ("*.safetensors", "*.bin", "*.pt", "*.pth", "*.gguf", "*.onnx", "*config.json", "tokenizer*")
+_WEIGHTS = ("*.safetensors", "*.bin", "*.pt", "*.pth", "*.gguf", "*.onnx")
+_MODEL_FILES = (*_WEIGHTS, "*config.json", "tokenizer*")
 _MORE_FILES = (
     "vocab*",
     "merges.txt",
@@ -35,6 +36,15 @@ _OF_A_TRAINER = re.compile(
     r"^(?:optimizer|scheduler|scaler|sampler|rng_state|random_states|training_args)|optim_states"
 )
 _PIECE = 2**20  # bytes that are read at a time
+
+
+class Identity(NamedTuple):
+    current: str
+    in_release_0_4: str  # whose caches know a model by its files' paths, sizes and times
+
+    @classmethod
+    def of(cls, traits: Mapping[str, Any]) -> "Identity":
+        return cls(identity_of(traits), _identity(traits, _by_stamps))
 
 
 def given_arguments() -> dict[str, Any] | None:
@@ -70,6 +80,10 @@ def _by_content(path: Path) -> Any:
         return dict(zip([file.name for file in files], pool.map(_digest, files), strict=True))
 
 
+def _has_weights(folder: Path) -> bool:
+    return any(not _OF_A_TRAINER.search(file.name) for file in _files_in(folder, _WEIGHTS))
+
+
 def _by_stamps(path: Path) -> Any:
     return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in _files_in(path, _MODEL_FILES)]
 
@@ -78,23 +92,24 @@ def _identity(traits: Mapping[str, Any], describe: Callable[[Path], Any]) -> str
     describe = cache(describe)  # the tokenizer often lies in the model's folder
     telling = {}
     for name, value in traits.items():
-        if value is not None and name not in _HARMLESS:
-            is_path = isinstance(value, str | Path) and os.path.exists(value)
-            telling[name] = (is_path and describe(Path(value).resolve())) or value
+        if value is None or name in _HARMLESS:
+            continue
+        telling[name] = value
+        is_path = isinstance(value, str | Path) and os.path.exists(value)
+        if is_path and (files := describe(Path(value).resolve())):
+            telling[name] = files
     return hashlib.sha256(json.dumps(telling, sort_keys=True, default=repr).encode()).hexdigest()[:32]
 
 
 def identity_of(traits: Mapping[str, Any]) -> str:
     """A hash of a model's arguments, in which a path stands for the content of its files."""
-    folder = Path(str(traits.get("pretrained")), str(traits.get("subfolder")))
-    if folder.is_dir():
-        traits = {**traits, "pretrained": folder, "subfolder": None}
+    pretrained = traits.get("pretrained") or traits.get("model")
+    if pretrained and (folder := Path(str(pretrained), traits.get("subfolder") or "")).is_dir():
+        if not _has_weights(folder):  # in a format that we know, so only the place tells two fine-tunes apart
+            return _identity(traits, _by_stamps)
+        if traits.get("subfolder"):
+            traits = {**traits, "pretrained": folder, "subfolder": None}
     return _identity(traits, _by_content)
-
-
-def identity_in_release_0_4(traits: Mapping[str, Any]) -> str:
-    """What that release's caches know the model by: its files' paths, sizes and times."""
-    return _identity(traits, _by_stamps)
 
 
 def name_from(weights: object, *variants: object) -> str | None:

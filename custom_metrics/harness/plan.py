@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -48,7 +48,7 @@ class Plan:
 
     requests: list[Request]  # a problem's rollouts stand together
     settings: Settings
-    highest_limit: int | None  # of tokens, for which the context window has room
+    highest_limit: Callable[[], int | None]  # for which the context window has room. It tokenizes every prompt
     skipped: int  # problems of all processes whose prompts were too long
     is_idle: bool  # this process has no rows, so it repeats the first and drops the result
 
@@ -119,8 +119,10 @@ def _warn_of_golds(task: str, unreadable: list[str]) -> None:
         )
 
 
-def plan(task: Task, rows: Iterable[tuple[int, Row]], others: Iterable[Row], settings: Settings, model: Model) -> Plan:
-    """The requests of this process. `others` are the rows of other shards."""
+def plan(
+    task: Task, rows: Iterable[tuple[int, Row]], all_rows: Iterable[Row], settings: Settings, model: Model
+) -> Plan:
+    """The requests of this process. `all_rows` has the whole task if `rows` is a shard, and is otherwise empty."""
     # Every process looks at every row, so that all agree on the token limit and on what to skip.
     spec, options, user = task.spec, task.spec.kind.options, task.user_settings
     if options.use_think and not model.shows_reasoning:
@@ -150,7 +152,7 @@ def plan(task: Task, rows: Iterable[tuple[int, Row]], others: Iterable[Row], set
                 own.append(row)
             admitted += 1
     _warn_of_golds(spec.name, unreadable)
-    guard.allow_for(map(task.prompt_for, others))
+    guard.fit_default_limit_to(map(task.prompt_for, all_rows))
 
     settings = settings | {"max_gen_toks": guard.token_limit(skip=options.too_long == "skip")}
     is_idle = not own
@@ -164,4 +166,4 @@ def plan(task: Task, rows: Iterable[tuple[int, Row]], others: Iterable[Row], set
             requests.append(
                 Request(spec.name, doc_id, rollout, doc, prompt, settings, defaults, options, model.seeding, seed)
             )
-    return Plan(requests, settings, guard.highest_limit(), len(guard.too_long), is_idle)
+    return Plan(requests, settings, guard.highest_limit, len(guard.too_long), is_idle)

@@ -24,7 +24,7 @@ from custom_metrics.harness.automatic_cache import in_use, is_automatic, new_cac
 from custom_metrics.harness.backends import backend_of
 from custom_metrics.harness.backends.base import OurInstance
 from custom_metrics.harness.cache import Cache, Cached
-from custom_metrics.harness.identity import identity_in_release_0_4, identity_of
+from custom_metrics.harness.identity import Identity
 from custom_metrics.harness.internals import private, replaced, without_traceback
 from custom_metrics.harness.logged_rows import ScoredRow, score_rows
 from custom_metrics.harness.plan import Model, Plan, Task, plan, task_settings
@@ -63,8 +63,8 @@ class LiveRun:
         if isinstance(earlier, LiveRun):
             earlier._stand_in.close()
         has_other_packs = len(self._called.tasks or {}) > len(our_tasks)
-        if self._has_users_cache and has_other_packs and self._identities:  # now, since they may reach it first
-            with closing(Cache(Path(private(self._outer, "cache_db")), self._identities, None)) as cache:
+        if self._has_users_cache and has_other_packs and self._identity:  # now, since they may reach it first
+            with closing(Cache(Path(private(self._outer, "cache_db")), self._identity, None)) as cache:
                 cache.claim_for_other_packs()
 
     # 1. Plan the requests
@@ -73,7 +73,7 @@ class LiveRun:
         """Whether this is the run under way, and the task has yet to be planned in it."""
         return task not in self._plans and self._called.tasks is frames().tasks
 
-    def plan(self, task: Task, rows: Iterable[tuple[int, Row]], others: Iterable[Row], how: dict[str, Any]) -> Plan:
+    def plan(self, task: Task, rows: Iterable[tuple[int, Row]], all_rows: Iterable[Row], how: dict[str, Any]) -> Plan:
         """Make one task's requests. `how` has lm-eval's arguments for `build_all_requests`."""
         spec, user, backend = task.spec, task.user_settings, self._backend
         if spec.group in self._called.samples:  # lm-eval would run every row
@@ -87,7 +87,7 @@ class LiveRun:
         seed_flag = "" if self._called.seeds in ((), _DEFAULT_SEEDS) else str(self._called.seeds)
         seeding = Seeding(backend.seed(), seed_flag, backend.is_batched)
         model = Model(backend.window(), seeding, backend.shows_reasoning, how.get("rank", 0), how.get("world_size", 1))
-        self._plans[spec.name] = plan(task, rows, others, settings, model)
+        self._plans[spec.name] = plan(task, rows, all_rows, settings, model)
 
         metrics = list(task.aggregation())
         if spec.kind.options.judge_model and "bypass" not in metrics:  # now, so that a faulty one costs no generation
@@ -115,18 +115,18 @@ class LiveRun:
     # 2. Recall what is saved
 
     @cached_property
-    def _identities(self) -> list[str]:
-        """What caches know the model by, now and in release 0.4.0. Empty for a model in memory."""
+    def _identity(self) -> Identity | None:
+        """What caches know the model by. None for a model in memory."""
         traits = self._backend.traits()
-        return [identity_of(traits), identity_in_release_0_4(traits)] if traits else []
+        return Identity.of(traits) if traits else None
 
     def _cache_file(self) -> Path | None:
         """That of --use_cache, or else a new one."""
         if self._has_users_cache:
-            if not self._identities:
+            if not self._identity:
                 log.warning("A model in memory may have changed by the next run, so its responses are not cached.")
             return Path(private(self._outer, "cache_db"))
-        if not self._identities:
+        if not self._identity:
             return None
         rank = self._backend.lm.rank or int(os.environ.get("LOCAL_RANK", 0))  # as lm-eval numbers its caches
         file = new_cache_file(self._backend.from_first_process(secrets.randbits(31)), rank)
@@ -139,7 +139,7 @@ class LiveRun:
         with ExitStack() as stack:
             if file := self._cache_file():
                 stack.enter_context(in_use(file))
-                self._cache = stack.enter_context(closing(Cache(file, self._identities, self._backend.name())))
+                self._cache = stack.enter_context(closing(Cache(file, self._identity, self._backend.name())))
             yield
 
     def _recall(self, requests: list[Request]) -> None:
@@ -153,7 +153,7 @@ class LiveRun:
         backend, window = self._backend, self._backend.window().size
         for request in requests:
             for entry in self._cache.entries(request, window=window, needs_reasoning=bool(backend.think_end)):
-                if backend.accepts(request, entry) and (response := backend.fitted(request, entry)):
+                if backend.accepts(request, entry) and (response := backend.take_up(request, entry)):
                     self._keep(request, entry._replace(response=response))
                     break
         log.info(f"{len(self._results):,} of {len(requests):,} responses come from the cache.")
@@ -194,7 +194,7 @@ class LiveRun:
     def _progress(self) -> str:
         done = sum(isinstance(result, Response) for result in self._results.values())
         progress = f"{done:,} of {sum(len(each.requests) for each in self._plans.values()):,} responses are finished"
-        if not self._cache or not self._identities:
+        if not self._cache or not self._identity:
             return f"{progress}, and none is saved."
         if self._cache.unsaved:
             progress += f", of which {self._cache.unsaved:,} could not be saved"
@@ -213,7 +213,7 @@ class LiveRun:
                 )
                 endings[request.task][ending_of(result, parts, request.options.markers, prefix)] += 1
         self._needs_closer = closers_needed(endings)
-        cache_flag = self._cache.flag if self._cache and self._identities else None
+        cache_flag = self._cache.flag if self._cache and self._identity else None
         advice: dict[str, Advice] = defaultdict(lambda: Advice(cache_flag))  # by benchmark
         for name, planned in self._plans.items():
             spec = self._tasks[name].spec
@@ -236,7 +236,10 @@ class LiveRun:
         requests, notes = self._plans[task].requests, self._notes[task]
         dropped = notes.get("dropped_fields", [])
         seeds = [request.seed for request in requests[: requests[0].options.rollouts] if request.sends_seed]
-        account = {"model_identity": next(iter(self._identities), None), "seeds": [] if "seed" in dropped else seeds}
+        account = {
+            "model_identity": self._identity and self._identity.current,
+            "seeds": [] if "seed" in dropped else seeds,
+        }
         if needs_closer := self._needs_closer[task]:
             account["needs_closer"] = needs_closer.name.lower()
         return account | self._backend.account(requests[0], dropped) | notes

@@ -19,8 +19,13 @@ class ContextWindow(NamedTuple):
     remedy: str = ""  # for a size that may be wrong
 
 
+def lower_limits(window: int) -> list[int]:
+    """The steps of a default token limit: ¾, ½ and ¼ of the window."""
+    return [max(1, window * quarters // 4) for quarters in (3, 2, 1)]
+
+
 class Guard:
-    """A default token limit steps down to ¾, ½ or ¼ of the window if it must. The user's own stays."""
+    """A default token limit steps down if it must. The user's own stays."""
 
     def __init__(self, task: str, window: ContextWindow, token_limit: int, *, is_default: bool) -> None:
         self.task = task
@@ -28,7 +33,7 @@ class Guard:
         self.asked = token_limit
         self.is_default = is_default
         self.seen = self.longest = 0
-        self._longest_uncounted = 0  # in bytes
+        self._uncounted: list[Prompt] = []
         self.too_long: list[int] = []  # their lengths
         if window.size and window.holds_response and token_limit >= window.size and not is_default:
             raise UsageError(
@@ -47,7 +52,7 @@ class Guard:
             return {}
         token_limits = [self.asked]
         if self.is_default:
-            token_limits += [min(self.asked, max(1, size * quarters // 4)) for quarters in (3, 2, 1)]
+            token_limits += [min(self.asked, lower) for lower in lower_limits(size)]
             token_limits = [token_limit for token_limit in token_limits if token_limit < size]
         return {token_limit: size - token_limit if self.window.holds_response else size for token_limit in token_limits}
 
@@ -57,24 +62,27 @@ class Guard:
         if not self.rooms or not self.window.tokens_in:
             return True
         length = 0
-        for text in map(prompt_text, prompts):
+        for prompt in prompts:
+            text = prompt_text(prompt)
             if len(text.encode()) > self._surely_fits:
                 length = max(length, self.window.tokens_in(text))
             else:
-                self._longest_uncounted = max(self._longest_uncounted, len(text.encode()))
+                self._uncounted.append(prompt)
         if length > self._room:
             self.too_long.append(length)
             return False
         self.longest = max(self.longest, length)
         return True
 
-    def allow_for(self, prompts: Iterable[Prompt]) -> None:
-        """Let the default token limit also suit these prompts of other shards, so that all shards agree on it."""
+    def fit_default_limit_to(self, prompts: Iterable[Prompt]) -> None:
+        """Let the default token limit also suit the prompts of other shards, so that all shards agree on it."""
         if len(self.rooms) < 2 or not self.window.tokens_in:
             return
         second_largest_room = sorted(self.rooms.values())[-2]
         for text in map(prompt_text, prompts):
-            if self._surely_fits < len(text.encode()) <= LONGEST_TOKEN * self._room:
+            size = len(text.encode())
+            may_fit = size <= LONGEST_TOKEN * self._room
+            if may_fit and size > self._surely_fits:
                 length = self.window.tokens_in(text)
                 if length <= self._room:
                     self.longest = max(self.longest, length)
@@ -82,10 +90,12 @@ class Guard:
                 return
 
     def highest_limit(self) -> int | None:
-        """A token limit that surely fits beside every prompt. None if the window sets none that we know."""
-        if not self.rooms or not self.window.size or not self.window.holds_response:
+        """The highest token limit that fits beside every prompt. None if the window sets none that we know."""
+        if not self.window.size or not self.window.tokens_in or not self.window.holds_response:
             return None
-        return self.window.size - max(self.longest, self._longest_uncounted + SPECIAL_TOKENS)
+        while self._uncounted:
+            self.longest = max(self.longest, self.window.tokens_in(prompt_text(self._uncounted.pop())))
+        return self.window.size - self.longest
 
     def _unchecked(self) -> int:
         size = self.window.size

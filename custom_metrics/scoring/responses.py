@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from custom_metrics.readers.loops import ends_in_a_loop
 from custom_metrics.text import as_text, encodable
 
 STOP = "stop"
@@ -19,6 +20,7 @@ _FINISH_REASONS = {
     INTERRUPTED: "interrupted error failed abort aborted cancelled canceled insufficient_system_resource",
 }
 _MEANINGS = {word: meaning for meaning, words in _FINISH_REASONS.items() for word in words.split()}
+MISCOUNT = 2  # tokens by which a server's count may fall short of the limit that it applied
 
 
 def finish_reason_of(finish_reason: object) -> str | None:
@@ -44,6 +46,14 @@ class Response(NamedTuple):
         if self.finish_reason in (STOP, REFUSAL):
             return False
         return None
+
+    def is_cut_below(self, token_limit: int) -> bool:
+        """Whether another limit than ours has cut it off, such as a server's small window."""
+        return self.finish_reason == LENGTH and (self.tokens or token_limit) < token_limit - MISCOUNT
+
+    @property
+    def is_looping(self) -> bool:
+        return ends_in_a_loop(self.text or self.reasoning or "")
 
     @property
     def chars(self) -> int:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from custom_metrics.data.problems import Problem
 from custom_metrics.kinds import Kind
 from custom_metrics.messages import report_fault
-from custom_metrics.readers.loops import ends_in_a_loop
 from custom_metrics.readers.reasoning import Parts, split_reasoning
 from custom_metrics.readers.refusals import is_refusal
 from custom_metrics.scoring.closers import NeedsCloser
@@ -64,7 +63,7 @@ def _is_cut_off(response: Response, parts: Parts) -> bool:
 
 
 def _cut_while_thinking(response: Response) -> Verdict:
-    return LOOPING if ends_in_a_loop(response.text or response.reasoning or "") else CUT_WHILE_THINKING
+    return LOOPING if response.is_looping else CUT_WHILE_THINKING
 
 
 def if_closer_needed(response: Response, parts: Parts) -> Verdict | None:
@@ -96,8 +95,7 @@ def read_parts(kind: Kind, response: Response, parts: Parts, problem: Problem, n
         return replace(verdict, outcome=Outcome.REFUSED, why="refused")
     if not cut_off:
         return verdict
-    is_looping = ends_in_a_loop(response.text or response.reasoning or "")
-    return replace(verdict, outcome=Outcome.CUT_OFF, why=LOOPING.why if is_looping else "cut off")
+    return replace(verdict, outcome=Outcome.CUT_OFF, why=LOOPING.why if response.is_looping else "cut off")
 
 
 def is_for_the_judge(kind: Kind, response: Response, verdict: Verdict) -> bool:

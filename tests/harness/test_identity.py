@@ -13,6 +13,7 @@ from lm_eval.models.huggingface import HFLM
 
 from benchmarks.checkpoints import scripted_checkpoint
 from custom_metrics.harness.cache import Cache, Cached
+from custom_metrics.harness.identity import identity_of
 from custom_metrics.messages import UsageError
 from custom_metrics.scoring.responses import Response
 
@@ -230,3 +231,22 @@ def test_a_model_is_its_content_wherever_it_lies(tiny_model):
     assert identity("b", subfolder="inner") != usual
     Path("a/tokenizer.json").write_text(Path("a/tokenizer.json").read_text().replace('"!"', '"!!"'))
     assert identity("a") != usual
+
+
+def test_a_server_is_asked_which_model_it_is_however_many_limits_are_cached(serve):
+    choice = {"message": {"content": "So far"}, "finish_reason": "length"}
+    server = serve(lambda body: reply_with({"choices": [choice], "model": served}))
+    served = "first"
+    for limit in (250, 800):
+        reward(sums(1), gen_kwargs=f"max_gen_toks={limit}", **server.chat(model=None))
+    served = "second"
+    with pytest.raises(UsageError, match="'first'.*'second'"):
+        reward(sums(1), gen_kwargs="max_gen_toks=800", **server.chat(model=None))
+
+
+def test_weights_in_an_unknown_format_are_known_by_their_place():
+    for folder in map(Path, ("one", "other")):
+        folder.mkdir()
+        (folder / "config.json").write_text("{}")
+        (folder / "rank0.engine").write_text(folder.name)
+    assert identity_of({"model": "one"}) != identity_of({"model": "other"})

@@ -10,7 +10,7 @@ from helpers import MATH, ROOT, Scripted, completion, run, scores, sums
 from lm_eval.api.model import hash_args
 from sqlitedict import SqliteDict
 
-from custom_metrics.harness.identity import identity_in_release_0_4
+from custom_metrics.harness.identity import Identity
 
 # Each has a run's arguments, and the entries that release 0.2.0 wrote for it. Every response there is \boxed{0}.
 CACHES = json.loads((ROOT / "tests/caches_0.2.0.json").read_text())
@@ -74,4 +74,4 @@ def test_release_0_4_knew_a_local_model_by_its_files_times():
     Path("m/model.safetensors").write_text("weights")
     stamp = [str(Path("m/model.safetensors").resolve()), 7, Path("m/model.safetensors").stat().st_mtime_ns]
     expected = hashlib.sha256(json.dumps({"pretrained": [stamp]}).encode()).hexdigest()[:32]
-    assert identity_in_release_0_4({"pretrained": "m", "device": "cpu"}) == expected
+    assert Identity.of({"pretrained": "m", "device": "cpu"}).in_release_0_4 == expected

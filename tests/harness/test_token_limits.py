@@ -97,10 +97,11 @@ def test_without_a_token_count_a_response_fits_only_a_limit_that_is_no_lower(ser
         assert len(server.bodies) == total
 
 
-def test_what_a_small_window_cut_is_asked_for_again(serve):
+def test_what_a_small_window_cut_is_asked_for_again(serve, caplog):
     server = writer(serve, window := [990])
     arguments = {"options": sums(11), "use_cache": "db", "gen_kwargs": "max_gen_toks=1000"} | server.chat()
     assert scores(run(MATH, **arguments), MATH)["reward"] == 10 / 11
+    assert "larger context window" in caplog.text and "Raise" not in caplog.text
     window.append(4096)
     assert scores(run(MATH, **arguments), MATH)["reward"] == 1 and len(server.bodies) == 12
 

@@ -89,6 +89,7 @@ class Api(Backend):
         self._tokenizer_lock = threading.Lock()
         self._dialect: Dialect | None = None  # of the requests under way
         self._served_model: str | None = None  # as the server's replies name it
+        self._witness: Request | None = None  # which is sent again, to see which model is at this address now
         self._obeys_the_switch = False  # whether a reply has shown that the server turns reasoning off
 
     # Before generation
@@ -179,9 +180,9 @@ class Api(Backend):
         self._obeys_the_switch |= _turns_reasoning_off(request) and not entry.response.cut_off  # it passed that check
         is_first = self._served_model is None
         self._check_model(entry.notes.get("served_model"))
-        # Where the run names no model, only a fresh reply shows which one is at this address now.
-        needs_fresh_reply = is_first and self._served_model and not self.name()
-        return not needs_fresh_reply
+        if is_first and self._served_model and not self.name():
+            self._witness = request
+        return request is not self._witness
 
     def _check_model(self, served: object) -> None:
         if not served or not isinstance(served, str):
@@ -219,7 +220,8 @@ class Api(Backend):
 
         # A subclass that rewords prompts or texts must do the sending. We then see only texts, and wait out nothing.
         if type(lm).generate_until.__qualname__ != "TemplateAPI.generate_until":
-            with replaced(lm, _create_payload=create_payload, timeout=patience.timeout):
+            timeout = patience.longest_silence or patience.timeout  # since nobody probes the server
+            with replaced(lm, _create_payload=create_payload, timeout=timeout):
                 super()._generate_alike(requests, deliver)
             return
 

@@ -16,8 +16,6 @@ from custom_metrics.readers.reasoning import split_reasoning
 from custom_metrics.scoring.responses import LENGTH, STOP, Response
 from custom_metrics.text import encodable
 
-MISCOUNT = 2  # tokens by which a server's count may fall short of the limit that it applied
-
 Patches = AbstractContextManager[None]
 
 
@@ -125,17 +123,18 @@ class Backend:
         """Whether a cached response was generated as a fresh one would be, the token limit aside."""
         return True
 
-    def fitted(self, request: Request, entry: Cached) -> Response | None:
-        """What the request would get under its own token limit, if the cached response shows that."""
+    def take_up(self, request: Request, entry: Cached) -> Response | None:
+        """Use a cached response: return what the request gets under its own token limit, or None to generate it."""
         response, limit = entry.response, request.settings["max_gen_toks"]
         if response.finish_reason == LENGTH:
             # A server with a small window cuts below our limit, and may have a larger one by now.
-            is_cut_early = not self.is_local and (response.tokens or limit) < limit - MISCOUNT
+            is_cut_early = not self.is_local and response.is_cut_below(limit)
             return response if limit == entry.token_limit and not is_cut_early else None
         if limit == entry.token_limit:
             return response
         length = entry.token_limit if response.tokens is None else response.tokens
-        return response if response.cut_off is not None and length <= limit else None
+        is_end_known = response.cut_off is not None
+        return response if is_end_known and length <= limit else None
 
     def generate(self, requests: list[Request], deliver: Deliver) -> None:
         for group in _alike(requests):

@@ -175,13 +175,13 @@ class HuggingFace(Backend):
         in_force = ["repetition_penalty"] if request.seed is None else NEUTRAL
         return all(name in request.settings or added[name] == NEUTRAL[name] for name in in_force)
 
-    def fitted(self, request: Request, entry: Cached) -> Response | None:
-        """A longer response is cut to the limit. Of one that was cut off sooner, generation will go on."""
+    def take_up(self, request: Request, entry: Cached) -> Response | None:
+        """A longer response is cut to the limit. One that was cut off sooner is noted as the batch row's start."""
         limit, response = request.settings["max_gen_toks"], entry.response
         if request.arguments()[1].keys() - _PLAIN_SETTINGS:  # beam search, say, writes other text under another limit
             return response if limit == entry.token_limit else None
         if not response.token_ids or not response.tokens:
-            return super().fitted(request, entry)
+            return super().take_up(request, entry)
         if response.tokens > limit:
             return self._response(array("I", response.token_ids)[:limit].tolist(), request.settings)
         if response.tokens == limit or not response.cut_off:

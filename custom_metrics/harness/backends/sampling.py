@@ -76,8 +76,9 @@ def _likeliest(_: Any, scores: Any, *, top_k: int, top_p: float) -> Any:
         shares = best.softmax(-1)
         is_beyond = shares.cumsum(-1) - shares >= top_p
         is_beyond[:, 0] = False
-        best = best.masked_fill(is_beyond, torch.inf)
-    return scores.masked_fill(scores < best.amin(-1, keepdim=True), -torch.inf)
+        best = best.masked_fill(is_beyond, torch.inf)  # so that the minimum skips them
+    lowest_kept = best.amin(-1, keepdim=True)
+    return scores.masked_fill(scores < lowest_kept, -torch.inf)
 
 
 def _sampled(scores: Any, rows: Sequence[Unfinished]) -> Any:
@@ -109,7 +110,7 @@ def _mixed(numbers: Any) -> Any:
 
 def _noise(rows: Sequence[Unfinished], size: int) -> Any:
     """Gumbel noise for each row's next token. It is a hash of the seed and the step, so no other row has a say."""
-    steps = numpy.array([(abs(row.request.seed or 0) << 32) + len(row.written) + 1 for row in rows], numpy.uint64)
-    bits = _mixed(_mixed(steps)[:, None] + numpy.arange(size, dtype=numpy.uint64))
+    counters = numpy.array([(abs(row.request.seed or 0) << 32) + len(row.written) + 1 for row in rows], numpy.uint64)
+    bits = _mixed(_mixed(counters)[:, None] + numpy.arange(size, dtype=numpy.uint64))
     uniform = ((bits >> numpy.uint64(12)).view(numpy.int64) + 0.5) / 2**52
     return -numpy.log(-numpy.log(uniform))

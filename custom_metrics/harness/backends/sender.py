@@ -86,7 +86,7 @@ class Sender:
                     self._failures_in_a_row, has_replied = 0, True
                     take(request, result)
                     continue
-                if self._makes_room(request, result):
+                if self._thin_the_crowd(request, result):
                     waiting.appendleft(request)
                     continue
                 failures[request] += 1
@@ -135,10 +135,11 @@ class Sender:
             if min(silence, now - self._last_probe) > QUIET:
                 if self._patience.is_dead(silence):
                     raise UsageError(f"The server has not replied for {silence:,.0f} s, and answers no probe.")
+                log.warning(f"No reply for {silence:,.0f} s. We wait on; timeout=SECONDS in --model_args limits that.")
                 self._last_probe = time.monotonic()
 
-    def _makes_room(self, request: Request, error: Exception) -> bool:
-        """Whether the request failed for want of the server's memory, and will have fewer beside it next time."""
+    def _thin_the_crowd(self, request: Request, error: Exception) -> bool:
+        """Send fewer requests at once from now on, if this one failed for want of the server's memory. Says if so."""
         failure, crowd = server_error(error), self._crowds[request]
         if not failure or not failure.is_crowded_out() or crowd == 1:
             return False
