@@ -24,7 +24,7 @@ _NAMES = {
 }
 # CUT_OFF is absent: its remedy depends on the cause, and is in `_cuts`.
 _REMEDIES = {
-    Outcome.THINKING: "Raise max_gen_toks; or, if you set use_think and the model writes no reasoning, drop it",
+    Outcome.THINKING: "Raise the token limit (max_gen_toks), or drop use_think if the model writes no reasoning",
     Outcome.REFUSED: "The model refuses: see the metric `refused`",
     Outcome.EMPTY: "The responses are empty, as when a server filters them or reasoning uses up the token limit",
     Outcome.UNREADABLE: _READ,

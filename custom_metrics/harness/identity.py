@@ -33,7 +33,7 @@ _MORE_FILES = (
     "model*.py",
 )
 _OF_A_TRAINER = re.compile(
-    r"^(?:optimizer|scheduler|scaler|sampler|rng_state|random_states|training_args)|optim_states"
+    r"^(?:optimizer|scheduler|scaler|sampler|rng_state|random_states|training_args)|optim_|^ds_config"
 )
 _PIECE = 2**20  # bytes that are read at a time
 

@@ -52,6 +52,8 @@ class LiveRun:
         self._judges: dict[str, Judge] = {}
         self._is_chat = False
         self._cache: Cache | None = None
+        self._first_draws: dict[Request, Response] = {}  # sampled, saved, and of no use under this token limit
+        self._other_draws: dict[Request, Cached] = {}  # that took their place, and are plainly other samples
         self._results: dict[Request, Generation] = {}
         self._notes: dict[str, dict[str, Any]] = defaultdict(dict)  # of each task's cache entries
         self._needs_closer: dict[str, NeedsCloser] = {}
@@ -107,7 +109,7 @@ class LiveRun:
         with without_traceback(), self._resumable():
             with self._opened_cache():
                 self._recall(ours)
-                self._backend.generate([request for request in ours if request not in self._results], self._take)
+                self._generate(ours)
             self._score()
         other_texts = iter(self._outer.generate_until(others) if others else [])
         return [self._as_logged(each) if isinstance(each, OurInstance) else next(other_texts) for each in instances]
@@ -152,9 +154,16 @@ class LiveRun:
             log.warning(f"{self._cache.flag} is empty: it was deleted for its age or size, or never got a response.")
         backend, window = self._backend, self._backend.window().size
         for request in requests:
-            for entry in self._cache.entries(request, window=window, needs_reasoning=bool(backend.think_end)):
-                if backend.accepts(request, entry) and (response := backend.take_up(request, entry)):
+            saved = self._cache.entries(request, window=window, needs_reasoning=bool(backend.think_end))
+            entries = [entry for entry in saved if backend.accepts(request, entry)]
+            limit = request.settings["max_gen_toks"]
+            entries.sort(key=lambda entry: (entry.token_limit == limit, entry.token_limit), reverse=True)
+            for entry in entries:
+                if response := backend.take_up(request, entry):
                     self._keep(request, entry._replace(response=response))
+                    break
+                if request.seed is not None:  # to look on for a shorter draw would favour short responses
+                    self._first_draws[request] = entry.response
                     break
         log.info(f"{len(self._results):,} of {len(requests):,} responses come from the cache.")
 
@@ -164,6 +173,27 @@ class LiveRun:
         self._notes[request.task] |= entry.notes
 
     # 3. Generate the rest
+
+    def _generate(self, requests: list[Request]) -> None:
+        """Generate what the cache lacks, or all of a task if its samples turn out not to repeat.
+
+        To keep short responses and give the long ones another draw would favour short ones.
+        """
+        recalled = list(self._results)
+        self._backend.generate([request for request in requests if request not in self._results], self._take)
+        if not self._other_draws or not self._cache:
+            return
+        tasks = {request.task for request in self._other_draws}
+        again = [request for request in recalled if request.task in tasks]
+        if again:
+            log.warning(
+                f"This back end samples other responses from the same seed, so the {len(again):,} from the cache are "
+                "sampled again too. Otherwise the score would favour short responses."
+            )
+            for request in again:
+                del self._results[request]
+            self._backend.generate(again, self._take)
+        self._cache.save(self._other_draws)  # only now, so that a resumed run notices the same
 
     def _take(self, finished: list[tuple[Request, Generation]]) -> None:
         """The back end hands in results here as soon as they are finished."""
@@ -175,8 +205,11 @@ class LiveRun:
                 self._results[request] = result
             else:
                 raise _too_long(request, result)
+        for request, entry in entries.items():
+            if request in self._first_draws and entry.response.ends_before(self._first_draws[request]):
+                self._other_draws[request] = entry
         if self._cache:
-            self._cache.save(entries)
+            self._cache.save({request: entry for request, entry in entries.items() if request not in self._other_draws})
         for request, entry in entries.items():
             self._keep(request, entry)
 

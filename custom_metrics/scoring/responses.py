@@ -51,6 +51,12 @@ class Response(NamedTuple):
         """Whether another limit than ours has cut it off, such as a server's small window."""
         return self.finish_reason == LENGTH and (self.tokens or token_limit) < token_limit - MISCOUNT
 
+    def ends_before(self, other: "Response") -> bool:
+        """Whether it is whole and yet shorter, and so not the same sample under another token limit."""
+        if self.tokens is None or other.tokens is None:
+            return not self.cut_off and self.chars < other.chars
+        return not self.cut_off and self.tokens < other.tokens
+
     @property
     def is_looping(self) -> bool:
         return ends_in_a_loop(self.text or self.reasoning or "")

@@ -152,3 +152,26 @@ def test_shards_agree_on_the_default_limit_and_form_one_run_from_copies_of_a_mod
     assert list(load_runs("out").groupby("run").size()) == [3]
     run(MATH, options=options, samples={MATH: [0]}, save="out", **hf(scripted_checkpoint("other", {"": ["Hm"]})))
     assert sorted(load_runs("out").groupby("run").size()) == [1, 3]
+
+
+@pytest.mark.parametrize(("cap", "limits"), [(512, [4096] * 3), (10**6, [256, 2048, 256, 4096]), (10**6, [2048, 256])])
+def test_a_server_that_ignores_the_seed_gives_long_responses_no_second_chance(serve, cap, limits):
+    dice = random.Random(0)
+
+    def reply(body):
+        room = min(body["max_tokens"], cap)
+        if dice.random() < 0.5:
+            return completion(rf"\boxed{{{2 * number_in(body)}}}", "stop", 10)
+        return completion("Hm", "length" if room < 1000 else "stop", min(room, 1000))
+
+    arguments = {"options": sums(200), "use_cache": "db"} | serve(reply).chat()
+    for limit in limits:
+        results = run(MATH, gen_kwargs=f"temperature=1,max_gen_toks={limit}", **arguments)
+        assert 0.4 < scores(results, MATH)["reward"] < 0.6
+
+
+def test_a_server_that_follows_the_seed_is_asked_only_for_cut_samples(serve):
+    server = writer(serve, [10**6])
+    for limit in (250, 800):
+        run(MATH, options=sums(8), use_cache="db", gen_kwargs=f"temperature=1,max_gen_toks={limit}", **server.chat())
+    assert len(server.bodies) == 8 + 5

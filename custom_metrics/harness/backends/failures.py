@@ -137,8 +137,8 @@ _WORD_OR_NUMBER = re.compile(r"[A-Za-z]+|[0-9]+")  # each is at least one token,
 
 def check_for_error(reply: Any) -> None:
     if isinstance(reply, dict) and reply.get("error"):
-        is_rate_limit = isinstance(reply["error"], dict) and reply["error"].get("code") == 429
-        raise ServerError(429 if is_rate_limit else 200, json.dumps(reply))
+        code = reply["error"].get("code") if isinstance(reply["error"], dict) else None
+        raise ServerError(code if code in (429, *_OVERLOADED) else 200, json.dumps(reply))
 
 
 def _is_void(reply: Any, responses: list[Response]) -> bool:

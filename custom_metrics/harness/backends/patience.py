@@ -30,8 +30,8 @@ class Patience(NamedTuple):
             requests.get(self.url, timeout=PROBE_TIMEOUT, allow_redirects=False, stream=True).close()
         except requests.exceptions.SSLError:  # it is there, with a certificate of its own
             return False
-        except requests.ConnectionError:
-            return True
-        except requests.RequestException:  # it took the connection, and may be busy with one request at a time
-            return silence > self.longest_silence
+        except requests.RequestException as error:
+            if isinstance(error, requests.ConnectionError) and not isinstance(error, requests.Timeout):
+                return True
+            return silence > self.longest_silence  # it may be busy with one request at a time
         return False

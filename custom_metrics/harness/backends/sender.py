@@ -208,6 +208,8 @@ class Sender:
         cause += f" The server last said: {self._quoted(failure.body)}."
         if failure.rejects_field(SERVER_FIELD):
             return f"{cause} That field carries {SWITCH}, which this server cannot honour."
+        if failure.is_crowded_out():
+            return f"{cause} Give the server a larger context window, or lower max_gen_toks."
         if failure.status in (400, 422):
             return f"{cause} To leave out a field that it rejects, pass --gen_kwargs FIELD=None."
         return cause

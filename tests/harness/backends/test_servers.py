@@ -350,8 +350,9 @@ def test_the_users_temperature_is_never_dropped_nor_taken_from_a_run_without_it(
         run(MATH, gen_kwargs=settings, **arguments)
 
 
-def test_a_rate_limit_inside_a_reply_is_waited_out(serve, waits):
-    server = serve(lambda body: reply_with({"error": {"code": 429}}) if len(server.bodies) < 5 else right(body))
+@pytest.mark.parametrize("code", [429, 503])
+def test_a_rate_limit_inside_a_reply_is_waited_out(serve, waits, code):
+    server = serve(lambda body: reply_with({"error": {"code": code}}) if len(server.bodies) < 5 else right(body))
     assert scores(run(MATH, options=sums(1), **server.chat()), MATH)["reward"] == 1 and waits == [1, 2, 4, 8]
 
 
