@@ -66,9 +66,10 @@ def _verdict(a: Facts, b: Facts, metric: str, found: Difference, is_higher_bette
     return {"told_apart": found.excludes_zero, "verdict": f"{_finding(found, is_higher_better)} {_scope(a, b)}"}
 
 
-def _notes(collection: Collection, benchmark: str, run: int) -> list[str]:
+def _notes(collection: Collection, benchmark: str, run: int, metric: str) -> list[str]:
     a, b = collection.benchmarks[benchmark][0], collection.benchmarks[benchmark][run]
-    of_a, of_b = a.all_notes(), b.all_notes()
+    of_a = a.all_notes(collection.rows[benchmark, 0], metric)
+    of_b = b.all_notes(collection.rows[benchmark, run], metric)
     notes = list(filter(None, [differences(collection, benchmark, {0: "A", run: "B"})]))
     notes += [said for said in of_a if said in of_b]
     for name, own, others in (("A", of_a, of_b), ("B", of_b, of_a)):
@@ -89,7 +90,7 @@ def _comparisons(
     a, b, direction = runs[0], runs[run], collection.higher_is_better(benchmark, metric)
     first, other = collection.rows[benchmark, 0], collection.rows[benchmark, run]
     task = " / ".join(dict.fromkeys([a.task, b.task]))
-    notes = _notes(collection, benchmark, run)
+    notes = _notes(collection, benchmark, run, metric)
     for labels, rows in divided(first[first.problem.isin(other.problem)], by):
         if found := difference(metric, [(rows, other)]):
             part = {"notes": list(notes), "metric": metric, "by": dict(zip(by, labels, strict=True))}
@@ -150,7 +151,7 @@ def compare(collection: Collection, metrics: list[str], by: list[str], output: P
     for _, of_one_task in itertools.groupby(rows, key=lambda row: (row["b"], row["task"])):
         *others, last = of_one_task
         for row in others:
-            _print(row, notes=[])
+            _print(row, [said for said in row["notes"] if said not in last["notes"]])
         _print(last, last["notes"])
     if len(rows) > 1:
         print("Each interval stands alone: among many, about one in twenty excludes 0 by chance.")

@@ -47,7 +47,7 @@ def _summary(label: str, facts: Facts, members: list[pandas.DataFrame]) -> dict[
     olds = pandas.concat(members).groupby(["task", "problem"]).old
     is_saved = olds.count() == olds.size()
     metrics = _metrics(facts, members)
-    notes = facts.all_notes()
+    notes = facts.all_notes(pandas.concat(members))
     if left_out := [name for name in facts.metrics if rollouts_in(name) and name not in metrics]:
         notes.append(f"The problems have unequal numbers of rollouts, so there is no {some(left_out)}.")
     return {

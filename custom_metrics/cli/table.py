@@ -115,7 +115,7 @@ def _in_a_paper(figure: Figure, metric: str, details: list[str], style: _Style, 
     number = as_printed(figure.value, metric)
     if is_best:
         number = style.bold % number
-    if figure.has_other_problems:
+    if figure.has_other_problems and not any(detail.startswith(f"{figure.n:,} of ") for detail in details):
         details = [f"n={figure.n}", *details]
     if figure.low is not None and figure.high is not None:
         details = [style.interval % (as_printed(figure.low, metric), as_printed(figure.high, metric)), *details]
@@ -125,7 +125,7 @@ def _in_a_paper(figure: Figure, metric: str, details: list[str], style: _Style, 
 def _column(grid: Grid, part: Part, marked: dict[str, Note], style: _Style) -> tuple[str, list[str]]:
     """Its title and cells. avg@k stands in the title if all runs agree in it, and otherwise in the cells."""
     averages = {_averaged_over(figure, part.metric) for figure in part.figures.values()}
-    cells = ["-"] * len(grid.runs)
+    cells = ["-"] * len(grid.runs) + ["no log"] * len(grid.lost)
     for run, figure in part.figures.items():
         details = list(figure.flags)
         if len(averages) > 1:
@@ -156,7 +156,7 @@ def _legend(grid: Grid, style: _Style) -> str:
     if any(part.best() for part in grid.parts):
         legend += " The best is in bold, whether or not its lead is significant."
     if any(figure.has_other_problems for figure in figures):
-        legend += " A cell with n= lacks problems that another run has, and does not compete if it lacks over 2%."
+        legend += " A run that lacks over 2% of the problems that another has does not compete."
     if any(_averaged_over(figure, part.metric) for part in grid.parts for figure in part.figures.values()):
         legend += " avg@k is the mean over k rollouts."
     sizes = []
@@ -170,7 +170,7 @@ def _legend(grid: Grid, style: _Style) -> str:
 def _laid_out(grid: Grid, notes: list[Note], style: _Style) -> str:
     """A row a run. With a breakdown, which has many more parts than runs, a row a part."""
     marked = dict(zip(ascii_lowercase, [said for said in notes if said.runs], strict=False))
-    runs = list(map(style.escaped, grid.runs))
+    runs = list(map(style.escaped, [*grid.runs, *grid.lost]))
     titles, cells = zip(*(_column(grid, part, marked, style) for part in grid.parts), strict=True)
     if grid.columns:
         rows = [["task", *map(style.escaped, grid.columns), *runs]]

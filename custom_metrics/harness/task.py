@@ -79,6 +79,8 @@ class FinalAnswerTask(ConfigurableTask):  # type: ignore[misc]
                 entry["aggregation"] = self.aggregation()[entry["metric"]].__name__
         if self._run and self._scored is not None:
             config["metadata"]["final_answer_sent"] = self._run.account(self.spec.name)
+            if len(self._docs) < len(self._all_docs):  # lm-eval counts only those that `num_examples` has left
+                config["metadata"]["final_answer_sent"]["task_size"] = len(self._all_docs)
             if self._lacks_system_role:
                 config["metadata"]["final_answer_sent"]["system_role"] = False
         return config

@@ -31,6 +31,7 @@ class Collection:
     benchmarks: dict[str, dict[int, Facts]]  # by name, and then by the run's place
     lower_is_better: set[str]
     remarks: list[str]  # on whole runs and files
+    lost: Sequence[str] = ()  # the names of runs without any response
 
     @cached_property
     def rows(self) -> dict[tuple[str, int], pandas.DataFrame]:
@@ -163,7 +164,7 @@ def _named(benchmarks: dict[str, list[_Column]], names: Names) -> list[str]:
 
 
 def collect(saved: Saved, selected: Names, lower_is_better: Names) -> Collection:
-    """A run in which nothing could be scored is left out."""
+    """Of a run in which nothing could be scored, only the name stays."""
     benchmarks = _side_by_side(saved, [task for tasks in selected.values() for task in tasks])
     lower = {name for name, columns in benchmarks.items() if any(each.facts.is_lower_better for each in columns)}
     lower.update(_named(benchmarks, lower_is_better))
@@ -180,6 +181,6 @@ def collect(saved: Saved, selected: Names, lower_is_better: Names) -> Collection
         rows = pandas.concat([column.rows for column in columns])
         tables.append(rows.assign(benchmark=number, run=rows.run.map(places), problem=rows.key.factorize()[0]))
     facts = {name: {places[each.facts.run]: each.facts for each in columns} for name, columns in benchmarks.items()}
-    return Collection(
-        pandas.concat(tables, ignore_index=True), [saved.runs[run] for run in places], facts, lower, remarks
-    )
+    runs = [saved.runs[run] for run in places]
+    lost = [run.name for number, run in enumerate(saved.runs) if number not in places]
+    return Collection(pandas.concat(tables, ignore_index=True), runs, facts, lower, remarks, lost)

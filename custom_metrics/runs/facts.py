@@ -5,13 +5,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import pandas
+
 from custom_metrics.kinds import Kind
 from custom_metrics.messages import counted
 from custom_metrics.options import EVERY_OPTION
 from custom_metrics.runs.entries import Entry
 from custom_metrics.runs.setups import SavedFile
 from custom_metrics.scoring.closers import NeedsCloser
+from custom_metrics.scoring.metrics import rollouts_in
 from custom_metrics.text import one_line
+
+MIN_CUT_OFF = 0.05  # the share of responses at which a score says so
+
+
+def cut_off_flag(tasks: Sequence[pandas.DataFrame]) -> list[str]:
+    """Such as "25% cut off", where the token limit may have held down the mean over these tasks."""
+    share = sum(rows["score.truncated"].sum() / len(rows) for rows in tasks) / len(tasks)
+    return [f"{int(100 * share + 0.5)}% cut off"] if share >= MIN_CUT_OFF else []
 
 
 def _setting(value: Any) -> str:
@@ -66,9 +77,19 @@ class Facts:
         """Two runs can be compared only if this agrees: `reward` may be F1 in one and exact match in the other."""
         return self.headline if metric == "reward" else metric
 
-    def flags(self) -> Iterator[str]:
-        """A few words each, to stand right beside the score."""
+    def part_flag(self) -> list[str]:
+        """Such as "40 of 500", unless it has all problems."""
+        problems, size = self.counts["problems"], self.counts["task size"]
+        return [f"{problems:,} of {size:,}"] if problems < size else []
+
+    def flags(self, rows: pandas.DataFrame, metric: str = "reward") -> Iterator[str]:
+        """A few words each, to stand right beside the score on these rows."""
         counts = self.counts
+        yield from self.part_flag()
+        if metric != "truncated":
+            yield from cut_off_flag([rows])
+        if rollouts_in(metric) and 0 < counts["repeated"] == counts["repeated alike"]:
+            yield "identical rollouts"
         if counts["missing"]:
             yield f"incomplete: its log lacks {counted(counts['missing'], 'row')}"
         if counts["failed"]:
@@ -91,8 +112,8 @@ class Facts:
         if counts["unboxed"] > counts["responses"] / 2:
             yield """Most responses have no box. --metadata '{"require_box": false}' also reads "the answer is"."""
 
-    def all_notes(self) -> list[str]:
-        flags = "; ".join(self.flags())
+    def all_notes(self, rows: pandas.DataFrame, metric: str = "reward") -> list[str]:
+        flags = "; ".join(self.flags(rows, metric))
         return [*([f"{flags[0].upper()}{flags[1:]}."] if flags else []), *self.caveats()]
 
 

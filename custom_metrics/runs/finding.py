@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from custom_metrics.messages import UsageError, some
-from custom_metrics.runs.setups import LOG_NAME, SavedFile, file_alone, folders_of_runs, runs_among
+from custom_metrics.runs.setups import LOG_NAME, SavedFile, file_alone, folders_of_runs, lost_logs, runs_among
 
 _STEP = re.compile(r"(?i)(?<![a-z])((?:step|checkpoint|ckpt|iter(?:ation)?|epoch)s?[-_= ]?)(\d+(?:\.\d+)?)(k\b)?")
 
@@ -78,8 +78,11 @@ def _runs_in(folder: Path) -> list[Run]:
         return [Run(str(file.parent), [SavedFile(file)]) for file in of_others]
     runs = []
     folders = folders_of_runs(sorted(logs, key=lambda file: naturally(file.parent)))
+    with_logs = {log.parent for log in logs}
+    lost = {file.parent: absent for file in files if file.parent not in with_logs and (absent := lost_logs(file))}
     for own in folders:
-        runs += _runs_of_logs(str(own[0].parent if len(folders) > 1 else folder), own)
+        runs += _runs_of_logs(str(own[0].parent if len(folders) + len(lost) > 1 else folder), own)
+    runs += [Run(str(place), absent) for place, absent in lost.items()]
     if of_others:  # beside lm-eval's logs, a file of so common a name may be anything
         note = f"Only the samples logs in {folder} are read. To add {some(list(map(str, of_others)))}, name it."
         runs[0] = runs[0]._replace(notes=(*runs[0].notes, note))

@@ -13,6 +13,7 @@ from custom_metrics.scoring.verdicts import CUT_WHILE_THINKING, LOOPING, NEVER_C
 from custom_metrics.verdict import Outcome, Verdict
 
 _NOT_OF_THE_VERDICT = ("score.truncated", "score.response_chars", "score.response_tokens")
+_SPENT = ("ending", "if_unclosed", "wording")
 _OF_GRADING = ("answer", "ballot", "kind", "ruling", "orders", "score.truncated", "score.response_tokens")
 
 
@@ -64,6 +65,11 @@ def _count(rows: pandas.DataFrame, facts: Facts) -> None:
     counts["judge failed"] = int((rows.ruling == FAILED).sum())
     counts["interrupted"] = int((rows.finish_reason == INTERRUPTED).sum())
     counts["unreadable golds"] = rows.problem[rows.outcome == Outcome.UNREADABLE_GOLD.value].nunique()
+    wordings = rows.groupby("problem").wording
+    is_repeated = wordings.size() > 1
+    counts["problems"], counts["repeated"] = len(is_repeated), int(is_repeated.sum())
+    counts["task size"] = max(counts["task size"], counts["problems"])  # where no results file tells it
+    counts["repeated alike"] = int((wordings.nunique()[is_repeated] == 1).sum())
     facts.is_pairable = bool(rows.content.notna().all())
     if not facts.is_from_a_table:
         return
@@ -92,5 +98,5 @@ def finished(rows: pandas.DataFrame, facts: Facts, needs_closer: NeedsCloser) ->
         if metric.get("metric") == ("reward" if facts.kind else facts.headline):
             facts.is_lower_better = metric.get("higher_is_better") is False
     _count(rows, facts)
-    spent = [name for name in rows if name.startswith(("logged.", "telling.")) or name in ("ending", "if_unclosed")]
+    spent = [name for name in rows if name.startswith(("logged.", "telling.")) or name in _SPENT]
     return rows.drop(columns=spent).astype({"score.truncated": float, "score.response_tokens": float})

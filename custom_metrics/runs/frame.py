@@ -46,8 +46,8 @@ def load_runs(
     rows = collection.responses.sort_values("run", kind="stable")
     tasks = [saved.tasks[number] for number in rows.task]
     notes = {
-        (number, run): " ".join(facts.all_notes()) or None
-        for number, of_runs in enumerate(collection.benchmarks.values())
+        (number, run): " ".join(facts.all_notes(collection.rows[name, run])) or None
+        for number, (name, of_runs) in enumerate(collection.benchmarks.items())
         for run, facts in of_runs.items()
     }
     columns = {

@@ -10,6 +10,7 @@ from custom_metrics.messages import UsageError
 from custom_metrics.runs.breakdown import divided
 from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.estimates import average
+from custom_metrics.runs.facts import cut_off_flag, joined
 from custom_metrics.runs.stats import Estimate
 from custom_metrics.scoring.metrics import is_count, rollouts_in
 
@@ -79,6 +80,7 @@ class Grid(NamedTuple):
     runs: list[str]
     columns: Sequence[str]  # of the breakdown
     parts: list[Part]
+    lost: Sequence[str]  # the runs without a log
 
 
 def rollouts_of(rows: pandas.DataFrame) -> list[int]:
@@ -134,7 +136,7 @@ def figures_of(collection: Collection, benchmark: str, metric: str, by: Sequence
                 figure = _figure(average(metric, [tables[run]]), len(own))._replace(rollouts=rollouts[run])
             share = len(own & largest) / len(largest)
             figures[run] = figure._replace(
-                flags=list(runs[run].flags()),
+                flags=list(runs[run].flags(tables[run], metric)),
                 has_other_problems=own != largest,
                 is_trial=share < MIN_RANKED,
                 competes=share >= MIN_COMPETING and not runs[run].counts["missing"],
@@ -149,9 +151,12 @@ def mean_over_tasks(collection: Collection, metric: str) -> Part:
     figures = {}
     for run in filter(collection.is_complete, range(len(collection.runs))):
         tasks = [collection.rows[benchmark, run] for benchmark in collection.benchmarks]
-        is_incomplete = any(runs[run].counts["missing"] for runs in collection.benchmarks.values())
+        facts = joined([runs[run] for runs in collection.benchmarks.values()], AVERAGE)
+        flags = facts.part_flag() + cut_off_flag(tasks)
+        if facts.counts["missing"]:
+            flags.append("incomplete")
         figures[run] = _figure(average(metric, tasks), sum(rows.problem.nunique() for rows in tasks))._replace(
-            flags=["incomplete"] if is_incomplete else [],
+            flags=flags,
             is_trial=any(part.figures[run].is_trial for part in parts),
             competes=all(part.figures[run].competes for part in parts),
             has_other_problems=any(part.figures[run].has_other_problems for part in parts),
@@ -168,4 +173,4 @@ def grid_of(collection: Collection, metrics: Sequence[str], by: Sequence[str], *
             parts += figures_of(collection, benchmark, metric, by)
     if with_average:
         parts += [mean_over_tasks(collection, metric) for metric in metrics]
-    return Grid(metrics, [run.name for run in collection.runs], by, parts)
+    return Grid(metrics, [run.name for run in collection.runs], by, parts, collection.lost)

@@ -94,6 +94,7 @@ def _merged_logs(rows: pandas.DataFrame, facts: Facts) -> pandas.DataFrame:
 
 def merged(rows: pandas.DataFrame, facts: Facts) -> pandas.DataFrame:
     """The rows in the order of their `problem` and `draw`. What is missing or was skipped is counted in the facts."""
+    facts.counts["task size"] = max(file.task_size for file in facts.files)
     if rows.empty:
         facts.counts["missing"] = sum(file.rows or 0 for file in facts.files)
         return rows

@@ -79,7 +79,7 @@ def _tasks_in(number: int, run: Run, graders: Graders, wants: Wants, remarks: li
         known = [task.facts for task in tasks.values()]
         filters = {facts.filter for facts in known if facts.task == file.task or {*facts.groups} & {*file.groups}}
         if not filters:
-            remarks.append(f"{file.task} is left out: its log of {file.time} is empty or missing.")
+            remarks.append(f"{run.name}: {file.task} is left out: its log of {file.time} is empty or missing.")
         for each in filters:
             facts = task_with(file, file.task or "", each).facts
             facts.groups = max(facts.groups, file.groups, key=len)

@@ -135,6 +135,7 @@ class TaskRows:
         for draw, rollout in enumerate(entry.rollouts):
             row = shared | {"draw": draw, "old": rollout.old, "fingerprint": rollout.fingerprint}
             row["finish_reason"] = rollout.response.finish_reason
+            row["wording"] = hash((rollout.response.text, rollout.response.reasoning))
             for name, value in rollout.logged.items():
                 row[f"logged.{name}"] = value
             self._grade(row, entry, rollout)

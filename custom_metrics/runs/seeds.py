@@ -72,10 +72,11 @@ def _pooled(collection: Collection, benchmark: str, members: list[int]) -> tuple
     seeds = {run: collection.runs[run].name for run in members if run in of_runs}
     parts = [of_runs[run] for run in seeds]
     facts = replace(joined(parts, parts[0].task), seeds=tuple(seeds.values()), headline=parts[0].headline)
-    for name in ("skipped", "unreadable golds"):  # which count problems
+    for name in ("skipped", "unreadable golds", "task size"):  # which count problems
         facts.counts[name] = max(part.counts[name] for part in parts)
     rows = pandas.concat([collection.rows[benchmark, run].assign(seed=seed) for seed, run in enumerate(seeds)])
     is_shared = rows.groupby("problem").seed.transform("nunique") == len(seeds)
+    facts.counts["problems"] = rows.problem[is_shared].nunique()
     if lacking := [collection.runs[run].name for run in members if run not in seeds]:
         facts.remarks.append(f"The task is absent from {some(lacking)}, and the other seeds are pooled.")
     if differing := differences(collection, benchmark, seeds):
@@ -112,4 +113,6 @@ def pool(collection: Collection) -> Collection:
                 raise UsageError(f"The seeds of {name} share no problem of {benchmark}, so they cannot be pooled.")
             tables.append(rows.assign(run=place))
     remarks = [*collection.remarks, " ".join(sentences)] if sentences else collection.remarks
-    return Collection(pandas.concat(tables), pooled_runs, benchmarks, collection.lower_is_better, remarks)
+    return replace(
+        collection, responses=pandas.concat(tables), runs=pooled_runs, benchmarks=benchmarks, remarks=remarks
+    )

@@ -14,7 +14,8 @@ from custom_metrics.data.files import read_rows
 from custom_metrics.options import INCIDENTAL_OPTIONS, SPEED_ARGUMENTS
 from custom_metrics.runs.entries import digest
 
-LOG_NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
+_TIME = r"\d{4}-\d\d-\d\dT[\d.-]+"
+LOG_NAME = re.compile(rf"samples_(?P<task>.+)_(?P<time>{_TIME})\.jsonl")
 
 _SEEDS = ("random_seed", "numpy_seed", "torch_seed", "fewshot_seed")
 _PATHS = {"pretrained", "model", "tokenizer", "peft", "delta", "lora_local_path"}  # whose content is in the identity
@@ -39,6 +40,7 @@ class SavedFile:
     seed: str | None = None  # a digest of all seeds
     is_sampled: bool = False
     rows: int | None = None  # that it should have
+    task_size: int = 0  # the problems of the whole task, of which it may hold a part
     groups: tuple[str, ...] = ()
     config: Mapping[str, Any] = field(default_factory=dict)
 
@@ -130,6 +132,7 @@ def _setups_in(results: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
             "seed": digest([*map(call.get, _SEEDS), arguments.get("seed"), sampling.get("seed")]).hex(),
             "is_sampled": bool(sampling.get("temperature") or sampling.get("do_sample")),
             "rows": int(results["n-samples"][task]["effective"]),
+            "task_size": int(sent[task].get("task_size") or results["n-samples"][task].get("original", 0)),
             "groups": groups[task],
             "config": config,
         }
@@ -156,6 +159,16 @@ def file_alone(path: Path) -> SavedFile:
 Logs = list[SavedFile]
 
 
+def _absent(folder: Path, time: str, setups: dict[str, dict[str, Any]]) -> Logs:
+    return [SavedFile(folder, task, time, is_absent=True, **setup) for task, setup in setups.items()]
+
+
+def lost_logs(results: Path) -> Logs:
+    """Those that a results file counts, in a folder without any. Empty for a file that is not lm-eval's."""
+    named = re.fullmatch(rf".+_({_TIME})\.json", results.name)
+    return _absent(results.parent, named[1], _setups_at(results.parent, named[1])) if named else []
+
+
 def _calls(paths: list[Path]) -> list[Logs]:
     """The logs that each call of lm-eval has written."""
     by_time: dict[str, dict[str, Path]] = defaultdict(dict)
@@ -167,8 +180,8 @@ def _calls(paths: list[Path]) -> list[Logs]:
         folder = next(iter(present.values())).parent
         setups = _setups_at(folder, time)
         logs = [SavedFile(path, task, time, **setups.get(task, {})) for task, path in present.items()]
-        absent = [task for task in setups if task not in present]
-        calls.append(logs + [SavedFile(folder, task, time, is_absent=True, **setups[task]) for task in absent])
+        absent = {task: setup for task, setup in setups.items() if task not in present}
+        calls.append(logs + _absent(folder, time, absent))
     return calls
 
 

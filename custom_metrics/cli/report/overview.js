@@ -71,7 +71,8 @@ function lead(gain, task, a, b) {
 
 function headline({ runs, ranking }) {
   const [best, second] = ranking.map(run => runs.find(own => own.run === run)), name = data.runs[best.run].name;
-  if (!second) return `${name} scores ${percent(best.score.mean)}% (${metricOf(best)}).`;
+  const isPartialAhead = best.competes && second && !second.competes && second.leadersGain?.mean < 0;
+  if (!second || isPartialAhead) return `${name} scores ${percent(best.score.mean)}% (${metricOf(best)}).`;
   const metrics = distinct(runs.map(own => own.metric));
   if (metrics.length > 1) return `The runs are scored by different metrics: ${metrics.join("; ")}.`;
   const gain = second.leadersGain;
@@ -171,7 +172,7 @@ function breakdown({ title, column, rows, whyNot }, { runs }, task) {
 }
 
 function passAtCard({ passAt, runs }) {
-  const rows = passAt.map(([metric, scores]) => [metric, ...runs.map(({ run, flags }) => score(scores[run], run, { flags }))]);
+  const rows = passAt.map(([metric, scores, flags]) => [metric, ...runs.map(({ run }) => score(scores[run], run, { flags: flags[run] }))]);
   return card("With several rollouts", table("pass@k", ["Metric", ...runs.map(own => runName(own.run))], rows));
 }
 

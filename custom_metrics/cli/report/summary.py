@@ -61,8 +61,8 @@ def _gain(collection: Collection, benchmarks: list[str], a: int, b: int) -> dict
 
 
 def _standings(collection: Collection, benchmarks: list[str], part: Part) -> dict[str, Any]:
-    """The ranking is that of `final-answer table`. The others are set against its first."""
-    ranking = part.ranking()
+    """The ranking is that of `final-answer table`, with the full runs first. The others are set against its first."""
+    ranking = sorted(part.ranking(), key=lambda run: not part.figures[run].competes)
     standings = []
     for run, figure in part.figures.items():
         own = [collection.benchmarks[name][run] for name in benchmarks]
@@ -71,6 +71,7 @@ def _standings(collection: Collection, benchmarks: list[str], part: Part) -> dic
                 "run": run,
                 "score": {"mean": figure.value, "low": figure.low, "high": figure.high, "n": figure.n},
                 "flags": figure.flags,
+                "competes": figure.competes,
                 "metric": " and ".join(dict.fromkeys(facts.headline for facts in own)),
                 "rollouts": averaged_over(figure.rollouts),
                 "seeds": max(1, len(own[0].seeds)),
@@ -102,7 +103,9 @@ def _pass_at(collection: Collection, benchmark: str) -> list[Any]:
     for run, facts in collection.benchmarks[benchmark].items():
         if facts.kind:
             names += filter(rollouts_in, metric_names(facts.kind, rollouts_of(collection.rows[benchmark, run])[0]))
-    return [[name, _of_each_run(name, collection.rows_of(benchmark))] for name in dict.fromkeys(names)]
+    rows, runs = collection.rows_of(benchmark), collection.benchmarks[benchmark]
+    flags = {run: list(facts.flags(collection.rows[benchmark, run], "pass@1")) for run, facts in runs.items()}
+    return [[name, _of_each_run(name, rows), flags] for name in dict.fromkeys(names)]
 
 
 def _series(collection: Collection, benchmark: str) -> Iterator[list[dict[str, Any]]]:
