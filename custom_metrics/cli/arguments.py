@@ -110,6 +110,20 @@ def _add_table(command: ArgumentParser) -> None:
     command.set_defaults(output=None)
 
 
+def _add_plot(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add(
+        "--x",
+        required=True,
+        choices=["step", "k", "tokens", "length"],
+        help="the step in the runs' names, the k of pass@k or maj@k, the token limit, or the prompt's length",
+    )
+    add(
+        "-o", "--output", type=Path, required=True, metavar="FILE", help="a .pdf, .png or .svg, or a .csv of the points"
+    )
+    add("--average", action="store_true", help="add a panel with the mean over tasks")
+
+
 def _add_rescore(command: ArgumentParser) -> None:
     command.add_argument("--changes", action="store_true", help="list the verdicts that changed")
     command.add_argument("-o", "--output", type=Path, metavar="FILE", help="write every verdict as JSONL")
@@ -156,6 +170,11 @@ _COMMANDS: dict[str, tuple[str, list[Callable[[ArgumentParser], None]], list[str
             "base/ tuned/ --metric pass@8 --by level",
             "checkpoints/ --tasks wmdp_bio,mmlu --lower-is-better wmdp_bio",
         ],
+    ),
+    "plot": (
+        "draw the scores against the step, k, the token limit or the prompt's length",
+        [_add_saved_runs, _add_selection, _add_metric, _add_plot],
+        ["checkpoints/ --x step -o curve.pdf", "base/ tuned/ --x k --metric maj@k -o votes.png"],
     ),
     "rescore": (
         "score saved responses again, without the model",

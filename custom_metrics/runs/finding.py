@@ -32,6 +32,16 @@ class Run(NamedTuple):
         series = _STEP.sub(r"\1N", re.sub(r" at \d{4}-[\dT.-]+", "", f"{self.name} {self.model}"))
         return series, float(found[2]) * (1000 if found[3] else 1)
 
+    @property
+    def series_and_step(self) -> tuple[str, float] | None:
+        """Its name without the last step in it, and that step. "a/step-50" and "a/checkpoint-500" are both of "a"."""
+        if not (steps := list(_STEP.finditer(self.name))):
+            return None
+        found = steps[-1]
+        parts = self.name[: found.start()].rstrip("/-_ "), self.name[found.end() :].lstrip("/-_ ")
+        step = float(found[2]) * (1000 if found[3] else 1)
+        return "/".join(filter(None, parts)), int(step) if step.is_integer() else step
+
 
 def naturally(name: object) -> tuple[str, ...]:
     """A key that sorts step2 before step10."""
