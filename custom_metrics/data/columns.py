@@ -14,11 +14,20 @@ Placed = tuple[str, Row]  # where the row stands, for messages, and the row
 QUESTION = ("problem", "question", "prompt")
 GOLD = (
     *("gold", "gold_answer", "verification_info", "answer_nodes", "ground_truth", "correct_answer"),
-    *("answer", "target", "reference", "label", "gts", "solution"),
+    *("gt", "expected_answer", "answer", "target", "reference", "label", "gts", "solution"),
 )
 CHOICES = ("choices", "options")
 LABELS = "final_answer_labels"  # set by us, where `choices` does not show what the gold answer refers to
-RESPONSE = ("response", "model_response", "completion", "output", "model_output", "generation", "prediction")
+RESPONSE = (
+    "response",
+    "model_response",
+    "completion",
+    "output",
+    "model_output",
+    "generation",
+    "prediction",
+    "predictions",
+)
 DETAILS = frozenset(["finish_reason", "is_truncated", "token_usage", "completion_tokens"])  # of a response
 KNOWN = frozenset([*QUESTION, *GOLD, *CHOICES, *RESPONSE, "problem_type", "subject", "level", "question_id"])
 
@@ -47,6 +56,10 @@ def first_of(names: Iterable[str], row: Row) -> str | None:
         if name in row:
             return name
     return None
+
+
+def is_empty_list(cell: Any) -> bool:
+    return text_in(cell) == "[]"
 
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

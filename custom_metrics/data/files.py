@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from custom_metrics.data.columns import GOLD, KNOWN, QUESTION, Placed, plain_name, refuse_twins
+from custom_metrics.data.spreadsheets import decimal_comma
 from custom_metrics.messages import UsageError, warn
 from custom_metrics.text import parse_json
 
@@ -17,6 +18,10 @@ MAX_PIECE = 256 * 2**20  # of a line or a cell in characters, and of a JSON file
 MAX_TITLE_LINES = 30
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
 
+_OF_INSPECT = (
+    "is a log of Inspect, which final-answer does not read. "
+    "Save its samples as JSONL, with the columns question, gold and response."
+)
 _FORMATS = "Give JSON, JSONL, CSV, TSV or Parquet"
 # A decoder fails a whole buffer at once. A mark in the text lets us name the line.
 _DAMAGE = "\udcff"
@@ -45,10 +50,7 @@ def read_rows(path: Path, *, may_be_cut: bool = False) -> Iterator[Placed]:
 def _values(path: Path, may_be_cut: bool) -> Values:
     suffix = path.suffix.lower()
     if suffix == ".eval":
-        raise UsageError(
-            f"{path} is a log of Inspect, which final-answer does not read. "
-            "Save its samples as JSONL, with the columns question, gold and response."
-        )
+        raise UsageError(f"{path} {_OF_INSPECT}")
     if suffix in (".xlsx", ".xls", ".ods", ".zip", ".gz"):
         raise UsageError(f"{path} is a spreadsheet or an archive. {_FORMATS}.")
     if suffix not in SUFFIXES:  # a pipe's copy, or a URL without a file name
@@ -150,6 +152,8 @@ def _rows_inside(value: Any, path: Path) -> list[Any] | None:
     """A list of rows; one under a key, as SimpleBench has it; or columns. None for what is one row itself."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else None
+    if {"eval", "status"} <= value.keys() and isinstance(value["eval"], dict):
+        raise UsageError(f"{path} {_OF_INSPECT}")
     known = {plain_name(name): cell for name, cell in value.items() if plain_name(name) in KNOWN}
     if not known:
         lists = [cell for cell in value.values() if cell and isinstance(cell, list) and isinstance(cell[0], dict)]
@@ -245,9 +249,5 @@ def _table(path: Path) -> Values:
         if "".join(cells).strip() and [cell.strip() for cell in cells] != header:
             row = {name: cell for name, cell in itertools.zip_longest(header, cells, fillvalue="") if name}
             if doubtful := [row[name] for name in golds if re.fullmatch(r"-?\d+,\d+", row[name])]:
-                warn(
-                    f"{path}, line {line}: the comma in the gold answer {doubtful[0]} is not read as a decimal "
-                    "point. If it is one, write a full stop."
-                )
-                golds = []
+                raise decimal_comma(f"{path}, line {line}", doubtful[0])
             yield f"line {line}", row

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from custom_metrics.data import columns
 from custom_metrics.data.columns import Placed, Row, first_of, plain_name, question_in
+from custom_metrics.data.spreadsheets import SpreadsheetCheck
 from custom_metrics.messages import UsageError, counted, some, warn
 from custom_metrics.options import Options
 from custom_metrics.text import text_in
@@ -29,10 +30,12 @@ class Problem(NamedTuple):
 class RowReader(Protocol):
     """What loading asks of a kind of answer. `kinds.base.Kind` explains each."""
 
+    name: ClassVar[str]
     options: Options
 
     def __init__(self, options: Options) -> None: ...
     def problem(self, row: Row, column: str, question: str) -> Problem | None: ...
+    def agree(self, problem: Problem, rival: Problem) -> bool: ...
     def doubt(self, gold: Any, problem: Problem) -> str | None: ...
     def keeps(self, row: Row, problem: Problem) -> bool: ...
     def arranged(self, row: Row, problem: Problem) -> tuple[Row, Problem]: ...
@@ -45,7 +48,7 @@ def refuse_control_characters(cell: Any, *, is_prose: bool = False) -> None:
 
 
 class Columns:
-    """Picks a row's column for each role, and warns once where another would have said otherwise."""
+    """Picks a row's column for each role, and says each doubt once."""
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -56,21 +59,47 @@ class Columns:
             self._warned.add(topic)
             warn(f"{self.source}{message}")
 
-    def pick(self, row: Row, names: Sequence[str], chosen: str | None, how: str) -> str | None:
-        """The column to use. `how` tells the user how to choose another, with %s for a name."""
+    def pick(self, row: Row, names: Sequence[str], chosen: str | None) -> tuple[str | None, list[str]]:
+        """The column to use, and the others of these names that hold something else."""
         if chosen:
-            return first_of([chosen, plain_name(chosen)], row)
-        present = [name for name in names if name in row]
-        # A worked solution beside the answer is usual, and so is a whole prompt beside the question.
-        for other in present[1:]:
-            if other not in ("solution", "prompt") and text_in(row[other]) not in ("", text_in(row[present[0]])):
-                both = f"`{present[0]}` and `{other}`"
-                self.warn(both, f" has the columns {both}, and the first is used. To choose, pass {how % other}.")
-        return present[0] if present else None
+            return first_of([chosen, plain_name(chosen)], row), []
+        first, *others = [name for name in names if name in row] or [""]
+        return first or None, [name for name in others if text_in(row[name]) not in ("", text_in(row[first]))]
+
+    def question(self, row: Row, chosen: str | None) -> str:
+        column, rivals = self.pick(row, columns.QUESTION, chosen)
+        if "question" in rivals:  # a whole prompt beside the question is usual
+            how = """'{"question_column": "question"}'"""
+            self.warn(
+                "question", f" has the columns `{column}` and `question`, and the first is used. To choose, pass {how}."
+            )
+        return question_in(row[column]) if column else ""
 
     def check_text(self, place: str, text: str) -> None:
         if ("\x0c" in text or "\x08" in text) and _LOST_BACKSLASH.search(text):
             self.warn("backslash", f", {place}, holds a control character, {_DOUBLE_IT}.")
+
+
+def _problem_in(kind: RowReader, row: Row, column: str | None, question: str) -> Problem | None:
+    if not column or text_in(row[column]) in ("", "NaN", "nan"):  # as pandas and R write a gap into a CSV
+        return None
+    return kind.problem(row, column, question)
+
+
+def _could_be_the_gold(kind: RowReader, row: Row, rival: str, problem: Problem | None, question: str) -> bool:
+    """Whether the column holds another gold answer than the problem's."""
+    if rival == "answer" and {"gold", "draw", "reason"} <= row.keys():  # as `rescore -o` writes the model's
+        return False
+    if rival == "solution":
+        if not first_of(columns.RESPONSE, row):  # so `answer` is no model's, and a published working may slip
+            return False
+        if len(text_in(row[rival]).split()) == 1:  # no working, so it needs no box
+            row, rival = row | {"gold": row[rival]}, "gold"
+    try:
+        other = _problem_in(kind, row, rival, question)
+    except UsageError:
+        return False
+    return other is not None and not (problem and kind.agree(problem, other))
 
 
 def read_problems(
@@ -78,24 +107,30 @@ def read_problems(
 ) -> Iterator[tuple[Row, Problem]]:
     """The usable rows. Those without a usable gold answer are named in a warning."""
     options, picker = kind.options, Columns(source)
+    spreadsheet = SpreadsheetCheck(source)
     usable, left_out, has_gold = 0, [], False
     damaged, damage = [], ""
     doubts: set[str | None] = set()
     row: Row = {}
     for place, row in rows:
         row = columns.with_plain_names(row)
-        asked = picker.pick(row, columns.QUESTION, options.question_column, """'{"question_column": "%s"}'""")
-        column = picker.pick(row, columns.GOLD, options.gold_column, """--metadata '{"gold_column": "%s"}'""")
-        question = question_in(row[asked]) if asked else ""
+        question = picker.question(row, options.question_column)
+        column, rivals = picker.pick(row, columns.GOLD, options.gold_column)
         has_gold = has_gold or bool(column)
         try:
-            problem = kind.problem(row, column, question) if column and text_in(row[column]) else None
+            problem = _problem_in(kind, row, column, question)
         except DamagedGold as error:
             damaged.append(place)
             damage = damage or str(error)
             continue
         except UsageError as error:
             raise UsageError(f"{source}, {place}: {error}.") from None
+        for rival in rivals:
+            if _could_be_the_gold(kind, row, rival, problem, question):
+                raise UsageError(
+                    f"{source}, {place}: the columns `{column}` and `{rival}` differ, and either could be the gold "
+                    f"""answer. Name the right one, as in --metadata '{{"gold_column": "{rival}"}}'."""
+                )
         if not problem or not column:
             # The notes on a saved run go into reports, which must not show a private question.
             left_out.append(f"{place} ({question[:40]!r})" if question and needs_question else place)
@@ -109,7 +144,10 @@ def read_problems(
             usable += 1
             picker.check_text(place, question)
             doubts.add(kind.doubt(row[column], problem))
+            if kind.name == "math":
+                spreadsheet.add(place, question, problem.gold[0])
             yield row, problem
+    spreadsheet.finish()
     if damaged and not usable:
         raise UsageError(f"{source}, {damaged[0]}: {damage}.")
     if damaged:

@@ -62,6 +62,10 @@ class Kind(ABC):
     def problem(self, row: Row, column: str, question: str) -> Problem | None:
         """The row's problem. None if `column` holds no gold answer."""
 
+    def agree(self, problem: Problem, rival: Problem) -> bool:
+        """Whether two readings of one row have the same gold answer, however it is spelled."""
+        return problem.gold == rival.gold or self.read(self.example("", rival), problem).correct
+
     def doubt(self, gold: Any, problem: Problem) -> str | None:
         """A warning about this gold cell, which is shown if every row earns one."""
         return None

@@ -42,7 +42,8 @@ def lettered_choices(problem: Problem) -> str:
 
 
 def choices_in(row: Row, question: str) -> list[str]:
-    if column := first_of(columns.CHOICES, row):
+    column = first_of(columns.CHOICES, row)
+    if column and not columns.is_empty_list(row[column]):
         return items_in(row[column], "\n|;\0") if text_in(row[column]) else options_in(question)
     labelled = {m[1] or m[2]: text_in(cell) for name, cell in row.items() if (m := _OPTION_COLUMN.fullmatch(name))}
     cells = [labelled[label] for label in sorted(labelled, key=lambda label: label.lower().zfill(2))]
@@ -117,7 +118,8 @@ class Letters(Kind):
 
     @classmethod
     def claim(cls, rows: Sequence[Row], golds: Sequence[str]) -> int:
-        has_choices = any(first_of(columns.CHOICES, row) or {"a", "b", "c"} <= set(map(str.lower, row)) for row in rows)
+        has_list = any(name in row and not columns.is_empty_list(row[name]) for row in rows for name in columns.CHOICES)
+        has_choices = has_list or any({"a", "b", "c"} <= set(map(str.lower, row)) for row in rows)
         all_letters = golds and all(re.fullmatch(r"[A-Ja-j]", gold) for gold in golds)
         return 3 if cls is Letters and (has_choices or all_letters) else 0
 

@@ -15,6 +15,7 @@ from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.responses import Response
 
 ID_COLUMNS = ("example_id", "problem_id", "question_id", "unique_id", "doc_id", "id")  # the most telling first
+MODEL_COLUMNS = ("model", "model_name", "checkpoint", "step")  # rows that differ in one are of different runs
 COLUMN_OPTIONS = ("question_column", "gold_column", "gold_as")
 LOGGED = "logged"  # as --kind: keep the scores that lm-eval logged
 
@@ -72,6 +73,8 @@ class Entry(NamedTuple):
     groups: tuple[str, ...] = ()  # that hold the task, the widest first
     filter: str = ""  # lm-eval's, where a log has a row for each of several
     is_named: bool = True  # false where we made the task's name up
+    model: tuple[str, ...] = ()  # a table's cells in the MODEL_COLUMNS
+    asks_for_a_box: bool = False  # as a table's question or prompt shows
     prefix: str = ""
     needs_closer: NeedsCloser = NeedsCloser.NONE
     skipped: int = 0  # prompts that its task left out

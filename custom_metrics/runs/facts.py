@@ -35,9 +35,9 @@ def _setting(value: Any) -> str:
 class Facts:
     """Of one task in one run or, once joined, of a group's tasks or of several training seeds."""
 
-    run: int  # its place in `Saved.runs`
     task: str
     filter: str = ""  # lm-eval's, where a log has a row for each of several
+    run: int = 0  # its place in `Saved.runs`
     groups: tuple[str, ...] = ()  # that it counts towards, the widest first
     files: list[SavedFile] = field(default_factory=list)
     seeds: tuple[str, ...] = ()  # the names of the runs that are pooled in it
@@ -109,8 +109,6 @@ class Facts:
             yield f"The model {self.needs_closer.caveat}."
         if golds := counts["unreadable golds"]:
             yield f"No response earned credit on {counted(golds, 'problem')} whose gold answer we cannot read."
-        if counts["unboxed"] > counts["responses"] / 2:
-            yield """Most responses have no box. --metadata '{"require_box": false}' also reads "the answer is"."""
 
     def all_notes(self, rows: pandas.DataFrame, metric: str = "reward") -> list[str]:
         flags = "; ".join(self.flags(rows, metric))

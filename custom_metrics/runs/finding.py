@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from custom_metrics.messages import UsageError, some
+from custom_metrics.runs.entries import MODEL_COLUMNS
 from custom_metrics.runs.setups import LOG_NAME, SavedFile, file_alone, folders_of_runs, lost_logs, runs_among
+from custom_metrics.text import shorten
 
 _STEP = re.compile(r"(?i)(?<![a-z])((?:step|checkpoint|ckpt|iter(?:ation)?|epoch)s?[-_= ]?)(\d+(?:\.\d+)?)(k\b)?")
 
@@ -23,6 +25,19 @@ class Run(NamedTuple):
     model_folder: str | None = None  # the one that lm-eval makes inside --output_path
     notes: tuple[str, ...] = ()
     shared_folder: str | None = None  # its folder, if that holds other runs too
+    part: str = ""  # which of a table's models it is
+
+    def of_model(self, model: tuple[str, ...], models: list[tuple[str, ...]], *, is_alone: bool) -> "Run":
+        """One model's rows of a table, named by the cells in which its models differ."""
+        words = []
+        for column, cell, *cells in zip(MODEL_COLUMNS, model, *models, strict=False):
+            if len(set(cells)) > 1:
+                is_telling = cell and not re.fullmatch(r"[\d.]+k?", cell)
+                words.append(shorten(cell, 200) if is_telling else f"{column}={cell}")
+        if not words:
+            return self
+        part = "/".join(words)
+        return self._replace(label=f"{self.label}/{part}", name=part if is_alone else f"{self.name}/{part}", part=part)
 
     @property
     def checkpoint(self) -> tuple[str, float] | None:
@@ -52,6 +67,9 @@ def _runs_of_logs(label: str, paths: list[Path]) -> list[Run]:
     found = runs_among(paths)
     if len(found) == 1:
         return [Run(label, found[0])]
+    served = [logs[0].served for logs in found]
+    if None not in served and len(set(served)) == len(found):
+        return [Run(f"{label}/{name}", logs, shared_folder=label) for name, logs in zip(served, found, strict=True)]
     note = (
         f"{label} is split into {len(found)} runs, named by the time at which each was saved: they differ in "
         "the model or the settings, or have no results file that would tell."

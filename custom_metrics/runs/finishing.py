@@ -73,11 +73,18 @@ def _count(rows: pandas.DataFrame, facts: Facts) -> None:
     facts.is_pairable = bool(rows.content.notna().all())
     if not facts.is_from_a_table:
         return
-    if facts.kind and facts.kind.name == "math" and facts.kind.options.require_box:
-        counts["unboxed"] = int((rows.outcome == Outcome.MISSING.value).sum())  # it may not have been asked for a box
     for name in TELLING_COLUMNS:
         if f"telling.{name}" in rows and rows.groupby("problem")[f"telling.{name}"].nunique(dropna=False).max() > 1:
             facts.remarks.append(f"Rows that differ in `{name}` count as rollouts of one problem.")
+
+
+def check_boxes(rows: pandas.DataFrame, facts: Facts) -> None:
+    """Stop on a table of responses that were plainly never asked for a box."""
+    if facts.counts["right without a box"] and (rows.outcome == Outcome.MISSING.value).mean() > 0.5:
+        raise UsageError(
+            f"Most responses in {facts.files[0].path} have no box, and no prompt there asks for one. To read "
+            """"the answer is" too, pass --metadata '{"require_box": false}'. If a box was asked for, set it to true."""
+        )
 
 
 def finished(rows: pandas.DataFrame, facts: Facts, needs_closer: NeedsCloser) -> pandas.DataFrame:

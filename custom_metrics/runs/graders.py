@@ -56,6 +56,10 @@ class Graders:
             self._judges[options] = Judge(options)
         return kind.of(saved | chosen | judging), self._judges[options]
 
+    def has_stated(self, option: str) -> bool:
+        scopes = [self._metadata, *(value for value in self._metadata.values() if isinstance(value, dict))]
+        return any(option in scope for scope in scopes)
+
     @property
     def has_judge(self) -> bool:
         return bool(self._judges)

@@ -13,12 +13,13 @@ from custom_metrics.data.problems import Columns, read_problems
 from custom_metrics.kinds import KINDS, Kind
 from custom_metrics.messages import UsageError, some
 from custom_metrics.readers.reasoning import opener_at_end
-from custom_metrics.runs.entries import ID_COLUMNS, Entry, Layout, Rollout, cell_in
+from custom_metrics.runs.entries import ID_COLUMNS, MODEL_COLUMNS, Entry, Layout, Rollout, cell_in
 from custom_metrics.scoring.replies import from_message, from_reply
 from custom_metrics.scoring.responses import INTERRUPTED, LENGTH, STOP, Response, finish_reason_of
 from custom_metrics.text import literal_in, text_in
 
 _YES_OR_NO = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_PROMPTS = (*columns.QUESTION, "input", "example", "full_prompt", "system_prompt")
 MAX_NAME = 80  # characters of a cell that may name a task or a data set
 _OF_A_REPLY = re.compile("'role': '(?:assistant|model)'|'finish_reason':|'object': 'response'|'done': True")
 _FAILED = Response("", finish_reason=INTERRUPTED)
@@ -136,6 +137,8 @@ def _details_of(number: int, count: int, row: Row) -> Row:
 
 def _responses(cell: Any, row: Row) -> list[Response]:
     """A list is several rollouts, unless it is one chat or one reply's typed parts."""
+    if cell == [] and not _finish_reason(row) and not _tokens(row):  # no reply at all
+        return [_FAILED]
     is_one = not isinstance(cell, list) or is_chat(cell) or all(isinstance(p, dict) and "type" in p for p in cell)
     if is_one:
         return [_with_details(response, row) for response in _in_one_cell(cell)]
@@ -148,10 +151,11 @@ def _responses(cell: Any, row: Row) -> list[Response]:
 
 def _kind(head: list[Row], layout: Layout) -> Kind:
     options = dict(layout.columns)
-    if not options.get("question_column") and all(
-        "input" in row and not first_of(columns.QUESTION, row) for row in head
-    ):
-        options["question_column"] = "input"  # as verl calls it
+    for name in ("input", "example"):  # as verl and lighteval call the question
+        if not options.get("question_column") and all(
+            name in row and not first_of(columns.QUESTION, row) for row in head
+        ):
+            options["question_column"] = name
     names = [options["gold_column"]] if options.get("gold_column") else columns.GOLD
     golds = [text_in(row[column]) for row in head if (column := first_of(names, row)) and row[column]]
     return (KINDS.get(layout.kind or "") or max(KINDS.values(), key=lambda kind: kind.claim(head, golds))).of(options)
@@ -177,13 +181,22 @@ def table_entries(rows: Iterator[Placed], path: Path, layout: Layout) -> Iterato
         )
     kind, picker = _kind(head, layout), Columns(str(path))
     environment = _environment_beside(path)
+    spelled = {name.strip().lower().replace(" ", "_"): name for row in head for name in row}
+    model_columns = [spelled.get(name, name) for name in MODEL_COLUMNS]
     has_lists = path.suffix.lower() in (".csv", ".tsv") and _are_written_lists(cells)
     problems = read_problems(kind, itertools.chain(top, rows), str(path), needs_question=False)
     for number, (row, problem) in enumerate(problems, 1):
-        column = picker.pick(row, columns.RESPONSE, layout.response_column, "--response-column %s")
-        cell = row.pop(column) if column else None
+        column, rivals = picker.pick(row, columns.RESPONSE, layout.response_column)
+        if rivals:
+            raise UsageError(
+                f"{path}, response {number}: the columns `{column}` and `{rivals[0]}` differ, and either could be the "
+                f"response. Name the right one, as in --response-column {column}."
+            )
+        cell = row.pop(column) if column else []
+        if has_lists and cell:
+            cell = _written_list(cell) or ([] if columns.is_empty_list(cell) else cell)
         try:
-            responses = _responses((has_lists and _written_list(cell)) or cell, row)
+            responses = _responses(cell, row)
         except (LookupError, TypeError, AttributeError) as error:
             raise UsageError(
                 f"{path}: response {number} is an object, and no reply of a chat or Responses API ({error}). "
@@ -201,6 +214,8 @@ def table_entries(rows: Iterator[Placed], path: Path, layout: Layout) -> Iterato
             rollouts,
             own_id,
             is_named=False,
+            asks_for_a_box=any("\\boxed" in str(row.get(name)) for name in _PROMPTS),
+            model=tuple(text_in(row.get(name)) for name in model_columns),
             prefix=opener_at_end(problem.question, kind.options.markers),
             failed=len(responses) - len(rollouts),
             origins=(environment, *(each for each in row.values() if isinstance(each, str) and len(each) <= MAX_NAME)),

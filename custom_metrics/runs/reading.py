@@ -13,8 +13,8 @@ from custom_metrics.data.files import read_rows
 from custom_metrics.messages import UsageError, warnings_as_notes
 from custom_metrics.runs.entries import Entry, Layout
 from custom_metrics.runs.facts import Facts
-from custom_metrics.runs.finding import Run
-from custom_metrics.runs.finishing import finished, keep_logged_scores
+from custom_metrics.runs.finding import Run, naturally
+from custom_metrics.runs.finishing import check_boxes, finished, keep_logged_scores
 from custom_metrics.runs.graders import Graders
 from custom_metrics.runs.merging import merged
 from custom_metrics.runs.other_logs import other_entries
@@ -50,14 +50,14 @@ def _entries_in(file: SavedFile, layout: Layout) -> Iterator[Entry]:
     return table_entries(rows, file.path, layout)
 
 
-def _tasks_in(number: int, run: Run, graders: Graders, wants: Wants, remarks: list[str]) -> list[TaskRows]:
-    """Read and grade a run's files. One that gives no task earns a remark."""
-    tasks: dict[tuple[str, str], TaskRows] = {}
+def _tasks_in(run: Run, graders: Graders, wants: Wants, remarks: list[str]) -> dict[tuple[str, ...], list[TaskRows]]:
+    """Read and grade a run's files, by the model that their rows name. A file that gives no task earns a remark."""
+    tasks: dict[tuple[tuple[str, ...], str, str], TaskRows] = {}
 
-    def task_with(file: SavedFile, name: str, filter_name: str) -> TaskRows:
-        if (name, filter_name) not in tasks:
-            tasks[name, filter_name] = TaskRows(Facts(number, name, filter_name), graders, wants)
-        task = tasks[name, filter_name]
+    def task_with(file: SavedFile, name: str, filter_name: str, model: tuple[str, ...] = ()) -> TaskRows:
+        if (model, name, filter_name) not in tasks:
+            tasks[model, name, filter_name] = TaskRows(Facts(name, filter_name), graders, wants)
+        task = tasks[model, name, filter_name]
         if task.facts.files[-1:] != [file]:
             task.facts.files.append(file)
         return task
@@ -66,7 +66,7 @@ def _tasks_in(number: int, run: Run, graders: Graders, wants: Wants, remarks: li
     for file in run.files:
         with warnings_as_notes() as warnings:
             for entry in _entries_in(file, graders.layout):
-                task = task_with(file, entry.task, entry.filter)
+                task = task_with(file, entry.task, entry.filter, entry.model)
                 task.add(entry, len(task.facts.files) - 1)
         found = [task.facts for task in tasks.values() if task.facts.files[-1] is file]
         for facts in found:
@@ -83,7 +83,10 @@ def _tasks_in(number: int, run: Run, graders: Graders, wants: Wants, remarks: li
         for each in filters:
             facts = task_with(file, file.task or "", each).facts
             facts.groups = max(facts.groups, file.groups, key=len)
-    return list(tasks.values())
+    by_model = defaultdict(list)
+    for (model, _, _), task in tasks.items():
+        by_model[model].append(task)
+    return by_model or {(): []}
 
 
 def _leave_false_groups(tasks: list[Facts]) -> None:
@@ -125,13 +128,20 @@ def read_runs(runs: list[Run], graders: Graders, wants: Wants) -> Saved:
     tables = []
     tasks: list[Facts] = []
     remarks: list[str] = []
-    for number, run in enumerate(runs):
+    found: list[Run] = []
+    for run in runs:
         remarks += run.notes
-        for facts, rows in _read_run(_tasks_in(number, run, graders, wants, remarks)):
-            if not rows.empty:
-                tables.append(rows.assign(run=number, task=len(tasks), seed=0))
-            tasks.append(facts)
+        by_model = _tasks_in(run, graders, wants, remarks)
+        for model in sorted(by_model, key=naturally):
+            for facts, rows in _read_run(by_model[model]):
+                facts.run = len(found)
+                if not rows.empty:
+                    if not graders.has_stated("require_box"):
+                        check_boxes(rows, facts)
+                    tables.append(rows.assign(run=facts.run, task=len(tasks), seed=0))
+                tasks.append(facts)
+            found.append(run.of_model(model, list(by_model), is_alone=len(runs) == 1))
     if not tables:
         raise UsageError(f"There is nothing to score. {' '.join(remarks)}")
     graders.check_all_used([facts for facts in tasks if facts.counts["responses"]])
-    return Saved(pandas.concat(tables, ignore_index=True), tasks, runs, list(dict.fromkeys(remarks)))
+    return Saved(pandas.concat(tables, ignore_index=True), tasks, found, list(dict.fromkeys(remarks)))

@@ -32,12 +32,12 @@ from custom_metrics.scoring.judge import Judge
 from custom_metrics.scoring.metrics import response_scores
 from custom_metrics.scoring.responses import Response
 from custom_metrics.scoring.verdicts import if_closer_needed, is_for_the_judge, parts_of, read_parts, with_ruling
-from custom_metrics.verdict import Verdict
+from custom_metrics.verdict import Outcome, Verdict
 
 CHUNK = 4_096  # rows that wait as dicts, which take several times the memory
 OPEN_CASES = 256  # that wait for the judge, so that it can work on them side by side
-# Rows of a user's file that differ in one of these may be of other models or other problems.
-TELLING_COLUMNS = ("model", "model_name", "checkpoint", "step", "context", "passage", "image")
+# Rows of a user's file that differ in one of these may be of other problems.
+TELLING_COLUMNS = ("context", "passage", "image")
 
 
 class Wants(NamedTuple):
@@ -160,6 +160,10 @@ class TaskRows:
             else:
                 verdict = with_ruling(verdict, rollout.ruling, problem)
                 row["ruling"] = rollout.ruling
+        may_be_unasked = entry.is_from_a_table and kind.name == "math" and not entry.asks_for_a_box
+        if may_be_unasked and verdict.outcome is Outcome.MISSING and not self.facts.counts["right without a box"]:
+            lenient = kind.of(kind.option_values() | {"require_box": False})
+            self.facts.counts["right without a box"] += lenient.read(parts.said, problem).correct
         row |= _graded(kind, response, problem, verdict)
         row["kind"], row["gold"] = kind.name, kind.shown_gold(problem)
         row["orders"] = len(problem.choices) if kind.options.rotate_choices else 0

@@ -35,9 +35,9 @@ def _check_poolable(runs: list[Run]) -> None:
                 f"{run.shared_folder} holds several runs under different settings, so it is not one seed. "
                 "Move the logs that should not count to another folder."
             )
-        if run.files[0].path.resolve() in seen:
+        if run.files[0].path.resolve() / run.part in seen:
             raise UsageError(f"{run.label} is given twice, and would count as two seeds. Name it once.")
-        seen.add(run.files[0].path.resolve())
+        seen.add(run.files[0].path.resolve() / run.part)
 
 
 def _chosen_paths(runs: list[Run]) -> list[str]:

@@ -33,6 +33,7 @@ class SavedFile:
     is_absent: bool = False  # the results file counts its rows, but it is gone
     model: str | None = None
     revision: str | None = None
+    served: str | None = None  # the model as a server's replies named it
     identity: str | None = None  # of the model, where one of our tasks ran beside it
     model_folder: str | None = None  # the one that lm-eval names after the model
     settings: bytes | None = None  # a digest of all that shapes a response, but for the seed
@@ -108,6 +109,7 @@ def _setups_in(results: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         task: config.get("metadata", {}).get("final_answer_sent", {}) for task, config in results["configs"].items()
     }
     identity = next(filter(None, (each.get("model_identity") for each in sent.values())), None)
+    served = next(filter(None, (each.get("served_model") for each in sent.values())), None)
     of_the_call = [call["model"], [results.get(name) for name in _OF_THE_CALL]]
     setups = {}
     for task, config in results["configs"].items():
@@ -125,6 +127,7 @@ def _setups_in(results: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         setups[task] = {
             "model": str(results.get("model_name") or call["model"]),
             "revision": str(arguments["revision"]) if arguments.get("revision") else None,
+            "served": served,
             "identity": identity,
             "model_folder": results.get("model_name_sanitized"),
             "settings": digest([of_the_call, of_the_task]),
@@ -193,6 +196,8 @@ def are_copies(logs: Logs) -> bool:
 
 def _fit(some: Logs, others: Logs) -> bool:
     """Whether two sets of logs can be one run: of one model, and with the same settings for each task."""
+    if len({log.served for log in some + others if log.served}) > 1:
+        return False
     models = {(log.model, log.revision) for log in some + others if log.model}
     by_task = {log.task: log for log in some if not log.is_absent}
     shared = [log for log in others if log.task in by_task and not log.is_absent]

@@ -130,7 +130,11 @@ def test_a_run_on_fewer_problems_is_never_the_best():
     for name, more in {"a": {}, "b": {}, "trial": {"limit": 3}}.items():
         save(f"runs/{name}", 4 if name == "a" else 8, **more)
     lines = command("table", "runs", "--average", "--format", "markdown").stdout.splitlines()
-    assert [(line.count("**") // 2, line.count("3 of ") + line.count("6 of ")) for line in lines[2:5]] == [(0, 0), (3, 0), (0, 3)]
+    assert [(line.count("**") // 2, line.count("3 of ") + line.count("6 of ")) for line in lines[2:5]] == [
+        (0, 0),
+        (3, 0),
+        (0, 3),
+    ]
 
 
 def test_the_average_weighs_tasks_alike_and_is_surer_than_either():

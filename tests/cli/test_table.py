@@ -153,10 +153,10 @@ def test_a_file_that_the_real_vf_eval_wrote():
 def test_a_chat_is_one_response_and_columns_can_be_chosen():
     chat = [{"role": "user", "content": r"\boxed{2}"}, {"role": "assistant", "content": r"\boxed{1}"}]
     data = write_jsonl("a.jsonl", [{"completion": chat, "output": "none", "answer": 1, "reference": 2}])
-    [row] = command_json("rescore", data)["results"]
-    assert (row["responses"], row["new"]) == (1, 1) and "`completion` and `output`" in str(row["notes"])
-    for flags in (["--response-column", "output"], ["--metadata", '{"gold_column": "reference"}']):
-        assert command_json("rescore", data, *flags)["results"][0]["new"] == 0
+    for response, gold, score in (("completion", "answer", 1), ("output", "answer", 0), ("completion", "reference", 0)):
+        flags = ["--response-column", response, "--metadata", f'{{"gold_column": "{gold}"}}']
+        [row] = command_json("rescore", data, *flags)["results"]
+        assert (row["responses"], row["new"]) == (1, score)
 
 
 def test_a_level_called_unknown_beside_an_absent_one():

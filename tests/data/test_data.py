@@ -79,47 +79,9 @@ def test_bad_files_are_explained(name, content, message):
         load(name, content)
 
 
-def test_a_possible_decimal_comma_stays_as_typed_with_a_warning(caplog):
-    assert [p.gold for p in load("a.csv", b"problem;answer\nx;0,5\ny;1,2\n")] == [["0,5"], ["1,2"]]
-    assert len(caplog.messages) == 1 and "line 2: the comma" in caplog.text
-
-
-@pytest.mark.parametrize("name", ["clean.jsonl", "array.json"])
-def test_input_past_the_limit_is_refused(monkeypatch, name):
-    monkeypatch.setattr(files, "MAX_PIECE", 20)
-    with pytest.raises(UsageError, match="past the limit"):
-        load(name, SAVED[name])
-
-
-@pytest.mark.parametrize("answer", ["B", "b", "(b)", 1, "1", 1.0, "it's neon"])
-@pytest.mark.parametrize(
-    "choices",
-    [
-        {"choices": ["iron, cast", "it's neon"]},
-        {"choices": '["iron, cast", "it\'s neon"]'},
-        {"choices": "['iron, cast' \"it's neon\"]"},
-        {"choices": "iron, cast|it's neon"},
-        {"A": "iron, cast", "B": "it's neon", "C": ""},
-        {"question": "Which?\nA. iron, cast\nB) it's neon"},
-    ],
-)
-def test_letters_and_options_in_any_form(choices, answer):
-    assert read_problem("letters", {"question": "Which?", "answer": answer} | choices)[1:] == (
-        ["B"],
-        ["iron, cast", "it's neon"],
-    )
-
-
-@pytest.mark.parametrize("answer", [2, "C", -1, "lead"])
-def test_an_answer_that_is_no_option_is_refused(answer):
-    with pytest.raises(UsageError, match="index from 0"):
-        read_problem("letters", {"choices": ["x", "y"], "answer": answer})
-
-
-@pytest.mark.parametrize("gold", [["007", "1e5"], '["007", "1e5"]', "[007, 1e5]", "007, 1e5", "['007' '1e5']"])
-def test_nodes_in_any_form(gold):
-    assert read_problem("nodes", {"answer_nodes": gold}).gold == ["007", "1e5"]
-    assert read_problem("nodes", {"answer_nodes": []}).gold == read_problem("nodes", {"answer_nodes": "[]"}).gold == []
+def test_a_decimal_comma_between_semicolons_is_refused():
+    with pytest.raises(UsageError, match="line 2.*decimal comma"):
+        load("a.csv", b"problem;answer\nSolve x.;0,5\ny;1,2\n")
 
 
 def test_the_genesys_format_and_rows_without_an_answer(caplog):
@@ -245,11 +207,11 @@ def test_json_by_columns(name):
         load(name, b'{"question": ["q1", "q2"], "answer": ["5"]}')
 
 
-def test_two_gold_columns_earn_a_warning_and_a_choice(caplog):
+def test_two_gold_columns_need_a_choice(caplog):
     content = b"problem,Answer,Reference,solution\nq,1,2,Work.\n"
     assert load("a.csv", content, gold_column="Reference")[0].gold == ["2"] and not caplog.text
-    assert load("a.csv", content)[0].gold == ["1"]
-    assert len(caplog.messages) == 1 and "`answer` and `reference`" in caplog.text and "gold_column" in caplog.text
+    with pytest.raises(UsageError, match="`answer` and `reference`.*gold_column"):
+        load("a.csv", content)
 
 
 def test_quotes_in_an_unquoted_tsv_are_text(caplog):

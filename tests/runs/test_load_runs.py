@@ -110,10 +110,10 @@ def test_every_kind_with_its_edge_rows_through_every_command(kind, is_live):
 
 
 def test_a_column_may_differ_between_the_rollouts_of_a_problem():
-    rows = [{"id": 1, "gold": 1, "model": model, "response": rf"\boxed{{{n}}}"} for n, model in enumerate("ab")]
+    rows = [{"id": 1, "gold": 1, "sampler": name, "response": rf"\boxed{{{n}}}"} for n, name in enumerate("ab")]
     data = write_jsonl("a.jsonl", rows)
-    assert load_runs(data).groupby("data.model").reward.mean().to_dict() == {"a": 0, "b": 1}
-    assert "differ in 'model'" in command("table", data, "--by", "model", code=1).stderr
+    assert load_runs(data).groupby("data.sampler").reward.mean().to_dict() == {"a": 0, "b": 1}
+    assert "differ in 'sampler'" in command("table", data, "--by", "sampler", code=1).stderr
 
 
 @pytest.mark.parametrize(

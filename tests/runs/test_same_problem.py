@@ -184,12 +184,12 @@ def test_three_runs_get_few_notes_each_beside_its_scores():
     for at, name in enumerate("abc"):
         options = {"sample": True, "system_prompt": name, "rollouts": 1} if at else {"sample": True, "rollouts": 1}
         run("final_answer_math", Scripted(), options, gen_kwargs=f"max_gen_toks={100 + at}", save=name)
-    write_jsonl("own.jsonl", [{"question": "Q", "gold": 1, "response": "It is 1."}])
+    write_jsonl("own.jsonl", [{"question": "Q", "gold": gold, "response": RIGHT} for gold in (1, None)])
     assert len(command_json("table", "a", "b", "c")["notes"]) == 1
     printed = command("table", "a", "own.jsonl", "--format", "markdown").stdout
-    assert printed.count("no box") == 1 and printed.count("[b]") == 2
+    assert printed.count("without a gold") == 1 and printed.count("[b]") == 2
     rows = list(csv.DictReader(command("table", "a", "own.jsonl", "--format", "csv").stdout.splitlines()))
-    assert [row["run"] for row in rows if "no box" in row["notes"]] == ["own.jsonl"]
+    assert [row["run"] for row in rows if "without a gold" in row["notes"]] == ["own.jsonl"]
 
 
 @pytest.mark.parametrize("key", ["role", "message", "usage"])
@@ -220,6 +220,6 @@ def test_a_leader_that_lost_a_problem_leaves_no_other_run_the_best():
     assert not any(cell["best"] for cell in command_json("table", *"abc")["cells"])
 
 
-def test_two_models_in_one_file_are_pointed_out():
-    rows = [{"question": "Q", "gold": 1, "response": RIGHT, "model": model} for model in "ab"]
-    assert "`model`" in rescored(write_jsonl("a.jsonl", rows))["notes"][0]
+def test_two_passages_for_one_question_are_pointed_out():
+    rows = [{"question": "Q", "gold": 1, "response": RIGHT, "passage": text} for text in "ab"]
+    assert "`passage`" in rescored(write_jsonl("a.jsonl", rows))["notes"][0]

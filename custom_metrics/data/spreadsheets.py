@@ -1,0 +1,51 @@
+"""Refuse maths golds that a spreadsheet has rewritten, on which right answers would count as wrong."""
+
+import re
+
+from custom_metrics.messages import UsageError
+
+MIN_COMMAS = 0.1  # of the golds, where some others are formulas
+
+_MONTH = "(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]?"
+_DATE = re.compile(
+    rf"\d\d?(?:-|\. ?){_MONTH}(?:-\d+)?|{_MONTH}-\d\d"  # 2-Jan, Jan-02
+    r"|\d\d?([/.])\d\d?\1\d\d(?:\d\d)?|\d{4}-\d\d-\d\d(?:[ T][\d:]+)?",  # 1/2/2027, 2027-01-02
+    re.I,
+)
+_ASKS_FOR_A_DATE = re.compile(r"\b(?:date|(?:what|which) day|calendar)\b", re.I)
+_WITH_A_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?!\d{3}$)\d+)")  # 1,200 is a whole number
+_ASKS_FOR_SEVERAL = re.compile(r"\b(?:all|solve|solutions|roots|zeros|values|numbers|integers|pairs?|commas?)\b", re.I)
+
+
+def decimal_comma(place: str, gold: str) -> UsageError:
+    return UsageError(
+        f"{place}: the gold answer {gold!r} seems to have a decimal comma. "
+        "Write decimals with a point, thousands without a mark, and lists with a space after each comma."
+    )
+
+
+class SpreadsheetCheck:
+    """Sees each gold of one file. `3,5` alone may be a list, so only the whole file shows a decimal comma."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._golds = 0
+        self._with_commas: list[tuple[str, str]] = []  # places and golds
+        self._has_points = self._has_formulas = False
+
+    def add(self, place: str, question: str, gold: str) -> None:
+        if _DATE.fullmatch(gold) and not _ASKS_FOR_A_DATE.search(question):
+            raise UsageError(
+                f"{self._source}, {place}: the gold answer {gold!r} is a date, as a spreadsheet makes of 1/2. "
+                "Format that column as text, and enter the answers again."
+            )
+        self._golds += 1
+        self._has_points |= bool(re.search(r"\d\.\d", gold))
+        self._has_formulas |= not re.fullmatch(r"[-\d,]+", gold)
+        if _WITH_A_COMMA.fullmatch(gold) and not _ASKS_FOR_SEVERAL.search(question):
+            self._with_commas.append((f"{self._source}, {place}", gold))
+
+    def finish(self) -> None:
+        are_rare = self._has_formulas and len(self._with_commas) < MIN_COMMAS * self._golds
+        if self._with_commas and not self._has_points and not are_rare:
+            raise decimal_comma(*self._with_commas[0])
