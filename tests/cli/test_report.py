@@ -353,6 +353,19 @@ def test_the_compared_runs_stand_side_by_side_and_a_link_survives_a_rebuild(open
     expect(page.locator("#unknown")).to_contain_text("a.jsonl")
 
 
+def test_a_link_survives_a_run_from_another_folder_and_under_another_task_name(open_report):
+    for name, task in (("runs/a", MATH), ("runs/b", MATH), ("other/c", "gsm8k_boxed")):
+        run(task, Scripted(r"\boxed{2}" if name == "runs/a" else "Hm"), sums(), save=name)
+    page = open_report("runs")
+    page.get_by_text("better on 1").click()
+    page.click("#problems a")
+    command("report", "other", "runs")
+    page.reload()
+    expect(page.locator("#question")).to_contain_text("1 plus 1")
+    expect(page.locator(".responses h3").first).to_contain_text("runs/a")
+    expect(page.locator("#unknown")).to_be_empty()
+
+
 def test_bars_have_one_scale_and_a_missing_breakdown_says_why(open_report):
     columns = {"level": lambda n: n % 2, "subject": lambda n: n % 20}
     page = open_report(*(scored(f"{name}.jsonl", 20, **columns) for name in ("a-long-name", "b", "c")), **PHONE)

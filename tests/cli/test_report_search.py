@@ -38,6 +38,9 @@ CASES = [
     (r"$\sqrt[3]{2}$", ["∛2"], ["√2", "∛3"]),
     (r"Beta blockers, river deltas, $1\,234 \left.$", ["beta blockers", "delta", "1234"], ["left"]),
     (r"$\log(w) + \gcd\left(p,q\right)$", ["log(w)", "gcd(p,q)", "log w"], []),
+    (r"$45\pi + 4\sqrt{3}$", ["45pi", "4sqrt(3)", "4sqrt3"], ["4pi"]),
+    (r"$a_{n}$", ["a_n", "aₙ"], []),
+    ("an apple", ["an apple"], ["a_n"]),
     ("a.*b (c", ["a.*b", "(c", "("], ["a.+b"]),
 ]
 

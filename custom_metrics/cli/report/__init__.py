@@ -31,7 +31,7 @@ def report(saved: Saved, collection: Collection, texts: JsonLines, output: Path,
         )  # first, since it gives each problem the place that the summary lists
         data = {
             "version": __version__,
-            "runs": [{"name": run.name, "path": run.label, "model": run.model} for run in collection.runs],
+            "runs": [summary.of_run(run) for run in collection.runs],
             "outcomes": summary.OUTCOME_NAMES,
             "unanswered": summary.UNANSWERED,
             "columns": summary.COLUMNS,

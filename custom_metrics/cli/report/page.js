@@ -19,23 +19,35 @@ const colour = run => `var(--run${run % 6})`;
 const runName = run => html("span", { class: "run", style: `--colour: ${colour(run)}` }, data.runs[run].name);
 const notes = texts => texts.map(text => html("p", { class: "note" }, text));
 
-// The address names runs and benchmarks, whose numbers would point to others once the report is built again.
+// Numbers and names change once the report is built with more runs. So the address has "name~id", and the id decides.
 const NAMED = { task: data.benchmarks, run: data.runs, beats: data.runs };
 const isSet = value => (value ?? "") !== "";
+const inAddress = ({ name, ids }) => `${name}~${ids[0]}`;
+const nameIn = text => text.replace(/~\w{8}$/, "");
+
+function placeOf(items, text) {
+  const at = items.findIndex(({ ids }) => ids.some(id => text.endsWith(`~${id}`)));
+  return at < 0 ? items.findIndex(({ name }) => name === nameIn(text)) : at;
+}
 
 function state() {
   const view = Object.fromEntries(new URLSearchParams(location.hash.slice(1))), unknown = [];
   for (const [key, items] of Object.entries(NAMED)) {
-    const at = items.findIndex(({ name }) => name === view[key]);
-    if (at < 0 && view[key]) unknown.push(view[key]);
+    const at = placeOf(items, view[key] ?? "");
+    if (at < 0 && view[key]) unknown.push(nameIn(view[key]));
     view[key] = at < 0 ? "" : `${at}`;
   }
-  if (view.problem && !problems.some(({ key }) => key === view.problem)) unknown.push("that problem");
+  if (view.problem) {
+    const [, task = "", hash] = /^(.*)-(\w+)$/s.exec(view.problem) ?? [];
+    const benchmark = data.benchmarks[placeOf(data.benchmarks, task)];
+    if (benchmark) view.problem = `${inAddress(benchmark)}-${hash}`;
+    if (!problems.some(({ key }) => key === view.problem)) unknown.push("that problem");
+  }
   return { view, unknown };
 }
 
 function address(view) {
-  const named = ([key, value]) => [key, key in NAMED ? NAMED[key][value].name : value];
+  const named = ([key, value]) => [key, key in NAMED ? inAddress(NAMED[key][value]) : value];
   return "#" + new URLSearchParams(Object.entries(view).filter(([, value]) => isSet(value)).map(named));
 }
 
@@ -70,7 +82,7 @@ const problems = data.benchmarks.flatMap((benchmark, task) => benchmark.problems
   const [key, name, start, cell, place, verdicts] = row;
   const runs = Object.entries(verdicts).map(([run, [reward, ...outcomes]]) => ({ run: +run, reward, outcomes }));
   const parts = cell.flatMap((label, at) => label ? [`${data.columns[at]}: ${label}`] : []);
-  return { key: `${benchmark.name}-${key}`, task, title: `${benchmark.name} ${name}`, name, start, parts, place, runs };
+  return { key: `${inAddress(benchmark)}-${key}`, task, title: `${benchmark.name} ${name}`, name, start, parts, place, runs };
 }));
 
 async function unpack(script) {

@@ -13,6 +13,7 @@ const ALIKE = {
 };
 const KEEP_THEIR_STYLE = "≠Åℂℕℚℝℤ";
 const GONE = "{";  // stands for something unseen, until the last step drops it
+const LOWERED = "\x1f";  // stands before a subscript letter
 const NUMBER_SETS = { C: "ℂ", N: "ℕ", Q: "ℚ", R: "ℝ", Z: "ℤ" };
 const GREEK = Object.keys(SPELLINGS).filter(command => /[α-ωΑ-Ω]/.test(SPELLINGS[command].normalize("NFKD"))).map(command => command.slice(1));
 const UNSEEN = /^\\(left|right|[bB]igg?[lr]?|text[a-z]*|math[a-z]+|mbox|operatorname|boxed|[dtc]?frac|displaystyle|overline|q?quad)$/;
@@ -41,8 +42,10 @@ const FOLDING = [
   [/\\,(?<=\d\\,)(?=\d{3})/g, () => ""],  // 1\,000 → 1000
   [/\\(?:begin|end)\{\w+\*?\}|\\[,;:![\]\\]|\*\*|&(?= ?[=<>\\])/g, () => GONE],  // layout
   [/\\(?:[a-zA-Z]+|\|)/g, command => UNSEEN.test(command) ? GONE : SPELLINGS[command] ?? ` ${command.slice(1)} `],  // \le → ≤
-  [new RegExp(`\\b(?:${["sqrt", ...GREEK].join("|")})\\b`, "g"), name => SPELLINGS[`\\${name}`]],  // pi → π
+  [new RegExp(`(${["sqrt", ...GREEK].join("|")})(?![a-zA-Z])(?<![a-zA-Z]\\1)`, "g"), name => SPELLINGS[`\\${name}`]],  // 45pi → 45π
   [/[⁰¹²³⁴-⁻]+/g, power => `^${power}`],  // x² → x^²
+  [/[ₐ-ₜᵢ-ᵪⱼ]+/g, index => `_${index}`],
+  [/_(?<=\S_)(?=[{ ]{0,3}\p{L})/gu, () => LOWERED],  // a_n is not "an"
   [/[<>!]=|\*|[^\0-\x7f]/gu, plainSign],  // 𝑥 → x, é → e, <= → ≤
   [/(?! [a-zA-Z](?<=[a-zA-Z] .))[\s${}()\\_`"~]+/g, gap],  // but a lone space between two words needs no look
 ];

@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import pandas
@@ -10,6 +11,8 @@ import pandas
 from custom_metrics.cli.report.texts import ListedProblem
 from custom_metrics.kinds import KINDS
 from custom_metrics.runs.collection import Collection
+from custom_metrics.runs.entries import digest
+from custom_metrics.runs.finding import Run
 from custom_metrics.runs.estimates import average, difference
 from custom_metrics.runs.grid import Part, averaged_over, figures_of, mean_over_tasks, rollouts_of
 from custom_metrics.runs.notes import Note
@@ -154,12 +157,24 @@ def _listed(problem: ListedProblem, *, with_labels: bool) -> list[Any]:
     return [first["key"][:12], problem.name, problem.start, labels, problem.place, verdicts]
 
 
+def _link_id(*parts: object) -> str:
+    return digest(list(map(str, parts))).hex()[:8]
+
+
+def of_run(run: Run) -> dict[str, Any]:
+    """A link knows it by any of its files, since its name depends on the other runs."""
+    places = [file.path for file in run.files if not file.is_absent] or [Path(run.label)]  # pooled seeds have none
+    ids = [_link_id(place.resolve(), run.part) for place in places]
+    return {"name": run.name, "ids": ids, "path": run.label, "model": run.model}
+
+
 def of_benchmark(collection: Collection, name: str, notes: list[Note], problems: list[ListedProblem]) -> dict[str, Any]:
     rows, has_charts = collection.rows_of(name), len(problems) >= MIN_PROBLEMS
     breakdowns = list(_breakdowns(rows))
     [whole] = figures_of(collection, name, "reward")
     return _standings(collection, [name], whole) | {
         "name": name,
+        "ids": [_link_id(facts.files[0].path.resolve(), facts.task) for facts in collection.benchmarks[name].values()],
         "notes": [note.text for note in notes if name in note.benchmarks],
         "setups": {run: _setup(collection, name, run) for run in collection.benchmarks[name]},
         "hasCharts": has_charts,
