@@ -49,7 +49,7 @@ def qualifiers(points: list[Point], axis: str) -> list[str]:
     said = []
     for point in points:
         if point.flags:
-            run = f"{point.run} at step {point.x:,}" if axis == "step" else point.run
+            run = f"{point.run} at {axis} {point.x:,}" if axis in ("step", "length") else point.run
             said.append(f"{run} on {point.task}: {' and '.join(point.flags)}")
     return list(dict.fromkeys(said))
 
@@ -93,7 +93,7 @@ def _label(axes: Any, points: list[Point], axis: str) -> None:
         axes.xaxis.set_minor_formatter(ticker.NullFormatter())
     else:
         axes.set_xscale("log", base=2)
-        axes.xaxis.set_major_locator(ticker.LogLocator(base=2, numticks=8))
+        axes.xaxis.set_major_locator(ticker.LogLocator(base=2, numticks=6))
     axes.xaxis.set_major_formatter("{x:,.10g}")
 
 
@@ -113,7 +113,7 @@ def _figure(points: list[Point], axis: str) -> Any:
         for name, own in lines.items():
             handles[name] = _draw_line(axes, own, names.index(name), as_band=len(names) <= MOST_BANDS)
         _label(axes, [point for own in lines.values() for point in own], axis)
-    labels = [one_line(name, 80) for name in names]
+    labels = [one_line(name.removesuffix(".jsonl"), 80) for name in names]
     room = 50 * across  # characters in a line
     columns = max(1, room // (max(map(len, labels)) + 8))
     said = qualifiers(points, axis)

@@ -115,7 +115,7 @@ def _in_a_paper(figure: Figure, metric: str, details: list[str], style: _Style, 
     number = as_printed(figure.value, metric)
     if is_best:
         number = style.bold % number
-    if figure.has_other_problems and not any(detail.startswith(f"{figure.n:,} of ") for detail in details):
+    if figure.has_other_problems and not figure.is_partial:
         details = [f"n={figure.n}", *details]
     if figure.low is not None and figure.high is not None:
         details = [style.interval % (as_printed(figure.low, metric), as_printed(figure.high, metric)), *details]

@@ -9,8 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from custom_metrics.data.columns import GOLD, KNOWN, QUESTION, Placed, plain_name, refuse_twins
-from custom_metrics.data.spreadsheets import decimal_comma
+from custom_metrics.data.columns import KNOWN, QUESTION, Placed, plain_name, refuse_twins
 from custom_metrics.messages import UsageError, warn
 from custom_metrics.text import parse_json
 
@@ -237,8 +236,6 @@ def _table(path: Path) -> Values:
     records = _records(path, skipped, separator)
     header = [cell.strip() for cell in next(records)[1]]
     refuse_twins(header, str(path))
-    # Spreadsheets write semicolons where the comma is the decimal point.
-    golds = [name for name in header if plain_name(name) in GOLD and separator == ";"]
     for line, cells in records:
         if _is_a_total(cells):
             continue
@@ -248,6 +245,4 @@ def _table(path: Path) -> Values:
             )
         if "".join(cells).strip() and [cell.strip() for cell in cells] != header:
             row = {name: cell for name, cell in itertools.zip_longest(header, cells, fillvalue="") if name}
-            if doubtful := [row[name] for name in golds if re.fullmatch(r"-?\d+,\d+", row[name])]:
-                raise decimal_comma(f"{path}, line {line}", doubtful[0])
             yield f"line {line}", row

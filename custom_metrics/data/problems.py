@@ -90,11 +90,8 @@ def _could_be_the_gold(kind: RowReader, row: Row, rival: str, problem: Problem |
     """Whether the column holds another gold answer than the problem's."""
     if rival == "answer" and {"gold", "draw", "reason"} <= row.keys():  # as `rescore -o` writes the model's
         return False
-    if rival == "solution":
-        if not first_of(columns.RESPONSE, row):  # so `answer` is no model's, and a published working may slip
-            return False
-        if len(text_in(row[rival]).split()) == 1:  # no working, so it needs no box
-            row, rival = row | {"gold": row[rival]}, "gold"
+    if rival == "solution" and len(text_in(row[rival]).split()) == 1:  # no working, so it needs no box
+        row, rival = row | {"gold": row[rival]}, "gold"
     try:
         other = _problem_in(kind, row, rival, question)
     except UsageError:
@@ -126,6 +123,8 @@ def read_problems(
         except UsageError as error:
             raise UsageError(f"{source}, {place}: {error}.") from None
         for rival in rivals:
+            if rival == "solution" and needs_question:  # without responses, `answer` is no model's
+                continue
             if _could_be_the_gold(kind, row, rival, problem, question):
                 raise UsageError(
                     f"{source}, {place}: the columns `{column}` and `{rival}` differ, and either could be the gold "

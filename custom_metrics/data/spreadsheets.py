@@ -14,14 +14,9 @@ _DATE = re.compile(
 )
 _ASKS_FOR_A_DATE = re.compile(r"\b(?:date|(?:what|which) day|calendar)\b", re.I)
 _WITH_A_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?!\d{3}$)\d+)")  # 1,200 is a whole number
-_ASKS_FOR_SEVERAL = re.compile(r"\b(?:all|solve|solutions|roots|zeros|values|numbers|integers|pairs?|commas?)\b", re.I)
-
-
-def decimal_comma(place: str, gold: str) -> UsageError:
-    return UsageError(
-        f"{place}: the gold answer {gold!r} seems to have a decimal comma. "
-        "Write decimals with a point, thousands without a mark, and lists with a space after each comma."
-    )
+_ASKS_FOR_SEVERAL = re.compile(
+    r"\b(?:(?:find|list|enter) all|solutions|roots|zeros|values|pairs?|commas?)\b|solve.*[²^|]", re.I
+)
 
 
 class SpreadsheetCheck:
@@ -30,7 +25,7 @@ class SpreadsheetCheck:
     def __init__(self, source: str) -> None:
         self._source = source
         self._golds = 0
-        self._with_commas: list[tuple[str, str]] = []  # places and golds
+        self._with_commas: list[str] = []
         self._has_points = self._has_formulas = False
 
     def add(self, place: str, question: str, gold: str) -> None:
@@ -43,9 +38,13 @@ class SpreadsheetCheck:
         self._has_points |= bool(re.search(r"\d\.\d", gold))
         self._has_formulas |= not re.fullmatch(r"[-\d,]+", gold)
         if _WITH_A_COMMA.fullmatch(gold) and not _ASKS_FOR_SEVERAL.search(question):
-            self._with_commas.append((f"{self._source}, {place}", gold))
+            self._with_commas.append(f"{place}: the gold answer {gold!r}")
 
     def finish(self) -> None:
+        """Refuse such commas if no gold has a decimal point, unless they are a few among formulas."""
         are_rare = self._has_formulas and len(self._with_commas) < MIN_COMMAS * self._golds
         if self._with_commas and not self._has_points and not are_rare:
-            raise decimal_comma(*self._with_commas[0])
+            raise UsageError(
+                f"{self._source}, {self._with_commas[0]} seems to have a decimal comma. "
+                "Write decimals with a point, and a list with a space after each comma."
+            )

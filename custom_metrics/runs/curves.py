@@ -10,7 +10,7 @@ from custom_metrics.messages import UsageError, some
 from custom_metrics.runs.breakdown import divided
 from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.estimates import average
-from custom_metrics.runs.facts import Facts, cut_off_flag, joined
+from custom_metrics.runs.facts import Facts, joined
 from custom_metrics.runs.finding import Run
 from custom_metrics.runs.grid import AVERAGE, check_metric, rollouts_of
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER
@@ -47,11 +47,11 @@ class Panel(NamedTuple):
     run: Run
     tasks: Tasks
     facts: Facts
-    flags: list[str]
+    flags: list[str]  # besides those of its facts
 
 
 def _by_step(panel: Panel, metric: str, edges: Sequence[int]) -> Slices:
-    if checkpoint := panel.run.series_and_step:
+    if checkpoint := panel.run.checkpoint:
         yield checkpoint[1], metric, panel.tasks
 
 
@@ -63,7 +63,7 @@ def _by_k(panel: Panel, metric: str, edges: Sequence[int]) -> Slices:
 
 
 def _finished_within(limit: int, rows: pandas.DataFrame, metric: str) -> pandas.DataFrame:
-    """The rows, in which any other response has no answer."""
+    """The rows as they would be under this token limit."""
     has_finished = (rows["score.response_tokens"] <= limit) & (rows["score.truncated"] != 1)
     lost = {"outcome": Outcome.CUT_OFF.value, "ballot": None, f"score.{metric}": 0.0}
     rows = rows.copy()
@@ -107,22 +107,24 @@ def _panels(collection: Collection, metric: str, by: Sequence[str], *, with_aver
             raise UsageError(f"The runs score {benchmark} by different metrics. Name one with --metric.")
         for labels, rows in divided(collection.rows_of(benchmark), by):
             title = ", ".join([benchmark, *(f"{column} {label}" for column, label in zip(by, labels, strict=True))])
+            sizes = rows.groupby("run").problem.nunique()
             for run, own in rows.groupby("run"):
-                yield Panel(title, collection.runs[run], [own], runs[run], list(runs[run].flags(own, metric)))
+                is_smaller = sizes[run] < sizes.max() and not runs[run].is_partial
+                yield Panel(title, collection.runs[run], [own], runs[run], [f"n={sizes[run]:,}"] if is_smaller else [])
     if with_average:
         if len({name in collection.lower_is_better for name in collection.benchmarks}) > 1:
             raise UsageError("Lower is better on only some tasks, so they have no average. Choose with --tasks.")
         for run in filter(collection.is_complete, range(len(collection.runs))):
             tasks = [collection.rows[benchmark, run] for benchmark in collection.benchmarks]
             facts = joined([runs[run] for runs in collection.benchmarks.values()], AVERAGE)
-            yield Panel(AVERAGE, collection.runs[run], tasks, facts, facts.part_flag() + cut_off_flag(tasks))
+            yield Panel(AVERAGE, collection.runs[run], tasks, facts, [])
 
 
 def _check(collection: Collection, axis: str, metric: str, *, with_average: bool) -> None:
     if axis == "k":
         if metric not in ("pass@k", "pass^k", "maj@k"):
             raise UsageError("--x k draws pass@k, pass^k or maj@k. Give one of these as --metric, with the letter k.")
-        metric = metric.replace("k", "1")
+        metric = metric.removesuffix("k") + "1"  # which any run has if it has the others
     check_metric(metric, collection)
     if axis == "tokens" and (metric in HIGHER_IS_BETTER or metric == "accuracy_answered"):
         raise UsageError(f"--x tokens draws a score, such as reward or pass@8, and {metric} is none.")
@@ -137,18 +139,18 @@ def points_of(
     _check(collection, axis, metric, with_average=with_average)
     points: dict[tuple[str, str, float], Point] = {}
     left_out = []
-    as_flagged = metric.replace("k", "1") if axis == "k" else metric
-    for panel in _panels(collection, as_flagged, by, with_average=with_average):
+    for panel in _panels(collection, metric, by, with_average=with_average):
         line, count = panel.run.name, len(points)
-        if axis == "step" and panel.run.series_and_step:
-            line = panel.run.series_and_step[0] or "checkpoints"
+        if axis == "step" and panel.run.checkpoint:
+            line = panel.run.checkpoint[0] or "checkpoints"
         for x, own_metric, tasks in _AXES[axis](panel, metric, edges):
             if (panel.title, line, x) in points:
                 raise UsageError(f"Two runs of {line} are at step {x:g}. Name only one of them.")
             if estimate := average(own_metric, tasks):
                 value, low, high, _ = estimate
                 measure = "mean score" if len(tasks) > 1 and metric == "reward" else panel.facts.meaning_of(metric)
-                point = Point(line, panel.title, metric, x, value, low, high, panel.flags, measure)
+                flags = [*panel.flags, *panel.facts.flags(tasks, own_metric)]
+                point = Point(line, panel.title, metric, x, value, low, high, flags, measure)
                 points[panel.title, line, x] = point
         if len(points) == count:
             left_out.append(f"{panel.run.name} on {panel.title}")
@@ -157,4 +159,5 @@ def points_of(
         raise UsageError(f"There is nothing to draw. {needs}")
     titles, lines = (list(dict.fromkeys(key[at] for key in points)) for at in (0, 1))
     in_order = sorted(points.values(), key=lambda point: (titles.index(point.task), lines.index(point.run), point.x))
-    return in_order, [f"Not drawn: {some(left_out)}. {needs}"] if left_out else []
+    notes = [f"Not drawn: {some(left_out)}. {needs}"] if left_out else []
+    return in_order, notes + collection.why_no_average() if with_average else notes

@@ -19,12 +19,6 @@ from custom_metrics.text import one_line
 MIN_CUT_OFF = 0.05  # the share of responses at which a score says so
 
 
-def cut_off_flag(tasks: Sequence[pandas.DataFrame]) -> list[str]:
-    """Such as "25% cut off", where the token limit may have held down the mean over these tasks."""
-    share = sum(rows["score.truncated"].sum() / len(rows) for rows in tasks) / len(tasks)
-    return [f"{int(100 * share + 0.5)}% cut off"] if share >= MIN_CUT_OFF else []
-
-
 def _setting(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name}={inner}" for name, inner in sorted(value.items())) or "none"
@@ -49,6 +43,7 @@ class Facts:
     is_named: bool = True  # false where we made the task's name up
     is_from_a_table: bool = False
     is_pairable: bool = True
+    loses_unboxed_answers: bool = False
     is_lower_better: bool = False  # as the task's YAML says
     needs_closer: NeedsCloser = NeedsCloser.NONE
     settings: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -77,17 +72,18 @@ class Facts:
         """Two runs can be compared only if this agrees: `reward` may be F1 in one and exact match in the other."""
         return self.headline if metric == "reward" else metric
 
-    def part_flag(self) -> list[str]:
-        """Such as "40 of 500", unless it has all problems."""
-        problems, size = self.counts["problems"], self.counts["task size"]
-        return [f"{problems:,} of {size:,}"] if problems < size else []
+    @property
+    def is_partial(self) -> bool:
+        return self.counts["problems"] < self.counts["task size"]
 
-    def flags(self, rows: pandas.DataFrame, metric: str = "reward") -> Iterator[str]:
-        """A few words each, to stand right beside the score on these rows."""
+    def flags(self, tasks: Sequence[pandas.DataFrame], metric: str = "reward") -> Iterator[str]:
+        """A few words each, to stand right beside the score on these rows, or the mean over several tasks' rows."""
         counts = self.counts
-        yield from self.part_flag()
-        if metric != "truncated":
-            yield from cut_off_flag([rows])
+        if self.is_partial:
+            yield f"{counts['problems']:,} of {counts['task size']:,}"
+        cut_off = sum(rows["score.truncated"].sum() / len(rows) for rows in tasks) / len(tasks)
+        if cut_off >= MIN_CUT_OFF and metric != "truncated":
+            yield f"{int(100 * cut_off + 0.5)}% cut off"
         if rollouts_in(metric) and 0 < counts["repeated"] == counts["repeated alike"]:
             yield "identical rollouts"
         if counts["missing"]:
@@ -111,7 +107,7 @@ class Facts:
             yield f"No response earned credit on {counted(golds, 'problem')} whose gold answer we cannot read."
 
     def all_notes(self, rows: pandas.DataFrame, metric: str = "reward") -> list[str]:
-        flags = "; ".join(self.flags(rows, metric))
+        flags = "; ".join(self.flags([rows], metric))
         return [*([f"{flags[0].upper()}{flags[1:]}."] if flags else []), *self.caveats()]
 
 

@@ -30,10 +30,10 @@ class Run(NamedTuple):
     def of_model(self, model: tuple[str, ...], models: list[tuple[str, ...]], *, is_alone: bool) -> "Run":
         """One model's rows of a table, named by the cells in which its models differ."""
         words = []
-        for column, cell, *cells in zip(MODEL_COLUMNS, model, *models, strict=False):
-            if len(set(cells)) > 1:
-                is_telling = cell and not re.fullmatch(r"[\d.]+k?", cell)
-                words.append(shorten(cell, 200) if is_telling else f"{column}={cell}")
+        for at, cell in enumerate(model):
+            if len({each[at] for each in models}) > 1:
+                is_a_name = cell and not re.fullmatch(r"[\d.]+k?", cell)
+                words.append(shorten(cell, 200) if is_a_name else f"{MODEL_COLUMNS[at]}={cell}")
         if not words:
             return self
         part = "/".join(words)
@@ -41,21 +41,20 @@ class Run(NamedTuple):
 
     @property
     def checkpoint(self) -> tuple[str, float] | None:
-        """The series that the run belongs to, which is its name and its model's without the number, and its step."""
-        if not (found := _STEP.search(self.name)):
+        """Its series and its step. "a/step-50" and "a/checkpoint-500" are both of the series "a"."""
+        name = re.sub(r" at \d{4}-[\dT.-]+|\.(?:jsonl?|csv|tsv|parquet)$", "", self.name)
+        if not (steps := _STEP.findall(name)):
             return None
-        series = _STEP.sub(r"\1N", re.sub(r" at \d{4}-[\dT.-]+", "", f"{self.name} {self.model}"))
-        return series, float(found[2]) * (1000 if found[3] else 1)
+        _, number, thousands = steps[-1]
+        rest = _STEP.sub(lambda found: "" if found[2] == number else found[0], name)
+        series = "/".join(filter(None, (part.strip("-_ ") for part in rest.split("/"))))
+        step = float(number) * (1000 if thousands else 1)
+        return series, int(step) if step.is_integer() else step
 
     @property
-    def series_and_step(self) -> tuple[str, float] | None:
-        """Its name without the last step in it, and that step. "a/step-50" and "a/checkpoint-500" are both of "a"."""
-        if not (steps := list(_STEP.finditer(self.name))):
-            return None
-        found = steps[-1]
-        parts = self.name[: found.start()].rstrip("/-_ "), self.name[found.end() :].lstrip("/-_ ")
-        step = float(found[2]) * (1000 if found[3] else 1)
-        return "/".join(filter(None, parts)), int(step) if step.is_integer() else step
+    def model_family(self) -> str:
+        """Its model's name without steps."""
+        return _STEP.sub("", self.model or "")
 
 
 def naturally(name: object) -> tuple[str, ...]:

@@ -80,7 +80,7 @@ def _count(rows: pandas.DataFrame, facts: Facts) -> None:
 
 def check_boxes(rows: pandas.DataFrame, facts: Facts) -> None:
     """Stop on a table of responses that were plainly never asked for a box."""
-    if facts.counts["right without a box"] and (rows.outcome == Outcome.MISSING.value).mean() > 0.5:
+    if facts.loses_unboxed_answers and (rows.outcome == Outcome.MISSING.value).mean() > 0.5:
         raise UsageError(
             f"Most responses in {facts.files[0].path} have no box, and no prompt there asks for one. To read "
             """"the answer is" too, pass --metadata '{"require_box": false}'. If a box was asked for, set it to true."""

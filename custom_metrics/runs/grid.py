@@ -10,7 +10,7 @@ from custom_metrics.messages import UsageError
 from custom_metrics.runs.breakdown import divided
 from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.estimates import average
-from custom_metrics.runs.facts import cut_off_flag, joined
+from custom_metrics.runs.facts import joined
 from custom_metrics.runs.stats import Estimate
 from custom_metrics.scoring.metrics import is_count, rollouts_in
 
@@ -38,6 +38,7 @@ class Figure(NamedTuple):
     n: int  # problems
     rollouts: Sequence[int] = ()  # the numbers of them that its problems have
     flags: Sequence[str] = ()
+    is_partial: bool = False  # and then a flag gives its number of problems
     has_other_problems: bool = False  # than the largest run
     is_trial: bool = False  # it lacks so many that it is not even ranked
     competes: bool = False  # for the best score
@@ -136,7 +137,8 @@ def figures_of(collection: Collection, benchmark: str, metric: str, by: Sequence
                 figure = _figure(average(metric, [tables[run]]), len(own))._replace(rollouts=rollouts[run])
             share = len(own & largest) / len(largest)
             figures[run] = figure._replace(
-                flags=list(runs[run].flags(tables[run], metric)),
+                flags=list(runs[run].flags([tables[run]], metric)),
+                is_partial=runs[run].is_partial,
                 has_other_problems=own != largest,
                 is_trial=share < MIN_RANKED,
                 competes=share >= MIN_COMPETING and not runs[run].counts["missing"],
@@ -152,11 +154,9 @@ def mean_over_tasks(collection: Collection, metric: str) -> Part:
     for run in filter(collection.is_complete, range(len(collection.runs))):
         tasks = [collection.rows[benchmark, run] for benchmark in collection.benchmarks]
         facts = joined([runs[run] for runs in collection.benchmarks.values()], AVERAGE)
-        flags = facts.part_flag() + cut_off_flag(tasks)
-        if facts.counts["missing"]:
-            flags.append("incomplete")
         figures[run] = _figure(average(metric, tasks), sum(rows.problem.nunique() for rows in tasks))._replace(
-            flags=flags,
+            flags=list(facts.flags(tasks, metric)),
+            is_partial=facts.is_partial,
             is_trial=any(part.figures[run].is_trial for part in parts),
             competes=all(part.figures[run].competes for part in parts),
             has_other_problems=any(part.figures[run].has_other_problems for part in parts),

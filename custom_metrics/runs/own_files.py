@@ -137,7 +137,7 @@ def _details_of(number: int, count: int, row: Row) -> Row:
 
 def _responses(cell: Any, row: Row) -> list[Response]:
     """A list is several rollouts, unless it is one chat or one reply's typed parts."""
-    if cell == [] and not _finish_reason(row) and not _tokens(row):  # no reply at all
+    if cell == [] and _finish_reason(row) != LENGTH and not _tokens(row):  # no reply at all
         return [_FAILED]
     is_one = not isinstance(cell, list) or is_chat(cell) or all(isinstance(p, dict) and "type" in p for p in cell)
     if is_one:

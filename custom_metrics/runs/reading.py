@@ -102,7 +102,7 @@ def _leave_false_groups(tasks: list[Facts]) -> None:
                 facts.groups = tuple(name for name in facts.groups if name != group["task"])
 
 
-def _read_run(tasks: list[TaskRows]) -> Iterator[tuple[Facts, pandas.DataFrame]]:
+def _read_run(tasks: list[TaskRows], *, has_siblings: bool) -> Iterator[tuple[Facts, pandas.DataFrame]]:
     """Each task of one run, with its rows merged and finished."""
     _leave_false_groups([task.facts for task in tasks])
     # A group's score would otherwise mix our verdicts with the logged ones.
@@ -112,7 +112,7 @@ def _read_run(tasks: list[TaskRows]) -> Iterator[tuple[Facts, pandas.DataFrame]]
     for task in tasks:
         facts, entries = task.facts, task.table()
         rows = merged(entries, facts)
-        if rows.empty and not entries.empty:
+        if rows.empty and not entries.empty and not has_siblings:  # which are the other models of its table
             raise UsageError(f"Every request in {facts.files[0].path} has failed. Run it again.")
         facts.logged = [name.removeprefix("logged.") for name in rows if name.startswith("logged.")]
         if not rows.empty and facts.titles()[0] in ungraded:
@@ -133,12 +133,15 @@ def read_runs(runs: list[Run], graders: Graders, wants: Wants) -> Saved:
         remarks += run.notes
         by_model = _tasks_in(run, graders, wants, remarks)
         for model in sorted(by_model, key=naturally):
-            for facts, rows in _read_run(by_model[model]):
+            for facts, rows in _read_run(by_model[model], has_siblings=len(by_model) > 1):
                 facts.run = len(found)
                 if not rows.empty:
                     if not graders.has_stated("require_box"):
                         check_boxes(rows, facts)
                     tables.append(rows.assign(run=facts.run, task=len(tasks), seed=0))
+                elif model:
+                    name = " ".join(filter(None, model)) or "an unnamed model"
+                    remarks.append(f"{run.name}: every request of {name} has failed.")
                 tasks.append(facts)
             found.append(run.of_model(model, list(by_model), is_alone=len(runs) == 1))
     if not tables:

@@ -160,10 +160,8 @@ class TaskRows:
             else:
                 verdict = with_ruling(verdict, rollout.ruling, problem)
                 row["ruling"] = rollout.ruling
-        may_be_unasked = entry.is_from_a_table and kind.name == "math" and not entry.asks_for_a_box
-        if may_be_unasked and verdict.outcome is Outcome.MISSING and not self.facts.counts["right without a box"]:
-            lenient = kind.of(kind.option_values() | {"require_box": False})
-            self.facts.counts["right without a box"] += lenient.read(parts.said, problem).correct
+        if verdict.outcome is Outcome.MISSING and entry.is_from_a_table and not entry.asks_for_a_box:
+            self._try_without_a_box(kind, parts.said, problem)
         row |= _graded(kind, response, problem, verdict)
         row["kind"], row["gold"] = kind.name, kind.shown_gold(problem)
         row["orders"] = len(problem.choices) if kind.options.rotate_choices else 0
@@ -171,6 +169,12 @@ class TaskRows:
         unclosed = if_closer_needed(response, parts)
         row["if_unclosed"] = None if unclosed is None else unclosed.why
         row["ending"] = ending_of(response, parts, kind.options.markers, entry.prefix)
+
+    def _try_without_a_box(self, kind: Kind, said: str, problem: Problem) -> None:
+        """Note whether the demand for a box costs this task a right answer."""
+        if kind.name == "math" and not self.facts.loses_unboxed_answers:
+            lenient = kind.of(kind.option_values() | {"require_box": False})
+            self.facts.loses_unboxed_answers = lenient.read(said, problem).correct
 
     def _add_wanted(self, row: Row, entry: Entry, rollout: Rollout) -> None:
         wants = self._wants

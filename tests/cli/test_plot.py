@@ -81,4 +81,11 @@ def test_figures_embed_their_fonts_and_keep_names_as_text():
     for suffix in ("pdf", "png", "svg"):
         assert "100% cut off" in command("plot", name, "--x", "k", "--by", "level", "-o", f"a.{suffix}").stdout
     assert b"/FontFile2" in Path("a.pdf").read_bytes() and b"/Type3" not in Path("a.pdf").read_bytes()
-    assert name in Path("a.svg").read_text() and "100% cut off" in Path("a.svg").read_text()
+    assert Path(name).stem in Path("a.svg").read_text() and "100% cut off" in Path("a.svg").read_text()
+
+
+def test_a_step_may_stand_twice_in_a_name():
+    files = [f"step-{step}/out__checkpoint-{step}.jsonl" for step in (50, 100)]
+    for file in files:
+        saved(file)
+    assert [point[:2] for point in points(*files, "--x", "step")] == [("out", 50), ("out", 100)]

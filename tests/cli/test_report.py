@@ -190,7 +190,7 @@ def test_no_figure_is_cut_on_a_phone(open_report):
 
 
 def test_a_formula_that_had_no_room_returns_when_the_window_widens(open_report):
-    row = {"question": "$" + " + ".join(map(str, range(100, 115))) + "$", "gold": 1, "response": "1"}
+    row = {"question": "$" + " + ".join(map(str, range(100, 115))) + "$", "gold": 1, "response": r"\boxed{1}"}
     page = open_report(write_jsonl("a.jsonl", [row]), **PHONE)
     page.click("#to-list")
     page.click("#problems a")
@@ -219,7 +219,7 @@ def test_a_long_prompt_is_folded_and_the_verdicts_stay_in_view(open_report):
 
 def test_a_diagram_is_folded_and_not_its_question(open_report):
     diagram = "[asy]\n" + "draw((0,0)--(1,1));\n" * 80 + "[/asy]"
-    row = {"question": f"Look. {diagram} How long is $AB$?", "gold": 1, "response": "1"}
+    row = {"question": f"Look. {diagram} How long is $AB$?", "gold": 1, "response": r"\boxed{1}"}
     page = open_report(write_jsonl("a.jsonl", [row]))
     page.click("#to-list")
     page.click("#problems a")

@@ -46,7 +46,7 @@ CASES = [
 
 
 def test_search_finds_what_the_reader_sees(open_report):
-    rows = [{"question": f"Q{n}?", "gold": 0, "response": text} for n, (text, _, _) in enumerate(CASES)]
+    rows = [{"question": f"Q{n}?", "gold": 98765, "response": text} for n, (text, _, _) in enumerate(CASES)]
     page = open_report(write_jsonl("a.jsonl", rows))
     page.click("#to-list")
     mistakes = []

@@ -76,6 +76,7 @@ def test_responses_that_were_never_asked_for_a_box():
 def test_no_reply_is_a_failure_and_nan_is_no_gold(name):
     reply = [{"role": "assistant", "content": r"\boxed{3}"}]
     table = pandas.DataFrame({"question": list("abc"), "answer": [3, 3, None], "completion": [reply, [], reply]})
+    table["is_truncated"] = False
     table.to_csv("a.csv", na_rep="NaN", index=False)
     table.to_json("a.jsonl", orient="records", lines=True)
     [cell] = command_json("table", name)["cells"]
@@ -88,3 +89,14 @@ def test_lighteval_and_inspect():
     assert values("details.parquet") == {"details.parquet": 0.25}
     Path("log.json").write_text(json.dumps({"version": 2, "status": "success", "eval": {}, "samples": [ROW]}, indent=2))
     assert "log of Inspect" in command("table", "log.json", code=1).stderr
+
+
+def test_the_name_of_the_response_column_hides_no_rival_gold():
+    data = write_jsonl("a.jsonl", [{"question": "Q", "answer": 3, "solution": r"\boxed{2}", "text": r"\boxed{3}"}])
+    assert "`solution`" in command("table", data, "--response-column", "text", code=1).stderr
+
+
+def test_one_failed_model_leaves_the_others():
+    rows = [ROW | {"gold": 3, "model": "m"}, {"question": "Q", "gold": 1, "error": "timeout", "model": "n"}]
+    assert values(write_jsonl("a.jsonl", rows)) == {"m": 1}
+    assert "every request of n has failed" in command("table", "a.jsonl").stdout

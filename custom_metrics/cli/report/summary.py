@@ -12,8 +12,8 @@ from custom_metrics.cli.report.texts import ListedProblem
 from custom_metrics.kinds import KINDS
 from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.entries import digest
-from custom_metrics.runs.finding import Run
 from custom_metrics.runs.estimates import average, difference
+from custom_metrics.runs.finding import Run
 from custom_metrics.runs.grid import Part, averaged_over, figures_of, mean_over_tasks, rollouts_of
 from custom_metrics.runs.notes import Note
 from custom_metrics.scoring.metrics import metric_names, rollouts_in
@@ -107,7 +107,7 @@ def _pass_at(collection: Collection, benchmark: str) -> list[Any]:
         if facts.kind:
             names += filter(rollouts_in, metric_names(facts.kind, rollouts_of(collection.rows[benchmark, run])[0]))
     rows, runs = collection.rows_of(benchmark), collection.benchmarks[benchmark]
-    flags = {run: list(facts.flags(collection.rows[benchmark, run], "pass@1")) for run, facts in runs.items()}
+    flags = {run: list(facts.flags([collection.rows[benchmark, run]], "pass@1")) for run, facts in runs.items()}
     return [[name, _of_each_run(name, rows), flags] for name in dict.fromkeys(names)]
 
 
@@ -116,8 +116,8 @@ def _series(collection: Collection, benchmark: str) -> Iterator[list[dict[str, A
     models: dict[str, list[tuple[float, int]]] = defaultdict(list)
     for run in collection.benchmarks[benchmark]:
         if checkpoint := collection.runs[run].checkpoint:
-            model, step = checkpoint
-            models[model].append((step, run))
+            series, step = checkpoint
+            models[f"{series} {collection.runs[run].model_family}"].append((step, run))
     for checkpoints in map(sorted, models.values()):
         points: list[dict[str, Any]] = [{"run": run, "step": step} for step, run in checkpoints]
         for before, point in itertools.pairwise(points):
