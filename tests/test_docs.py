@@ -80,6 +80,8 @@ def test_the_commands_run(page, model, serve, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", "examples")
     for folder in ("results/demo", "runs/base", "runs/tuned/seed-0", "runs/tuned/seed-1"):
         run(MATH, Scripted(r"\boxed{2}"), sums(), save=folder)
+    for step in (50, 100):
+        run(MATH, Scripted(r"\boxed{2}"), sums(), save=f"checkpoints/step-{step}")
     server = serve(lambda body: completion(r"\boxed{2}"))
     monkeypatch.setattr(datasets, "load_dataset", school_quiz)
     monkeypatch.setattr("lm_eval.__main__.setup_logging", lambda: None)
