@@ -46,12 +46,15 @@ def check_output(output: Path) -> None:
 
 def qualifiers(points: list[Point], axis: str) -> list[str]:
     """Such as "tuned at step 50 on gsm8k_boxed: 40 of 1,319"."""
-    said = []
+    said: dict[str, list[str]] = defaultdict(list)
     for point in points:
-        if point.flags:
-            run = f"{point.run} at {axis} {point.x:,}" if axis in ("step", "length") else point.run
-            said.append(f"{run} on {point.task}: {' and '.join(point.flags)}")
-    return list(dict.fromkeys(said))
+        line = [each for each in points if (each.run, each.task) == (point.run, point.task)]
+        for flag in point.flags:
+            is_everywhere = axis in ("k", "tokens") or all(flag in each.flags for each in line)
+            run = point.run if is_everywhere else f"{point.run} at {axis} {point.x:,}"
+            said[f"{run} on {point.task}"].append(flag)
+    whole_lines_first = sorted(said, key=lambda place: f" at {axis} " in place)  # the caption has room for few
+    return [f"{place}: {' and '.join(dict.fromkeys(said[place]))}" for place in whole_lines_first]
 
 
 def _draw_line(axes: Any, points: list[Point], number: int, *, as_band: bool) -> Any:

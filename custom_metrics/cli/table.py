@@ -115,6 +115,7 @@ def _in_a_paper(figure: Figure, metric: str, details: list[str], style: _Style, 
     number = as_printed(figure.value, metric)
     if is_best:
         number = style.bold % number
+    details = list(map(style.escaped, details))
     if figure.has_other_problems and not figure.is_partial:
         details = [f"n={figure.n}", *details]
     if figure.low is not None and figure.high is not None:
@@ -125,7 +126,7 @@ def _in_a_paper(figure: Figure, metric: str, details: list[str], style: _Style, 
 def _column(grid: Grid, part: Part, marked: dict[str, Note], style: _Style) -> tuple[str, list[str]]:
     """Its title and cells. avg@k stands in the title if all runs agree in it, and otherwise in the cells."""
     averages = {_averaged_over(figure, part.metric) for figure in part.figures.values()}
-    cells = ["-"] * len(grid.runs) + ["no log"] * len(grid.lost)
+    cells = ["no log" if part.task in tasks else "-" for tasks in grid.ran] + ["no log"] * len(grid.lost)
     for run, figure in part.figures.items():
         details = list(figure.flags)
         if len(averages) > 1:

@@ -122,7 +122,9 @@ def _rescore(args: Namespace, runs: list[Run], graders: Graders) -> Saved:
 def show(args: Namespace) -> int:
     """Run one of these commands, and return its exit code."""
     runs = find_runs(args.paths, args.output)
-    graders = Graders(args.metadata, args.kind, args.response_column, runs)
+    graders = Graders(
+        args.metadata, args.kind, args.response_column, runs, pools_seeds=getattr(args, "pool_seeds", False)
+    )
     view = {"plot": _plot, "report": _report, "rescore": _rescore}.get(args.command, _table_or_compare)
     saved = view(args, runs, graders)
     return 3 if graders.has_judge and any(facts.counts["judge failed"] for facts in saved.tasks) else 0

@@ -15,6 +15,7 @@ QUESTION = ("problem", "question", "prompt")
 GOLD = (
     *("gold", "gold_answer", "verification_info", "answer_nodes", "ground_truth", "correct_answer"),
     *("gt", "expected_answer", "answer", "target", "reference", "label", "gts", "solution"),
+    *("gt_answer", "reference_answer", "true_answer", "golden_answer", "groundtruth", "expected", "reward_model"),
 )
 CHOICES = ("choices", "options")
 LABELS = "final_answer_labels"  # set by us, where `choices` does not show what the gold answer refers to

@@ -128,7 +128,8 @@ def read_problems(
             if _could_be_the_gold(kind, row, rival, problem, question):
                 raise UsageError(
                     f"{source}, {place}: the columns `{column}` and `{rival}` differ, and either could be the gold "
-                    f"""answer. Name the right one, as in --metadata '{{"gold_column": "{rival}"}}'."""
+                    f"""answer. Pass --metadata '{{"gold_column": "{column}"}}' or '{{"gold_column": "{rival}"}}', """
+                    "whichever is not the model's."
                 )
         if not problem or not column:
             # The notes on a saved run go into reports, which must not show a private question.

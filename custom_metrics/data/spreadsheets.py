@@ -6,12 +6,13 @@ from custom_metrics.messages import UsageError
 
 MIN_COMMAS = 0.1  # of the golds, where some others are formulas
 
-_MONTH = "(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]?"
+_MONTH = "(?:jan|ene|f[eé][bv]|m[aä]r|a[bpv]r|ma[iy]|jui?[nl]|aug|a[go][oû]|se[pt]|o[ckut]t|nov|d[eéi][cz])[a-z]?"
 _DATE = re.compile(
-    rf"\d\d?(?:-|\. ?){_MONTH}(?:-\d+)?|{_MONTH}-\d\d"  # 2-Jan, Jan-02
-    r"|\d\d?([/.])\d\d?\1\d\d(?:\d\d)?|\d{4}-\d\d-\d\d(?:[ T][\d:]+)?",  # 1/2/2027, 2027-01-02
+    rf"\d\d?(?:-|\. ?){_MONTH}\.?(?:-\d+)?|{_MONTH}-\d\d|\d\d?月\d\d?日"  # 2-Jan, Jan-02
+    r"|(?:\d\d?([/.])\d\d?\1\d\d(?:\d\d)?|\d{4}-\d\d-\d\d|20\d\d/\d\d?/\d\d?)(?:[ T][\d:]+)?",  # 1/2/2027
     re.I,
 )
+_FAILED_FORMULA = re.compile(r"#[A-Z/0]+[!?]|#N/A")  # #NAME? is what becomes of -x+1
 _ASKS_FOR_A_DATE = re.compile(r"\b(?:date|(?:what|which) day|calendar)\b", re.I)
 _WITH_A_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?!\d{3}$)\d+)")  # 1,200 is a whole number
 _ASKS_FOR_SEVERAL = re.compile(
@@ -29,9 +30,11 @@ class SpreadsheetCheck:
         self._has_points = self._has_formulas = False
 
     def add(self, place: str, question: str, gold: str) -> None:
-        if _DATE.fullmatch(gold) and not _ASKS_FOR_A_DATE.search(question):
+        is_a_date = _DATE.fullmatch(gold) and not _ASKS_FOR_A_DATE.search(question)
+        if is_a_date or _FAILED_FORMULA.fullmatch(gold):
+            what = "a date, as a spreadsheet makes of 1/2" if is_a_date else "a spreadsheet's error"
             raise UsageError(
-                f"{self._source}, {place}: the gold answer {gold!r} is a date, as a spreadsheet makes of 1/2. "
+                f"{self._source}, {place}: the gold answer {gold!r} is {what}. "
                 "Format that column as text, and enter the answers again."
             )
         self._golds += 1

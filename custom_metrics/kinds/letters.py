@@ -118,7 +118,7 @@ class Letters(Kind):
 
     @classmethod
     def claim(cls, rows: Sequence[Row], golds: Sequence[str]) -> int:
-        has_list = any(name in row and not columns.is_empty_list(row[name]) for row in rows for name in columns.CHOICES)
+        has_list = any(text_in(row.get(name)) not in ("", "[]") for row in rows for name in columns.CHOICES)
         has_choices = has_list or any({"a", "b", "c"} <= set(map(str.lower, row)) for row in rows)
         all_letters = golds and all(re.fullmatch(r"[A-Ja-j]", gold) for gold in golds)
         return 3 if cls is Letters and (has_choices or all_letters) else 0

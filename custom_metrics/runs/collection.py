@@ -31,7 +31,7 @@ class Collection:
     benchmarks: dict[str, dict[int, Facts]]  # by name, and then by the run's place
     lower_is_better: set[str]
     remarks: list[str]  # on whole runs and files
-    lost: Sequence[str] = ()  # the names of runs without any response
+    lost: Sequence[Run] = ()  # those without any response
 
     @cached_property
     def rows(self) -> dict[tuple[str, int], pandas.DataFrame]:
@@ -182,5 +182,5 @@ def collect(saved: Saved, selected: Names, lower_is_better: Names) -> Collection
         tables.append(rows.assign(benchmark=number, run=rows.run.map(places), problem=rows.key.factorize()[0]))
     facts = {name: {places[each.facts.run]: each.facts for each in columns} for name, columns in benchmarks.items()}
     runs = [saved.runs[run] for run in places]
-    lost = [run.name for number, run in enumerate(saved.runs) if number not in places]
+    lost = [run for number, run in enumerate(saved.runs) if number not in places]
     return Collection(pandas.concat(tables, ignore_index=True), runs, facts, lower, remarks, lost)

@@ -15,7 +15,8 @@ from custom_metrics.scoring.closers import NeedsCloser
 from custom_metrics.scoring.responses import Response
 
 ID_COLUMNS = ("example_id", "problem_id", "question_id", "unique_id", "doc_id", "id")  # the most telling first
-MODEL_COLUMNS = ("model", "model_name", "checkpoint", "step")  # rows that differ in one are of different runs
+# Rows that differ in one of these are of different runs. So are seeds, if they are to be pooled.
+MODEL_COLUMNS = ("run_name", "model", "model_name", "model_id", "checkpoint", "ckpt", "global_step", "step", "seed")
 COLUMN_OPTIONS = ("question_column", "gold_column", "gold_as")
 LOGGED = "logged"  # as --kind: keep the scores that lm-eval logged
 
@@ -45,6 +46,7 @@ class Layout(NamedTuple):
     kind: str | None = None
     response_column: str | None = None
     columns: Mapping[str, Any] = {}  # the COLUMN_OPTIONS
+    pools_seeds: bool = False
 
 
 class Rollout(NamedTuple):

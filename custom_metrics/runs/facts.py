@@ -81,6 +81,8 @@ class Facts:
         counts = self.counts
         if self.is_partial:
             yield f"{counts['problems']:,} of {counts['task size']:,}"
+        if len(tasks) == 1 and len(self.seeds) < counts["seeds run"]:
+            yield f"{len(self.seeds)} of {counts['seeds run']} seeds"
         cut_off = sum(rows["score.truncated"].sum() / len(rows) for rows in tasks) / len(tasks)
         if cut_off >= MIN_CUT_OFF and metric != "truncated":
             yield f"{int(100 * cut_off + 0.5)}% cut off"

@@ -12,7 +12,10 @@ from custom_metrics.runs.entries import MODEL_COLUMNS
 from custom_metrics.runs.setups import LOG_NAME, SavedFile, file_alone, folders_of_runs, lost_logs, runs_among
 from custom_metrics.text import shorten
 
-_STEP = re.compile(r"(?i)(?<![a-z])((?:step|checkpoint|ckpt|iter(?:ation)?|epoch)s?[-_= ]?)(\d+(?:\.\d+)?)(k\b)?")
+_STEP = re.compile(
+    r"(?i)(?<![a-z])((?:(?:global[-_]?)?step|checkpoint|ckpt|iter(?:ation)?|epoch)s?[-_= ]?)(\d+(?:\.\d+)?)(k\b)?"
+)
+_PROGRESS = re.compile(r"(?i)(?<![a-z])(?:epoch|tokens)[-_= ]?\d[\d.]*[kmbt]?")  # which moves with the step
 
 
 class Run(NamedTuple):
@@ -26,6 +29,7 @@ class Run(NamedTuple):
     notes: tuple[str, ...] = ()
     shared_folder: str | None = None  # its folder, if that holds other runs too
     part: str = ""  # which of a table's models it is
+    step: str | None = None  # that all rows of its table have, as in verl's dumps
 
     def of_model(self, model: tuple[str, ...], models: list[tuple[str, ...]], *, is_alone: bool) -> "Run":
         """One model's rows of a table, named by the cells in which its models differ."""
@@ -35,7 +39,8 @@ class Run(NamedTuple):
                 is_a_name = cell and not re.fullmatch(r"[\d.]+k?", cell)
                 words.append(shorten(cell, 200) if is_a_name else f"{MODEL_COLUMNS[at]}={cell}")
         if not words:
-            return self
+            cells = dict(zip(MODEL_COLUMNS, model, strict=False))
+            return self._replace(step=cells.get("step") or cells.get("global_step"))
         part = "/".join(words)
         return self._replace(label=f"{self.label}/{part}", name=part if is_alone else f"{self.name}/{part}", part=part)
 
@@ -43,10 +48,14 @@ class Run(NamedTuple):
     def checkpoint(self) -> tuple[str, float] | None:
         """Its series and its step. "a/step-50" and "a/checkpoint-500" are both of the series "a"."""
         name = re.sub(r" at \d{4}-[\dT.-]+|\.(?:jsonl?|csv|tsv|parquet)$", "", self.name)
-        if not (steps := _STEP.findall(name)):
+        if self.step and self.step.isdigit() and not _STEP.search(name):
+            name = re.sub(rf"(?<!\d){self.step}$", "", name) + f"/step{self.step}"
+        steps = _STEP.findall(name)
+        if not steps:
             return None
-        _, number, thousands = steps[-1]
+        _, number, thousands = ([each for each in steps if "epoch" not in each[0].lower()] or steps)[-1]
         rest = _STEP.sub(lambda found: "" if found[2] == number else found[0], name)
+        rest = _PROGRESS.sub("", rest) if "step" in name.lower() else rest
         series = "/".join(filter(None, (part.strip("-_ ") for part in rest.split("/"))))
         step = float(number) * (1000 if thousands else 1)
         return series, int(step) if step.is_integer() else step

@@ -20,7 +20,13 @@ class Graders:
     """The user's --metadata, --kind and --response-column. Each must apply to some task."""
 
     def __init__(
-        self, metadata: dict[str, Any], kind: str | None, response_column: str | None, runs: list[Run]
+        self,
+        metadata: dict[str, Any],
+        kind: str | None,
+        response_column: str | None,
+        runs: list[Run],
+        *,
+        pools_seeds: bool = False,
     ) -> None:
         for key, value in metadata.items():  # no model's arguments are mixed in here
             if key not in EVERY_OPTION and not isinstance(value, dict):
@@ -28,7 +34,7 @@ class Graders:
         Options.of({key: value for key, value in metadata.items() if key in EVERY_OPTION})
         if kind not in (None, LOGGED, *KINDS):
             raise UsageError(f"The kind must be math, letters, nodes or {LOGGED}, not {kind!r}.")
-        self.layout = Layout(kind, response_column, {name: metadata.get(name) for name in COLUMN_OPTIONS})
+        self.layout = Layout(kind, response_column, {name: metadata.get(name) for name in COLUMN_OPTIONS}, pools_seeds)
         self._metadata = metadata
         self._tasks = {file.task for run in runs for file in run.files if file.task}
         self._judges: dict[Options, Judge] = {}

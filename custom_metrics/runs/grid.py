@@ -82,6 +82,7 @@ class Grid(NamedTuple):
     columns: Sequence[str]  # of the breakdown
     parts: list[Part]
     lost: Sequence[str]  # the runs without a log
+    ran: list[set[str | None]]  # for each run, the tasks that its results files name
 
 
 def rollouts_of(rows: pandas.DataFrame) -> list[int]:
@@ -173,4 +174,6 @@ def grid_of(collection: Collection, metrics: Sequence[str], by: Sequence[str], *
             parts += figures_of(collection, benchmark, metric, by)
     if with_average:
         parts += [mean_over_tasks(collection, metric) for metric in metrics]
-    return Grid(metrics, [run.name for run in collection.runs], by, parts, collection.lost)
+    ran = [{file.task for file in run.files} for run in collection.runs]
+    lost = [run.name for run in collection.lost]
+    return Grid(metrics, [run.name for run in collection.runs], by, parts, lost, ran)

@@ -137,7 +137,8 @@ def _details_of(number: int, count: int, row: Row) -> Row:
 
 def _responses(cell: Any, row: Row) -> list[Response]:
     """A list is several rollouts, unless it is one chat or one reply's typed parts."""
-    if cell == [] and _finish_reason(row) != LENGTH and not _tokens(row):  # no reply at all
+    is_unexplained = cell is None and not _finish_reason(row) and "error" not in row
+    if (cell == [] or is_unexplained) and _finish_reason(row) != LENGTH and not _tokens(row):  # no reply at all
         return [_FAILED]
     is_one = not isinstance(cell, list) or is_chat(cell) or all(isinstance(p, dict) and "type" in p for p in cell)
     if is_one:
@@ -182,7 +183,7 @@ def table_entries(rows: Iterator[Placed], path: Path, layout: Layout) -> Iterato
     kind, picker = _kind(head, layout), Columns(str(path))
     environment = _environment_beside(path)
     spelled = {name.strip().lower().replace(" ", "_"): name for row in head for name in row}
-    model_columns = [spelled.get(name, name) for name in MODEL_COLUMNS]
+    model_columns = [spelled.get(name, name) for name in MODEL_COLUMNS if name != "seed" or layout.pools_seeds]
     has_lists = path.suffix.lower() in (".csv", ".tsv") and _are_written_lists(cells)
     problems = read_problems(kind, itertools.chain(top, rows), str(path), needs_question=False)
     for number, (row, problem) in enumerate(problems, 1):

@@ -95,6 +95,7 @@ def pool(collection: Collection) -> Collection:
         groups[_masked(path)].append(number)
     labels = [_without_seeds([paths[number] for number in members]) for members in groups.values()]
     names = unique(short_names(labels))
+    lost = Counter(map(_masked, _chosen_paths([*runs, *collection.lost])[len(runs) :]))
     pooled_runs, tables, sentences = [], [], []
     benchmarks: dict[str, dict[int, Facts]] = {benchmark: {} for benchmark in collection.benchmarks}
     for place, members in enumerate(groups.values()):
@@ -109,6 +110,7 @@ def pool(collection: Collection) -> Collection:
             if of_runs.keys().isdisjoint(members):
                 continue
             rows, benchmarks[benchmark][place] = _pooled(collection, benchmark, members)
+            benchmarks[benchmark][place].counts["seeds run"] = len(members) + lost[_masked(paths[members[0]])]
             if rows.empty:
                 raise UsageError(f"The seeds of {name} share no problem of {benchmark}, so they cannot be pooled.")
             tables.append(rows.assign(run=place))

@@ -233,9 +233,19 @@ def folders_of_runs(paths: list[Path]) -> list[list[Path]]:
     return list(joined.values())
 
 
+def _tasks_without_a_log(paths: list[Path]) -> Logs:
+    """What other calls of lm-eval have run in these logs' folders."""
+    named = [found for path in paths if (found := LOG_NAME.fullmatch(path.name))]
+    tasks, times = {found["task"] for found in named}, {found["time"] for found in named}
+    results = sorted(file for folder in {path.parent for path in paths} for file in folder.glob("*.json"))
+    return [log for file in results for log in lost_logs(file) if log.task not in tasks and log.time not in times]
+
+
 def runs_among(paths: list[Path]) -> list[Logs]:
     """A run is one model under stated settings. The runs, and each one's logs, come in the order of their times."""
     alike = _joined(_calls(paths), _fit_with_the_same_flags)  # first, so that a task joins the run with its own flags
     runs = _joined(alike, _fit)
+    for log in _tasks_without_a_log(paths):
+        next((logs for logs in runs if _fit(logs, [log])), []).append(log)
     in_order = [sorted(logs, key=lambda log: (log.is_absent, log.time, log.path)) for logs in runs]
     return sorted(in_order, key=lambda logs: max(log.time for log in logs))

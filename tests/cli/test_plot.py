@@ -89,3 +89,13 @@ def test_a_step_may_stand_twice_in_a_name():
     for file in files:
         saved(file)
     assert [point[:2] for point in points(*files, "--x", "step")] == [("out", 50), ("out", 100)]
+
+
+@pytest.mark.parametrize(
+    "name", ["step{0}_epoch{1}", "epoch={1}-step={0}", "step{0}-tokens{1}B", "global_step_{0}", "{0}"]
+)
+def test_the_step_as_trainers_write_it(name):
+    files = [f"{name.format(step, step // 100)}.jsonl" for step in (100, 200)]
+    for file, step in zip(files, (100, 200), strict=True):
+        saved(file, step=step)
+    assert [point[:2] for point in points(*files, "--x", "step")] == [("checkpoints", 100), ("checkpoints", 200)]

@@ -1,5 +1,6 @@
 """What qualifies a score stands beside it, in every format."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,8 @@ from playwright.sync_api import expect
 def printed(*arguments):
     """The output of each format, without LaTeX's comments."""
     for style in ("text", "markdown", "latex", "csv"):
-        lines = command("table", *arguments, "--format", style).stdout.splitlines()
-        yield "\n".join(line for line in lines if not line.startswith("%")).replace("\\%", "%")
+        text = command("table", *arguments, "--format", style).stdout
+        yield re.sub(r"(?<!\\)%.*", "", text).replace("\\%", "%") if style == "latex" else text
 
 
 @pytest.mark.parametrize(
@@ -52,3 +53,12 @@ def test_a_partial_run_never_takes_the_headline(open_report):
     page = open_report("runs")
     expect(page.locator("#overview strong").first).to_contain_text("scores 10.0%")
     expect(page.locator("#overview .card").first).to_contain_text("9 of 10")
+
+
+def test_a_lost_seed_and_a_lost_task_show_in_print():
+    for seed in range(3):
+        run(MATH, Scripted(r"\boxed{2}"), sums(), save=f"runs/seed-{seed}")
+    next(Path("runs/seed-2").rglob("samples_*")).unlink()
+    assert all("2 of 3 seeds" in text for text in printed("runs", "--pool-seeds"))
+    run("gsm8k_boxed", Scripted(r"\boxed{2}"), {"sample": True}, save="runs/seed-2")
+    assert command("table", "runs", "--format", "markdown").stdout.count("no log") == 1

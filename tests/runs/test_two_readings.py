@@ -18,7 +18,7 @@ def error(rows):
     return command("table", write_jsonl("a.jsonl", rows), code=1).stderr
 
 
-@pytest.mark.parametrize("gold", ["gt", "expected_answer", "reference", "solution"])
+@pytest.mark.parametrize("gold", ["gt", "expected_answer", "reference", "solution", "gt_answer"])
 def test_an_extracted_answer_is_never_taken_for_the_gold(gold):
     said = error([ROW | {"answer": "3", gold: r"\boxed{1/2}"}])
     assert f"`{gold}`" in said and "`answer`" in said and "gold_column" in said
@@ -51,7 +51,16 @@ def test_checkpoints_served_under_one_name_are_two_runs(serve):
 
 
 @pytest.mark.parametrize(
-    ("gold", "cause"), [("0,5", "decimal comma"), ("12,75", "decimal comma"), ("2-Jan", "date"), ("1/2/2027", "date")]
+    ("gold", "cause"),
+    [
+        ("0,5", "decimal comma"),
+        ("12,75", "decimal comma"),
+        ("2-Jan", "date"),
+        ("1/2/2027", "date"),
+        ("2-janv.", "date"),
+        ("1/2/27 0:00", "date"),
+        ("#NAME?", "error"),
+    ],
 )
 def test_golds_that_a_spreadsheet_has_rewritten(gold, cause):
     assert cause in error([ROW | {"gold": "3"}, ROW | {"gold": gold}])
@@ -100,3 +109,20 @@ def test_one_failed_model_leaves_the_others():
     rows = [ROW | {"gold": 3, "model": "m"}, {"question": "Q", "gold": 1, "error": "timeout", "model": "n"}]
     assert values(write_jsonl("a.jsonl", rows)) == {"m": 1}
     assert "every request of n has failed" in command("table", "a.jsonl").stdout
+
+
+def test_null_is_no_reply_and_no_options():
+    rows = [ROW | {"gold": 3, "choices": None}, {"question": "Q", "gold": 1, "choices": None, "response": None}]
+    [cell] = command_json("table", write_jsonl("a.jsonl", rows))["cells"]
+    assert (cell["value"], cell["notes"]) == (1, ["1 failed request left out"])
+
+
+def test_a_column_of_seeds_is_pooled_as_files_are():
+    rows = [
+        {"id": n, "gold": 1, "response": rf"\boxed{{{int(n < 4 * s)}}}", "seed": s} for s in range(3) for n in range(9)
+    ]
+    files = [write_jsonl(f"seed{seed}.jsonl", rows[9 * seed : 9 * seed + 9]) for seed in range(3)]
+    [[one], [several]] = (
+        command_json("table", *paths, "--pool-seeds")["cells"] for paths in ([write_jsonl("a.jsonl", rows)], files)
+    )
+    assert (one["low"], one["high"]) == (several["low"], several["high"])
