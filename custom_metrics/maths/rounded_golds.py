@@ -20,7 +20,8 @@ from custom_metrics.maths.values import (
     variables,
 )
 
-GOLD_DIGITS = 2  # a gold counts as having at least these, so that 149 is not right for 100
+GOLD_DIGITS = 2  # a gold counts as having at least these, so that 2.4 is not right for 2
+MAX_ERROR = Fraction(1, 100)  # for a gold such as 1700
 ANSWER_DIGITS = 3  # that an answer needs, to be the gold rounded
 
 # 0.10, -4.5e33 or 4.5 × 10³³ as tokens, and the variables that may follow it
@@ -37,18 +38,23 @@ class _Written(NamedTuple):
     digits: int  # that are significant: three in 0.100 and in 6630
     last_place: Fraction
     has_a_point: bool
+    ends_in_zeros: bool  # as the whole number 1700 does
     is_a_factor: bool  # as in 2.2 T
 
     def is_rounding_of(self, number: Expr, budget: Budget) -> bool:
         """Half up, away from zero: from 1.55 up to but not including 1.65, for 1.6."""
         step = self.last_place / 10 ** max(0, GOLD_DIGITS - self.digits)
-        low = abs(self.value) - step / 2
-        high = abs(self.value) + step / 2
+        slack = step / 2
+        if self.ends_in_zeros:  # which may be exact
+            slack = min(slack, abs(self.value) * MAX_ERROR)
+        low = abs(self.value) - slack
+        high = abs(self.value) + slack
         if self.digits == 1 and abs(self.value) == self.last_place:  # 96 has two digits, and does not round to 100
             low = abs(self.value) - step / 20
         size = number if self.value > 0 else exact.negate(number)
         try:
-            return proof.order(low, size, budget) <= 0 and proof.order(size, high, budget) < 0
+            above = proof.order(size, high, budget)
+            return proof.order(low, size, budget) <= 0 and (above < 0 or (above == 0 and slack < step / 2))
         except Unreadable:  # not a real number
             return False
 
@@ -65,7 +71,7 @@ def _written(text: str) -> _Written | None:
     has_a_point = "." in found["digits"]
     zeros = 0 if has_a_point else len(found["digits"]) - len(found["digits"].rstrip("0"))
     last_place = Fraction(10) ** (int(exponent) + zeros)
-    return _Written(Fraction(number), len(digits) - zeros, last_place, has_a_point, bool(found["rest"]))
+    return _Written(Fraction(number), len(digits) - zeros, last_place, has_a_point, bool(zeros), bool(found["rest"]))
 
 
 def _coefficient_rounds(answer: Expr, gold: Expr, coefficient: _Written, budget: Budget) -> bool:
