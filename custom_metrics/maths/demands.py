@@ -8,7 +8,7 @@ from functools import cached_property
 
 from custom_metrics.maths.choices import Listing, find_options
 from custom_metrics.maths.notation import Notation
-from custom_metrics.maths.words import NUMBERS
+from custom_metrics.maths.words import NUMBERS, extremes_in
 from custom_metrics.text import shorten
 
 MAX_PROBLEM = 6_000  # characters, from its start and its end
@@ -47,9 +47,15 @@ class Topic(Enum):
 
     ANGLE_UNIT = _phrases("degree*, radian*")
     AREA_OR_VOLUME = _phrases("area*, volume*")
+    CHOOSING = _phrases(  # one of several values that would do
+        "least, most, minim*, maxim*, small*, large*, great*, fewest, shorte*, longe*, lowe*, highe*, the other, "
+        "need*, requir*, must, enough, bound*, divides, divis*"
+    )
+    COPRIME = _phrases("gcd, relatively prime, coprime, greatest common, no common")
     FAMILY = _phrases("antiderivative*, integra*, int, differential, all, solve, solution, solutions")
     FREE_CONSTANT = _phrases("general solution, arbitrary constant*, integration constant*, constant of integration")
     GRAMS = _phrases("gram, grams")
+    INTEGERS = _phrases("integer*, integral, whole, natural, rational, digit*, mathbb z, mathbb n")
     LOGARITHM = _phrases("log*")
     MAGNITUDE = _phrases("modulus, magnitude*, absolute, length*, norm, distance*, determinant*")
     METRES = _phrases("meter, meters, metre, metres")
@@ -59,6 +65,7 @@ class Topic(Enum):
         "what percent*, many percent*, nearest percent*, whole percent*, as a percent*, in percent*, "
         "is the percent*, find the percent*"
     )
+    POSITIVE = _phrases("a is positive, a positive, positive leading, positive integers")
     PRECISION = _phrases("decimal place*, significant")
     QUADRANT = _phrases("which quadrant*, what quadrant*, quadrant in which, quadrant where, quadrant that")
     RATIO = _phrases("ratio, ratios, odds, proportion*")
@@ -115,6 +122,10 @@ class Demands:
     @cached_property
     def forms(self) -> frozenset[Form]:
         return _forms(self.words)
+
+    @cached_property
+    def extremes(self) -> frozenset[str]:
+        return extremes_in(self.words)
 
     @cached_property
     def _listing(self) -> Listing:

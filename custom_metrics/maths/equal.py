@@ -31,9 +31,10 @@ from custom_metrics.maths.values import (
     Words,
     names_in,
 )
+from custom_metrics.maths.words import EXTREMES
 
 T = TypeVar("T")
-_NAME_NOTHING = frozenset(["the", "answer", "final", "value", "number", "result", "total"])
+_NAME_NOTHING = frozenset(["the", "answer", "final", "value", "number", "result", "total", "there"])
 _HALF_DAY = 12 * 3600
 
 
@@ -61,16 +62,23 @@ def _count_the_same(a: Scalar, b: Scalar) -> bool:
     return a.unit == b.unit or bool(a.label and b.label and not _clash(a.unit, b.unit))
 
 
-def _by_name(members: tuple[Value, ...]) -> Sequence[Value]:
-    """`y = 2, x = 1` in the order of (x, y), where the names are a run of the alphabet."""
-    named = sorted((m for m in members if isinstance(m, Named)), key=lambda m: m.name)
-    run = "".join(member.name for member in named)
-    return named if len(run) == len(members) == len(named) and run in "abcdefghijklmnopqrstuvwxyz" else members
+def _is_residue(number: Scalar) -> bool:
+    """Whether its "mod" changes nothing, as in 2 mod 5, but not in 7 mod 5 or n mod 5."""
+    modulus = number.unit.removeprefix("mod")
+    return isinstance(number.expr, Fraction) and (not modulus.isdigit() or abs(number.expr) < int(modulus))
+
+
+def zero_of(equation: Value) -> Expr | None:
+    """Its left side less its right. None for any other value."""
+    match equation:
+        case Named(_, Scalar(right), left) | Relation((left, right), ("=",)) if left is not None:
+            return exact.difference(left, right)
+    return None
 
 
 def _may_name_one_answer(a: str, b: str) -> bool:
     """Whether two names can stand for one answer, as y and f(x) can, but not x and y, or y' and y''."""
-    said = [set(re.findall(r"[a-z]{3,}", name)) - _NAME_NOTHING for name in (a, b)]
+    said = [{EXTREMES.get(word, word) for word in re.findall("[a-z]{3,}", name)} - _NAME_NOTHING for name in (a, b)]
     if all(said) and said[0].isdisjoint(said[1]):
         return False
     if re.sub(r"\d+|^.$", "", a) == re.sub(r"\d+|^.$", "", b) or re.search(r"[-+*/^:]|frac", a + b):
@@ -106,6 +114,13 @@ class Comparison:
     def _in_order(self, a: Sequence[Value], b: Sequence[Value]) -> bool:
         return len(a) == len(b) and all(map(self.same, a, b))
 
+    def _by_name(self, value: Ordered) -> Sequence[Value]:
+        """`y = 2, x = 1` in the order in which the problem asks for them."""
+        named = {member.name.replace(" ", ""): member for member in value.members if isinstance(member, Named)}
+        if len(named) < len(value.members):
+            return value.members
+        return [named[name] for name in self.demands.notation.in_order(list(named))]
+
     def _in_any_order(self, a: Sequence[T], b: Sequence[T], same: Callable[[T, T], bool]) -> bool:
         if len(a) != len(b):
             return False
@@ -135,7 +150,7 @@ class Comparison:
             case Region(), Region():
                 return self._regions(a, b)
             case Many(), Many():
-                if "set" not in (a.joint, b.joint) and (self.ordered or self.demands.order is not Order.ANY):
+                if "set" not in (a.joint, b.joint) and self._is_in_order(a):
                     return self._in_order(a.members, b.members)
                 return self._in_any_order(a.members, b.members, self.same)
             case Ordered(), Ordered():
@@ -168,6 +183,8 @@ class Comparison:
             case Many((only,), "set"), Scalar() | Ordered() | Words():
                 is_interval = isinstance(b, Ordered) and b.brackets not in ("()", "")
                 return not is_interval and self.same(only, b)
+            case Ordered(members, ""), Scalar():  # x = y = 2
+                return all(self.same(member, b) for member in members)
             case Many(members, joint), Ordered():
                 if joint == "," or not b.brackets:
                     return self._list_and_tuple(members, b)
@@ -186,6 +203,12 @@ class Comparison:
                 return _letters(text) == _letters(b.text)
         return None
 
+    def _is_in_order(self, listed: Many) -> bool:
+        """Whether the problem sets an order, as it does by asking for g(2) and g(3)."""
+        if self.ordered or self.demands.order is not Order.ANY:
+            return True
+        return len(listed.members) == len(self.demands.notation.asked) and not isinstance(listed.members[0], Ordered)
+
     def _is_ranking(self, signs: tuple[str, ...]) -> bool:
         """Asked to put numbers in order, `a < b < c` lists them."""
         return set(signs) == {"<"} and self.demands.order is not Order.ANY
@@ -194,6 +217,8 @@ class Comparison:
         if not _count_the_same(a, b) or _clash(a.sense, b.sense):
             return False
         marked, bare = (a, b) if a.unit else (b, a)
+        if marked.unit.startswith("mod") and not bare.unit and not _is_residue(marked):
+            return False
         if marked.unit == "%" and not bare.unit:
             implied = not self.demands.is_known or self.demands.mentions(Topic.PERCENT)
             if implied and self._equal(a.expr, b.expr):
@@ -229,26 +254,18 @@ class Comparison:
         names = [{m.name for m in value.members if isinstance(m, Named)} for value in (a, b)]
         if all(names):
             return self._in_any_order(a.members, b.members, self.same)
-        first, second = (v.members if v.brackets else _by_name(v.members) for v in (a, b))
-        return self._in_order(first, second)
+        return self._in_order(self._by_name(a), self._by_name(b))
 
     def _list_and_tuple(self, members: tuple[Value, ...], other: Ordered) -> bool:
         if any(isinstance(member, Named | Relation) for member in members):
             return not other.brackets and self._in_any_order(members, other.members, self.same)
         # Two bare numbers are the ends of an interval or two solutions as easily as a pair.
         is_tuple = len(members) > 2 or isinstance(other.members[0], Named) or self.demands.asks_for_tuple
-        in_order = other.members if other.brackets else _by_name(other.members)
-        return is_tuple and other.brackets in ("()", "") and self._in_order(members, in_order)
+        return is_tuple and other.brackets in ("()", "") and self._in_order(members, self._by_name(other))
 
     def _equations(self, a: Value, b: Value) -> bool:
-        zeros = []
-        for value in (a, b):
-            match value:
-                case Named(_, Scalar(right), left) if left is not None:
-                    zeros.append(exact.difference(left, right))
-                case Relation((left, right), _):
-                    zeros.append(exact.difference(left, right))
-        return len(zeros) == 2 and proof.proportional(zeros[0], zeros[1], self.budget)
+        f, g = zero_of(a), zero_of(b)
+        return f is not None and g is not None and proof.proportional(f, g, self.budget)
 
     def _relations(self, a: Relation, b: Relation) -> bool:
         if a.signs != b.signs:

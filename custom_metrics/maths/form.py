@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import cached_property
 
-from custom_metrics.maths import polynomials
-from custom_metrics.maths.demands import Form
-from custom_metrics.maths.exact import shape
+from custom_metrics.maths import polynomials, proof
+from custom_metrics.maths.demands import Form, Topic
+from custom_metrics.maths.equal import zero_of
+from custom_metrics.maths.exact import negate, shape
 from custom_metrics.maths.parse import Parser
 from custom_metrics.maths.tokenize import formulas_in
 from custom_metrics.maths.tokens import RELATIONS, Tokens, split
@@ -35,6 +36,7 @@ from custom_metrics.maths.values import (
 
 COPY = "it restates the problem"
 UNFINISHED = "less finished than the problem asks"
+_TEMPLATES = ("ax+by", "ax-by", "ax^2+b", "ax^3+b")  # of an equation whose coefficients are to be found
 
 # Ways to write one number, as `_bare` spells them.
 _STYLES = re.compile(
@@ -149,7 +151,18 @@ class FormCheck:
         for answer in answers:
             if (_bare(answer.text), answer.unit == "%") not in spelled and (fault := self._scalar(answer, golds)):
                 return fault
-        return self._statement(given, wanted)
+        return self._statement(given, wanted) or self._coefficients(given, wanted)
+
+    def _coefficients(self, given: Value, wanted: Value) -> str | None:
+        """Asked for Ax + By + C = 0 with A > 0 or a gcd of 1, an equation may not be just any multiple."""
+        own, asked = zero_of(given), zero_of(wanted)
+        if own is None or asked is None or not any(map(self.demands.notation.has, _TEMPLATES)):
+            return None
+        has_sign = self.demands.notation.has("a>0") or self.demands.mentions(Topic.POSITIVE)
+        if has_sign and not proof.proportional(own, asked, self.budget, positive=True):
+            return "not in the form asked for"
+        is_unscaled = any(proof.equal(own, each, self.budget) for each in (asked, negate(asked)))
+        return "not in the form asked for" if self.demands.mentions(Topic.COPRIME) and not is_unscaled else None
 
     def _statement(self, given: Value, wanted: Value) -> str | None:
         """An equation or inequality that the problem shows must be solved or rearranged, and a matrix worked out."""

@@ -13,7 +13,7 @@ from custom_metrics.maths.families import general_forms
 from custom_metrics.maths.parse import Parser
 from custom_metrics.maths.rounding import is_rounding, shown_places
 from custom_metrics.maths.tokenize import tokenize
-from custom_metrics.maths.tokens import Letter, Number, Tokens, Word
+from custom_metrics.maths.tokens import Letter, Number, Tokens, Word, joined
 from custom_metrics.maths.values import (
     Budget,
     Contradiction,
@@ -26,6 +26,7 @@ from custom_metrics.maths.values import (
     mapped,
     parts_in,
 )
+from custom_metrics.maths.words import extremes_in
 
 _AMBIGUOUS = re.compile(r"\d(?:,[1-9]\d\d|e[-+]\d)")  # 1,200 and 2e-1
 _ANY_ARGUMENT = Letter("□")
@@ -35,12 +36,15 @@ class Meaning(NamedTuple):
     value: Value
     parser: Parser  # which reads the problem's formulas in the same way
     ranges: frozenset[str] = frozenset()  # what its letters range over
+    extremes: frozenset[str] = frozenset()  # "greatest" or "least", if it is called so
     is_partial: bool = False  # it leaves out something that was said, as a reason or an option's letter
     is_ordered: bool = False  # as a list
 
     def is_comparable(self, other: "Meaning") -> bool:
         """What both sides say beside their values must agree."""
         if self.is_partial and other.is_partial:
+            return False
+        if self.extremes and other.extremes and self.extremes.isdisjoint(other.extremes):
             return False
         return self.ranges == other.ranges or not self.ranges or not other.ranges
 
@@ -114,7 +118,10 @@ def _values(parsed: Value, parser: Parser, *, is_gold: bool) -> Iterator[tuple[V
 
 def meanings_of_tokens(tokens: Tokens, demands: Demands, budget: Budget, *, is_gold: bool) -> list[Meaning]:
     """All that the tokens can mean. Empty if their own steps disagree."""
-    tokens, ranges = prose.without_ranges(tokens)
+    tokens, ranges = prose.without_ranges(tokens, demands)
+    extremes = extremes_in(joined(tokens))
+    if is_gold and not extremes:
+        extremes = demands.extremes
     log_bases: list[Expr] = [Fraction(10)]
     if r"\log" in tokens and not demands.mentions(Topic.LOGARITHM):
         log_bases.append("e")
@@ -126,7 +133,7 @@ def meanings_of_tokens(tokens: Tokens, demands: Demands, budget: Budget, *, is_g
         except Contradiction:
             return []
         for value, lacks_label in _values(parsed, parser, is_gold=is_gold):
-            found.append(Meaning(value, parser, ranges, is_partial=lacks_prose or lacks_label))
+            found.append(Meaning(value, parser, ranges, extremes, is_partial=lacks_prose or lacks_label))
     return found
 
 

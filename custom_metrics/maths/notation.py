@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 from itertools import pairwise
+from string import ascii_lowercase
 
 from custom_metrics.maths.tokens import GREEK
 
@@ -14,6 +15,15 @@ _PROSE = re.compile(r"(?<![\\\w])(?!(?:sqrt|sin|cos|tan|log|ln|pi)\b)[A-Za-z]{2,
 _LONE_LETTER = re.compile(r"(?<![A-Za-z'])(?![aAI] [a-z]{2})[A-Za-z](?![A-Za-z])")  # but not "a dog"
 _APPLIED = re.compile(  # I(0), u_s(t) or \varphi(n)
     r"(?:\\([A-Za-z]+)|(?<![\\A-Za-z])([A-Za-z]))(?:_\{?\w{1,9}\}?)?(?:\\left)?\((?:[a-z]|\d+)(?:\\right)?\)"
+)
+_MARKUP = re.compile(r"\\left|\\right|\\[(),;! ]|[${}]")
+_QUANTITY = (  # a formula such as g(2), or a word or two such as "the largest value", but no plural
+    r"(?:(?:\\[a-z]+ ?|(?![a-z]{3})[^\s,.?(]| ?[-+] ?|\([^()]{1,20}\)){1,20}"
+    r"|(?:the )?(?!all\b)(?:[a-z]+ (?!\w\b))?[a-z]+(?<![a-rtv-z]s))"
+)
+_ASKED_IN_TURN = re.compile(
+    r"\b(?i:find|determine|compute|calculate|evaluate|what are) (?:the (?:value|length|measure)s? of )?"
+    rf"((?:{_QUANTITY}, ?){{0,8}}{_QUANTITY},? and (?!then|\w+ (?:it|them|your)\b)[^\s.,?]+)"
 )
 
 
@@ -55,6 +65,26 @@ class Notation:
     def _compact(self) -> str:
         """Without spaces, and with a `$` after each word to show where a formula may start."""
         return _squeezed(re.sub(r"\b([A-Za-z]{3,}|of|is)\b(?![{(])", r"\1$", self.text))
+
+    @cached_property
+    def _bare(self) -> str:
+        """Without the marks of LaTeX."""
+        text = " ".join(_MARKUP.sub("", self.text).split())
+        return re.sub(r"\\([A-Za-z]+)", lambda command: GREEK.get(command[1], command[0]), text)
+
+    @cached_property
+    def asked(self) -> list[str]:
+        """The quantities that the problem asks for in turn, as in "find g(2), g(3) and g(6)". Usually none."""
+        found = _ASKED_IN_TURN.findall(self._bare) if "any order" not in self.text else []
+        return re.split(r",? and |, ?(?![^()]*\))", found[-1]) if found else []
+
+    def in_order(self, names: list[str]) -> list[str]:
+        """The names as the problem lists them or, failing that, as a run of the alphabet."""
+        tuples = [inside.replace(" ", "").split(",") for inside in re.findall(r"\(([^()]+)\)", self._bare)]
+        orders = {tuple(listed) for listed in [*tuples, self.asked] if sorted(listed) == sorted(names)}
+        if len(orders) == 1:
+            return list(orders.pop())
+        return sorted(names) if "".join(sorted(names)) in ascii_lowercase else names
 
     def has(self, piece: str) -> bool:
         return _squeezed(piece) in self._compact

@@ -118,6 +118,15 @@ def _without_count(name: str, demands: Demands) -> str:
     return name
 
 
+def _with_names(names: list[str], value: Value) -> Value:
+    """A tuple, or each of several, with its members named."""
+    if isinstance(value, Many):
+        return value._replace(members=tuple(_with_names(names, member) for member in value.members))
+    if isinstance(value, Ordered) and len(value.members) == len(names) and not isinstance(value.members[0], Named):
+        return Ordered(tuple(map(Named, names, value.members)), "()")
+    return value
+
+
 def equation(sides: list[Tokens], steps: list[Value], signs: list[str], demands: Demands, budget: Budget) -> Value:
     """What a chain of equals signs claims. `steps` are the values of the `sides`."""
     value = _result(steps, signs, demands, budget)
@@ -127,10 +136,8 @@ def equation(sides: list[Tokens], steps: list[Value], signs: list[str], demands:
     left = first.expr if isinstance(first, Scalar) else None
     unknowns = variables(last.expr) if isinstance(last, Scalar) else set()
 
-    if isinstance(first, Ordered) and isinstance(last, Ordered):  # (x, y) = (1, 2)
-        names = [spelling(each) for each in split(sides[0][1:-1], [","])[0]]
-        if len(names) == len(last.members):
-            return Ordered(tuple(map(Named, names, last.members)), "()")
+    if isinstance(first, Ordered) and isinstance(last, Ordered | Many):  # (x, y) = (1, 2)
+        return _with_names([spelling(each) for each in split(sides[0][1:-1], [","])[0]], last)
     if len(sides) > 2 and not unknowns and all(map(prose.is_name, sides[:-1])):  # x = y = 2
         return Ordered(tuple(Named(spelling(side), value) for side in sides[:-1]), "")
     if len(sides) == 2 and _ACRONYM.fullmatch(spelling(sides[1])):  # MR = SRMC equates two names
@@ -200,6 +207,10 @@ class Parser:
 
     def _as_solutions(self, members: list[Value]) -> list[Value]:
         """Group `x=1, y=2 or x=3, y=4` into one tuple for each solution."""
+        match members:
+            case [Ordered(first, "()"), *_]:  # the names of (m, n) = (1, 2), (3, 1) hold for all
+                names = [part.name for part in first if isinstance(part, Named)]
+                return [_with_names(names, member) for member in members]
         names = [member.name for member in members if isinstance(member, Named)]
         size = len(set(names))
         if len(names) < len(members) or size < 2 or len(names) % size:
@@ -235,13 +246,13 @@ class Parser:
             raise Unreadable
         if not signs:
             return self._term(sides[0])
-        if signs == [r"\in"]:
+        if signs == [r"\in"] and "," not in sides[0]:
             inner = self._member(sides[1])
             region = None if isinstance(inner, Many) else regions.as_region(inner, self.budget)
             return region._replace(variable=spelling(sides[0])) if region else Named(spelling(sides[0]), inner)
-        if set(signs) <= {"=", "≈"}:
+        if set(signs) <= {"=", "≈"} or signs == [r"\in"]:  # as in (m, n) ∈ {(1, 2), (3, 1)}
             return self._equation(sides, signs)
-        if not words.NARROWING.isdisjoint(words_in(tokens)):  # k ≥ 2 (even)
+        if not {*words.NARROWING, "integer", "integers"}.isdisjoint(words_in(tokens)):  # k ≥ 2 (even)
             raise Unreadable
         exprs = [self._scalar(side).expr for side in sides]
         if set(signs) <= {">", "≥"}:

@@ -5,7 +5,7 @@ import re
 
 from custom_metrics.english import BUT, IF, MAYBE, NOT, RULED_OUT, WAIT, WRONG, WordList
 from custom_metrics.maths import words
-from custom_metrics.maths.demands import Demands
+from custom_metrics.maths.demands import Demands, Topic
 from custom_metrics.maths.tokens import (
     RELATIONS,
     Letter,
@@ -87,8 +87,16 @@ def _condition_start(tokens: Tokens) -> int | None:
     return None
 
 
-def without_ranges(tokens: Tokens) -> tuple[Tokens, frozenset[str]]:
-    """The value, and in one spelling what its letters range over."""
+def _is_solved_for(letters: set[str], tokens: Tokens) -> bool:
+    """Whether the tokens give an interval for these letters. The k of `x > 2k` is only a parameter."""
+    sides, signs = split(tokens, {*RELATIONS, "or", "and", ","})
+    is_interval = not {*"<>≤≥≠", r"\in"}.isdisjoint(signs) or (tokens[0] in ("(", "[") and tokens.count(",") == 1)
+    return is_interval and not any(Letter(letter) in side for side in sides if len(side) > 1 for letter in letters)
+
+
+def without_ranges(whole: Tokens, demands: Demands) -> tuple[Tokens, frozenset[str]]:
+    """The value, and in one spelling what its letters range over. A range that narrows the answer stays in it."""
+    tokens = whole
     if _MAY_HOLD_A_RANGE.isdisjoint(tokens):
         return tokens, frozenset()
     match tokens:
@@ -105,6 +113,8 @@ def without_ranges(tokens: Tokens) -> tuple[Tokens, frozenset[str]]:
         terms = {_RANGE_WORDS.get(text_of(token), text_of(token)) for token in remark if token not in _IN_REMARKS}
         letters = {term for term in terms if Letter(term) in remark}
         domain = terms - letters
+        if domain - {"ℝ"} and _is_solved_for(letters, tokens) and not demands.mentions(Topic.INTEGERS):
+            return whole, frozenset()
         if domain:  # a formula's only letter may have any name
             ranges.add(" ".join(sorted(domain if len(in_formula) <= 1 else terms)))
     return tokens, frozenset(ranges)
@@ -199,6 +209,8 @@ def _only_leads_up(lead_in: Tokens, rest: Tokens, demands: Demands) -> bool:
     if len(lead_in) < 2 or not is_plain(claim) or sense_of(claim):
         return False
     if _LEADS_ELSEWHERE.search(joined(lead_in)):
+        return False
+    if lead_in[-1] in _SAYS_EQUAL and is_name(lead_in[:-1]):  # "the area is 5" keeps its name
         return False
     last = text_of(lead_in[-1])
     if last in _STATING:

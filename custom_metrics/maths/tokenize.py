@@ -31,6 +31,7 @@ _ENDS_ON_VALUE = re.compile(r"(?:[\d})/π]|\\pi)[\s\\,;~]*(?:\\\w+\s?\{[\s~]*)?$
 _COMMAND = re.compile(r"\\[A-Za-z]+")
 _MICRO = re.compile(r"(?:\\mu|μ)[\s\\,]*\\(?:text|mathrm)\{\s?([a-zA-Z]{1,3})\}|\\text\{\s?μ([a-zA-Z]{1,3})\}")  # μm
 _KILOHM = re.compile(r"\\(?:text|mathrm)\{[ ~]*([kMm])(?:\}\s?(?:\\Omega|Ω)|\s?(?:\\Omega|Ω)\})")
+_QUOTED = re.compile(r"""(?:(?<!\d)["“]|(?:^|(?<=\\text\{))')([^"“”']+)["”']""")  # but not primes or inches
 _GLUED_JOINT = re.compile(r"([a-z]?)(or|and)([a-z]?)")  # x=1orx=2
 _GLUED = re.compile(r"sqrt|sin|cos|tan|log|ln|pi|.")
 _SCRIPTS = {"^": "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ", "_": "₀₁₂₃₄₅₆₇₈₉ₙ"}
@@ -59,6 +60,7 @@ _TOKEN = re.compile(
         (?:[eE][-+]?\d+)?(?<=[\d}).…s]))
     | (?P<ordinal>(?<=\d)(?:st|nd|rd|th)\b)
     | (?P<meridiem>(?i:[ap]\.\s?m\b\.?))
+    | (?P<foreign>[A-Za-zΑ-ω]*(?:(?!(?u:\d))[À-ÖØ-öø-ɏά-ίό-ώЀ-\u0effḀ-ỿ\u3040-\u30ff][A-Za-zΑ-ω]*)+)
     | (?P<letters>[A-Za-z]+(?:(?:(?<=ty)-|'(?=[tc]))[a-z]+)?)
     | (?P<skip>\^\s?(?:\{\s?\\\w+\s?\{\s?|\\\w+\{|\{)(?:st|nd|rd|th)\}+
         |\\(?:left|right)\.|\\(?:hspace|phantom|color|textcolor)\{[^{}]*\})
@@ -142,8 +144,11 @@ def _is_word(run: str, place: _Place) -> bool:
     """Tells `east` and `Bob` from the products `abcd` and `xy`."""
     lower = run.lower()
     is_mixed = run[0].islower() and not run.islower()  # aM is a product
-    if place.is_prose or (lower in words.SHORT and not is_mixed):
+    is_name = run.isupper() and not place.follows_value and place.after.startswith("}")  # \text{AB} is AB
+    if (place.is_prose and not is_name) or (lower in words.SHORT and not is_mixed):
         return True
+    if run.isupper() and re.search(r"= ?(?:\\\w+\{)?$", place.before):
+        return False
     is_unit = run in words.PLAIN_UNITS or lower in words.PLAIN_UNITS or (len(run) > 3 and lower in words.UNITS)
     if is_unit and place.before.endswith(" ") and place.follows_value:
         return True
@@ -207,8 +212,7 @@ def _tidied(text: str) -> str:
         text = _COMMAND.sub(lambda found: unglued(found[0]), text)
     if "." in text:
         text = re.sub(r"(?<=\d)\.(?=[/*)^])|(?<=\bRs)\.", " ", text)  # the stops of -1./3 and Rs.250
-    text = without_layout(text).strip()
-    return text[1:-1] if re.fullmatch(r"""(['"])[^'"]+\1""", text) else text
+    return _QUOTED.sub(r"\1", without_layout(text).strip())
 
 
 def _primed(ahead: Tokens) -> tuple[Tokens, int] | None:
@@ -266,6 +270,8 @@ def tokenize(text: str, demands: Demands, *, usual: bool = True) -> Tokens:
             is_prose = any(command.startswith(("text", "mbox", "mathrm")) for command in braces[-3:])
             place = _Place(text[max(0, start - 16) : start], text[end : end + 8], is_prose)
             tokens += _one_letter(found, place, demands) if len(found) == 1 else _several_letters(found, place)
+        elif kind == "foreign":
+            tokens.append(CANONICAL.get(found) or Word(found.lower()))
         elif kind == "grouped" and ((usual and brackets <= 0) or ",0" in found):
             tokens.append(Number(found.replace(",", "")))
         elif kind == "grouped":

@@ -58,6 +58,8 @@ def _stem(word: str) -> str:
 
 def _unit_and_label(tail: Tokens, currency: str) -> tuple[str, frozenset[str]]:
     """The unit and the other words after a number. Raises Unreadable for a word that changes the claim."""
+    if words.MEANINGFUL_ABROAD.search(joined(tail)):
+        raise Unreadable
     factors: list[tuple[str, int]] = []  # each unit with its power
     label = set()
     side = 1  # of the fraction bar: -1 after "per"

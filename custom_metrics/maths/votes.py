@@ -77,7 +77,7 @@ def _marks(value: Value, budget: Budget) -> Iterator[Hashable]:
 
 def marks_of(text: str, demands: Demands, budget: Budget) -> set[Hashable]:
     try:
-        tokens, _ = without_ranges(tokenize(text, demands))
+        tokens, _ = without_ranges(tokenize(text, demands), demands)
         return set(_marks(Parser(demands, budget, Fraction(10)).parse(tokens), budget))
     except (Unreadable, PastLimit, Contradiction, OverflowError):
         return {text}

@@ -1,5 +1,7 @@
 """The words that turn up in answers: names of numbers, units and other values."""
 
+import re
+
 from custom_metrics.english import BUT, IF, MAYBE, NOT, PROBABLY, RULED_OUT, WAIT, WRONG
 
 
@@ -40,8 +42,20 @@ del UNITS["b"], UNITS["B"], UNITS["pm"]  # more often a letter or a time
 POWERS = {"square": "2", "sq": "2", "squared": "2", "cubic": "3", "cu": "3", "cubed": "3"}
 _SIZES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "lakh": 10**5, "million": 10**6, "crore": 10**7}
 _SIZES |= {"billion": 10**9, "trillion": 10**12}
-SCALES = (
-    _SIZES | {f"{word}s": size for word, size in _SIZES.items()} | {"百": 100, "千": 10**3, "万": 10**4, "亿": 10**8}
+SCALES = _SIZES | {f"{word}s": size for word, size in _SIZES.items()}
+SCALES |= {
+    sign: 10**zeros for signs, zeros in (("百백", 2), ("千천", 3), ("万萬만", 4), ("亿億억", 8)) for sign in signs
+}
+# Words of scale in other languages, by how they start.
+SCALE_ABROAD = (
+    r"(?:(?:m|b|tr)il[lhj]?[iyj]?(?:[oóõö][enw]|ão|a+r)|mil(?:l?e|a|liers?)?(?![a-z])(?<!mile)|m(?:io|rd|ln|ld)\b|bin\b"
+    "|tausend|duizend|tus[ei]n|tysi|tisíc|ezer|tuhat|ribu|juta|nghìn|ngàn|triệu|t[ỷỉ]|elfu|laki|h[uo]nder[td]|cent(?:ain|en|in)"
+    "|ciento?s|dutzend|docena|douzaine|dozzin|dúzia|т[ыи]с|(?:м|тр)[иі]л+[иіь]?й?[оая][нр]|мл[нр]|сот[ен]|дюжин|χιλιάδ|(?:δισ)?εκατομμ|兆|조"
+    "|[أآا]لا?ف|م[یي]?ل[ایي]|هزار|אל[ףפ]|מיליו|मिलियन|हज़?ार|लाख|करोड|अरब|হাজার|লাখ|লক্ষ|কোটি|মিলিয|వేల|లక్ష|కోట|మిలియ|พัน|หมื่น|แสน|ล้าน)"
+)
+# Those, and "or", "more", "less" and "not".
+MEANINGFUL_ABROAD = re.compile(
+    rf"(?<!\S){SCALE_ABROAD}|以 [上下]|\b(?:o|ou|oder|или|más|mais|mehr|menos|moins|weniger|больше|меньше|nicht|не)\b"
 )
 
 _SMALL = (
@@ -82,6 +96,7 @@ SENSES = _names(
     "fall drop loss reduction decline, left, right, north, south, east, west, clockwise, "
     "counterclockwise anticlockwise, upward upwards, down downward downwards, before earlier, after later"
 )
+EXTREMES = _names("greatest largest biggest highest maximum maximal max, least smallest lowest minimum minimal min")
 FILLERS = frozenset(
     "the an so thus hence therefore only just exactly "
     "about approximately approx roughly either both option choice".split()
@@ -100,3 +115,8 @@ PHRASES = {
     }.items()
     for phrase in phrases.split(",")
 }
+_EXTREME = re.compile(rf"(?<!\bat )(?<!\d )\b(?:{'|'.join(EXTREMES)})\b")  # not "at least", nor the minutes of "5 min"
+
+
+def extremes_in(text: str) -> frozenset[str]:
+    return frozenset(EXTREMES[word] for word in _EXTREME.findall(text.replace("m a x", "max").replace("m i n", "min")))
