@@ -33,6 +33,7 @@ _AFTERTHOUGHT = re.compile(  # "Correction: B." and a last "So B."
 _NO_OPTION = re.compile(r"[ :(]{0,8}(?:none\b|not (?:among|listed|(?:in|on|one of) the|available|given)|cannot be)")
 _TEMPLATE = re.compile(r"[ <(\[\"']{0,4}X\b")  # "Final Answer: X" repeats the instruction
 _NEXT_LABEL = re.compile(r"\n ?(?:- )?\(?[A-Z][.)] ")
+_CLOSING_LETTER = re.compile(r"\n\(?[A-Z]\)?\.?$")
 _LOOSE = re.compile(r"\(?\b([A-Z])\)?(?=[.,;)}!\n]|$| ?/| \(| or | and )")  # the other half of a hedge, perhaps
 
 _OWN_WORDS = rf"(?!(?i:{WAIT | THEREFORE | BUT}|no\b))[^.\n]{{1,60}}?"  # an option's text, and no new sentence
@@ -49,6 +50,13 @@ _LEAD_IN = re.compile(rf"{IS}:?\s{{1,3}}(?=\(?[a-z][.)] |\[ ?[a-z] ?\])")  # "Th
 _OPENS_A_LIST = re.compile(r"\b(?:not|wrong|incorrect|others?|next)\b|(?:options?|choices?) $")
 
 
+def _is_a_variable(text: str, cue: cues.Cue, pick: Pick) -> bool:
+    """As the g of "the answer concerns the fall, which is g", where the response closes on another letter."""
+    said = text[cue.end : pick.end].strip()
+    is_doubtful = len(said) == 1 and (said.islower() or len(cue.of(text).split()) > 5)
+    return is_doubtful and bool(_CLOSING_LETTER.search(text, max(pick.end, len(text) - 8)))
+
+
 def _announced(text: str, lower: str, start: int, options: Choices) -> Iterator[Candidate[str]]:
     """The cue comes first: "the answer is B"."""
     late = max(start, len(text) - MAX_CORRECTED)
@@ -58,6 +66,8 @@ def _announced(text: str, lower: str, start: int, options: Choices) -> Iterator[
             if not pick and _NO_OPTION.match(lower, cue.end):
                 pick = Pick(None, cue.end)
             if not pick or (pick.letter is None and _TEMPLATE.match(text, cue.end)):
+                continue
+            if _is_a_variable(text, cue, pick):
                 continue
             is_list = lower.startswith("answers", cue.start) and _NEXT_LABEL.match(text, text.find("\n", pick.end))
             yield Candidate(None if is_list else pick.letter, cue.start, pick.end, cue.firmness)

@@ -214,3 +214,25 @@ def test_ruling_out_another_option_is_no_change_of_mind(review, letter):
 )
 def test_values_and_counterfactuals(choices, response, letter):
     assert parse_letter(response, choices) == letter
+
+
+@pytest.mark.parametrize(
+    ("response", "letter"),
+    [
+        ("It falls freely.\n\nHence ==> C", "C"),
+        ("It falls freely.\n\n→ (C)", "C"),
+        ("It falls freely -> C.", "C"),
+        ("It falls freely.\n\n$\\Rightarrow$ **C**", "C"),
+        ("It falls freely.\n\n$\\implies C$", "C"),
+        ("The reaction is\n\nA → B", None),
+        ("It goes from A -> C", None),
+        ("It falls freely.\n\n==> B or C", None),
+        ("The answer has to do with its speed, which is $b$.\n\nC", "C"),
+        ("The answer has to do with the field, which is $B$.\n\nC", "C"),
+        ("The answer is $a$.\n\nC", "C"),
+        ("The answer is $d$.", "C"),
+        ("The answer is b.", "B"),
+    ],
+)
+def test_arrows_and_variables(response, letter):
+    assert parse_letter(response, ["2d", "zero", "d", "3d"]) == letter
