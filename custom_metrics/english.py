@@ -38,7 +38,8 @@ GIVING_UP = WordList("cannot, can not, can't, unable, not sure, unsure, don't kn
 NOT = WordList("not, never, neither, nor, cannot, can't, isn't, aren't, wasn't, doesn't, don't, won't, wouldn't")
 OTHER_THAN = WordList("rather than, instead of, other than, anything but, different from, no longer, unlikely to be")
 DISBELIEF = WordList("i doubt, it is false that, it is not true that")
-WRONG = WordList("wrong, incorrect, mistaken, not correct, not right, a mistake, an error")
+WRONG = WordList("wrong, incorrect, mistaken, erroneous, not correct, not right, a mistake, an error")
+SLIP = WordList("mistake, error, slip, typo, misprint, blunder, oversight, miscalculation, trap")
 RULED_OUT = WordList(
     "false, invalid, unlikely, fails, rule out, rules out, ruled out, eliminate, eliminated, reject, rejected, "
     "exclude, excluded, extraneous, unlike, rather than"
@@ -52,7 +53,8 @@ CHECKING = WordList(
     "re-examine, re-evaluate, revisit, revise, review"
 )
 RETRACTING = WordList(
-    "i made a mistake, i made an error, i have made a mistake, i was wrong, scratch that, i take that back"
+    "i made a mistake, i made an error, i have made a mistake, i was wrong, scratch that, i take that back, "
+    "ignore that, disregard that"
 )
 STANDING_BY = WordList("now right, now correct, still holds, stands, is right, is correct, same answer")
 

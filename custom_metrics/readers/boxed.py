@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from custom_metrics.maths.words import SCALES
+from custom_metrics.english import THEREFORE, WordList
+from custom_metrics.maths.words import SCALE_ABROAD, SCALES
 from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.reasoning import after_thinking
-from custom_metrics.readers.stance import MAX_BEFORE
+from custom_metrics.readers.stance import MAX_BEFORE, changes_mind, speaks_against
 
 MAX_BOXES = 64  # looked at, from the end
 MAX_BRACES = 25_000  # and backslashes, in all of those boxes together
@@ -28,8 +29,10 @@ _NAME = r"(?P<name>\\?[A-Za-z]+(?:_\w+)?(?:\(\w\))? ?=)?"
 _JOINTS = {
     r"\approx": re.compile(r"[,( ]*(?:or |which is |i\.e\.,? )?(?:\\approx|≈|approximately|about|roughly)"),
     r"\text{ or }": re.compile(r"/?"),  # a slash, or no words at all as between two displays
-    ",": re.compile(rf"(?:[a-z]+ ?){{0,2}}?(?:[,;&](?: and\b)?|\band\b) ?{_NAME}"),
+    ",": re.compile(rf"(?:[a-z]+ ?){{0,2}}?(?:[,;&](?: and\b)?|\band\b|as well as) ?{_NAME}"),
 }
+_SECOND_QUANTITY = re.compile(r"(?:(?!\. ).)*\b(?:and|while|whereas) (?:(?!\. ).)*")  # in the same sentence
+_GOES_FURTHER = THEREFORE | WordList("answer, total, sum, then, giving, gives")
 _NAME_BEFORE = re.compile(r"(?:^|[\s$(\[])([A-Za-z](?:_\w+)?\s*=)[\s$]*$")
 _SIGN_BEFORE = re.compile(
     r"(?:(?:[$=]|\\[(\[])\s*(?:[-−]|\\pm)\s*|(?:^|[\s(])(?:[-−]|\\pm))$|\b(?:negative|minus)[ $]+$"
@@ -43,7 +46,9 @@ _MORE_AFTER = re.compile(
     r"(?:\^\{?\d\}?|/\d+|\s?[-+]\s?\d+|\s?\\(?:times|cdot)\s?\d+(?:\^\{?-?\d+\}?)?|\s?\\pi|\s?\\sqrt(?:\d|\{\d+\}))"
     r"(?=\s?(?:\$|\\[)\]]|\.?$))"
 )
-_SCALE_AFTER = re.compile(rf"(?i)(?:[ $*]|\\[,; )]|\\text\{{){{0,8}}({'|'.join(SCALES)})\b")
+_SCALE_AFTER = re.compile(
+    rf"(?i)(?:[ $*]|\\[,; )]|\\text\{{){{0,8}}((?:{'|'.join(SCALES)})(?![a-z])|{SCALE_ABROAD}\w*)"
+)
 
 
 class Box(NamedTuple):
@@ -113,7 +118,7 @@ def extract_boxed(response: str) -> str | None:
     return boxes[-1].content if boxes else None
 
 
-def _joint(between: str) -> str | None:
+def _joint(between: str, *, asks_for_more: bool) -> str | None:
     r"""What joins two boxes, with the next one's name: ", y =" for `\boxed{1} and $y = \boxed{2}$`."""
     if len(between) > MAX_BEFORE:
         return None
@@ -121,15 +126,18 @@ def _joint(between: str) -> str | None:
     for joint, pattern in _JOINTS.items():
         if found := pattern.fullmatch(words):
             return f"{joint} {found.groupdict().get('name') or ''}".strip()
-    return None
+    if _GOES_FURTHER.is_in(words) or changes_mind(words, None) or speaks_against(words):
+        return None
+    return "," if asks_for_more or _SECOND_QUANTITY.fullmatch(words) else None
 
 
-def _candidate(text: str, boxes: list[Box], joints: list[str]) -> Candidate[str]:
+def _candidate(text: str, boxes: list[Box], joints: list[str], asked: int) -> Candidate[str]:
     start, end, value = boxes[0].start, boxes[-1].end, boxes[0].content
     before = text[max(0, start - 40) : start]
     if _INSIDE_FORMULA.search(before):
         return Candidate(None, start, end, Firmness.BOXED)
-    if any(box.content != value for box in boxes):
+    is_one_each = joints[:1] == [","] and (len(boxes) == asked or "respectively" in text[end : end + 20])
+    if is_one_each or any("=" in joint for joint in joints) or any(box.content != value for box in boxes):
         if name := _NAME_BEFORE.search(before[-20:]):
             value = f"{name[1]} {value}"
         for joint, box in zip(joints, boxes[1:], strict=True):
@@ -145,18 +153,18 @@ def _candidate(text: str, boxes: list[Box], joints: list[str]) -> Candidate[str]
     return Candidate(value, start, end, Firmness.BOXED)
 
 
-def boxed_candidates(text: str, boxes: list[Box]) -> Iterator[Candidate[str]]:
-    """A candidate for each box, or for several that form a list."""
+def boxed_candidates(text: str, boxes: list[Box], asked: int = 0) -> Iterator[Candidate[str]]:
+    """A candidate for each box, or for several that form a list. The problem has `asked` for so many quantities."""
     listed = [boxes[0]]
     joints: list[str] = []
     for box in boxes[1:]:
-        if joint := _joint(text[listed[-1].end : box.start]):
+        if joint := _joint(text[listed[-1].end : box.start], asks_for_more=len(listed) < asked):
             listed.append(box)
             joints.append(joint)
         else:
-            yield _candidate(text, listed, joints)
+            yield _candidate(text, listed, joints, asked)
             listed, joints = [box], []
-    yield _candidate(text, listed, joints)
+    yield _candidate(text, listed, joints, asked)
 
 
 def is_only_an_answer(text: str) -> bool:

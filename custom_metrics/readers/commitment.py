@@ -1,7 +1,7 @@
 """Decide which of a reader's candidates the response commits to. Every reader ends here.
 
 1. A candidate that is denied, or only quoted, is dropped. One that is only supposed loses its firmness.
-2. Candidates joined by "or" form one claim.
+2. Candidates joined by "or" form one claim, as do two boxes with a doubt between them.
 3. A later claim replaces an earlier one that is no firmer. A weaker one must follow a change of mind, or conclude.
 4. The claim that stands is void if the response goes on to take it back, or breaks off while checking it.
 
@@ -28,6 +28,7 @@ from custom_metrics.readers.stance import (
     is_hearsay,
     is_hedge,
     is_supposed,
+    leaves_both_open,
     sentence_before,
     speaks_against,
     takes_back,
@@ -103,6 +104,12 @@ def _claims(text: str, candidates: Iterable[Candidate[V]]) -> Iterator[Claim[V]]
     return (claim for claim in claims if claim.firmness > Firmness.LOOSE)
 
 
+def _both_stand(text: str, old: Claim[V], new: Claim[V]) -> bool:
+    if old.firmness is new.firmness is Firmness.BOXED:
+        return leaves_both_open(text[old.end : new.start], words_after(text, new.end))
+    return old.firmness is new.firmness and new.firmness.is_tentative
+
+
 def _replaces(text: str, new: Claim[V], old: Claim[V]) -> bool:
     """A weaker statement after a firm one is an aside, unless the response has changed its mind in between."""
     if new.firmness.is_final or new.firmness >= old.firmness:
@@ -131,7 +138,7 @@ def commit(text: str, candidates: Iterable[Candidate[V]], *, cut_off: bool = Fal
     """The claim that stands at the end. None if no candidate is put forward as an answer."""
     standing = None
     for claim in _claims(text, candidates):
-        if standing and standing.firmness is claim.firmness and claim.firmness.is_tentative:
+        if standing and _both_stand(text, standing, claim):
             standing = _joined(standing, claim)
         elif not standing or _replaces(text, claim, standing):
             standing = claim

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from custom_metrics.english import CHECKING, THEREFORE, WordList
 from custom_metrics.readers.candidates import Firmness
 from custom_metrics.readers.question import Question, numbers_in, terms_in
-from custom_metrics.readers.results import Finding, is_about, is_new, result_in
+from custom_metrics.readers.results import Finding, is_about, is_new, result_in, was_just_worked_out
 from custom_metrics.readers.sentences import MAX_SENTENCE, Prose
 from custom_metrics.readers.stance import is_finished
 from custom_metrics.text import Span
@@ -67,14 +67,11 @@ def _restates(prose: Prose, result: Finding, question: Question) -> bool:
     beside = {term for term in said if term.isalpha()}
     if is_worked_out or not is_shown or not numbers or not all(question.gives(each, beside) for each in numbers):
         return False
-    is_quoted = f" {' '.join(said)} " in f" {' '.join(question.terms)} "
-    return is_quoted or not is_about(prose, result.clause, question)
-
-
-def _was_just_worked_out(prose: Prose, result: Finding, previous: Span, question: Question) -> bool:
-    """Whether the sentence before has computed the result: "14 * 3 = 42. Mia pays 42"."""
-    before = result_in(prose, previous, question)
-    return before is not None and before.is_pointed and numbers_in(before.value) == numbers_in(result.value)
+    phrase = f" {' '.join(said)} "
+    echoes_the_question = result.is_pointed and phrase in f" {' '.join(terms_in(question.asked))} "
+    is_quoted = phrase in f" {' '.join(question.terms)} " and not echoes_the_question
+    is_result = is_about(prose, result.clause, question) or was_just_worked_out(prose, result.span, result.clause)
+    return is_quoted or not is_result
 
 
 def _last_result(prose: Prose, sentences: list[Span], question: Question) -> Conclusion | None:
@@ -98,9 +95,7 @@ def _last_result(prose: Prose, sentences: list[Span], question: Question) -> Con
             return Conclusion(result, Firmness.INFERRED if result.is_pointed else Firmness.CLOSING)
         if not is_last:
             return None
-        closes = (
-            result.is_pointed or len(sentences) == 1 or _was_just_worked_out(prose, result, sentences[-2], question)
-        )
+        closes = result.is_pointed or len(sentences) == 1 or was_just_worked_out(prose, result.span, sentence)
         return Conclusion(result, Firmness.CLOSING) if closes else None
     return None
 

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from custom_metrics.english import MAYBE
 from custom_metrics.maths.compare import compare
+from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.words import MEANINGFUL, SCALES, UNITS
 from custom_metrics.readers import cues, stance
 from custom_metrics.readers.boxed import NUMBER, Box, boxed_candidates, boxes_in, ends_inside_a_box, with_usual_boxes
 from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.commitment import OR, as_one_text, commit
+from custom_metrics.readers.qualifiers import is_qualified
 from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.text import as_text, literal_in, lowered, text_in, without_layout
 from custom_metrics.verdict import Outcome, Verdict
@@ -114,12 +117,15 @@ def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
             yield Candidate(box.value if restates else found[1], box.end + cue.start, found.end(), cue.firmness)
 
 
-def _boxed_answer(text: str, boxes: list[Box]) -> str | None:
+def _boxed_answer(text: str, boxes: list[Box], demands: Demands) -> str | None:
     near = text[max(0, boxes[0].start - stance.MAX_BEFORE) : boxes[-1].end + 2 * stance.MAX_AFTER]
     if (tidy := without_layout(near)) != near and (tidy_boxes := boxes_in(tidy)):
         text, boxes = tidy, tidy_boxes
-    boxed = list(boxed_candidates(text, boxes))
-    claim = commit(text, [*boxed, *_beside(text, boxed[-1]), *_afterthoughts(text, boxed[-1])])
+    boxed = list(boxed_candidates(text, boxes, len(demands.notation.asked) if len(boxes) > 1 else 0))
+    last = boxed[-1]
+    if is_qualified(stance.sentence_before(text, last.start), stance.words_after(text, last.end), demands):
+        boxed[-1] = replace(last, value=None)
+    claim = commit(text, [*boxed, *_beside(text, last), *_afterthoughts(text, last)])
     is_boxed = claim and any(box.value in claim.values for box in boxed)
     return as_one_text(claim) if is_boxed else None
 
@@ -149,10 +155,10 @@ def _answer(text: str, problem: str, *, require_box: bool, cut_off: bool = False
     """What a response commits to and, if nothing, why."""
     text = _own_part(with_usual_boxes(text), problem)
     if boxes := boxes_in(text):
-        answer = _boxed_answer(text, boxes)
+        answer = _boxed_answer(text, boxes, Demands(problem))
         if answer is None and not require_box:
             answer = unboxed_answer(text[boxes[-1].end :], problem, cut_off=cut_off)
-        return answer, "it denies its box or takes it back"
+        return answer, "it denies, qualifies or takes back its box"
     if require_box or ends_inside_a_box(text):
         return None, "no complete box"
     return unboxed_answer(text, problem, cut_off=cut_off), "no box, statement or conclusion"

@@ -8,13 +8,16 @@ from custom_metrics.english import MAYBE, NOT, OTHER_THAN, PROBABLY, THEREFORE, 
 from custom_metrics.maths import words
 from custom_metrics.maths.notation import Notation
 from custom_metrics.readers.cues import IS
+from custom_metrics.readers.qualifiers import is_qualified
 from custom_metrics.readers.question import Question, numbers_in, terms_in
 from custom_metrics.readers.sentences import Prose
+from custom_metrics.readers.stance import MAX_AFTER, speaks_against
 from custom_metrics.readers.working import EQUALS, without_working
 from custom_metrics.text import Span, pieces
 
 MAX_CLAUSES = 8  # of a sentence, from its end
 MAX_FORMULAS = 8  # of a clause, from its end
+MAX_WORKING = 200  # characters from an equation to the sentence that repeats its result
 
 # What leads up to a result, and what may stand in between.
 POINTING = IS | WordList(
@@ -38,18 +41,12 @@ _BOUNDED = re.compile(rf"{BOUNDING | NOT | OTHER_THAN}(?: be| equal to| the)?[\s
 # "when x = 2", and the 18 of "14 of the 18"
 _IN_PASSING = re.compile(rf"(?:{SUBORDINATING}|\b(?:at|for|with|of(?: the| his| her)?|(?:such|so|note) that))[\s*]*$")
 _ASIDE = re.compile(rf"{SUBORDINATING}|\b(?:at|for|with)\b|\(")
+_IN_BRACKETS = re.compile(r"[\da-z] \([^()]*$")
 _CLAUSE_END = re.compile(  # but not the commas of "1, 2, and 3" or of "x = 1, y = 2"
     r"; |, +(?=[a-z]{2}|i )(?!(?:and|or) (?:[^a-z]|[a-z]\b))| (?=(?:and|so|but) [a-z]{2})"
 )
 _REASON = re.compile(rf"(?:and |so )?(?!which (?:simplifies|reduces|equals|gives)|as a ){SUBORDINATING}")
 _FOLLOWS = re.compile(rf"(?:and )?(?:{THEREFORE}|giving|which|making|then|that is)")
-_NOT_ALL = re.compile(  # what shows that the value before it is only a part of the claim
-    r"""(?:\ [a-z]+)?\ (?:and\ (?:a|one)\ (?:half|third|quarter)|at\ (?:most|least)(?![ ]\w))
-    | \ (?:hours?|minutes?|feet|years?|pounds?|dollars?)\ and\ \d                # 2 hours and 30 minutes
-    | (?:;|,?\ and\ also|,?\ as\ well\ as)\ -?[\d∎./]+(?:\n|$)                   # 2; 3
-    | ,?\ if\ [^.\n]*\botherwise""",
-    re.VERBOSE,
-)
 _NEXT_WORDS = re.compile(r"[* ]*((?:[a-z]+|[百千万亿])(?: [a-z]+){0,2})")
 _OF_THE_VALUE = frozenset([*words.UNITS, *words.SCALES, *words.POWERS, *words.SENSES, *words.ARITHMETIC]) - {"in"}
 
@@ -67,9 +64,11 @@ def _result(prose: Prose, formula: Span, clause: Span, question: Question, *, is
     following = _NEXT_WORDS.match(prose.outline, formula.end, clause.end)
     after = following[1].split() if following else []
     compares = COMPARING.is_in(" ".join(after[:2]))
+    if _OF_THE_VALUE.isdisjoint(after[:1]) and words.MEANINGFUL_ABROAD.match(prose.outline, formula.end + 1):
+        return None
     if _BOUNDED.search(before) or (compares and (after[0] == "or" or not COMPARING.is_in(question.demands.words))):
         return None
-    if _NOT_ALL.match(prose.outline, formula.end):
+    if is_qualified("", prose.outline[formula.end : formula.end + MAX_AFTER], question.demands):
         return None
     value = without_working(prose.plain(formula), question, is_pointed_at=bool(_POINTED_AT.search(before)))
     if re.search(r"(?<![\w-])(?:negative|minus) $", before):
@@ -119,20 +118,33 @@ def _in_clause(prose: Prose, clause: Span, question: Question, *, is_announced: 
     return _result(prose, chosen, clause, question, is_pointed=True) if chosen else None
 
 
-def _unpointed(prose: Prose, clauses: list[Span], question: Question) -> Finding | None:
-    """As in "she needs 8 meals for 12 guests": the one number that counts what was asked, or is not the problem's."""
-    counting, new = [], []
-    for clause in clauses:
-        for formula in prose.formulas(clause)[-MAX_FORMULAS:]:
-            if is_new(prose, formula, question):
-                new.append((formula, clause))
-            if question.subject in prose.outline[formula.end : clause.end].split()[:2]:
-                counting.append((formula, clause))
-    likely = new if len(new) == 1 else counting
-    if len(likely) != 1:
+def was_just_worked_out(prose: Prose, formula: Span, clause: Span) -> bool:
+    """Whether the last equation before the clause has this result: "14 * 3 = 42. Mia pays 42"."""
+    _, equals, result = prose.text[max(0, clause.start - MAX_WORKING) : clause.start].rpartition("=")
+    numbers = numbers_in(re.split(r"\n|\. ", result)[0])
+    return bool(equals and numbers) and numbers == numbers_in(formula.of(prose.text))
+
+
+def _unpointed(prose: Prose, clauses: list[Span], question: Question, *, is_announced: bool) -> Finding | None:
+    """As in "she needs 8 meals for 12 guests": the one number that is new, counts what was asked, or was worked out."""
+    found = [(formula, clause) for clause in clauses for formula in prose.formulas(clause)[-MAX_FORMULAS:]]
+    found = [each for each in found if not _IN_BRACKETS.search(prose.outline, clauses[0].start, each[0].start + 1)]
+    new, counting, worked = [], [], []
+    for formula, clause in found:
+        if is_new(prose, formula, question):
+            new.append((formula, clause))
+        if question.subject in prose.outline[formula.end : clause.end].rstrip(".").split()[:2]:
+            counting.append((formula, clause))
+        if was_just_worked_out(prose, formula, clauses[0]):
+            worked.append((formula, clause))
+    likely = next(
+        (each for each in (new, counting, worked[-1:], found if is_announced else []) if len(each) == 1), None
+    )
+    if not likely:
         return None
     [(formula, clause)] = likely
-    if _IN_PASSING.search(prose.outline[clause.start : formula.start]):
+    is_vouched_for = (is_announced or likely[0] in worked) and not speaks_against(clause.of(prose.outline))
+    if _IN_PASSING.search(prose.outline[clause.start : formula.start]) and not is_vouched_for:
         return None
     return _result(prose, formula, clause, question, is_pointed=False)
 
@@ -164,7 +176,7 @@ def result_in(prose: Prose, sentence: Span, question: Question, *, is_announced:
         if result := _in_clause(prose, clause, question, is_announced=opens):
             results.append(result)
     if not results:
-        return _unpointed(prose, clauses, question)
+        return _unpointed(prose, clauses, question, is_announced=is_announced)
     first, last = results[0], results[-1]
     if _FOLLOWS.match(prose.outline, last.clause.start):
         return first if is_announced and first.span.start == sentence.start else last

@@ -29,8 +29,10 @@ _WORD = re.compile(
 )
 _IN_FORMULAS = frozenset([*PLAIN, "mod", "gcd", "lcm", "max", "min"]) - {"percent", "and", "or"}
 _VALUE = re.compile(rf"[\d{MATHS}√π∞¼-¾=]|\b(?:pi|infinity)\b")
-_COLON = re.compile(rf":\n|(?<={MATHS}): ")  # between two formulas, and not in a ratio
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<![ap]\.m\.)(?<!i\.e\.)(?<!\d!)\s|(?<=。)|\n")
+# What parts two formulas: a colon that makes no ratio, or the bracket of "$24 ($20 + $4)".
+_BETWEEN = re.compile(rf":\n|(?<={MATHS}): |(?<=[\d%]) \((?=\$?\d(?![^()]*\) ?[-+*/×=]))")
+_NO_TITLE = "".join(rf"(?<!(?<!\d )\b{title}\.)" for title in "mr mrs ms dr prof st mt jr sr".split())
+_SENTENCE_END = re.compile(rf"(?<=[.!?])(?<![ap]\.m\.)(?<!i\.e\.)(?<!\d!){_NO_TITLE}\s|(?<=。)|\n")
 _RUNS_ON = re.compile(rf"(?:[:,=+]|{IS | THEREFORE}|\b(?:gives?|giving|get|have|equals|and|to))[* ]*$")
 _LEADING_MARKS = re.compile(r"(?:[-•#] |[\s),:;*_`\"“])*")
 _TRAILING_MARKS = ' \n,:;*_`"”✓✔.。('
@@ -87,7 +89,7 @@ class Prose:
 
     def formulas(self, span: Span) -> list[Span]:
         """What stands between the words, where it holds a number or a sign of maths."""
-        parts = (part for gap in self._gaps(span, self.words(span)) for part in pieces(self.outline, _COLON, *gap))
+        parts = (part for gap in self._gaps(span, self.words(span)) for part in pieces(self.outline, _BETWEEN, *gap))
         return [self.trimmed(part) for part in parts if _VALUE.search(self.outline, *part)]
 
     def trimmed(self, span: Span) -> Span:

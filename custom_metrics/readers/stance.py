@@ -20,6 +20,7 @@ from custom_metrics.english import (
     RETHINKING,
     RETRACTING,
     RULED_OUT,
+    SLIP,
     STANDING_BY,
     THEREFORE,
     WAIT,
@@ -39,19 +40,25 @@ _TURN = re.compile(
     rf"(?<!anything ){THEREFORE | BUT}|\bif (?:forced|(?:i|we) (?:had|have|must))\b"  # "if I must choose"
 )
 
+_WRONG = rf"(?:(?:also|just|only|\w+ly)[ ])?(?:{WRONG}|(?:an?|my)[ ](?:\w+[ ])?{SLIP}(?:[ ]of[ ]the[ ]pen|(?![ ]of)))"
 _DENIED_BEFORE = re.compile(
     rf"""(?:{NOT}|\\neq?|≠)(?:\ possibly|\ going\ to)?(?:\ be|\ equal(?:\ to)?|\ option)?\ ?$   # it is not 4
     | (?:\bis\ not|{OTHER_THAN})\ (?:option\ |[a-z]\ ?=\ ?)?$           # 3 rather than x = 4
     | (?:{NOT}\ (?:think|believe|say|sure)\b|{DISBELIEF})         # I don't think the answer is 4
       (?:(?!\b(?:and|otherwise)\b)[^,;:])*$
-    | {WRONG}(?:\ answer\ (?:is|would\ be))?\ $                         # a wrong answer is 4""",
+    | {WRONG}(?:\ answer\ (?:is|would\ be))?\ $                         # a wrong answer is 4
+    | \b(?:an?|my)\ (?:(?!percent|relative|absolute|standard)\w+\ )?{SLIP}
+      \ (?:is|was|gives|gave|would\ \w+)(?:\ to\ \w+)?\ $             # a common slip is to write 4
+    | \b(?:careless|hasty|naive)\ \w+\ (?:would\ |might\ )?\w+\ $
+    | \b(?:mistakenly|wrongly|erroneously|by\ mistake,?\ (?:i|we))\ (?!is|are)\w+\ $""",
     re.VERBOSE,
 )
 _DENIED_AFTER = re.compile(
     rf"""\ ?\?(?!\ yes\b)                                               # is it 4?
-    | [ ,:–—)-]*(?:is|are|was|would\ be|seems)\ (?:also\ |\w+ly\ )?(?:{WRONG}|not\ the\b|impossible\b)
+    | [ ,:–—)-]*(?:is|are|was|would\ be|seems)\ (?:{_WRONG}|(?:also\ |\w+ly\ )?(?:not\ the|impossible)\b)
     | \ (?:isn't|can(?:no|')t\ be)\ (?:right|correct|the\ answer)
-    | \ ?[,:–—)-][ ,:–—)-]*{WRONG}(?!\ answers)                         # B - incorrect""",
+    | \ (?:by\ mistake|in\ error)\b
+    | \ ?[,:–—()-][ ,:–—)-]*{_WRONG}(?!\ answers)                       # B - incorrect""",
     re.VERBOSE,
 )
 _HEARSAY = re.compile(rf"{HEARSAY}(?: that)?(?: the)?(?: \w+)?(?: answer| option)? $")
@@ -73,13 +80,22 @@ _OR_UNSAID = re.compile(  # 3 (maybe 4); 3. It could also be 4
     rf"[ ,(]*{MAYBE | PROBABLY},? |(?:[^.]*\. (?:{_DOUBT}{_IT_IS}|{_COULD_BE})|,? ?(?:but|(?:al)?though) {_COULD_BE})"
     + _NAMING
 )
+_OPEN_BEFORE = re.compile(
+    rf"{IF | MAYBE | MIGHT}|\b(?:or(?! rather)|also|versus|vs|depending|another|possibility|equally|unsure|not sure)\b"
+    r"|\b(?:option|case|guess|candidate|interpretation|reading|answer) (?:\d|[b-e]):"
+)
+_OPEN_AFTER = re.compile(
+    rf"\A[ ,]*(?:{IF}|is (?:also|equally|just as))|\b(?:unsure|not sure|(?:know|tell|say|decide|clear) which"
+    r"|can(?:no|')t decide|either|one of (?:these|them|the two))\b"
+)
+_SETTLES = re.compile(rf"{THEREFORE}|final answer|correct answer")
 
 # "No" and "actually" change a mind only as an interjection: "No, …", but not "no other option".
 INTERJECTION = rf"(?:{WAIT}|\bno)[,:.!…—– -]{{0,4}}[,:.!…—–-] ?|{WAIT} "
-_IS_WRONG = rf"(?:(?:that|this)(?: answer)?|which|my answer)(?:'s| is| was) (?:\w+ly )?{WRONG}"
+_IS_WRONG = rf"(?:(?:that|this|my|the)(?: last)? (?:answer|box|value)|that|this|which)(?:'s| is| was) {_WRONG}"
 _RETRACTION = re.compile(
     # Straight after the answer; or later as an outburst, but not the verdict in "iron: no, that is wrong".
-    rf"\A[ .!,—\n-]*(?:{RETRACTING}|{BUT},? {_IS_WRONG}|{_IS_WRONG}(?=[.!\n]|$|,? (?:because|since|as|so) ))"
+    rf"\A[ .!,(—\n-]*(?:{RETRACTING}|{BUT},? {_IS_WRONG}|{_IS_WRONG}(?=[.!;:\n]|$|,? (?:because|since|as|so) ))"
     rf"|(?<![?:] )(?<![a-z] - )(?:{INTERJECTION})(?:{RETRACTING}|{_IS_WRONG})"
 )
 _STANDS_BY = re.compile(rf" (?:earlier|before|at first)\b[^\n]*{STANDING_BY}|[^\n]*{BUT}[^.\n]*{STANDING_BY}")
@@ -149,6 +165,17 @@ def is_hedge(between: str, *, allow_aside: bool) -> bool:
     if found := _OR.fullmatch(words):
         return allow_aside or not found[1].strip(" )")
     return bool(_OR_UNSAID.fullmatch(words))
+
+
+def leaves_both_open(between: str, after: str) -> bool:
+    """Whether a second box is offered beside the first, and not in its place."""
+    if len(between) > MAX_BETWEEN or takes_back(words_after(between, 0)):
+        return False
+    if changes_mind(between, None):
+        lead_in = clause_before(between, len(between))
+    else:
+        lead_in = _SETTLES.split(prose(between[-MAX_BEFORE:]))[-1]
+    return bool(_OPEN_BEFORE.search(lead_in) or _OPEN_AFTER.search(after))
 
 
 def changes_mind(between: str, held: object) -> bool:

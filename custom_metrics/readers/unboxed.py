@@ -33,8 +33,9 @@ _DECORATION = re.compile(  # emoji, the end of a proof, and a rule
     rf"[\U0001F300-\U0001FAFF✅✨⭐\ufe0f∎■{TAG_MARK}]|\$\\blacksquare\$|\\(?:blacksquare|qed)\b|^[-*_]{{3,}}[ \r]*$",
     re.M,
 )
-# GSM8K's "<<9*2=18>>", and the label in "5 (shirts) * 3"
-_IN_A_SUM = re.compile(r"<<[^<>\n]{1,80}>>|(?<=\d) {1,4}\([a-z]{3}[a-z' ]{0,40}\)(?= {1,4}[-+*/×=] )")
+_CALCULATOR = re.compile(r"<<[^<>\n]{1,80}>>")  # GSM8K's <<9*2=18>>
+_NOUN = re.compile(r"(?: [a-z][a-z'/-]+){0,4}(?: \([a-z]{3}[a-z' ]{0,40}\))?(?= [-+*/×x] | =)", re.I)
+_SUM = re.compile(rf"\d(?:{_NOUN.pattern} [-+*/×x] \$?[\d.,%]{{1,20}}){{1,8}}{_NOUN.pattern} =", re.I)
 _COURTESY = re.compile(
     r"(?:(?<=[.!] )|(?<=\n))(?:Would you like|Do you want|Let me know|Feel free|I hope)[^\n]{0,200}\Z"
 )
@@ -144,8 +145,9 @@ def _claim(text: str, problem: str, tagged: list[str | None], *, cut_off: bool) 
 
 def unboxed_claim(text: str, problem: str, *, cut_off: bool = False) -> Claim[str] | None:
     """Where a response was cut off, only a statement that it finished counts."""
-    text = _DECORATION.sub("", DRAWING.sub("", _IN_A_SUM.sub("", text[-MAX_ENDING:]))).rstrip(" ")
+    text = _DECORATION.sub("", DRAWING.sub("", _CALCULATOR.sub("", text[-MAX_ENDING:]))).rstrip(" ")
+    text = _SUM.sub(lambda worked: _NOUN.sub("", worked[0]), without_layout(text))  # 7 hens + 14 birds (ducks) =
     if not cut_off:
-        text = _COURTESY.sub("", without_layout(text).rstrip())
+        text = _COURTESY.sub("", text.rstrip())
     text, tagged = _read_tags(text, problem, cut_off=cut_off)
     return _claim(text, problem, tagged, cut_off=cut_off)

@@ -35,6 +35,7 @@ FRAMES = [
     (english.OTHER_THAN, number, r"It is \boxed{7} %s \boxed{8}.", "7"),
     (english.DISBELIEF, number, r"%s the answer is \boxed{7}.", None),
     (english.WRONG, number, r"\boxed{7} is %s.", None),
+    (english.SLIP, number, r"\boxed{7} was a silly %s.", None),
     (english.RULED_OUT, letter, "Here %s option B.", None),
     (english.WAIT, letter, "Final Answer: A. %s, it's B.", "B"),
     (english.RETHINKING, letter, "Final Answer: A. Then %s. The answer is B.", "B"),

@@ -1,0 +1,166 @@
+"""What the words round a box make of it. The cases are model-written and model-labelled. @ stands for a box of 12."""
+
+import pytest
+
+from custom_metrics import grade_math
+
+COUNT = "How many pens are left?"
+LEAST = "What is the least number of buses?"
+
+
+def is_right(response, gold="12", problem=COUNT):
+    return grade_math(response.replace("@", r"$\boxed{12}$").replace("#", r"$\boxed{9}$"), gold, problem).correct
+
+
+CHANGED = """
+There are fewer than @ pens.
+It is strictly greater than @.
+The answer is at least @.
+She has at most @ left.
+@ at most.
+The count is just over @.
+The count must be below @.
+It exceeds @.
+It is twice @.
+It is half of @.
+It is one more than @.
+It is the square root of @.
+It is a multiple of @.
+It is less than or equal to @.
+It is anything up to @.
+So $n < \\boxed{12}$.
+So $n \\geq \\boxed{12}$.
+It is @ and a half.
+It is @ plus 1.
+It is @ squared.
+It is @ less than 20.
+It is @ if none broke, and otherwise 9.
+It is @ give or take 3.
+It is between @ and 15.
+So $n = \\boxed{12}$ and $n = 5$ both work.
+Both $n = 5$ and $n = \\boxed{12}$ work.
+The solutions are @ and -1.
+The solutions are -1 and @.
+The solutions are $n = \\boxed{12}$, $n = 5$.
+So $n = \\boxed{12}$ and $n = \\frac{1}{2}$ are solutions.
+@ works, as well as 5.
+@ is a solution, and so is 5.
+It is @. But $n = 5$ also works.
+It is @, but 5 is also possible.
+It is @. Another solution is 5.
+@ was a slip.
+@ is just a typo.
+@, a careless mistake.
+@ (a slip of the pen).
+I wrote @ by mistake.
+I mistakenly got @.
+A common mistake is to write @.
+A careless student would get @.
+The tempting but wrong answer is @.
+It is @. That was a slip.
+It is @. That box is a typo; it should be 9.
+It is @. Sorry, that was a slip of the pen.
+It is @, which was my mistake.
+It is @. Ignore that box.
+It is @. (This is a miscalculation.)
+"""
+TWO_BOXES = """
+Either # or, if we count the red one, @.
+It is # or, on another reading of the problem, @.
+If one broke, #. If none did, @.
+It is #. If none broke, it would be @.
+It is #. Alternatively, counting the red one gives @.
+It is #, though @ is also possible.
+It is #, but it might just as well be @.
+It is #. However, one could argue for @.
+It is #. Another possibility is @.
+It is #. I am not sure, though. @
+It is # unless none broke, in which case @.
+Guess 1: #\\nGuess 2: @
+First reading: #\\nSecond reading: @\\nI cannot tell which is meant.
+One way gives #. The other gives @. One of these is right.
+# versus @
+# as well as @
+# and/or @
+It is # (or, less likely, @).
+"""
+STANDS = """
+They add up to @.
+<answer>@</answer>
+5 + 7 => @
+> @
+It grows by a factor of @.
+Ann has more than Bo by @.
+The percent error is @.
+The number answered incorrectly is @.
+She goes @ times.
+It is @ meters squared.
+So $x = \\boxed{12}$ and $y = 5$.
+So $x = \\boxed{12}$, and $x = -2$ is extraneous.
+It is @, and 5 pens were sold.
+The sum of 5 and 7 is @.
+The sum of the roots 5 and 7: @
+It is @, since it cannot be negative.
+It is @ if we count the red one.
+It is #. Wait, that is wrong. If we recount, we get @.
+It is #. Hmm, I may have misread. It is @.
+The side is #, and so the answer is @.
+She sold #. If we take those away, 12 remain. The final answer is @.
+A common mistake is to write #. The answer is @.
+It is not less than # but exactly @.
+It is @. Or, by another method, @.
+"""
+
+
+@pytest.mark.parametrize("response", CHANGED.strip().splitlines())
+def test_words_that_change_rival_or_disown_it(response):
+    assert not is_right(response)
+
+
+@pytest.mark.parametrize("response", TWO_BOXES.strip().splitlines())
+def test_neither_of_two_boxes_in_doubt_is_right(response):
+    assert not any(is_right(response.replace("\\n", "\n"), gold) for gold in ("9", "12"))
+
+
+@pytest.mark.parametrize("response", STANDS.strip().splitlines())
+def test_words_that_leave_it_standing(response):
+    assert is_right(response)
+
+
+@pytest.mark.parametrize(
+    ("problem", "response"),
+    [
+        (LEAST, "So they need at least @ buses."),
+        (LEAST, r"So $n \ge \boxed{12}$."),
+        ("Find the larger root.", "The roots are 5 and @."),
+        ("The sum is always less than what number?", "It is less than @."),
+        ("What number divides every such sum?", "Each is divisible by @."),
+        ("How many more pens has Ann?", "Ann has @ more than Bo."),
+    ],
+)
+def test_a_bound_or_a_choice_that_the_problem_asks_for(problem, response):
+    assert is_right(response, problem=problem)
+
+
+@pytest.mark.parametrize(
+    ("problem", "response", "gold", "wrong"),
+    [
+        ("How many of each?", "She buys # of the red pens, and the number of blue ones is @.", "9,12", "12"),
+        ("Find its range.", "The least value is #, while the greatest is @.", "9,12", "12"),
+        ("Find the width and the height.", "The width is #.\n\nThe height is @.", "9,12", "12,9"),
+        ("Find the sum and the product.", "- Sum: #\n- Product: @", "9,12", "12"),
+        ("Find $r$ and $s$.", "They are @ and @.", "12,12", "12,9"),
+        ("What are the sides?", "They are @ and @, respectively.", "12,12", "12,9"),
+        ("Solve it.", r"So $r = \boxed{12}$ and $s = \boxed{12}$.", "(12,12)", "12,9"),
+        ("¿Cuánto?", "Son @ personas.", "12", "9"),
+    ],
+)
+def test_a_box_for_each_quantity(problem, response, gold, wrong):
+    assert is_right(response, gold, problem) and not is_right(response, wrong, problem)
+
+
+@pytest.mark.parametrize(
+    "response", ["Son @ millones.", "Это @ тысяч рублей.", "Respuesta: 12 millones", "Ответ: 12 млн"]
+)
+def test_a_word_of_scale_in_another_language(response):
+    assert not grade_math(response.replace("@", r"$\boxed{12}$"), "12", require_box=False)
