@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from custom_metrics.readers.loops import ends_in_a_loop
+from custom_metrics.scoring.loops import ends_in_a_loop
 from custom_metrics.text import as_text, encodable
 
 STOP = "stop"

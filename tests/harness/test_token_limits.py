@@ -10,7 +10,7 @@ from lm_eval.models.huggingface import HFLM
 
 from benchmarks.checkpoints import scripted_checkpoint
 from custom_metrics import load_runs
-from custom_metrics.readers.loops import ends_in_a_loop
+from custom_metrics.scoring.loops import ends_in_a_loop
 
 
 @pytest.fixture
