@@ -54,7 +54,7 @@ CHECKING = WordList(
 )
 RETRACTING = WordList(
     "i made a mistake, i made an error, i have made a mistake, i was wrong, scratch that, i take that back, "
-    "ignore that, disregard that"
+    "i miscalculated, i miscounted, ignore that, ignore this, disregard that"
 )
 STANDING_BY = WordList("now right, now correct, still holds, stands, is right, is correct, same answer")
 

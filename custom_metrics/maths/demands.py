@@ -72,6 +72,7 @@ class Topic(Enum):
     SECONDS = _phrases("seconds")
     SEVERAL = _phrases("all, separated by, values, solutions, roots, numbers, integers")
     TIME = _phrases("time, clock*, a . m, p . m")
+    UNORDERED = _phrases("any order, roots, zeros")
 
 
 _ORDERS = {
@@ -99,6 +100,9 @@ _NOTATION = re.compile(  # "as a mixed number", "what fraction"
     r"| (?:what|which) (?:\w+ )?(?:decimal|fraction)"
 )
 _PAIR = re.compile(r"\( [a-z] , [a-z] \)| (?:find|determine|values of) [a-z] and [a-z] [.?]")
+_SEVERAL = re.compile(
+    r" (?:find|determine|compute|what|how) [^.?]{0,200}(?:\b(?:and|each|both|all) |\? \w[^?]{0,200}\?)"
+)
 _COUNTED = re.compile(r" (?:how many|how much|in(?= (?:thousand|million|billion)s )) (\w+?)s? ")
 _BASE_NAMES = {"binary": 2, "ternary": 3, "octal": 8, "decimal": 10, "hexadecimal": 16}
 
@@ -143,6 +147,10 @@ class Demands:
     @property
     def asks_for_tuple(self) -> bool:
         return self.mentions(Topic.PAIR) or bool(_PAIR.search(self.words))
+
+    @cached_property
+    def asks_for_several(self) -> bool:
+        return bool(_SEVERAL.search(self.words)) or self.mentions(Topic.UNORDERED)
 
     @cached_property
     def counted(self) -> list[str]:

@@ -31,7 +31,7 @@ from custom_metrics.maths.values import (
     Words,
     names_in,
 )
-from custom_metrics.maths.words import EXTREMES
+from custom_metrics.maths.words import EXTREMES, extremes_in
 
 T = TypeVar("T")
 _NAME_NOTHING = frozenset(["the", "answer", "final", "value", "number", "result", "total", "there"])
@@ -72,7 +72,7 @@ def zero_of(equation: Value) -> Expr | None:
     """Its left side less its right. None for any other value."""
     match equation:
         case Named(_, Scalar(right), left) | Relation((left, right), ("=",)) if left is not None:
-            return exact.difference(left, right)
+            return exact.difference(left, right) if left else right  # 0 = x + 1 is x + 1 = 0
     return None
 
 
@@ -207,7 +207,10 @@ class Comparison:
         """Whether the problem sets an order, as it does by asking for g(2) and g(3)."""
         if self.ordered or self.demands.order is not Order.ANY:
             return True
-        return len(listed.members) == len(self.demands.notation.asked) and not isinstance(listed.members[0], Ordered)
+        asked = self.demands.notation.asked
+        if extremes_in(" ".join(asked)) or self.demands.mentions(Topic.UNORDERED):  # their sizes show which is which
+            return False
+        return len(listed.members) == len(asked) and not isinstance(listed.members[0], Ordered)
 
     def _is_ranking(self, signs: tuple[str, ...]) -> bool:
         """Asked to put numbers in order, `a < b < c` lists them."""
@@ -259,9 +262,19 @@ class Comparison:
     def _list_and_tuple(self, members: tuple[Value, ...], other: Ordered) -> bool:
         if any(isinstance(member, Named | Relation) for member in members):
             return not other.brackets and self._in_any_order(members, other.members, self.same)
+        called = {word: m.value for m in other.members if isinstance(m, Named) for word in extremes_in(m.name)}
+        match called:
+            case {"greatest": Scalar(high), "least": Scalar(low)}:
+                return self._is_at_most(low, high) and self._in_any_order(members, other.members, self.same)
         # Two bare numbers are the ends of an interval or two solutions as easily as a pair.
         is_tuple = len(members) > 2 or isinstance(other.members[0], Named) or self.demands.asks_for_tuple
         return is_tuple and other.brackets in ("()", "") and self._in_order(members, self._by_name(other))
+
+    def _is_at_most(self, a: Expr, b: Expr) -> bool:
+        try:
+            return proof.estimate(exact.difference(b, a), self.budget).real >= 0
+        except Unreadable:
+            return False
 
     def _equations(self, a: Value, b: Value) -> bool:
         f, g = zero_of(a), zero_of(b)

@@ -17,13 +17,12 @@ _APPLIED = re.compile(  # I(0), u_s(t) or \varphi(n)
     r"(?:\\([A-Za-z]+)|(?<![\\A-Za-z])([A-Za-z]))(?:_\{?\w{1,9}\}?)?(?:\\left)?\((?:[a-z]|\d+)(?:\\right)?\)"
 )
 _MARKUP = re.compile(r"\\left|\\right|\\[(),;! ]|[${}]")
-_QUANTITY = (  # a formula such as g(2), or a word or two such as "the largest value", but no plural
-    r"(?:(?:\\[a-z]+ ?|(?![a-z]{3})[^\s,.?(]| ?[-+] ?|\([^()]{1,20}\)){1,20}"
-    r"|(?:the )?(?!all\b)(?:[a-z]+ (?!\w\b))?[a-z]+(?<![a-rtv-z]s))"
-)
+_FORMULA = r"(?:\\[a-z]+ |(?![a-z]{3})[^\s,.?(+-]| ?[-+] ?(?=\w)|\\[a-z]+(?=\()|\([^()]{1,20}\)){1,20}"
+_NOUN = r"(?:the )?(?!all\b)(?:[a-z]+ (?!\w\b))?[a-z]+(?<![a-rtv-z]s)"  # "the largest value", but no plural
 _ASKED_IN_TURN = re.compile(
-    r"\b(?i:find|determine|compute|calculate|evaluate|what are) (?:the (?:value|length|measure)s? of )?"
-    rf"((?:{_QUANTITY}, ?){{0,8}}{_QUANTITY},? and (?!then|\w+ (?:it|them|your)\b)[^\s.,?]+)"
+    r"\b(?i:find|determine|compute|calculate|evaluate|give|what are) (?:the (?:value|length|measure)s? (?:of )?)?"
+    rf"((?:(?:{_FORMULA}|{_NOUN})(?:,? and |,(?: |(?!\d)))){{1,8}}(?:{_FORMULA}(?=[\s.,?]|$)|(?<=and )(?:the )?[a-z]+))"
+    r"(?! (?:it|them|your)\b)(?<!then)(?![a-z])"
 )
 
 
@@ -74,9 +73,12 @@ class Notation:
 
     @cached_property
     def asked(self) -> list[str]:
-        """The quantities that the problem asks for in turn, as in "find g(2), g(3) and g(6)". Usually none."""
-        found = _ASKED_IN_TURN.findall(self._bare) if "any order" not in self.text else []
-        return re.split(r",? and |, ?(?![^()]*\))", found[-1]) if found else []
+        """The quantities that the problem asks for in turn, such as g(2) and g(3), or width and height. Often none."""
+        found = _ASKED_IN_TURN.findall(self._bare)
+        listed = re.split(r",? and |, ?(?![^()]*\))", found[-1]) if found else []
+        if listed and " and " not in found[-1] and len({quantity[:2] for quantity in listed}) > 1:
+            return []  # "find y, as a function of x", unlike "find g(2), g(3)"
+        return [re.sub(r"^the |(?<=[a-z]{3}) [a-z]{3,}$| ", "", quantity) for quantity in listed]
 
     def in_order(self, names: list[str]) -> list[str]:
         """The names as the problem lists them or, failing that, as a run of the alphabet."""

@@ -60,7 +60,7 @@ _TOKEN = re.compile(
         (?:[eE][-+]?\d+)?(?<=[\d}).…s]))
     | (?P<ordinal>(?<=\d)(?:st|nd|rd|th)\b)
     | (?P<meridiem>(?i:[ap]\.\s?m\b\.?))
-    | (?P<foreign>[A-Za-zΑ-ω]*(?:(?!(?u:\d))[À-ÖØ-öø-ɏά-ίό-ώЀ-\u0effḀ-ỿ\u3040-\u30ff][A-Za-zΑ-ω]*)+)
+    | (?P<foreign>千[克米瓦卡焦]|[A-Za-zΑ-ω]*(?:(?!(?u:\d))[À-ÖØ-öø-ɏά-ίό-ώЀ-\u0effḀ-ỿ\u3040-\u30ff][A-Za-zΑ-ω]*)+)
     | (?P<letters>[A-Za-z]+(?:(?:(?<=ty)-|'(?=[tc]))[a-z]+)?)
     | (?P<skip>\^\s?(?:\{\s?\\\w+\s?\{\s?|\\\w+\{|\{)(?:st|nd|rd|th)\}+
         |\\(?:left|right)\.|\\(?:hspace|phantom|color|textcolor)\{[^{}]*\})

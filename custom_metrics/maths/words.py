@@ -48,14 +48,17 @@ SCALES |= {
 }
 # Words of scale in other languages, by how they start.
 SCALE_ABROAD = (
-    r"(?:(?:m|b|tr)il[lhj]?[iyj]?(?:[oóõö][enw]|ão|a+r)|mil(?:l?e|a|liers?)?(?![a-z])(?<!mile)|m(?:io|rd|ln|ld)\b|bin\b"
+    r"(?:(?:m|b|tr)il[lhj]?[iyj]?(?:[oóõö]+[enw]|ó|ão|a+r)|mil(?:l?e|a|liers?)?(?![a-z])(?<!mile)"
+    r"|miles de|(?:m(?:io|rd|ln|ld)|tsd|bin)\b|打"
     "|tausend|duizend|tus[ei]n|tysi|tisíc|ezer|tuhat|ribu|juta|nghìn|ngàn|triệu|t[ỷỉ]|elfu|laki|h[uo]nder[td]|cent(?:ain|en|in)"
-    "|ciento?s|dutzend|docena|douzaine|dozzin|dúzia|т[ыи]с|(?:м|тр)[иі]л+[иіь]?й?[оая][нр]|мл[нр]|сот[ен]|дюжин|χιλιάδ|(?:δισ)?εκατομμ|兆|조"
-    "|[أآا]لا?ف|م[یي]?ل[ایي]|هزار|אל[ףפ]|מיליו|मिलियन|हज़?ार|लाख|करोड|अरब|হাজার|লাখ|লক্ষ|কোটি|মিলিয|వేల|లక్ష|కోట|మిలియ|พัน|หมื่น|แสน|ล้าน)"
+    "|ciento?s|dutzend|docena|douzaine|dozzin|dúzia|т[ыи]с|хиляд|(?:м|тр)[иі]л+[иіь]?й?[оая][нр]|мл[нр]|сот[ен]|дюжин|χιλιάδ|(?:δισ)?εκατομμ|兆|조"
+    "|[أآا]لا?ف|م[یي]?ل[ایي]|هزار|אל[ףפ]|מיליו|मिलियन|हज़?ार|लाख|करोड|अरब|হাজার|লাখ|লক্ষ|কোটি|মিলিয|వేల|లక్ష|కోట|మిలియ"
+    "|ஆயிர|லட்ச|கோடி|พัน|หมื่น|แสน|ล้าน)"
 )
-# Those, and "or", "more", "less" and "not".
+# Those, and "or", "more", "less", "squared" and "not".
 MEANINGFUL_ABROAD = re.compile(
-    rf"(?<!\S){SCALE_ABROAD}|以 [上下]|\b(?:o|ou|oder|или|más|mais|mehr|menos|moins|weniger|больше|меньше|nicht|не)\b"
+    rf"(?<!\S){SCALE_ABROAD}|以 [上下]|的 [平立] 方|в квадрате|au carré|al cuadrado"
+    r"|\b(?:o|ou|oder|или|más|mais|mehr|menos|moins|weniger|больше|меньше|nicht|не)\b"
 )
 
 _SMALL = (

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from custom_metrics.english import THEREFORE, WordList
-from custom_metrics.maths.words import SCALE_ABROAD, SCALES
+from custom_metrics.maths.demands import Demands
+from custom_metrics.maths.words import EXTREMES, SCALE_ABROAD, SCALES, extremes_in
 from custom_metrics.readers.candidates import Candidate, Firmness
 from custom_metrics.readers.reasoning import after_thinking
 from custom_metrics.readers.stance import MAX_BEFORE, changes_mind, speaks_against
@@ -28,26 +29,31 @@ _NAME = r"(?P<name>\\?[A-Za-z]+(?:_\w+)?(?:\(\w\))? ?=)?"
 # What stands between two boxes of one answer, and how the parser is to join them.
 _JOINTS = {
     r"\approx": re.compile(r"[,( ]*(?:or |which is |i\.e\.,? )?(?:\\approx|≈|approximately|about|roughly)"),
-    r"\text{ or }": re.compile(r"/?"),  # a slash, or no words at all as between two displays
+    r"\text{ or }": re.compile(r"[/•-]?|\d[.)]"),  # a slash, a bullet, or no words at all as between two displays
     ",": re.compile(rf"(?:[a-z]+ ?){{0,2}}?(?:[,;&](?: and\b)?|\band\b|as well as) ?{_NAME}"),
 }
-_SECOND_QUANTITY = re.compile(r"(?:(?!\. ).)*\b(?:and|while|whereas) (?:(?!\. ).)*")  # in the same sentence
-_GOES_FURTHER = THEREFORE | WordList("answer, total, sum, then, giving, gives")
+_SAME_SENTENCE = re.compile(
+    r"(?:(?!\. ).)*(?:,|\b(?:and|while|whereas)) (?:(?!\. ).)*|[\w -]{1,30}:"
+)  # or under a label
+_GOES_FURTHER = THEREFORE | WordList("or, answer, then, giving, gives")
 _NAME_BEFORE = re.compile(r"(?:^|[\s$(\[])([A-Za-z](?:_\w+)?\s*=)[\s$]*$")
+_NAMES_BEFORE = re.compile(r"(\(\w(?:, ?\w)+\))[ $\\)]*(?:=|is)[\s$\\(]*$")  # (x, y) =
+_LABEL = re.compile(r"\w+(?:\([^()]*\))?")
 _SIGN_BEFORE = re.compile(
-    r"(?:(?:[$=]|\\[(\[])\s*(?:[-−]|\\pm)\s*|(?:^|[\s(])(?:[-−]|\\pm))$|\b(?:negative|minus)[ $]+$"
+    r"(?:(?:[$=]|\\[(\[])\s*(?:[-−]|\\pm)\s*|(?:^|[\s(])(?:[-−]|\\pm))$|\b(?:negative|minus) (?:\$|\\\( ?)?$"
 )
 # Here "negative" describes something else: "x is non-negative", "since the root is negative".
-_DESCRIBES = re.compile(r"(?i)(?:\bnon[- ]?|\bnot (?:be )?|\b(?:since|because|as|if|when)\b[^,.]*)negative[ $]+$")
+_DESCRIBES = re.compile(r"(?i)(?:\bnon[- ]?|\bnot (?:be )?|\b(?:since|because|as|if|when)\b[^,.]*)negative [ $\\(]*$")
 _INSIDE_FORMULA = re.compile(  # is $2\boxed{4}$, or is $1+\boxed{4}$; but $16 = 2^{\boxed{4}}$ fills in a blank
     r"\bis:? (?:\$|\\\() ?(?:\d+ ?(?:\+|\^\{?|\\cdot|\\times)? ?|\\sqrt\{|\\d?frac\{(?:\w+\}\{)?)$"
 )
 _MORE_AFTER = re.compile(
-    r"(?:\^\{?\d\}?|/\d+|\s?[-+]\s?\d+|\s?\\(?:times|cdot)\s?\d+(?:\^\{?-?\d+\}?)?|\s?\\pi|\s?\\sqrt(?:\d|\{\d+\}))"
+    r"(?:\^\{?\d\}?|/\d+|\s?[-+]\s?\d+|\s?\\(?:times|cdot)\s?\d+(?:\^\{?-?\d+\}?)?|\s?\\pi|\s?\\sqrt(?:\d|\{\d+\})"
+    r"|\s?\\[bp]?mod\s?\{?\d+\}?)"
     r"(?=\s?(?:\$|\\[)\]]|\.?$))"
 )
 _SCALE_AFTER = re.compile(
-    rf"(?i)(?:[ $*]|\\[,; )]|\\text\{{){{0,8}}((?:{'|'.join(SCALES)})(?![a-z])|{SCALE_ABROAD}\w*)"
+    rf"(?i)(?:[ $*]|\\[,; )]|\\text\{{){{0,8}}((?:{'|'.join(SCALES)})(?![a-z克米瓦卡焦])|{SCALE_ABROAD}\w*)"
 )
 
 
@@ -118,7 +124,7 @@ def extract_boxed(response: str) -> str | None:
     return boxes[-1].content if boxes else None
 
 
-def _joint(between: str, *, asks_for_more: bool) -> str | None:
+def _joint(between: str, demands: Demands, listed: int) -> str | None:
     r"""What joins two boxes, with the next one's name: ", y =" for `\boxed{1} and $y = \boxed{2}$`."""
     if len(between) > MAX_BEFORE:
         return None
@@ -128,20 +134,45 @@ def _joint(between: str, *, asks_for_more: bool) -> str | None:
             return f"{joint} {found.groupdict().get('name') or ''}".strip()
     if _GOES_FURTHER.is_in(words) or changes_mind(words, None) or speaks_against(words):
         return None
-    return "," if asks_for_more or _SECOND_QUANTITY.fullmatch(words) else None
+    is_another_quantity = demands.asks_for_several and _SAME_SENTENCE.fullmatch(words)
+    return "," if is_another_quantity or listed < len(demands.notation.asked) else None
 
 
-def _candidate(text: str, boxes: list[Box], joints: list[str], asked: int) -> Candidate[str]:
-    start, end, value = boxes[0].start, boxes[-1].end, boxes[0].content
-    before = text[max(0, start - 40) : start]
-    if _INSIDE_FORMULA.search(before):
-        return Candidate(None, start, end, Firmness.BOXED)
-    is_one_each = joints[:1] == [","] and (len(boxes) == asked or "respectively" in text[end : end + 20])
-    if is_one_each or any("=" in joint for joint in joints) or any(box.content != value for box in boxes):
-        if name := _NAME_BEFORE.search(before[-20:]):
+def _as_labelled(text: str, boxes: list[Box], asked: list[str]) -> str | None:
+    """The list that the boxes give, where the words before each say which quantity it is."""
+    by_label = {}
+    for box in boxes:
+        lead_in = _MARKUP.sub(" ", text[max(0, box.start - MAX_BEFORE) : box.start].rpartition("\\boxed")[2])
+        labels = [each for each in _LABEL.findall(lead_in) if each in asked or each.lower() in {*asked, *EXTREMES}]
+        by_label[labels[-1] if labels else ""] = box.content
+    if len(boxes) == 2 and len(extremes_in(" ".join(by_label).lower())) == 2:
+        return ", ".join(rf"\text{{{label}}} = {content}" for label, content in by_label.items())
+    in_turn = [by_label.get(name) or by_label.get(name.capitalize()) for name in asked]
+    return ", ".join(filter(None, in_turn)) if all(in_turn) and len(in_turn) == len(boxes) else None
+
+
+def _listed(text: str, boxes: list[Box], joints: list[str], asked: list[str]) -> str:
+    """What several boxes say together. One value twice is a repeat, unless it is for two unknowns."""
+    if set(joints) == {","} and (labelled := _as_labelled(text, boxes, asked)):
+        return labelled
+    value, end = boxes[0].content, boxes[-1].end
+    is_one_each = joints[0] == "," and (len(boxes) == len(asked) or "respectively" in text[end : end + 20])
+    if is_one_each or "=" in joints[0] or any(box.content != value for box in boxes):
+        if name := _NAME_BEFORE.search(text[max(0, boxes[0].start - 20) : boxes[0].start]):
             value = f"{name[1]} {value}"
         for joint, box in zip(joints, boxes[1:], strict=True):
             value += f" {joint} {box.content}"
+    return value
+
+
+def _candidate(text: str, boxes: list[Box], joints: list[str], demands: Demands) -> Candidate[str]:
+    start, end = boxes[0].start, boxes[-1].end
+    before = text[max(0, start - 40) : start]
+    if _INSIDE_FORMULA.search(before):
+        return Candidate(None, start, end, Firmness.BOXED)
+    value = _listed(text, boxes, joints, demands.notation.asked) if joints else boxes[0].content
+    if "," in value and "=" not in value and (names := _NAMES_BEFORE.search(before)):
+        value = f"{names[1]} = {value}"
     if more := _MORE_AFTER.match(text, end):
         value, end = f"({value}){more[0]}", more.end()
     if scale := _SCALE_AFTER.match(text, end):
@@ -153,18 +184,18 @@ def _candidate(text: str, boxes: list[Box], joints: list[str], asked: int) -> Ca
     return Candidate(value, start, end, Firmness.BOXED)
 
 
-def boxed_candidates(text: str, boxes: list[Box], asked: int = 0) -> Iterator[Candidate[str]]:
-    """A candidate for each box, or for several that form a list. The problem has `asked` for so many quantities."""
+def boxed_candidates(text: str, boxes: list[Box], demands: Demands) -> Iterator[Candidate[str]]:
+    """A candidate for each box, or for several that form a list."""
     listed = [boxes[0]]
     joints: list[str] = []
     for box in boxes[1:]:
-        if joint := _joint(text[listed[-1].end : box.start], asks_for_more=len(listed) < asked):
+        if joint := _joint(text[listed[-1].end : box.start], demands, len(listed)):
             listed.append(box)
             joints.append(joint)
         else:
-            yield _candidate(text, listed, joints, asked)
+            yield _candidate(text, listed, joints, demands)
             listed, joints = [box], []
-    yield _candidate(text, listed, joints, asked)
+    yield _candidate(text, listed, joints, demands)
 
 
 def is_only_an_answer(text: str) -> bool:

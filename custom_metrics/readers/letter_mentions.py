@@ -20,9 +20,10 @@ _LABELLED_LINE = re.compile(r"^[ -]{0,4}(?:Option )?\(?([A-Za-z])[.):](?: [^\n]*
 _OPENS_WITH_LETTER = re.compile(r"(?!A: )\(?[A-Za-z][.):,]|[A-Z] (?:[-–—(]|because|since)")
 _REVIEW = re.compile(r"(?i)\b(?:wrong|incorrect|others?|the rest)\b")  # "The others do not fit:"
 _OPENS_A_REVIEW = re.compile(r"(?i)\b(?:each|options|choices|not|wrong|incorrect|consider|first)\b.{0,40}$")
-_ARROW = r"(?:[=-]{1,3}>|[→⇒⟹⟶∴]|\\(?:(?:[Ll]ong)?[Rr]ightarrow|implies|therefore|to))"
-_LAST_WORD = re.compile(  # "Neon glows. B" and "QED ==> B", but not the reaction "A → B"
-    rf"(?:(?<=[a-z]{{2}}[.!] )|(?:^|(?<=[A-Za-z]{{3}})[.,:]? ?){_ARROW} ?)\(?([A-Z])\)?\.?$"
+_ARROW = r"(?:[=-]{1,3}>|[→⇒⟹⟶∴➡👉]\ufe0f?|\\(?:(?:[Ll]ong)?[Rr]ightarrow|implies|therefore|to))"
+_CONCLUDING = rf"(?:^|\w[.!] |(?i:{THEREFORE}|\b(?:q\.?e\.?d|answer|conclusion|result|done))[.,:]? ?)"
+_LAST_WORD = re.compile(  # "Neon glows. B" and "QED ==> B", but not "ruled out → B"
+    rf"(?:(?<=[a-z]{{2}}[.!] )|{_CONCLUDING}{_ARROW} ?)\(?([A-Z])\)?\.?$"
 )
 _PLAIN_SENTENCE = re.compile(r"[A-Z][a-z']+(?:,? (?:[a-z'-]+|I)){0,20}[.!]\s+(?=\S)")
 _MENTION = re.compile(

@@ -20,7 +20,7 @@ from custom_metrics.verdict import Outcome, Verdict
 
 _RIVAL = rf"(?:{NUMBER})?(?:\\pi|\\sqrt\{{\d+\}})|\d{{1,3}}(?:,\d{{3}})+|{NUMBER}"  # a value that may vie with a box
 _NOUN = r"(?: (?P<noun>[a-z]{2,}s)\b)?"  # the "apples" of "15 apples"
-_LOOSE_BEFORE = re.compile(rf"(?:\bis|\bbe|either|[=:])[ $]*(?P<value>{NUMBER})(?=(?:[ $,]|\\\))* or )")
+_LOOSE_BEFORE = re.compile(rf"(?:[a-z] |[=:])[ $]*(?P<value>{NUMBER})(?=(?:[ $,]|\\\))* or )")
 # An equation that is then solved: "2x = 6, or x = ".
 _STEP = re.compile(r"(?:[-+^/*}]|\d[a-z])[^=$,]*=[^=]* or [ $]*(?:\\\( ?)?\\?[A-Za-z]+ ?= ?$")
 _LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
@@ -76,7 +76,7 @@ def boxed_gold(text: str) -> str | None:
     boxes = boxes_in(text) if "box" in text else []
     if not boxes:
         return None
-    *_, last = boxed_candidates(text, boxes)
+    *_, last = boxed_candidates(text, boxes, Demands(""))
     return last.value or boxes[-1].content
 
 
@@ -121,9 +121,10 @@ def _boxed_answer(text: str, boxes: list[Box], demands: Demands) -> str | None:
     near = text[max(0, boxes[0].start - stance.MAX_BEFORE) : boxes[-1].end + 2 * stance.MAX_AFTER]
     if (tidy := without_layout(near)) != near and (tidy_boxes := boxes_in(tidy)):
         text, boxes = tidy, tidy_boxes
-    boxed = list(boxed_candidates(text, boxes, len(demands.notation.asked) if len(boxes) > 1 else 0))
+    boxed = list(boxed_candidates(text, boxes, demands))
     last = boxed[-1]
-    if is_qualified(stance.sentence_before(text, last.start), stance.words_after(text, last.end), demands):
+    name = "".join(re.findall(r"^\w ?=", last.value or ""))  # the x of \boxed{x = 3}
+    if is_qualified(stance.sentence_before(text, last.start) + name, stance.words_after(text, last.end), demands):
         boxed[-1] = replace(last, value=None)
     claim = commit(text, [*boxed, *_beside(text, last), *_afterthoughts(text, last)])
     is_boxed = claim and any(box.value in claim.values for box in boxed)

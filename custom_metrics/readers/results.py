@@ -4,7 +4,7 @@ import itertools
 import re
 from typing import NamedTuple
 
-from custom_metrics.english import MAYBE, NOT, OTHER_THAN, PROBABLY, THEREFORE, WordList
+from custom_metrics.english import GIVING_UP, MAYBE, NOT, OTHER_THAN, PROBABLY, THEREFORE, WordList
 from custom_metrics.maths import words
 from custom_metrics.maths.notation import Notation
 from custom_metrics.readers.cues import IS
@@ -28,7 +28,7 @@ BEFORE_RESULT = WordList("indeed, exactly, just, simply, then, now, currently, e
 SUBORDINATING = WordList("since, because, as, if, when, where, which, while, given, assuming, after, before")
 # Before a number, these make the claim another than that number.
 BOUNDING = WordList(
-    "than, at least, at most, over, under, above, below, between, up to, divisible by, divided by, multiple of, "
+    "than, over, under, above, below, between, up to, divisible by, divided by, multiple of, "
     "factor of, divisor of, power of, square of, root of, half of, twice, double, except, near, nearly, almost, "
     "close to"
 )
@@ -36,6 +36,7 @@ BOUNDING = WordList(
 COMPARING = WordList("more, less, fewer, greater, longer, larger, smaller, times the, times that, difference")
 OPERATING = WordList("plus, minus, times, multiplied by, divided by, over, out of, to the power of")
 
+_DENYING = NOT | GIVING_UP
 _POINTED_AT = re.compile(rf"(?:{POINTING}|:|是|为)(?: +{BEFORE_RESULT | THEREFORE | MAYBE | PROBABLY},?)*[\s:*_]*$")
 _BOUNDED = re.compile(rf"{BOUNDING | NOT | OTHER_THAN}(?: be| equal to| the)?[\s*]*$")
 # "when x = 2", and the 18 of "14 of the 18"
@@ -47,7 +48,7 @@ _CLAUSE_END = re.compile(  # but not the commas of "1, 2, and 3" or of "x = 1, y
 )
 _REASON = re.compile(rf"(?:and |so )?(?!which (?:simplifies|reduces|equals|gives)|as a ){SUBORDINATING}")
 _FOLLOWS = re.compile(rf"(?:and )?(?:{THEREFORE}|giving|which|making|then|that is)")
-_NEXT_WORDS = re.compile(r"[* ]*((?:[a-z]+|[百千万亿])(?: [a-z]+){0,2})")
+_NEXT_WORDS = re.compile(r"[* ]*((?:[a-z]+|[百千万亿](?![克米瓦卡焦]))(?: [a-z]+){0,2})")
 _OF_THE_VALUE = frozenset([*words.UNITS, *words.SCALES, *words.POWERS, *words.SENSES, *words.ARITHMETIC]) - {"in"}
 
 
@@ -68,7 +69,7 @@ def _result(prose: Prose, formula: Span, clause: Span, question: Question, *, is
         return None
     if _BOUNDED.search(before) or (compares and (after[0] == "or" or not COMPARING.is_in(question.demands.words))):
         return None
-    if is_qualified("", prose.outline[formula.end : formula.end + MAX_AFTER], question.demands):
+    if is_qualified(before, prose.outline[formula.end : formula.end + MAX_AFTER], question.demands):
         return None
     value = without_working(prose.plain(formula), question, is_pointed_at=bool(_POINTED_AT.search(before)))
     if re.search(r"(?<![\w-])(?:negative|minus) $", before):
@@ -137,14 +138,18 @@ def _unpointed(prose: Prose, clauses: list[Span], question: Question, *, is_anno
             counting.append((formula, clause))
         if was_just_worked_out(prose, formula, clauses[0]):
             worked.append((formula, clause))
-    likely = next(
-        (each for each in (new, counting, worked[-1:], found if is_announced else []) if len(each) == 1), None
-    )
+    if is_announced and len(found) == 1:  # then even a number of the problem will do, though not its "20 hens"
+        [(formula, clause)] = found
+        phrase = " ".join(terms_in(prose.text[formula.start : clause.end])[:2])
+        if " " not in phrase or f" {phrase} " not in f" {' '.join(question.terms)} ":
+            counting = found
+    likely = next((each for each in (new, counting, worked[-1:]) if len(each) == 1), None)
     if not likely:
         return None
     [(formula, clause)] = likely
-    is_vouched_for = (is_announced or likely[0] in worked) and not speaks_against(clause.of(prose.outline))
-    if _IN_PASSING.search(prose.outline[clause.start : formula.start]) and not is_vouched_for:
+    before = prose.outline[clause.start : formula.start]
+    is_vouched_for = (is_announced or likely[0] in worked) and not speaks_against(before)
+    if _DENYING.is_in(before) or (_IN_PASSING.search(before) and not is_vouched_for):
         return None
     return _result(prose, formula, clause, question, is_pointed=False)
 

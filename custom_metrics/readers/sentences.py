@@ -31,8 +31,8 @@ _IN_FORMULAS = frozenset([*PLAIN, "mod", "gcd", "lcm", "max", "min"]) - {"percen
 _VALUE = re.compile(rf"[\d{MATHS}√π∞¼-¾=]|\b(?:pi|infinity)\b")
 # What parts two formulas: a colon that makes no ratio, or the bracket of "$24 ($20 + $4)".
 _BETWEEN = re.compile(rf":\n|(?<={MATHS}): |(?<=[\d%]) \((?=\$?\d(?![^()]*\) ?[-+*/×=]))")
-_NO_TITLE = "".join(rf"(?<!(?<!\d )\b{title}\.)" for title in "mr mrs ms dr prof st mt jr sr".split())
-_SENTENCE_END = re.compile(rf"(?<=[.!?])(?<![ap]\.m\.)(?<!i\.e\.)(?<!\d!){_NO_TITLE}\s|(?<=。)|\n")
+_NO_TITLE = "".join(rf"(?<!(?<!\d )\b{title}\.)" for title in "mr mrs ms dr prof capt sgt st mt jr sr".split())
+_SENTENCE_END = re.compile(rf"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)(?<!\d[ap]\.m\.)(?<!\d!){_NO_TITLE}\s|(?<=。)|\n")
 _RUNS_ON = re.compile(rf"(?:[:,=+]|{IS | THEREFORE}|\b(?:gives?|giving|get|have|equals|and|to))[* ]*$")
 _LEADING_MARKS = re.compile(r"(?:[-•#] |[\s),:;*_`\"“])*")
 _TRAILING_MARKS = ' \n,:;*_`"”✓✔.。('

@@ -40,7 +40,8 @@ _TURN = re.compile(
     rf"(?<!anything ){THEREFORE | BUT}|\bif (?:forced|(?:i|we) (?:had|have|must))\b"  # "if I must choose"
 )
 
-_WRONG = rf"(?:(?:also|just|only|\w+ly)[ ])?(?:{WRONG}|(?:an?|my)[ ](?:\w+[ ])?{SLIP}(?:[ ]of[ ]the[ ]pen|(?![ ]of)))"
+_A_SLIP = rf"(?:an?|my)[ ](?:\w+[ ])?{SLIP}(?:[ ]of[ ]the[ ]pen|(?![ ]of))"  # but not "an error of 2%"
+_WRONG = rf"(?:(?:also|just|only|the|an?|a[ ]common|\w+ly)[ ])?(?:{WRONG}|{_A_SLIP})"
 _DENIED_BEFORE = re.compile(
     rf"""(?:{NOT}|\\neq?|≠)(?:\ possibly|\ going\ to)?(?:\ be|\ equal(?:\ to)?|\ option)?\ ?$   # it is not 4
     | (?:\bis\ not|{OTHER_THAN})\ (?:option\ |[a-z]\ ?=\ ?)?$           # 3 rather than x = 4

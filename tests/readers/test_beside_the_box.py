@@ -48,6 +48,12 @@ So $n = \\boxed{12}$ and $n = \\frac{1}{2}$ are solutions.
 It is @. But $n = 5$ also works.
 It is @, but 5 is also possible.
 It is @. Another solution is 5.
+He has 9 or @ pens.
+@ pens or 9 pens.
+@ (or 9 if one broke)
+So $\\boxed{n=12}$ and $n=5$ are both solutions.
+@ is the wrong answer.
+@. I miscalculated.
 @ was a slip.
 @ is just a typo.
 @, a careless mistake.
@@ -80,6 +86,7 @@ Guess 1: #\\nGuess 2: @
 First reading: #\\nSecond reading: @\\nI cannot tell which is meant.
 One way gives #. The other gives @. One of these is right.
 # versus @
+Possible answers:\\n- #\\n- @
 # as well as @
 # and/or @
 It is # (or, less likely, @).
@@ -132,6 +139,8 @@ def test_words_that_leave_it_standing(response):
     [
         (LEAST, "So they need at least @ buses."),
         (LEAST, r"So $n \ge \boxed{12}$."),
+        (COUNT, "It will take at least @ years."),
+        ("What is the maximum load?", "It cannot carry more than @ boxes."),
         ("Find the larger root.", "The roots are 5 and @."),
         ("The sum is always less than what number?", "It is less than @."),
         ("What number divides every such sum?", "Each is divisible by @."),
@@ -146,9 +155,15 @@ def test_a_bound_or_a_choice_that_the_problem_asks_for(problem, response):
     ("problem", "response", "gold", "wrong"),
     [
         ("How many of each?", "She buys # of the red pens, and the number of blue ones is @.", "9,12", "12"),
-        ("Find its range.", "The least value is #, while the greatest is @.", "9,12", "12"),
+        ("Find its least and greatest values.", "The least value is #, while the greatest is @.", "9,12", "12"),
         ("Find the width and the height.", "The width is #.\n\nThe height is @.", "9,12", "12,9"),
         ("Find the sum and the product.", "- Sum: #\n- Product: @", "9,12", "12"),
+        ("Find the width and the height.", "The height is #.\n\nThe width is @.", "12,9", "9,12"),
+        ("Find $b$ and $c$.", "The value of $c$ is # and the value of $b$ is @.", "12,9", "9,12"),
+        ("Find $T(10)$, $T(11)$.", "So $T(11)=$ #, $T(10)=$ @.", "12,9", "9,12"),
+        ("Find the minimum and maximum.", "The minimum is # and the maximum is @.", "12,9", "12"),
+        ("Find $(a,b)$.", r"So $(b,a)=\boxed{(9,12)}$.", "(12,9)", "(9,12)"),
+        ("What does she earn?", "She sells # eggs and earns @ dollars.", "12", "9"),
         ("Find $r$ and $s$.", "They are @ and @.", "12,12", "12,9"),
         ("What are the sides?", "They are @ and @, respectively.", "12,12", "12,9"),
         ("Solve it.", r"So $r = \boxed{12}$ and $s = \boxed{12}$.", "(12,12)", "12,9"),
@@ -164,3 +179,7 @@ def test_a_box_for_each_quantity(problem, response, gold, wrong):
 )
 def test_a_word_of_scale_in_another_language(response):
     assert not grade_math(response.replace("@", r"$\boxed{12}$"), "12", require_box=False)
+
+
+def test_a_least_value_above_the_greatest():
+    assert not is_right("The minimum is @ and the maximum is #.", "12,9", "Find the minimum and maximum.")

@@ -221,7 +221,8 @@ def test_values_and_counterfactuals(choices, response, letter):
     [
         ("It falls freely.\n\nHence ==> C", "C"),
         ("It falls freely.\n\n→ (C)", "C"),
-        ("It falls freely -> C.", "C"),
+        ("It falls freely. -> C.", "C"),
+        ("Ruled out → A", None),
         ("It falls freely.\n\n$\\Rightarrow$ **C**", "C"),
         ("It falls freely.\n\n$\\implies C$", "C"),
         ("The reaction is\n\nA → B", None),

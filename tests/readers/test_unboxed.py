@@ -102,6 +102,9 @@ ANSWERED = [
     ("Which is it? (A) 6 (B) 9 (C) 12", "Therefore, the right choice is\n\n(B).", "9"),
 ]
 UNANSWERED = [
+    ("Al has 20 hens. How much feed?", "Answer:\nThere is too little information about the 20 hens."),
+    ("What does she make?", "Answer:\nShe does not make $18."),
+    ("What does she make?", "Answer: She makes $18 (plus $4 for the buns)."),
     ("", "We have 4 so far"),
     ("", "The answer is 3 or 4."),
     ("", "The answer is 3 apples or 4 apples."),
