@@ -32,9 +32,8 @@ _JOINTS = {
     r"\text{ or }": re.compile(r"[/•-]?|\d[.)]"),  # a slash, a bullet, or no words at all as between two displays
     ",": re.compile(rf"(?:[a-z]+ ?){{0,2}}?(?:[,;&](?: and\b)?|\band\b|as well as) ?{_NAME}"),
 }
-_SAME_SENTENCE = re.compile(
-    r"(?:(?!\. ).)*(?:,|\b(?:and|while|whereas)) (?:(?!\. ).)*|[\w -]{1,30}:"
-)  # or under a label
+# " pens, and the number of books is ", or a label such as "Product:"
+_NEXT_QUANTITY = re.compile(r"(?:(?!\. ).)*(?:,|\b(?:and|while|whereas)) (?:(?!\. ).)*|[\w -]{1,30}:")
 _GOES_FURTHER = THEREFORE | WordList("or, answer, then, giving, gives")
 _NAME_BEFORE = re.compile(r"(?:^|[\s$(\[])([A-Za-z](?:_\w+)?\s*=)[\s$]*$")
 _NAMES_BEFORE = re.compile(r"(\(\w(?:, ?\w)+\))[ $\\)]*(?:=|is)[\s$\\(]*$")  # (x, y) =
@@ -134,7 +133,7 @@ def _joint(between: str, demands: Demands, listed: int) -> str | None:
             return f"{joint} {found.groupdict().get('name') or ''}".strip()
     if _GOES_FURTHER.is_in(words) or changes_mind(words, None) or speaks_against(words):
         return None
-    is_another_quantity = demands.asks_for_several and _SAME_SENTENCE.fullmatch(words)
+    is_another_quantity = demands.asks_for_several and _NEXT_QUANTITY.fullmatch(words)
     return "," if is_another_quantity or listed < len(demands.notation.asked) else None
 
 

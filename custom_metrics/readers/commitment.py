@@ -14,26 +14,8 @@ from dataclasses import dataclass, replace
 from typing import Generic
 
 from custom_metrics.english import GIVING_UP, THEREFORE
+from custom_metrics.readers import stance
 from custom_metrics.readers.candidates import Candidate, Firmness, V
-from custom_metrics.readers.stance import (
-    MAX_AFTER,
-    breaks_off_a_check,
-    changes_mind,
-    clause_before,
-    is_another,
-    is_conditional,
-    is_counterfactual,
-    is_denied,
-    is_finished,
-    is_hearsay,
-    is_hedge,
-    is_supposed,
-    leaves_both_open,
-    sentence_before,
-    speaks_against,
-    takes_back,
-    words_after,
-)
 
 OR = r" \text{ or } "
 MAX_PHRASE = 100  # characters of a response that needs no full stop to be finished
@@ -57,21 +39,22 @@ def _as_meant(text: str, candidate: Candidate[V]) -> Candidate[V] | None:
     firmness = candidate.firmness
     if firmness.is_a_mention:
         clause = text[candidate.start : candidate.end]
-        return None if is_supposed(clause_before(text, candidate.end)) or speaks_against(clause) else candidate
-    before = clause_before(text, candidate.start)
-    after = words_after(text, candidate.end)
-    if is_denied(before, after):
+        is_supposed = stance.SUPPOSED.search(stance.clause_before(text, candidate.end))
+        return None if is_supposed or stance.speaks_against(clause) else candidate
+    before = stance.clause_before(text, candidate.start)
+    after = stance.words_after(text, candidate.end)
+    if stance.is_denied(before, after):
         return None
     if firmness in (Firmness.LOOSE, Firmness.BOXED):
         return candidate
-    if not firmness.is_final and is_hearsay(before):
+    if not firmness.is_final and stance.QUOTED.search(before):
         return None
-    if is_another(before) or (not firmness.is_final and is_supposed(before)):
+    if stance.OF_ANOTHER.search(before) or (not firmness.is_final and stance.SUPPOSED.search(before)):
         return replace(candidate, firmness=Firmness.SUPPOSED) if firmness >= Firmness.STATED else None
     statement = text[candidate.start : candidate.end]
-    if firmness is Firmness.STATED and is_counterfactual(statement, after):
+    if firmness is Firmness.STATED and stance.is_counterfactual(statement, after):
         return replace(candidate, firmness=Firmness.SUPPOSED)
-    if firmness is Firmness.STATED and is_conditional(before, statement):
+    if firmness is Firmness.STATED and stance.is_conditional(before, statement):
         return replace(candidate, firmness=Firmness.SUPPOSED if "assuming" in before else Firmness.INFERRED)
     return candidate
 
@@ -84,7 +67,7 @@ def _joined(first: Claim[V], second: Claim[V]) -> Claim[V]:
 
 def _are_alternatives(text: str, first: Claim[V], second: Claim[V]) -> bool:
     is_loose = Firmness.LOOSE in (first.firmness, second.firmness)
-    return is_hedge(text[first.end : second.start], allow_aside=not is_loose)
+    return stance.is_hedge(text[first.end : second.start], allow_aside=not is_loose)
 
 
 def _is_inside(first: Claim[V], second: Claim[V]) -> bool:
@@ -106,7 +89,7 @@ def _claims(text: str, candidates: Iterable[Candidate[V]]) -> Iterator[Claim[V]]
 
 def _both_stand(text: str, old: Claim[V], new: Claim[V]) -> bool:
     if old.firmness is new.firmness is Firmness.BOXED:
-        return leaves_both_open(text[old.end : new.start], words_after(text, new.end))
+        return stance.leaves_both_open(text[old.end : new.start], stance.words_after(text, new.end))
     return old.firmness is new.firmness and new.firmness.is_tentative
 
 
@@ -116,22 +99,22 @@ def _replaces(text: str, new: Claim[V], old: Claim[V]) -> bool:
         return True
     if new.firmness < Firmness.INFERRED:
         return False
-    concludes = THEREFORE.pattern.match(sentence_before(text, new.start).lstrip())
+    concludes = THEREFORE.pattern.match(stance.sentence_before(text, new.start).lstrip())
     if concludes and new.firmness is Firmness.STATED and old.firmness is Firmness.FINAL:
         return True
-    return changes_mind(text[old.end : new.end], old.only_value)
+    return stance.changes_mind(text[old.end : new.end], old.only_value)
 
 
 def _is_void(text: str, claim: Claim[V], *, cut_off: bool) -> bool:
-    if takes_back(words_after(text, claim.end)):
+    if stance.takes_back(stance.words_after(text, claim.end)):
         return True
-    if not claim.firmness.is_final and breaks_off_a_check(text[claim.end :], cut_off=cut_off):
+    if not claim.firmness.is_final and stance.breaks_off_a_check(text[claim.end :], cut_off=cut_off):
         return True
     if claim.firmness >= Firmness.PASSING:
         return False
-    ending = text[max(claim.end, len(text) - MAX_AFTER) :]
+    ending = text[max(claim.end, len(text) - stance.MAX_AFTER) :]
     is_one_phrase = len(text.strip()) < MAX_PHRASE and "\n" not in text.strip() and not ending.strip()
-    return GIVING_UP.is_in(ending) or not (is_finished(text) or is_one_phrase)
+    return GIVING_UP.is_in(ending) or not (stance.is_finished(text) or is_one_phrase)
 
 
 def commit(text: str, candidates: Iterable[Candidate[V]], *, cut_off: bool = False) -> Claim[V] | None:

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from enum import Enum, auto
 from functools import lru_cache
@@ -43,6 +44,9 @@ class _Role(Enum):
     SAYS_NOTHING = auto()  # any other special token
 
 
+_Marks = dict[_Role | None, list[str]]  # what may stand in one text, by its role
+
+
 @lru_cache(maxsize=1024)
 def _role(tag: str) -> _Role | None:
     """What a tag does, by its words, as in <mm:think> or <|endoftext|>. None for ordinary text."""
@@ -66,42 +70,24 @@ def _role(tag: str) -> _Role | None:
     return None
 
 
-class _Marks(NamedTuple):
-    """What may stand in one text, by its role."""
-
-    openers: list[str]
-    closers: list[str]
-    end_tokens: list[str]
-    other_tokens: list[str]
-
-
 def _marks_in(text: str, markers: Markers) -> _Marks:
-    marks = _Marks([], [], [], [])
+    marks: _Marks = defaultdict(list)
     for opener, closer in markers:
         # One character is found much faster than several, and rules most markers out.
         if opener[0] in text and opener in text:
-            marks.openers.append(opener)
+            marks[_Role.OPENS_REASONING].append(opener)
         if closer[0] in text and closer in text:
-            marks.closers.append(closer)
+            marks[_Role.CLOSES_REASONING].append(closer)
     if "<" not in text or ">" not in text:
         return marks
     if _REASONING_FIRST.match(text):
-        marks.openers.append("<reasoning>")
-        marks.closers.append("</reasoning>")
+        marks[_Role.OPENS_REASONING].append("<reasoning>")
+        marks[_Role.CLOSES_REASONING].append("</reasoning>")
     tags = dict.fromkeys(found[0] for found in itertools.islice(_TAG.finditer(text), MAX_TAGS))
     for tag in list(tags)[:MAX_DIFFERENT_TAGS]:
-        role = _role(tag)
         is_html = tag == "</s>" and "<s>" in text  # which strikes out
-        if tag in marks.openers or tag in marks.closers or is_html:
-            continue
-        if role is _Role.OPENS_REASONING:
-            marks.openers.append(tag)
-        elif role is _Role.CLOSES_REASONING:
-            marks.closers.append(tag)
-        elif role is _Role.ENDS_TURN:
-            marks.end_tokens.append(tag)
-        elif role is _Role.SAYS_NOTHING:
-            marks.other_tokens.append(tag)
+        if tag not in marks[_Role.OPENS_REASONING] and tag not in marks[_Role.CLOSES_REASONING] and not is_html:
+            marks[_role(tag)].append(tag)
     return marks
 
 
@@ -117,16 +103,16 @@ class Parts(NamedTuple):
 
 def _parts(text: str, marks: _Marks) -> Parts:
     opened = 0 if _FIRST_CHANNEL.match(text) else -1
-    for opener in marks.openers:
+    for opener in marks[_Role.OPENS_REASONING]:
         opened = max(opened, text.rfind(opener))
     end = 0
-    for closer in marks.closers:
+    for closer in marks[_Role.CLOSES_REASONING]:
         if (at := text.rfind(closer)) >= 0:
             end = max(end, at + len(closer))
     if opened >= end:
         return Parts(text, "", "", True, end > 0, True)
     said = text[end:]
-    for token in marks.end_tokens + marks.other_tokens:
+    for token in marks[_Role.ENDS_TURN] + marks[_Role.SAYS_NOTHING]:
         said = said.replace(token, "")
     return Parts(text[:end], text[end:], said, opened >= 0, end > 0, False)
 
@@ -134,8 +120,8 @@ def _parts(text: str, marks: _Marks) -> Parts:
 def split_reasoning(text: str, markers: Markers = MARKERS) -> Parts:
     """A model may write on after an end token. Nothing there belongs to the response."""
     marks = _marks_in(text, markers)
-    if marks.end_tokens:
-        any_end_token = "|".join(map(re.escape, marks.end_tokens))
+    if marks[_Role.ENDS_TURN]:
+        any_end_token = "|".join(map(re.escape, marks[_Role.ENDS_TURN]))
         ends = re.finditer(rf"(?:{any_end_token})(?!<\|(?:start|begin)\|>)", text)  # which goes on in another channel
         for end in itertools.islice(ends, MAX_END_TOKENS):
             parts = _parts(text[: end.start()], marks)
@@ -151,4 +137,5 @@ def after_thinking(response: object) -> str:
 def opener_at_end(prompt: str, markers: Markers) -> str:
     """The marker with which a prompt has already opened the reasoning, or ""."""
     end = prompt[-200:].rstrip()
-    return next((opener for opener in _marks_in(prompt[-200:], markers).openers if end.endswith(opener.rstrip())), "")
+    openers = _marks_in(prompt[-200:], markers)[_Role.OPENS_REASONING]
+    return next((opener for opener in openers if end.endswith(opener.rstrip())), "")

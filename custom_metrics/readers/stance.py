@@ -62,9 +62,9 @@ _DENIED_AFTER = re.compile(
     | \ ?[,:–—()-][ ,:–—)-]*{_WRONG}(?!\ answers)                       # B - incorrect""",
     re.VERBOSE,
 )
-_HEARSAY = re.compile(rf"{HEARSAY}(?: that)?(?: the)?(?: \w+)?(?: answer| option)? $")
-_ANOTHER = re.compile(rf"(?:{ANOTHER}(?:[ -]best)?|\bwhy this) $")
-_SUPPOSING = re.compile(rf"{IF | MAYBE}|(?:{MIGHT}|\bwould) (?:think|assume|guess|argue)\b|{MIGHT} be $")
+QUOTED = re.compile(rf"{HEARSAY}(?: that)?(?: the)?(?: \w+)?(?: answer| option)? $")  # your note says the answer is A
+OF_ANOTHER = re.compile(rf"(?:{ANOTHER}(?:[ -]best)?|\bwhy this) $")  # the second best answer is A
+SUPPOSED = re.compile(rf"{IF | MAYBE}|(?:{MIGHT}|\bwould) (?:think|assume|guess|argue)\b|{MIGHT} be $")
 _IF_AFTER = re.compile(rf"[ ,)]*(?:only )?(?:{IF}|were\b)(?! (?:i|we) (?:had|have|must)\b)")
 _GIVES_A_REASON = re.compile(r"\b(?:since|because|given|based)\b")
 _AGAINST = NOT | WRONG | RULED_OUT | IF | MAYBE | HEARSAY
@@ -74,9 +74,9 @@ _DOUBT = rf"(?:{MAYBE | PROBABLY}|else|even|also),? "
 _IT_IS = rf"(?:it|the answer)(?:'s| is| {MIGHT}(?: also)? be) "
 _COULD_BE = rf"(?:it|the answer) {MIGHT}(?: also)? be "
 _NAMING = r"(?:the )?(?:option |correct |\\?[a-z]+(?:_\w+)?(?:\(\w\))? ?= ?)?"
-_OR = re.compile(
+_OR = re.compile(  # 3, or maybe 4
     rf"([^.]*?)[ ,(]*(?:\. )?\bor,? (?:{_DOUBT}|depending [^,]*, )?(?:{_IT_IS})?{_NAMING}"
-)  # 3, or maybe 4
+)
 _OR_UNSAID = re.compile(  # 3 (maybe 4); 3. It could also be 4
     rf"[ ,(]*{MAYBE | PROBABLY},? |(?:[^.]*\. (?:{_DOUBT}{_IT_IS}|{_COULD_BE})|,? ?(?:but|(?:al)?though) {_COULD_BE})"
     + _NAMING
@@ -127,20 +127,6 @@ def words_after(text: str, at: int) -> str:
 
 def is_denied(before: str, after: str) -> bool:
     return bool(_DENIED_BEFORE.search(before, len(before) - MAX_DENIAL) or _DENIED_AFTER.match(after))
-
-
-def is_hearsay(before: str) -> bool:
-    """As in "your note says the answer is A"."""
-    return bool(_HEARSAY.search(before))
-
-
-def is_another(before: str) -> bool:
-    """As in "the second best answer is A"."""
-    return bool(_ANOTHER.search(before))
-
-
-def is_supposed(before: str) -> bool:
-    return bool(_SUPPOSING.search(before))
 
 
 def is_conditional(before: str, statement: str) -> bool:
