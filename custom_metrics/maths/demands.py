@@ -47,10 +47,6 @@ class Topic(Enum):
 
     ANGLE_UNIT = _phrases("degree*, radian*")
     AREA_OR_VOLUME = _phrases("area*, volume*")
-    CHOOSING = _phrases(  # one of several values that would do
-        "least, most, minim*, maxim*, small*, large*, great*, fewest, shorte*, longe*, lowe*, highe*, the other, "
-        "need*, requir*, must, enough, bound*, divides, divis*"
-    )
     COPRIME = _phrases("gcd, relatively prime, coprime, greatest common, no common")
     FAMILY = _phrases("antiderivative*, integra*, int, differential, all, solve, solution, solutions")
     FREE_CONSTANT = _phrases("general solution, arbitrary constant*, integration constant*, constant of integration")
@@ -65,7 +61,7 @@ class Topic(Enum):
         "what percent*, many percent*, nearest percent*, whole percent*, as a percent*, in percent*, "
         "is the percent*, find the percent*"
     )
-    POSITIVE = _phrases("a is positive, a positive, positive leading, positive integers")
+    POSITIVE = _phrases("a is positive, a positive and, a positive ., positive leading, positive integer*")
     PRECISION = _phrases("decimal place*, significant")
     QUADRANT = _phrases("which quadrant*, what quadrant*, quadrant in which, quadrant where, quadrant that")
     RATIO = _phrases("ratio, ratios, odds, proportion*")
@@ -100,7 +96,7 @@ _NOTATION = re.compile(  # "as a mixed number", "what fraction"
     r"| (?:what|which) (?:\w+ )?(?:decimal|fraction)"
 )
 _PAIR = re.compile(r"\( [a-z] , [a-z] \)| (?:find|determine|values of) [a-z] and [a-z] [.?]")
-_SEVERAL = re.compile(
+_TWO_QUESTIONS = re.compile(  # "find the sum and the product", "how many of each"
     r" (?:find|determine|compute|what|how) [^.?]{0,200}(?:\b(?:and|each|both|all) |\? \w[^?]{0,200}\?)"
 )
 _COUNTED = re.compile(r" (?:how many|how much|in(?= (?:thousand|million|billion)s )) (\w+?)s? ")
@@ -150,7 +146,7 @@ class Demands:
 
     @cached_property
     def asks_for_several(self) -> bool:
-        return bool(_SEVERAL.search(self.words)) or self.mentions(Topic.UNORDERED)
+        return bool(_TWO_QUESTIONS.search(self.words)) or self.mentions(Topic.UNORDERED)
 
     @cached_property
     def counted(self) -> list[str]:

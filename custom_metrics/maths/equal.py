@@ -150,7 +150,7 @@ class Comparison:
             case Region(), Region():
                 return self._regions(a, b)
             case Many(), Many():
-                if "set" not in (a.joint, b.joint) and self._is_in_order(a):
+                if "set" not in (a.joint, b.joint) and self._order_matters(a):
                     return self._in_order(a.members, b.members)
                 return self._in_any_order(a.members, b.members, self.same)
             case Ordered(), Ordered():
@@ -183,8 +183,10 @@ class Comparison:
             case Many((only,), "set"), Scalar() | Ordered() | Words():
                 is_interval = isinstance(b, Ordered) and b.brackets not in ("()", "")
                 return not is_interval and self.same(only, b)
-            case Ordered(members, ""), Scalar():  # x = y = 2
-                return all(self.same(member, b) for member in members)
+            case Ordered(members, ""), Scalar():  # x = y = 2, unless x + y is asked for
+                names = [member.name for member in members if isinstance(member, Named)]
+                is_combined = any(self.demands.notation.names(sign.join(names)) for sign in ("+", "-", "/", ""))
+                return not is_combined and all(self.same(member, b) for member in members)
             case Many(members, joint), Ordered():
                 if joint == "," or not b.brackets:
                     return self._list_and_tuple(members, b)
@@ -203,7 +205,7 @@ class Comparison:
                 return _letters(text) == _letters(b.text)
         return None
 
-    def _is_in_order(self, listed: Many) -> bool:
+    def _order_matters(self, listed: Many) -> bool:
         """Whether the problem sets an order, as it does by asking for g(2) and g(3)."""
         if self.ordered or self.demands.order is not Order.ANY:
             return True

@@ -17,12 +17,15 @@ _APPLIED = re.compile(  # I(0), u_s(t) or \varphi(n)
     r"(?:\\([A-Za-z]+)|(?<![\\A-Za-z])([A-Za-z]))(?:_\{?\w{1,9}\}?)?(?:\\left)?\((?:[a-z]|\d+)(?:\\right)?\)"
 )
 _MARKUP = re.compile(r"\\left|\\right|\\[(),;! ]|[${}]")
-_FORMULA = r"(?:\\[a-z]+ |(?![a-z]{3})[^\s,.?(+-]| ?[-+] ?(?=\w)|\\[a-z]+(?=\()|\([^()]{1,20}\)){1,20}"
-_NOUN = r"(?:the )?(?!all\b)(?:[a-z]+ (?!\w\b))?[a-z]+(?<![a-rtv-z]s)"  # "the largest value", but no plural
+_FORMULA = (  # g(2), a_10 or \sin x, but no word
+    r"(?!(?:as|at|if|in|to)\b)(?:\\[a-z]+ |(?![a-z]{3})[^\s,.?(+-]| ?[-+] ?(?=\w)|\\[a-z]+(?=\()|\([^()]{1,20}\)){1,20}"
+)
+_NOUN = r"(?:the [a-z]+ |the )?(?!simplify|explain)[a-z]{3,}(?<![a-rtv-z]s)"  # "the largest value", but no plural
+_AND = r"(?:,? and |,(?: |(?!\d)))"
 _ASKED_IN_TURN = re.compile(
     r"\b(?i:find|determine|compute|calculate|evaluate|give|what are) (?:the (?:value|length|measure)s? (?:of )?)?"
-    rf"((?:(?:{_FORMULA}|{_NOUN})(?:,? and |,(?: |(?!\d)))){{1,8}}(?:{_FORMULA}(?=[\s.,?]|$)|(?<=and )(?:the )?[a-z]+))"
-    r"(?! (?:it|them|your)\b)(?<!then)(?![a-z])"
+    rf"((?:{_FORMULA}{_AND}){{1,8}}{_FORMULA}(?=[\s.,?]|$)"  # g(2), g(3) and g(6)
+    rf"|(?:{_NOUN}, ){{0,8}}{_NOUN},? and {_NOUN}(?= of | for | in |[.,?]|$))"  # the width and height
 )
 
 
@@ -76,17 +79,17 @@ class Notation:
         """The quantities that the problem asks for in turn, such as g(2) and g(3), or width and height. Often none."""
         found = _ASKED_IN_TURN.findall(self._bare)
         listed = re.split(r",? and |, ?(?![^()]*\))", found[-1]) if found else []
-        if listed and " and " not in found[-1] and len({quantity[:2] for quantity in listed}) > 1:
-            return []  # "find y, as a function of x", unlike "find g(2), g(3)"
         return [re.sub(r"^the |(?<=[a-z]{3}) [a-z]{3,}$| ", "", quantity) for quantity in listed]
 
     def in_order(self, names: list[str]) -> list[str]:
         """The names as the problem lists them or, failing that, as a run of the alphabet."""
-        tuples = [inside.replace(" ", "").split(",") for inside in re.findall(r"\(([^()]+)\)", self._bare)]
-        orders = {tuple(listed) for listed in [*tuples, self.asked] if sorted(listed) == sorted(names)}
-        if len(orders) == 1:
-            return list(orders.pop())
-        return sorted(names) if "".join(sorted(names)) in ascii_lowercase else names
+        name = "|".join(map(re.escape, names))
+        listings = re.findall(rf"(?<!\w)(?:{name})(?:{_AND}(?:{name})){{{len(names) - 1}}}(?!\w)", self._bare)
+        orders = {tuple(re.split(_AND, listing)) for listing in listings}
+        if len(orders) == 1 and set(order := orders.pop()) == set(names):
+            return list(order)
+        is_a_run = "".join(sorted(names)) in ascii_lowercase and not {"w", "z"} <= set(names)  # w may follow z
+        return sorted(names) if is_a_run else names
 
     def has(self, piece: str) -> bool:
         return _squeezed(piece) in self._compact

@@ -252,7 +252,8 @@ class Parser:
             return region._replace(variable=spelling(sides[0])) if region else Named(spelling(sides[0]), inner)
         if set(signs) <= {"=", "≈"} or signs == [r"\in"]:  # as in (m, n) ∈ {(1, 2), (3, 1)}
             return self._equation(sides, signs)
-        if not {*words.NARROWING, "integer", "integers"}.isdisjoint(words_in(tokens)):  # k ≥ 2 (even)
+        narrowing = words.NARROWING | (set() if self.demands.mentions(Topic.INTEGERS) else {"integer", "integers"})
+        if not narrowing.isdisjoint(words_in(tokens)):  # k ≥ 2 (even)
             raise Unreadable
         exprs = [self._scalar(side).expr for side in sides]
         if set(signs) <= {">", "≥"}:

@@ -144,10 +144,11 @@ def _is_word(run: str, place: _Place) -> bool:
     """Tells `east` and `Bob` from the products `abcd` and `xy`."""
     lower = run.lower()
     is_mixed = run[0].islower() and not run.islower()  # aM is a product
-    is_name = run.isupper() and not place.follows_value and place.after.startswith("}")  # \text{AB} is AB
-    if (place.is_prose and not is_name) or (lower in words.SHORT and not is_mixed):
+    is_right_side = run.isupper() and re.search(r"= ?(?:\\\w+\{)?$", place.before)
+    is_left_side = run.isupper() and re.match(r"\} ?=", place.after) and not place.follows_value
+    if (place.is_prose and not is_left_side and not is_right_side) or (lower in words.SHORT and not is_mixed):
         return True
-    if run.isupper() and re.search(r"= ?(?:\\\w+\{)?$", place.before):
+    if is_right_side:  # \text{MR} = \text{MC} is MR = MC
         return False
     is_unit = run in words.PLAIN_UNITS or lower in words.PLAIN_UNITS or (len(run) > 3 and lower in words.UNITS)
     if is_unit and place.before.endswith(" ") and place.follows_value:

@@ -48,8 +48,8 @@ SCALES |= {
 }
 # Words of scale in other languages, by how they start.
 SCALE_ABROAD = (
-    r"(?:(?:m|b|tr)il[lhj]?[iyj]?(?:[oóõö]+[enw]|ó|ão|a+r)|mil(?:l?e|a|liers?)?(?![a-z])(?<!mile)"
-    r"|miles de|(?:m(?:io|rd|ln|ld)|tsd|bin)\b|打"
+    r"(?:(?!billiards?\b)(?:m|b|tr)il[lhj]?[iyj]?(?:[oóõö]+[enw]|ó|ão|a+r)|mil(?:l?e|a|liers?)?(?![a-z])(?<!mile)"
+    r"|(?:miles de|m(?:io|rd|ln|ld)|tsd|bin)\b|打"
     "|tausend|duizend|tus[ei]n|tysi|tisíc|ezer|tuhat|ribu|juta|nghìn|ngàn|triệu|t[ỷỉ]|elfu|laki|h[uo]nder[td]|cent(?:ain|en|in)"
     "|ciento?s|dutzend|docena|douzaine|dozzin|dúzia|т[ыи]с|хиляд|(?:м|тр)[иі]л+[иіь]?й?[оая][нр]|мл[нр]|сот[ен]|дюжин|χιλιάδ|(?:δισ)?εκατομμ|兆|조"
     "|[أآا]لا?ف|م[یي]?ل[ایي]|هزار|אל[ףפ]|מיליו|मिलियन|हज़?ार|लाख|करोड|अरब|হাজার|লাখ|লক্ষ|কোটি|মিলিয|వేల|లక్ష|కోట|మిలియ"
@@ -118,7 +118,8 @@ PHRASES = {
     }.items()
     for phrase in phrases.split(",")
 }
-_EXTREME = re.compile(rf"(?<!\bat )(?<!\d )\b(?:{'|'.join(EXTREMES)})\b")  # not "at least", nor the minutes of "5 min"
+# Not "at least", nor the minutes of "5 min" and "km per min".
+_EXTREME = re.compile(rf"(?<!\bat )(?<![\d}}/] )(?<!\bper )\b(?:{'|'.join(EXTREMES)})\b")
 
 
 def extremes_in(text: str) -> frozenset[str]:

@@ -34,9 +34,9 @@ _JOINTS = {
 }
 # " pens, and the number of books is ", or a label such as "Product:"
 _NEXT_QUANTITY = re.compile(r"(?:(?!\. ).)*(?:,|\b(?:and|while|whereas)) (?:(?!\. ).)*|[\w -]{1,30}:")
-_GOES_FURTHER = THEREFORE | WordList("or, answer, then, giving, gives")
+_GOES_FURTHER = THEREFORE | WordList("or, answer, then, giving, gives, together, altogether, in total, in all")
 _NAME_BEFORE = re.compile(r"(?:^|[\s$(\[])([A-Za-z](?:_\w+)?\s*=)[\s$]*$")
-_NAMES_BEFORE = re.compile(r"(\(\w(?:, ?\w)+\))[ $\\)]*(?:=|is)[\s$\\(]*$")  # (x, y) =
+_NAMES_BEFORE = re.compile(r"(?<!\w)(\([a-z](?:, ?[a-z])+\))[ $\\)]*(?:=|is)[\s$\\(]*$")  # (x, y) =, but not f(x, y) =
 _LABEL = re.compile(r"\w+(?:\([^()]*\))?")
 _SIGN_BEFORE = re.compile(
     r"(?:(?:[$=]|\\[(\[])\s*(?:[-−]|\\pm)\s*|(?:^|[\s(])(?:[-−]|\\pm))$|\b(?:negative|minus) (?:\$|\\\( ?)?$"
@@ -123,7 +123,7 @@ def extract_boxed(response: str) -> str | None:
     return boxes[-1].content if boxes else None
 
 
-def _joint(between: str, demands: Demands, listed: int) -> str | None:
+def _joint(between: str, demands: Demands, boxes_so_far: int) -> str | None:
     r"""What joins two boxes, with the next one's name: ", y =" for `\boxed{1} and $y = \boxed{2}$`."""
     if len(between) > MAX_BEFORE:
         return None
@@ -134,7 +134,7 @@ def _joint(between: str, demands: Demands, listed: int) -> str | None:
     if _GOES_FURTHER.is_in(words) or changes_mind(words, None) or speaks_against(words):
         return None
     is_another_quantity = demands.asks_for_several and _NEXT_QUANTITY.fullmatch(words)
-    return "," if is_another_quantity or listed < len(demands.notation.asked) else None
+    return "," if is_another_quantity or boxes_so_far < len(demands.notation.asked) else None
 
 
 def _as_labelled(text: str, boxes: list[Box], asked: list[str]) -> str | None:
@@ -155,7 +155,8 @@ def _listed(text: str, boxes: list[Box], joints: list[str], asked: list[str]) ->
     if set(joints) == {","} and (labelled := _as_labelled(text, boxes, asked)):
         return labelled
     value, end = boxes[0].content, boxes[-1].end
-    is_one_each = joints[0] == "," and (len(boxes) == len(asked) or "respectively" in text[end : end + 20])
+    is_a_series = joints[0] == "," and "\n" not in text[boxes[0].end : boxes[1].start]
+    is_one_each = is_a_series and (len(boxes) == len(asked) or "respectively" in text[end : end + 20])
     if is_one_each or "=" in joints[0] or any(box.content != value for box in boxes):
         if name := _NAME_BEFORE.search(text[max(0, boxes[0].start - 20) : boxes[0].start]):
             value = f"{name[1]} {value}"

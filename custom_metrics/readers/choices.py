@@ -167,9 +167,9 @@ class Choices:
             worded = self._by_text(text, at)
         if by_text and not worded and not found and text[start - 1 : start] not in ("", "\n"):
             worded = self._by_value(text, at)
-        if not found or (
-            worded and (worded.end > found.end() + 1 or found[0].islower())
-        ):  # "E. coli", or the g of "2g, g"
+        if not found:
+            return worded
+        if worded and (worded.end > found.end() + 1 or found[0].islower()):  # "E. coli", or the g of "2g, g"
             return worded
         letter, end = found[1] or found[2], found.end()
         label = _AFTER_LABEL.match(text, end)

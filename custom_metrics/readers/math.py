@@ -28,6 +28,7 @@ _LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
     rf"|{MAYBE} (?P<doubted>{NUMBER})"
 )
 _BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\[($] ?)?({_RIVAL})(?: ?\\\))?{_NOUN}[ $*]*(?=\.(?!\d)|\n|$|, not)")
+_PERCENT = re.compile(r"[ $\\)]{0,4}(?:%|percent)")
 _NEXT_PROBLEM = re.compile(r"\n[* ]{0,4}(?:Problem|Question|Q)\*{0,2}:")
 _SOLUTION = re.compile(r"\n[* ]{0,4}(?:Solution|Answer|A)\*{0,2}:")
 _QUOTED_LIST = re.compile(r"""\s*\[\s*["']""")
@@ -91,6 +92,12 @@ def _has_unit(found: re.Match[str]) -> bool:
     return noun in UNITS or noun in SCALES or noun in MEANINGFUL
 
 
+def _restates(text: str, number: str, box: Candidate[str]) -> bool:
+    """Whether a number is the box's value again, as 0.25 is for 25% and 0.33 for 1/3."""
+    value = f"{box.value}%" if _PERCENT.match(text, box.end) else box.value
+    return value is not None and compare(value + OR + number, value, "").correct
+
+
 def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
     """The nearest number on each side, which may be the other half of a hedge."""
     before = _LOOSE_BEFORE.search(text, max(0, box.start - 40), box.start)
@@ -100,7 +107,8 @@ def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
     for found in (before, after):
         if found and not _has_unit(found):
             group = "value" if found["value"] else "doubted"
-            yield Candidate(found[group], *found.span(group), Firmness.LOOSE)
+            if not _restates(text, found[group], box):
+                yield Candidate(found[group], *found.span(group), Firmness.LOOSE)
 
 
 def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
@@ -111,9 +119,7 @@ def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
     for cue in [*cues.cues_in(after, cues.ANSWER), *cues.cues_in(after, cues.CORRECTION)][-4:]:
         found = _BARE_NUMBER.match(text, box.end + cue.end)
         if found and not _has_unit(found):
-            restates = box.value and (
-                found[1] in re.findall(NUMBER, box.value) or compare(box.value + OR + found[1], box.value, "").correct
-            )
+            restates = found[1] in re.findall(NUMBER, box.value or "") or _restates(text, found[1], box)
             yield Candidate(box.value if restates else found[1], box.end + cue.start, found.end(), cue.firmness)
 
 
@@ -123,8 +129,10 @@ def _boxed_answer(text: str, boxes: list[Box], demands: Demands) -> str | None:
         text, boxes = tidy, tidy_boxes
     boxed = list(boxed_candidates(text, boxes, demands))
     last = boxed[-1]
-    name = "".join(re.findall(r"^\w ?=", last.value or ""))  # the x of \boxed{x = 3}
-    if is_qualified(stance.sentence_before(text, last.start) + name, stance.words_after(text, last.end), demands):
+    before = stance.sentence_before(text, last.start)
+    if name := re.match(r"\w ?=", last.value or ""):  # \boxed{x = 3} is x = \boxed{3}
+        before += name[0]
+    if is_qualified(before, stance.words_after(text, last.end), demands):
         boxed[-1] = replace(last, value=None)
     claim = commit(text, [*boxed, *_beside(text, last), *_afterthoughts(text, last)])
     is_boxed = claim and any(box.value in claim.values for box in boxed)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from custom_metrics.maths.demands import Demands
 
-_ASKING = re.compile(
+ASKING = re.compile(
     r"(?i)\b(?:what|which|who|how (?:many|much|long|far|old)|find|compute|calculate|determine|evaluate|solve for)\b"
 )
 _SAYS_NOTHING = frozenset(
@@ -43,7 +43,7 @@ class Question:
 
 def _asking(text: str) -> tuple[str, str]:
     """The word that asks, and the rest of its sentence. "Which" and "who" may only open a relative clause."""
-    cues = list(_ASKING.finditer(text))
+    cues = list(ASKING.finditer(text))
     if not cues:
         return "", re.split(r"[.!]\s", text)[-1]
     cue = next((each for each in reversed(cues) if each[0].lower() not in ("which", "who")), cues[-1])

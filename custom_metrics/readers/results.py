@@ -126,8 +126,14 @@ def was_just_worked_out(prose: Prose, formula: Span, clause: Span) -> bool:
     return bool(equals and numbers) and numbers == numbers_in(formula.of(prose.text))
 
 
+def _is_quoted(prose: Prose, formula: Span, clause: Span, question: Question) -> bool:
+    """Whether the problem has this number with the same noun, as in "20 hens"."""
+    phrase = " ".join(terms_in(prose.text[formula.start : clause.end])[:2])
+    return " " in phrase and f" {phrase} " in f" {' '.join(question.terms)} "
+
+
 def _unpointed(prose: Prose, clauses: list[Span], question: Question, *, is_announced: bool) -> Finding | None:
-    """As in "she needs 8 meals for 12 guests": the one number that is new, counts what was asked, or was worked out."""
+    """As in "she needs 8 meals for 12 guests": the one number that is new, announced, asked for or worked out."""
     found = [(formula, clause) for clause in clauses for formula in prose.formulas(clause)[-MAX_FORMULAS:]]
     found = [each for each in found if not _IN_BRACKETS.search(prose.outline, clauses[0].start, each[0].start + 1)]
     new, counting, worked = [], [], []
@@ -138,18 +144,15 @@ def _unpointed(prose: Prose, clauses: list[Span], question: Question, *, is_anno
             counting.append((formula, clause))
         if was_just_worked_out(prose, formula, clauses[0]):
             worked.append((formula, clause))
-    if is_announced and len(found) == 1:  # then even a number of the problem will do, though not its "20 hens"
-        [(formula, clause)] = found
-        phrase = " ".join(terms_in(prose.text[formula.start : clause.end])[:2])
-        if " " not in phrase or f" {phrase} " not in f" {' '.join(question.terms)} ":
-            counting = found
-    likely = next((each for each in (new, counting, worked[-1:]) if len(each) == 1), None)
+    announced = found if is_announced and len(found) == 1 and not _is_quoted(prose, *found[0], question) else []
+    likely = next((each for each in (new, announced, counting, worked[-1:]) if len(each) == 1), None)
     if not likely:
         return None
     [(formula, clause)] = likely
     before = prose.outline[clause.start : formula.start]
     is_vouched_for = (is_announced or likely[0] in worked) and not speaks_against(before)
-    if _DENYING.is_in(before) or (_IN_PASSING.search(before) and not is_vouched_for):
+    is_denied = _DENYING.is_in(before) and not NOT.is_in(question.asked)  # "how many does he not sell?"
+    if is_denied or (_IN_PASSING.search(before) and not is_vouched_for):
         return None
     return _result(prose, formula, clause, question, is_pointed=False)
 

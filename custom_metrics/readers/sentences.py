@@ -29,8 +29,10 @@ _WORD = re.compile(
 )
 _IN_FORMULAS = frozenset([*PLAIN, "mod", "gcd", "lcm", "max", "min"]) - {"percent", "and", "or"}
 _VALUE = re.compile(rf"[\d{MATHS}√π∞¼-¾=]|\b(?:pi|infinity)\b")
-# What parts two formulas: a colon that makes no ratio, or the bracket of "$24 ($20 + $4)".
-_BETWEEN = re.compile(rf":\n|(?<={MATHS}): |(?<=[\d%]) \((?=\$?\d(?![^()]*\) ?[-+*/×=]))")
+_SUM = r"\$?\d[\d.,]*%?(?: [-+*/×x] \$?\d[\d.,]*%?)*"
+# "($20 + $4)" or "(20 for food and 4 for drink)", but not the factor in "3 (2 + 4)"
+_BREAKDOWN = rf"\((?={_SUM} $|(?=\$\S+ ){_SUM}\)(?! ?[-+*/×=]))"
+_BETWEEN = re.compile(rf":\n|(?<={MATHS}): |(?<=[\d%]) {_BREAKDOWN}")  # two formulas; the colon of a ratio is not
 _NO_TITLE = "".join(rf"(?<!(?<!\d )\b{title}\.)" for title in "mr mrs ms dr prof capt sgt st mt jr sr".split())
 _SENTENCE_END = re.compile(rf"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)(?<!\d[ap]\.m\.)(?<!\d!){_NO_TITLE}\s|(?<=。)|\n")
 _RUNS_ON = re.compile(rf"(?:[:,=+]|{IS | THEREFORE}|\b(?:gives?|giving|get|have|equals|and|to))[* ]*$")

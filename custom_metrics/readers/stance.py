@@ -82,7 +82,8 @@ _OR_UNSAID = re.compile(  # 3 (maybe 4); 3. It could also be 4
     + _NAMING
 )
 _OPEN_BEFORE = re.compile(
-    rf"{IF | MAYBE | MIGHT}|\b(?:or(?! rather)|also|versus|vs|depending|another|possibility|equally|unsure|not sure)\b"
+    rf"{IF | MAYBE | MIGHT}|\b(?:versus|vs|depending|another|possibility|equally|unsure|not sure)\b"
+    r"|(?:^|[,.(\n]) ?or\b(?! rather)|\b(?:or|also)\b(?! rather)[:,]?(?: \w+){0,2}[ :=]*$"
     r"|\b(?:option|case|guess|candidate|interpretation|reading|answer) (?:\d|[b-e]):"
 )
 _OPEN_AFTER = re.compile(
@@ -159,7 +160,7 @@ def leaves_both_open(between: str, after: str) -> bool:
     if len(between) > MAX_BETWEEN or takes_back(words_after(between, 0)):
         return False
     if changes_mind(between, None):
-        lead_in = clause_before(between, len(between))
+        lead_in = clause_before(between, len(between)).removeprefix("if we ")  # "Wait. If we recount"
     else:
         lead_in = _SETTLES.split(prose(between[-MAX_BEFORE:]))[-1]
     return bool(_OPEN_BEFORE.search(lead_in) or _OPEN_AFTER.search(after))

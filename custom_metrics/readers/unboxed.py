@@ -34,7 +34,8 @@ _DECORATION = re.compile(  # emoji, the end of a proof, and a rule
     re.M,
 )
 _CALCULATOR = re.compile(r"<<[^<>\n]{1,80}>>")  # GSM8K's <<9*2=18>>
-_NOUN = re.compile(r"(?: [a-z][a-z'/-]+){0,4}(?: \([a-z]{3}[a-z' ]{0,40}\))?(?= [-+*/×x] | =)", re.I)
+_WORD = r"(?:[a-z][a-z'/-]{2,}|of|[io]n|k[gm]|cm|ft)"  # but not the xy of "2 xy + 3"
+_NOUN = re.compile(rf"(?: {_WORD}){{0,4}}(?: \([a-z]{{3}}[a-z' ]{{0,40}}\))?(?= [-+*/×x] | =)", re.I)
 _SUM = re.compile(rf"\d(?:{_NOUN.pattern} [-+*/×x] \$?[\d.,%]{{1,20}}){{1,8}}{_NOUN.pattern} =", re.I)
 _COURTESY = re.compile(
     r"(?:(?<=[.!] )|(?<=\n))(?:Would you like|Do you want|Let me know|Feel free|I hope)[^\n]{0,200}\Z"

@@ -116,6 +116,17 @@ She sold #. If we take those away, 12 remain. The final answer is @.
 A common mistake is to write #. The answer is @.
 It is not less than # but exactly @.
 It is @. Or, by another method, @.
+I got #. Wait, I forgot the red ones. If we include them, the total is @.
+I got #. Wait, I forgot that she also has 3 red ones, making @.
+It is #. Wait, that's not it. The number of red or blue pens is @.
+It is @ squared units.
+We get 0.12, or @ percent.
+She can buy at most @ pens.
+The equation has a double root of @.
+She has an excess of @ pens.
+It is @ dollars (before the 5% tax).
+The well is @ miles deep.
+There are @ billiard balls.
 """
 
 
@@ -144,6 +155,8 @@ def test_words_that_leave_it_standing(response):
         ("Find the larger root.", "The roots are 5 and @."),
         ("The sum is always less than what number?", "It is less than @."),
         ("What number divides every such sum?", "Each is divisible by @."),
+        ("Find the positive root.", "The roots are -3 and @."),
+        ("How old is the older brother?", "Their ages are 11 and @."),
         ("How many more pens has Ann?", "Ann has @ more than Bo."),
     ],
 )
@@ -167,6 +180,13 @@ def test_a_bound_or_a_choice_that_the_problem_asks_for(problem, response):
         ("Find $r$ and $s$.", "They are @ and @.", "12,12", "12,9"),
         ("What are the sides?", "They are @ and @, respectively.", "12,12", "12,9"),
         ("Solve it.", r"So $r = \boxed{12}$ and $s = \boxed{12}$.", "(12,12)", "12,9"),
+        ("Find the area and round to the nearest integer.", "The area is @.\n\nThe square covers @.", "12", "12,12"),
+        ("Find x and y, and give their sum.", "The total is @.\n\nWe are done.\n\n@", "12", "12,12"),
+        ("Compute 3*4 and simplify.", "It is @.\n\nThe result is @.", "12", "12,12"),
+        ("How many pens do Ann and Bo have?", "Ann has #, and together they have @.", "12", "9"),
+        ("Find it.", r"So $P(8,4) = \boxed{1,680}$.", "1680", "680"),
+        ("Find it.", r"The range of $f(x,y)$ is $\boxed{[0,1]}$.", "[0,1]", "(0,1)"),
+        ("What percent?", r"She gets 3/4 or $\boxed{75\%}$.", "75", "3"),
         ("¿Cuánto?", "Son @ personas.", "12", "9"),
     ],
 )
@@ -183,3 +203,8 @@ def test_a_word_of_scale_in_another_language(response):
 
 def test_a_least_value_above_the_greatest():
     assert not is_right("The minimum is @ and the maximum is #.", "12,9", "Find the minimum and maximum.")
+
+
+@pytest.mark.parametrize("response", ["So $x =$ @ and $x = -2$ both work.", "It is @ at most."])
+def test_only_the_question_can_call_for_a_bound_or_a_choice(response):
+    assert not is_right(response, problem="The largest box needs a lid of side x. Find x.")

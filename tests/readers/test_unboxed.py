@@ -29,6 +29,7 @@ ANSWERED = [
     ("What is paid?", "Answer:\nShe pays $36 in all (30 for food, 6 for drink).", "36"),
     ("What is paid?", "30 + 6 = 36\n\nAnswer:\nShe pays $36, including the $6 tip.", "36"),
     ("How many pets?", "Answer:\nIn 3 years, Bo will have 9 pets.", "9"),
+    ("Of 50 hens he sells 15. How many does he not sell?", "Answer: He does not sell 35 hens.", "35"),
     ("How many roses?", "Answer:\nMrs. Lund has 18 roses.", "18"),
     ("How many roses?", "Answer: Ms. Lund and Prof. Ito have 18 roses.", "18"),
     ("How many roses?", "Answer:\nBo Jr. has 18 roses.", "18"),
@@ -192,3 +193,8 @@ def test_the_letters_of_an_act_question():
     problem = "Which is prime? (F) 4 (G) 7 (H) 8 (J) 9 (K) 10"
     for response in ("Only 7 has no other divisor. The answer is (G).", "Only one has no other divisor. So it is (G)."):
         assert [gold for gold in "FG" if grade_math(response, gold, problem, require_box=False)] == ["G"]
+
+
+@pytest.mark.parametrize("bracket", ["(2x+1)", "(2 + 5x)", "(3 + 4)", "(1/2)", "(40)", "(40 if it rains)"])
+def test_a_bracket_that_is_no_breakdown_is_not_dropped(bracket):
+    assert not grade_math(f"The answer is 3 {bracket}.", "3", require_box=False)
