@@ -10,6 +10,8 @@ from custom_metrics.maths.demands import Demands
 from custom_metrics.readers.cues import IS
 from custom_metrics.readers.question import ASKING
 
+MAX_REACH = 40  # characters before a value
+
 _NAME = r"(?:(?P<name>\\?[a-z]\w*) ?= ?)?"
 _NUMBER = r"-?(?:\\d?frac \d+ )?[\d∎./]*[\d∎]"
 _AND = r"(?:,? and(?: also| so is| so does)?|,? as well as|;|,(?= \w+ ?=| -?\d+\.?$))"
@@ -54,7 +56,7 @@ def _has_rival(before: str, after: str) -> bool:
     rival = _RIVAL_AFTER.match(after)
     if rival and (not rival["name"] or before.replace(" ", "").endswith(f"{rival['name']}=")):
         return True
-    return bool(_RIVAL_BEFORE.search(before))
+    return bool(_RIVAL_BEFORE.search(before, len(before) - MAX_REACH))
 
 
 def _asks_to_pick(demands: Demands) -> bool:
@@ -66,10 +68,11 @@ def is_qualified(before: str, after: str, demands: Demands) -> bool:
     """Whether these words round a value change it. "At least 5" does answer "what is the least number?"."""
     if _CHANGED_AFTER.match(after):
         return True
-    may_pick = "answer is" not in before[-35:]  # "the answer is at least 5" gives none, whatever was asked
-    if _BOUND_BEFORE.search(before) or _BOUND_AFTER.match(after):
+    near = len(before) - MAX_REACH
+    may_pick = "answer is" not in before[-MAX_REACH:]  # "the answer is at least 5" gives none, whatever was asked
+    if _BOUND_BEFORE.search(before, near) or _BOUND_AFTER.match(after):
         return not (may_pick and (_NEEDING.search(before + after[:20]) or _asks_to_pick(demands)))
-    if changed := _CHANGED_BEFORE.search(before):
+    if changed := _CHANGED_BEFORE.search(before, near):
         is_asked_so = re.search(rf" {changed[0].split()[-1]} (?:what|which|how) ", demands.words)  # "less than what?"
         return not is_asked_so
     return _has_rival(before, after) and not (may_pick and _asks_to_pick(demands))

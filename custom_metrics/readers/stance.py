@@ -4,6 +4,7 @@ Each pattern is matched against the text as `prose` gives it.
 """
 
 import re
+from functools import lru_cache
 
 from custom_metrics.english import (
     ANOTHER,
@@ -107,6 +108,7 @@ _REVIEW = re.compile(rf"(?:\b(?P<letter>[a-z])\)? is|\b(?:others|options|rest) a
 _CHANGE_OF_MIND = re.compile(rf"{WAIT | RETHINKING | CHECKING}|\bno[,.:!]")
 
 
+@lru_cache(maxsize=8)  # several rules read the same words
 def prose(text: str) -> str:
     """The text in lower case and without markup, so that bold, LaTeX, spacing and line ends decide nothing."""
     text = _MARKUP.sub(" ", _DISPLAY.sub(" ", text.lower().replace("’", "'")))
