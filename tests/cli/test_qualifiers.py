@@ -1,5 +1,6 @@
 """What qualifies a score stands beside it, in every format."""
 
+import json
 import re
 from pathlib import Path
 
@@ -62,3 +63,14 @@ def test_a_lost_seed_and_a_lost_task_show_in_print():
     assert all("2 of 3 seeds" in text for text in printed("runs", "--pool-seeds"))
     run("gsm8k_boxed", Scripted(r"\boxed{2}"), {"sample": True}, save="runs/seed-2")
     assert command("table", "runs", "--format", "markdown").stdout.count("no log") == 1
+
+
+def test_a_subset_on_the_page_has_its_own_share_of_cuts(open_report):
+    with Path("run.jsonl").open("w") as file:
+        for number in range(40):
+            row = {"problem": f"Double {number}.", "gold": 2 * number, "response": r"\boxed{2}"}
+            row |= {"subject": "long" if number < 20 else "short", "finish_reason": "length" if number < 10 else "stop"}
+            print(json.dumps(row), file=file)
+    subsets = open_report("run.jsonl").locator(".card", has_text="by subject").locator("tbody tr")
+    expect(subsets.first).to_contain_text("50% cut off")
+    expect(subsets.last).not_to_contain_text("cut off")

@@ -164,9 +164,9 @@ function curve({ series, runs }, task) {
 
 function breakdown({ title, column, rows, whyNot }, { runs }, task) {
   if (whyNot) return html("p", { class: "quiet" }, `No scores ${title}: ${whyNot}.`);
-  const row = ([label, scores]) => [
+  const row = ([label, scores, flags]) => [
     link({ view: "list", task, part: `${data.columns[column]}: ${label}` }, label),
-    ...runs.map(({ run }) => score(scores[run], run, asInCell(runs, run))),
+    ...runs.map(({ run }) => score(scores[run], run, { ...asInCell(runs, run), flags: flags[run] })),
   ];
   return card(`${metricHeading(runs)} ${title}`, table(title, ["Subset", ...runs.map(own => runName(own.run))], rows.map(row)));
 }

@@ -13,6 +13,7 @@ from custom_metrics.kinds import KINDS
 from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.entries import digest
 from custom_metrics.runs.estimates import average, difference
+from custom_metrics.runs.facts import Facts
 from custom_metrics.runs.finding import Run
 from custom_metrics.runs.grid import Part, averaged_over, figures_of, mean_over_tasks, rollouts_of
 from custom_metrics.runs.notes import Note
@@ -51,6 +52,10 @@ def _of_each_run(metric: str, rows: pandas.DataFrame) -> dict[int, Any]:
     return {int(run): _measured(metric, own) for run, own in rows.groupby("run")}
 
 
+def _flags(runs: dict[int, Facts], metric: str, rows: pandas.DataFrame) -> dict[int, list[str]]:
+    return {int(run): list(runs[run].flags([own], metric)) for run, own in rows.groupby("run")}
+
+
 def _gain(collection: Collection, benchmarks: list[str], a: int, b: int) -> dict[str, Any] | None:
     """By how much run b is better, on one benchmark or on the average of several. None if they cannot be compared."""
     if any(collection.benchmarks[name][a].headline != collection.benchmarks[name][b].headline for name in benchmarks):
@@ -84,7 +89,7 @@ def _standings(collection: Collection, benchmarks: list[str], part: Part) -> dic
     return {"ranking": ranking, "best": part.best(), "isLowerBetter": not part.higher_is_better, "runs": standings}
 
 
-def _breakdowns(rows: pandas.DataFrame) -> Iterator[dict[str, Any]]:
+def _breakdowns(runs: dict[int, Facts], rows: pandas.DataFrame) -> Iterator[dict[str, Any]]:
     """One that would say nothing has no rows, and says why."""
     size = rows.problem.nunique()
     for at, column in enumerate(COLUMNS):
@@ -97,7 +102,8 @@ def _breakdowns(rows: pandas.DataFrame) -> Iterator[dict[str, Any]]:
             yield breakdown | {"whyNot": f"its {count:,} groups of {size:,} problems in all are too {why}"}
         else:
             cells = rows.groupby(f"by.{column}", observed=True)
-            yield breakdown | {"rows": [[label, _of_each_run("reward", own)] for label, own in cells]}
+            subsets = [[label, _of_each_run("reward", own), _flags(runs, "reward", own)] for label, own in cells]
+            yield breakdown | {"rows": subsets}
 
 
 def _pass_at(collection: Collection, benchmark: str) -> list[Any]:
@@ -106,8 +112,8 @@ def _pass_at(collection: Collection, benchmark: str) -> list[Any]:
     for run, facts in collection.benchmarks[benchmark].items():
         if facts.kind:
             names += filter(rollouts_in, metric_names(facts.kind, rollouts_of(collection.rows[benchmark, run])[0]))
-    rows, runs = collection.rows_of(benchmark), collection.benchmarks[benchmark]
-    flags = {run: list(facts.flags([collection.rows[benchmark, run]], "pass@1")) for run, facts in runs.items()}
+    rows = collection.rows_of(benchmark)
+    flags = _flags(collection.benchmarks[benchmark], "pass@1", rows)
     return [[name, _of_each_run(name, rows), flags] for name in dict.fromkeys(names)]
 
 
@@ -170,7 +176,7 @@ def of_run(run: Run) -> dict[str, Any]:
 
 def of_benchmark(collection: Collection, name: str, notes: list[Note], problems: list[ListedProblem]) -> dict[str, Any]:
     rows, has_charts = collection.rows_of(name), len(problems) >= MIN_PROBLEMS
-    breakdowns = list(_breakdowns(rows))
+    breakdowns = list(_breakdowns(collection.benchmarks[name], rows))
     [whole] = figures_of(collection, name, "reward")
     return _standings(collection, [name], whole) | {
         "name": name,
