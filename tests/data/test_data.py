@@ -84,6 +84,44 @@ def test_a_decimal_comma_between_semicolons_is_refused():
         load("a.csv", b"problem;answer\nSolve x.;0,5\ny;1,2\n")
 
 
+@pytest.mark.parametrize("name", ["clean.jsonl", "array.json"])
+def test_input_past_the_limit_is_refused(monkeypatch, name):
+    monkeypatch.setattr(files, "MAX_PIECE", 20)
+    with pytest.raises(UsageError, match="past the limit"):
+        load(name, SAVED[name])
+
+
+@pytest.mark.parametrize("answer", ["B", "b", "(b)", 1, "1", 1.0, "it's neon"])
+@pytest.mark.parametrize(
+    "choices",
+    [
+        {"choices": ["iron, cast", "it's neon"]},
+        {"choices": '["iron, cast", "it\'s neon"]'},
+        {"choices": "['iron, cast' \"it's neon\"]"},
+        {"choices": "iron, cast|it's neon"},
+        {"A": "iron, cast", "B": "it's neon", "C": ""},
+        {"question": "Which?\nA. iron, cast\nB) it's neon"},
+    ],
+)
+def test_letters_and_options_in_any_form(choices, answer):
+    assert read_problem("letters", {"question": "Which?", "answer": answer} | choices)[1:] == (
+        ["B"],
+        ["iron, cast", "it's neon"],
+    )
+
+
+@pytest.mark.parametrize("answer", [2, "C", -1, "lead"])
+def test_an_answer_that_is_no_option_is_refused(answer):
+    with pytest.raises(UsageError, match="index from 0"):
+        read_problem("letters", {"choices": ["x", "y"], "answer": answer})
+
+
+@pytest.mark.parametrize("gold", [["007", "1e5"], '["007", "1e5"]', "[007, 1e5]", "007, 1e5", "['007' '1e5']"])
+def test_nodes_in_any_form(gold):
+    assert read_problem("nodes", {"answer_nodes": gold}).gold == ["007", "1e5"]
+    assert read_problem("nodes", {"answer_nodes": []}).gold == read_problem("nodes", {"answer_nodes": "[]"}).gold == []
+
+
 def test_the_genesys_format_and_rows_without_an_answer(caplog):
     infos = [
         '{"ground_truth": "1"}',
