@@ -44,10 +44,11 @@ def _metrics(facts: Facts, members: list[pandas.DataFrame]) -> dict[str, float |
 
 def _summary(label: str, facts: Facts, members: list[pandas.DataFrame]) -> dict[str, Any]:
     """The old and new scores of a task or a group."""
-    olds = pandas.concat(members).groupby(["task", "problem"]).old
+    rows = pandas.concat(members)
+    olds = rows.groupby(["task", "problem"]).old
     is_saved = olds.count() == olds.size()
     metrics = _metrics(facts, members)
-    notes = facts.all_notes(pandas.concat(members))
+    notes = facts.all_notes(rows)
     if left_out := [name for name in facts.metrics if rollouts_in(name) and name not in metrics]:
         notes.append(f"The problems have unequal numbers of rollouts, so there is no {some(left_out)}.")
     return {

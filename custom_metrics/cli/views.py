@@ -99,7 +99,8 @@ def _plot(args: Namespace, runs: list[Run], graders: Graders) -> Saved:
     notes = [*left_out, *qualifiers(points, args.x), *collection.remarks, *(said.text for said in notes_on(collection))]
     tell_written(args.output, {"points": len(points), "notes": notes}, as_json=args.json)
     if not args.json:
-        print(*(f"{note(said)}\n" for said in notes), sep="", end="")
+        for said in notes:
+            print(note(said))
     return saved
 
 

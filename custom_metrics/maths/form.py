@@ -36,6 +36,7 @@ from custom_metrics.maths.values import (
 
 COPY = "it restates the problem"
 UNFINISHED = "less finished than the problem asks"
+OTHER_FORM = "not in the form asked for"
 _TEMPLATES = ("ax+by", "ax-by", "ax^2+b", "ax^3+b")  # of an equation whose coefficients are to be found
 
 # Ways to write one number, as `_bare` spells them.
@@ -160,9 +161,11 @@ class FormCheck:
             return None
         has_sign = self.demands.notation.has("a>0") or self.demands.mentions(Topic.POSITIVE)
         if has_sign and not proof.proportional(own, asked, self.budget, positive=True):
-            return "not in the form asked for"
+            return OTHER_FORM
+        if not self.demands.mentions(Topic.COPRIME):
+            return None
         is_unscaled = any(proof.equal(own, each, self.budget) for each in (asked, negate(asked)))
-        return "not in the form asked for" if self.demands.mentions(Topic.COPRIME) and not is_unscaled else None
+        return None if is_unscaled else OTHER_FORM
 
     def _statement(self, given: Value, wanted: Value) -> str | None:
         """An equation or inequality that the problem shows must be solved or rearranged, and a matrix worked out."""

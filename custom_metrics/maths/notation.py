@@ -86,8 +86,10 @@ class Notation:
         name = "|".join(map(re.escape, names))
         listings = re.findall(rf"(?<!\w)(?:{name})(?:{_AND}(?:{name})){{{len(names) - 1}}}(?!\w)", self._bare)
         orders = {tuple(re.split(_AND, listing)) for listing in listings}
-        if len(orders) == 1 and set(order := orders.pop()) == set(names):
-            return list(order)
+        if len(orders) == 1:
+            [order] = orders
+            if set(order) == set(names):
+                return list(order)
         is_a_run = "".join(sorted(names)) in ascii_lowercase and not {"w", "z"} <= set(names)  # w may follow z
         return sorted(names) if is_a_run else names
 

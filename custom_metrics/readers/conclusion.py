@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from custom_metrics.english import CHECKING, THEREFORE, WordList
 from custom_metrics.readers.candidates import Firmness
-from custom_metrics.readers.question import Question, numbers_in, terms_in
+from custom_metrics.readers.question import Question, numbers_in, stands_in, terms_in
 from custom_metrics.readers.results import Finding, is_about, is_new, result_in, was_just_worked_out
 from custom_metrics.readers.sentences import MAX_SENTENCE, Prose
 from custom_metrics.readers.stance import is_finished
@@ -67,9 +67,8 @@ def _restates(prose: Prose, result: Finding, question: Question) -> bool:
     beside = {term for term in said if term.isalpha()}
     if is_worked_out or not is_shown or not numbers or not all(question.gives(each, beside) for each in numbers):
         return False
-    phrase = f" {' '.join(said)} "
-    echoes_the_question = result.is_pointed and phrase in f" {' '.join(terms_in(question.asked))} "
-    is_quoted = phrase in f" {' '.join(question.terms)} " and not echoes_the_question
+    echoes_the_question = result.is_pointed and stands_in(said, terms_in(question.asked))
+    is_quoted = stands_in(said, question.terms) and not echoes_the_question
     is_result = is_about(prose, result.clause, question) or was_just_worked_out(prose, result.span, result.clause)
     return is_quoted or not is_result
 

@@ -94,8 +94,10 @@ def _has_unit(found: re.Match[str]) -> bool:
 
 def _restates(text: str, number: str, box: Candidate[str]) -> bool:
     """Whether a number is the box's value again, as 0.25 is for 25% and 0.33 for 1/3."""
+    if box.value is None:
+        return False
     value = f"{box.value}%" if _PERCENT.match(text, box.end) else box.value
-    return value is not None and compare(value + OR + number, value, "").correct
+    return compare(value + OR + number, value, "").correct
 
 
 def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:

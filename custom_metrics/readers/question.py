@@ -27,6 +27,11 @@ def numbers_in(text: str) -> list[str]:
     return [term for term in terms_in(text) if term[0].isdigit()]
 
 
+def stands_in(phrase: list[str], terms: list[str]) -> bool:
+    """Whether these terms come one after another among the others."""
+    return f" {' '.join(phrase)} " in f" {' '.join(terms)} "
+
+
 @dataclass(frozen=True)
 class Question:
     demands: Demands

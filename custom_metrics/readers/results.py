@@ -9,7 +9,7 @@ from custom_metrics.maths import words
 from custom_metrics.maths.notation import Notation
 from custom_metrics.readers.cues import IS
 from custom_metrics.readers.qualifiers import is_qualified
-from custom_metrics.readers.question import Question, numbers_in, terms_in
+from custom_metrics.readers.question import Question, numbers_in, stands_in, terms_in
 from custom_metrics.readers.sentences import Prose
 from custom_metrics.readers.stance import MAX_AFTER, speaks_against
 from custom_metrics.readers.working import EQUALS, without_working
@@ -128,8 +128,8 @@ def was_just_worked_out(prose: Prose, formula: Span, clause: Span) -> bool:
 
 def _is_quoted(prose: Prose, formula: Span, clause: Span, question: Question) -> bool:
     """Whether the problem has this number with the same noun, as in "20 hens"."""
-    phrase = " ".join(terms_in(prose.text[formula.start : clause.end])[:2])
-    return " " in phrase and f" {phrase} " in f" {' '.join(question.terms)} "
+    phrase = terms_in(prose.text[formula.start : clause.end])[:2]
+    return len(phrase) == 2 and stands_in(phrase, question.terms)
 
 
 def _unpointed(prose: Prose, clauses: list[Span], question: Question, *, is_announced: bool) -> Finding | None:

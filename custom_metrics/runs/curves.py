@@ -10,9 +10,9 @@ from custom_metrics.messages import UsageError, some
 from custom_metrics.runs.breakdown import divided
 from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.estimates import average
-from custom_metrics.runs.facts import Facts, joined
+from custom_metrics.runs.facts import Facts
 from custom_metrics.runs.finding import Run
-from custom_metrics.runs.grid import AVERAGE, check_metric, rollouts_of
+from custom_metrics.runs.grid import AVERAGE, check_metric, complete_runs, rollouts_of
 from custom_metrics.scoring.metrics import HIGHER_IS_BETTER
 from custom_metrics.verdict import Outcome
 
@@ -114,9 +114,7 @@ def _panels(collection: Collection, metric: str, by: Sequence[str], *, with_aver
     if with_average:
         if len({name in collection.lower_is_better for name in collection.benchmarks}) > 1:
             raise UsageError("Lower is better on only some tasks, so they have no average. Choose with --tasks.")
-        for run in filter(collection.is_complete, range(len(collection.runs))):
-            tasks = [collection.rows[benchmark, run] for benchmark in collection.benchmarks]
-            facts = joined([runs[run] for runs in collection.benchmarks.values()], AVERAGE)
+        for run, tasks, facts in complete_runs(collection):
             yield Panel(AVERAGE, collection.runs[run], tasks, facts, [])
 
 
@@ -157,7 +155,10 @@ def points_of(
     needs = f"For --x {axis}, a run needs {_NEEDS[axis]}, and {metric} for every problem."
     if not points:
         raise UsageError(f"There is nothing to draw. {needs}")
-    titles, lines = (list(dict.fromkeys(key[at] for key in points)) for at in (0, 1))
+    titles = list(dict.fromkeys(point.task for point in points.values()))
+    lines = list(dict.fromkeys(point.run for point in points.values()))
     in_order = sorted(points.values(), key=lambda point: (titles.index(point.task), lines.index(point.run), point.x))
     notes = [f"Not drawn: {some(left_out)}. {needs}"] if left_out else []
-    return in_order, notes + collection.why_no_average() if with_average else notes
+    if with_average:
+        notes += collection.why_no_average()
+    return in_order, notes

@@ -53,7 +53,8 @@ class Run(NamedTuple):
         steps = _STEP.findall(name)
         if not steps:
             return None
-        _, number, thousands = ([each for each in steps if "epoch" not in each[0].lower()] or steps)[-1]
+        finer_than_epochs = [each for each in steps if "epoch" not in each[0].lower()]
+        _, number, thousands = (finer_than_epochs or steps)[-1]
         rest = _STEP.sub(lambda found: "" if found[2] == number else found[0], name)
         rest = _PROGRESS.sub("", rest) if "step" in name.lower() else rest
         series = "/".join(filter(None, (part.strip("-_ ") for part in rest.split("/"))))

@@ -10,7 +10,7 @@ from custom_metrics.messages import UsageError
 from custom_metrics.runs.breakdown import divided
 from custom_metrics.runs.collection import Collection
 from custom_metrics.runs.estimates import average
-from custom_metrics.runs.facts import joined
+from custom_metrics.runs.facts import Facts, joined
 from custom_metrics.runs.stats import Estimate
 from custom_metrics.scoring.metrics import is_count, rollouts_in
 
@@ -147,14 +147,19 @@ def figures_of(collection: Collection, benchmark: str, metric: str, by: Sequence
         yield Part(benchmark, metric, labels, figures, is_comparable, collection.higher_is_better(benchmark, metric))
 
 
+def complete_runs(collection: Collection) -> Iterator[tuple[int, list[pandas.DataFrame], Facts]]:
+    """Each run that has an average, with its rows on each task and their joint facts."""
+    for run in filter(collection.is_complete, range(len(collection.runs))):
+        tasks = [collection.rows[benchmark, run] for benchmark in collection.benchmarks]
+        yield run, tasks, joined([runs[run] for runs in collection.benchmarks.values()], AVERAGE)
+
+
 def mean_over_tasks(collection: Collection, metric: str) -> Part:
     parts = [part for benchmark in collection.benchmarks for part in figures_of(collection, benchmark, metric)]
     if len({part.higher_is_better for part in parts}) > 1:
         raise UsageError("Lower is better on only some tasks, so they have no average. Choose with --tasks.")
     figures = {}
-    for run in filter(collection.is_complete, range(len(collection.runs))):
-        tasks = [collection.rows[benchmark, run] for benchmark in collection.benchmarks]
-        facts = joined([runs[run] for runs in collection.benchmarks.values()], AVERAGE)
+    for run, tasks, facts in complete_runs(collection):
         figures[run] = _figure(average(metric, tasks), sum(rows.problem.nunique() for rows in tasks))._replace(
             flags=list(facts.flags(tasks, metric)),
             is_partial=facts.is_partial,

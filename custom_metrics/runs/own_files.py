@@ -194,8 +194,10 @@ def table_entries(rows: Iterator[Placed], path: Path, layout: Layout) -> Iterato
                 f"response. Name the right one, as in --response-column {column}."
             )
         cell = row.pop(column) if column else []
-        if has_lists and cell:
-            cell = _written_list(cell) or ([] if columns.is_empty_list(cell) else cell)
+        if has_lists and columns.is_empty_list(cell):
+            cell = []
+        elif has_lists and cell:
+            cell = _written_list(cell) or cell
         try:
             responses = _responses(cell, row)
         except (LookupError, TypeError, AttributeError) as error:

@@ -246,6 +246,9 @@ def runs_among(paths: list[Path]) -> list[Logs]:
     alike = _joined(_calls(paths), _fit_with_the_same_flags)  # first, so that a task joins the run with its own flags
     runs = _joined(alike, _fit)
     for log in _tasks_without_a_log(paths):
-        next((logs for logs in runs if _fit(logs, [log])), []).append(log)
+        for logs in runs:
+            if _fit(logs, [log]):
+                logs.append(log)
+                break
     in_order = [sorted(logs, key=lambda log: (log.is_absent, log.time, log.path)) for logs in runs]
     return sorted(in_order, key=lambda logs: max(log.time for log in logs))
