@@ -29,6 +29,8 @@ _LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
 )
 _BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\[($] ?)?({_RIVAL})(?: ?\\\))?{_NOUN}[ $*]*(?=\.(?!\d)|\n|$|, not)")
 _PERCENT = re.compile(r"[ $\\)]{0,4}(?:%|percent)")
+_STATEMENT = re.compile(r"(?i:\b(?:the|final) answer\b)|####")
+_NEXT_CLAUSE = re.compile(r"[.,;:!?]\s(?!n?or\b)|\n|[—。]|\b(?:but|so)\b")
 _NEXT_PROBLEM = re.compile(r"\n[* ]{0,4}(?:Problem|Question|Q)\*{0,2}:")
 _SOLUTION = re.compile(r"\n[* ]{0,4}(?:Solution|Answer|A)\*{0,2}:")
 _QUOTED_LIST = re.compile(r"""\s*\[\s*["']""")
@@ -125,7 +127,8 @@ def _afterthoughts(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
             yield Candidate(box.value if restates else found[1], box.end + cue.start, found.end(), cue.firmness)
 
 
-def _boxed_answer(text: str, boxes: list[Box], demands: Demands) -> str | None:
+def _boxed_answer(text: str, boxes: list[Box], demands: Demands) -> tuple[str | None, bool]:
+    """What the boxes commit to, and whether the words round the last one qualify it."""
     near = text[max(0, boxes[0].start - stance.MAX_BEFORE) : boxes[-1].end + 2 * stance.MAX_AFTER]
     if (tidy := without_layout(near)) != near and (tidy_boxes := boxes_in(tidy)):
         text, boxes = tidy, tidy_boxes
@@ -134,11 +137,12 @@ def _boxed_answer(text: str, boxes: list[Box], demands: Demands) -> str | None:
     before = stance.sentence_before(text, last.start)
     if name := re.match(r"\w ?=", last.value or ""):  # \boxed{x = 3} is x = \boxed{3}
         before += name[0]
-    if is_qualified(before, stance.words_after(text, last.end), demands):
+    if has_qualifier := is_qualified(before, stance.words_after(text, last.end), demands):
         boxed[-1] = replace(last, value=None)
     claim = commit(text, [*boxed, *_beside(text, last), *_afterthoughts(text, last)])
     is_boxed = claim and any(box.value in claim.values for box in boxed)
-    return as_one_text(claim) if is_boxed else None
+    answer = as_one_text(claim) if is_boxed else None
+    return answer, has_qualifier
 
 
 def unboxed_answer(text: str, problem: str, *, cut_off: bool = False) -> str | None:
@@ -166,9 +170,12 @@ def _answer(text: str, problem: str, *, require_box: bool, cut_off: bool = False
     """What a response commits to and, if nothing, why."""
     text = _own_part(with_usual_boxes(text), problem)
     if boxes := boxes_in(text):
-        answer = _boxed_answer(text, boxes, Demands(problem))
-        if answer is None and not require_box:
-            answer = unboxed_answer(text[boxes[-1].end :], problem, cut_off=cut_off)
+        answer, has_qualifier = _boxed_answer(text, boxes, Demands(problem))
+        # The rest of a box's clause is no answer, nor is a rival: the 15 of "between \boxed{12} and 15".
+        if answer is None and not require_box and (clause := _NEXT_CLAUSE.search(text, boxes[-1].end)):
+            rest = text[clause.start() :]
+            if not has_qualifier or _STATEMENT.search(rest):
+                answer = unboxed_answer(rest, problem, cut_off=cut_off)
         return answer, "it denies, qualifies or takes back its box"
     if require_box or ends_inside_a_box(text):
         return None, "no complete box"

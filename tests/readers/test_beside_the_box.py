@@ -1,5 +1,7 @@
 """What the words round a box make of it. The cases are model-written and model-labelled. @ stands for a box of 12."""
 
+import re
+
 import pytest
 
 from custom_metrics import grade_math
@@ -133,6 +135,35 @@ There are @ billiard balls.
 @pytest.mark.parametrize("response", CHANGED.strip().splitlines())
 def test_words_that_change_rival_or_disown_it(response):
     assert not is_right(response)
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        *CHANGED.strip().splitlines(),
+        "It is not @ or 9.",
+        "It is neither @, nor 9.",
+        "It is less than @. I do not think the answer is 9.",
+    ],
+)
+def test_no_number_beside_a_rejected_box_becomes_the_answer(response):
+    response = response.replace("@", r"$\boxed{12}$").replace("; it should be 9", "")
+    numbers = re.findall(r"-?\d+", response)
+    assert not grade_math(response, numbers, COUNT, require_box=False)
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        "It is not @, it is 9.",
+        "Not @ but 9.",
+        "It is @. That box is a typo; it should be 9.",
+        "It is less than @, so the answer is 9.",
+        "It is less than @.\n#### 9",
+    ],
+)
+def test_an_answer_in_place_of_a_rejected_box(response):
+    assert grade_math(response.replace("@", r"$\boxed{12}$"), "9", COUNT, require_box=False)
 
 
 @pytest.mark.parametrize("response", TWO_BOXES.strip().splitlines())
