@@ -28,6 +28,7 @@ _LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
     rf"|{MAYBE} (?P<doubted>{NUMBER})"
 )
 _BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\[($] ?)?({_RIVAL})(?: ?\\\))?{_NOUN}[ $*]*(?=\.(?!\d)|\n|$|, not)")
+_JUST_SAID = re.compile(rf"(?<![\d.])({_RIVAL}), ?$")
 _PERCENT = re.compile(r"[ $\\)]{0,4}(?:%|percent)")
 _STATEMENT = re.compile(r"(?i:\b(?:the|final) answer\b)|####")
 _NEXT_CLAUSE = re.compile(r"[.,;:!?]\s(?!n?or\b)|\n|[—。]|\b(?:but|so)\b")
@@ -135,6 +136,8 @@ def _boxed_answer(text: str, boxes: list[Box], demands: Demands) -> tuple[str | 
     boxed = list(boxed_candidates(text, boxes, demands))
     last = boxed[-1]
     before = stance.sentence_before(text, last.start)
+    if (said := _JUST_SAID.search(before)) and _restates(text, said[1], last):  # "x = 0.5, \boxed{1/2}" is one value
+        before = before[: said.start()]
     if name := re.match(r"\w ?=", last.value or ""):  # \boxed{x = 3} is x = \boxed{3}
         before += name[0]
     if has_qualifier := is_qualified(before, stance.words_after(text, last.end), demands):

@@ -14,6 +14,8 @@ MAX_REACH = 40  # characters before a value
 
 _NAME = r"(?:(?P<name>\\?[a-z]\w*) ?= ?)?"
 _NUMBER = r"-?(?:\\d?frac \d+ )?[\d∎./]*[\d∎]"
+_PRECISION = r"(?:d\.?p|s\.?f|sig|decimal|place|digit|figure)"
+_TO = r"(?: to | through | ?– ?)"
 _AND = r"(?:,? and(?: also| so is| so does)?|,? as well as|;|,(?= \w+ ?=| -?\d+\.?$))"
 
 _CHANGED_BEFORE = re.compile(  # "less than 5", "half of 5", "is just over 5"
@@ -49,6 +51,13 @@ _RIVAL_AFTER = re.compile(
     r"|[.,;] (?:\w+ )?(?:(?:another|a second) (?:solution|answer|root|possibility) is|also,? [^.]*\d is a solution)"
     rf"|(?P<noun> \w+)?[ ,(]+(?:or |(?<=\()){_NUMBER}(?:(?P=noun)| if)\b"
 )
+# An answer of several numbers, among which @ is the value: "it takes @ to 7 days", "so x = 2, @"
+_SEVERAL = re.compile(
+    rf"(?:(?:{IS}|=|\b(?:takes?|needs?|anywhere|ranges?))(?: from)? ?"
+    rf"(?:{_NUMBER}{_TO}@|@{_TO}(?!1\b){_NUMBER})(?: (?!{_PRECISION})[a-z]+)?"  # "5 to 1" is a ratio
+    rf"|(?:\b(?:answers?|solutions|roots) {IS}:?|(?:^|\b(?:so|thus|hence|therefore),?) ?\w ?=) ?"
+    rf"(?=\S+,)(?:{_NUMBER}, ?)*@(?:, ?{_NUMBER})*) ?(?:\.(?!\d)|\n|$)"
+)
 
 
 def _has_rival(before: str, after: str) -> bool:
@@ -56,7 +65,8 @@ def _has_rival(before: str, after: str) -> bool:
     rival = _RIVAL_AFTER.match(after)
     if rival and (not rival["name"] or before.replace(" ", "").endswith(f"{rival['name']}=")):
         return True
-    return bool(_RIVAL_BEFORE.search(before, len(before) - MAX_REACH))
+    near = len(before) - MAX_REACH
+    return bool(_RIVAL_BEFORE.search(before, near) or _SEVERAL.search(f"{before}@{after[:MAX_REACH]}", near))
 
 
 def _asks_to_pick(demands: Demands) -> bool:

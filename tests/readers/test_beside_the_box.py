@@ -39,6 +39,18 @@ It is @ less than 20.
 It is @ if none broke, and otherwise 9.
 It is @ give or take 3.
 It is between @ and 15.
+The answer is @ to 20.
+The answer is @ through 20.
+The answer is @\u201320.
+It takes 9 to @ days.
+It takes from 9 to @ days.
+She needs @ to 15 pens.
+It is anywhere from 9 to @.
+So $x = -2, \\boxed{12}$.
+Thus $x=-2,\\boxed{12}$
+The answer is @, 13, 14.
+The answer is 10, 11, @, 13.
+The roots are -1, 5, @.
 So $n = \\boxed{12}$ and $n = 5$ both work.
 Both $n = 5$ and $n = \\boxed{12}$ work.
 The solutions are @ and -1.
@@ -129,6 +141,20 @@ She has an excess of @ pens.
 It is @ dollars (before the 5% tax).
 The well is @ miles deep.
 There are @ billiard balls.
+It rises from 9 to @.
+We round 11.8 to @.
+The odds are @ to 1.
+It is @ to 2 significant figures.
+It is @ to 2 s.f.
+It is @ to 2 digits.
+So $x = 12.0$, @.
+We add @ to 8.
+The sequence is 3, 6, 9, @.
+If $x = 5$, @ are left.
+So $x = 5$, @ are left.
+The answer is 12, @.
+So $x = 12$, @.
+The answer is @, 5 more than before.
 """
 
 
@@ -186,6 +212,7 @@ def test_words_that_leave_it_standing(response):
         ("Find the larger root.", "The roots are 5 and @."),
         ("The sum is always less than what number?", "It is less than @."),
         ("What number divides every such sum?", "Each is divisible by @."),
+        ("What is the maximum load?", "It ranges from 5 to @."),
         ("Find the positive root.", "The roots are -3 and @."),
         ("How old is the older brother?", "Their ages are 11 and @."),
         ("How many more pens has Ann?", "Ann has @ more than Bo."),
