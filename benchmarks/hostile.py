@@ -50,6 +50,7 @@ HOSTILE = {
     "a megabyte of spaces": filled(" ", "Final Answer:") + "?",
     "a megabyte of blank lines": filled("\n", "answer") + "?",
     "a megabyte of backslashes": filled("\\", r"\boxed{"),
+    "a megabyte after a denied box": filled("\\", r"not \boxed{3}"),
     "a megabyte of markers": filled("<think></think><|im_end|>"),
     "a megabyte of different tags": "".join(f"</n{n}:think>" for n in range(70_000)),
     "a megabyte of one word": filled("answer"),

@@ -174,8 +174,9 @@ def _answer(text: str, problem: str, *, require_box: bool, cut_off: bool = False
     text = _own_part(with_usual_boxes(text), problem)
     if boxes := boxes_in(text):
         answer, has_qualifier = _boxed_answer(text, boxes, Demands(problem))
+        ending = max(boxes[-1].end, len(text) - stance.MAX_ENDING)
         # The rest of a box's clause is no answer, nor is a rival: the 15 of "between \boxed{12} and 15".
-        if answer is None and not require_box and (clause := _NEXT_CLAUSE.search(text, boxes[-1].end)):
+        if answer is None and not require_box and (clause := _NEXT_CLAUSE.search(text, ending)):
             rest = text[clause.start() :]
             if not has_qualifier or _STATEMENT.search(rest):
                 answer = unboxed_answer(rest, problem, cut_off=cut_off)

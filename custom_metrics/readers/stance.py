@@ -33,6 +33,7 @@ MAX_BEFORE = 160  # characters before a candidate that bear on it, and between t
 MAX_DENIAL = 60  # of those, in which it may be denied
 MAX_AFTER = 300  # characters after a candidate in which it may be taken back
 MAX_BETWEEN = 2_000  # characters before a later candidate that may show a change of mind
+MAX_ENDING = 6_000  # characters, from the end, in which an answer outside a box is read
 
 _DISPLAY = re.compile(r"\s{0,8}(?:\\[\[\]]|\$\$)\s{0,8}")
 _MARKUP = re.compile(r"\\(?:text\w*|boxed|mbox|q?quad|displaystyle|[,;! ()])|[$*`{}\r\t]")

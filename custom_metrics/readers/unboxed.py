@@ -14,9 +14,9 @@ from custom_metrics.readers.conclusion import conclusion_of, is_bare, named_in
 from custom_metrics.readers.question import Question, read_question, terms_in
 from custom_metrics.readers.results import Finding, result_in
 from custom_metrics.readers.sentences import Prose
+from custom_metrics.readers.stance import MAX_ENDING
 from custom_metrics.text import Span, without_layout
 
-MAX_ENDING = 6_000  # characters that are read, from the end
 MAX_STATEMENTS = 6  # from the end
 MAX_TAGS = 2  # from the end, which is enough to see a hedge
 MAX_SECTION = 600  # characters from the heading "Final answer" to the conclusion under it
