@@ -49,13 +49,13 @@ class _Written(NamedTuple):
             slack = min(slack, abs(self.value) * MAX_ERROR)
         low = abs(self.value) - slack
         high = abs(self.value) + slack
-        includes_high = slack < step / 2  # 101 is within 1% of 100, but 1.65 rounds to 1.7
+        is_capped = slack < step / 2  # 101 is within 1% of 100, but 1.65 rounds to 1.7
         if self.digits == 1 and abs(self.value) == self.last_place:  # 96 has two digits, and does not round to 100
             low = abs(self.value) - step / 20
         size = number if self.value > 0 else exact.negate(number)
         try:
             above = proof.order(size, high, budget)
-            is_low_enough = above <= 0 if includes_high else above < 0
+            is_low_enough = above <= 0 if is_capped else above < 0
             return proof.order(low, size, budget) <= 0 and is_low_enough
         except Unreadable:  # not a real number
             return False

@@ -31,7 +31,7 @@ _BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\[($] ?)?({_RIVAL})(?: ?\\\))?{_NOUN}[ $
 _JUST_SAID = re.compile(rf"(?<![\d.])({_RIVAL}), ?$")
 _PERCENT = re.compile(r"[ $\\)]{0,4}(?:%|percent)")
 _STATEMENT = re.compile(r"(?i:\b(?:the|final) answer\b)|####")
-_NEXT_CLAUSE = re.compile(r"[.,;:!?]\s(?!n?or\b)|\n|[—。]|\b(?:but|so)\b")
+_NEXT_CLAUSE = re.compile(r"[.,;:!?]\s(?!n?or\b)|\n|[—。]|\b(?:but|so)\b")  # "not 12, nor 9" is one clause
 _NEXT_PROBLEM = re.compile(r"\n[* ]{0,4}(?:Problem|Question|Q)\*{0,2}:")
 _SOLUTION = re.compile(r"\n[* ]{0,4}(?:Solution|Answer|A)\*{0,2}:")
 _QUOTED_LIST = re.compile(r"""\s*\[\s*["']""")
@@ -136,11 +136,13 @@ def _boxed_answer(text: str, boxes: list[Box], demands: Demands) -> tuple[str | 
     boxed = list(boxed_candidates(text, boxes, demands))
     last = boxed[-1]
     before = stance.sentence_before(text, last.start)
-    if (said := _JUST_SAID.search(before)) and _restates(text, said[1], last):  # "x = 0.5, \boxed{1/2}" is one value
+    said = _JUST_SAID.search(before)
+    if said and _restates(text, said[1], last):  # "x = 0.5, \boxed{1/2}" is one value
         before = before[: said.start()]
     if name := re.match(r"\w ?=", last.value or ""):  # \boxed{x = 3} is x = \boxed{3}
         before += name[0]
-    if has_qualifier := is_qualified(before, stance.words_after(text, last.end), demands):
+    has_qualifier = is_qualified(before, stance.words_after(text, last.end), demands)
+    if has_qualifier:
         boxed[-1] = replace(last, value=None)
     claim = commit(text, [*boxed, *_beside(text, last), *_afterthoughts(text, last)])
     is_boxed = claim and any(box.value in claim.values for box in boxed)
@@ -169,16 +171,21 @@ def _own_part(text: str, problem: str) -> str:
     return own if boxes_in(own) and not is_restated else text
 
 
+def _after_clause_of(text: str, box: Box) -> str:
+    """What follows the clause that holds a box. The 15 of "between [box] and 15" is still inside it."""
+    start = max(box.end, len(text) - stance.MAX_ENDING)  # for speed: no answer is read before that
+    clause = _NEXT_CLAUSE.search(text, start)
+    return text[clause.start() :] if clause else ""
+
+
 def _answer(text: str, problem: str, *, require_box: bool, cut_off: bool = False) -> tuple[str | None, str]:
     """What a response commits to and, if nothing, why."""
     text = _own_part(with_usual_boxes(text), problem)
     if boxes := boxes_in(text):
         answer, has_qualifier = _boxed_answer(text, boxes, Demands(problem))
-        ending = max(boxes[-1].end, len(text) - stance.MAX_ENDING)
-        # The rest of a box's clause is no answer, nor is a rival: the 15 of "between \boxed{12} and 15".
-        if answer is None and not require_box and (clause := _NEXT_CLAUSE.search(text, ending)):
-            rest = text[clause.start() :]
-            if not has_qualifier or _STATEMENT.search(rest):
+        if answer is None and not require_box:
+            rest = _after_clause_of(text, boxes[-1])
+            if rest and (not has_qualifier or _STATEMENT.search(rest)):  # a qualified box yields only to a statement
                 answer = unboxed_answer(rest, problem, cut_off=cut_off)
         return answer, "it denies, qualifies or takes back its box"
     if require_box or ends_inside_a_box(text):

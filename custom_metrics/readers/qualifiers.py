@@ -15,7 +15,7 @@ MAX_REACH = 40  # characters before a value
 _NAME = r"(?:(?P<name>\\?[a-z]\w*) ?= ?)?"
 _NUMBER = r"-?(?:\\d?frac \d+ )?[\d∎./]*[\d∎]"
 _PRECISION = r"(?:d\.?p|s\.?f|sig|decimal|place|digit|figure)"
-_TO = r"(?: to | through | ?– ?)"
+_TO = r"(?: to | through | ?– ?)"  # but no hyphen, which may be a minus
 _AND = r"(?:,? and(?: also| so is| so does)?|,? as well as|;|,(?= \w+ ?=| -?\d+\.?$))"
 
 _CHANGED_BEFORE = re.compile(  # "less than 5", "half of 5", "is just over 5"
@@ -51,13 +51,16 @@ _RIVAL_AFTER = re.compile(
     r"|[.,;] (?:\w+ )?(?:(?:another|a second) (?:solution|answer|root|possibility) is|also,? [^.]*\d is a solution)"
     rf"|(?P<noun> \w+)?[ ,(]+(?:or |(?<=\()){_NUMBER}(?:(?P=noun)| if)\b"
 )
-# An answer of several numbers, among which @ is the value: "it takes @ to 7 days", "so x = 2, @"
-_SEVERAL = re.compile(
-    rf"(?:(?:{IS}|=|\b(?:takes?|needs?|anywhere|ranges?))(?: from)? ?"
-    rf"(?:{_NUMBER}{_TO}@|@{_TO}(?!1\b){_NUMBER})(?: (?!{_PRECISION})[a-z]+)?"  # "5 to 1" is a ratio
-    rf"|(?:\b(?:answers?|solutions|roots) {IS}:?|(?:^|\b(?:so|thus|hence|therefore),?) ?\w ?=) ?"
-    rf"(?=\S+,)(?:{_NUMBER}, ?)*@(?:, ?{_NUMBER})*) ?(?:\.(?!\d)|\n|$)"
+# A sentence that ends in several numbers. `_has_rival` writes an @ in the place of the value.
+_RANGE = (  # "it takes @ to 7 days", but not the ratio "@ to 1" or "@ to 2 decimals"
+    rf"(?:{IS}|=|\b(?:takes?|needs?|anywhere|ranges?))(?: from)? ?"
+    rf"(?:{_NUMBER}{_TO}@|@{_TO}(?!1\b){_NUMBER})(?: (?!{_PRECISION})[a-z]+)?"
 )
+_LIST = (  # "so x = 2, @", "the roots are 1, @, 5"
+    rf"(?:\b(?:answers?|solutions|roots) {IS}:?|(?:^|\b(?:so|thus|hence|therefore),?) ?\w ?=) ?"
+    rf"(?=\S+,)(?:{_NUMBER}, ?)*@(?:, ?{_NUMBER})*"  # the lookahead demands a second item
+)
+_SEVERAL = re.compile(rf"(?:{_RANGE}|{_LIST}) ?(?:\.(?!\d)|\n|$)")
 
 
 def _has_rival(before: str, after: str) -> bool:
