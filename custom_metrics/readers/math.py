@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from custom_metrics.english import MAYBE
+from custom_metrics.english import BUT, MAYBE, THEREFORE
 from custom_metrics.maths.compare import compare
 from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.words import MEANINGFUL, SCALES, UNITS
@@ -30,8 +30,9 @@ _LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
 _BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\[($] ?)?({_RIVAL})(?: ?\\\))?{_NOUN}[ $*]*(?=\.(?!\d)|\n|$|, not)")
 _JUST_SAID = re.compile(rf"(?<![\d.])({_RIVAL}), ?$")
 _PERCENT = re.compile(r"[ $\\)]{0,4}(?:%|percent)")
-_STATEMENT = re.compile(r"(?i:\b(?:the|final) answer\b)|####")
-_NEXT_CLAUSE = re.compile(r"[.,;:!?]\s(?!n?or\b)|\n|[—。]|\b(?:but|so)\b")  # "not 12, nor 9" is one clause
+_NEXT_CLAUSE = re.compile(  # "not 12, nor 9" and "not 12, since 3 is odd" are each one clause
+    rf"(?:[.,;:!?]\s|—)(?! ?(?:n?or|since|because|as|which)\b)|[\n。]|{THEREFORE | BUT}"
+)
 _NEXT_PROBLEM = re.compile(r"\n[* ]{0,4}(?:Problem|Question|Q)\*{0,2}:")
 _SOLUTION = re.compile(r"\n[* ]{0,4}(?:Solution|Answer|A)\*{0,2}:")
 _QUOTED_LIST = re.compile(r"""\s*\[\s*["']""")
@@ -150,12 +151,12 @@ def _boxed_answer(text: str, boxes: list[Box], demands: Demands) -> tuple[str | 
     return answer, has_qualifier
 
 
-def unboxed_answer(text: str, problem: str, *, cut_off: bool = False) -> str | None:
+def unboxed_answer(text: str, problem: str, *, cut_off: bool = False, only_stated: bool = False) -> str | None:
     from custom_metrics.readers.unboxed import unboxed_claim  # most runs never need its patterns
 
     if len(problem) > 20:  # a repeated problem states nothing
         text = text.replace(problem.strip(), "")
-    return as_one_text(unboxed_claim(text, problem, cut_off=cut_off))
+    return as_one_text(unboxed_claim(text, problem, cut_off=cut_off, only_stated=only_stated))
 
 
 def _own_part(text: str, problem: str) -> str:
@@ -171,11 +172,18 @@ def _own_part(text: str, problem: str) -> str:
     return own if boxes_in(own) and not is_restated else text
 
 
-def _after_clause_of(text: str, box: Box) -> str:
-    """What follows the clause that holds a box. The 15 of "between [box] and 15" is still inside it."""
-    start = max(box.end, len(text) - stance.MAX_ENDING)  # for speed: no answer is read before that
-    clause = _NEXT_CLAUSE.search(text, start)
-    return text[clause.start() :] if clause else ""
+def _answer_in_place_of(box: Box, text: str, problem: str, *, has_qualifier: bool, cut_off: bool) -> str | None:
+    """What a response gives after a box that does not count.
+
+    A statement always counts. A mere conclusion may belong to the box, as the 15 of "between [box] and 15" does.
+    """
+    after = text[box.end :][-stance.MAX_ENDING :]
+    next_clause = _NEXT_CLAUSE.search(after)
+    rest = after[next_clause.start() :] if next_clause else ""
+    own_clause = after.removesuffix(rest)
+    if has_qualifier or cues.ANSWER.search(lowered(own_clause)):
+        return unboxed_answer(after, problem, cut_off=cut_off, only_stated=True)
+    return unboxed_answer(rest, problem, cut_off=cut_off)
 
 
 def _answer(text: str, problem: str, *, require_box: bool, cut_off: bool = False) -> tuple[str | None, str]:
@@ -184,9 +192,7 @@ def _answer(text: str, problem: str, *, require_box: bool, cut_off: bool = False
     if boxes := boxes_in(text):
         answer, has_qualifier = _boxed_answer(text, boxes, Demands(problem))
         if answer is None and not require_box:
-            rest = _after_clause_of(text, boxes[-1])
-            if rest and (not has_qualifier or _STATEMENT.search(rest)):  # a qualified box yields only to a statement
-                answer = unboxed_answer(rest, problem, cut_off=cut_off)
+            answer = _answer_in_place_of(boxes[-1], text, problem, has_qualifier=has_qualifier, cut_off=cut_off)
         return answer, "it denies, qualifies or takes back its box"
     if require_box or ends_inside_a_box(text):
         return None, "no complete box"

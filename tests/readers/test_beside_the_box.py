@@ -169,6 +169,11 @@ def test_words_that_change_rival_or_disown_it(response):
         *CHANGED.strip().splitlines(),
         "It is not @ or 9.",
         "It is neither @, nor 9.",
+        "It is not @ — or 9.",
+        "It is not @, since that would leave 9.",
+        "It is not @ and I do not think the answer is 9.",
+        "It is less than @.\n#### Step 2\nSo she has 9 pens.",
+        "It is less than @. Let me find the answer. So she has 9 pens.",
         "It is less than @. I do not think the answer is 9.",
     ],
 )
@@ -185,11 +190,20 @@ def test_no_number_beside_a_rejected_box_becomes_the_answer(response):
         "Not @ but 9.",
         "It is @. That box is a typo; it should be 9.",
         "It is less than @, so the answer is 9.",
-        "It is less than @.\n#### 9",
+        "It is not @ because the answer is 9. That took 3 steps.",
+        "It is not @ - the answer is 9",
+        "It is not @ <answer>9</answer>",
+        "It is not @ and therefore she has 9 pens.",
     ],
 )
 def test_an_answer_in_place_of_a_rejected_box(response):
     assert grade_math(response.replace("@", r"$\boxed{12}$"), "9", COUNT, require_box=False)
+
+
+@pytest.mark.parametrize("box", [r"It is less than $\boxed{12}$.", r"It is not $\boxed{12}$."])
+@pytest.mark.parametrize("statement", ["#### 9", "**Answer:** 9", "My answer is 9.", "<answer>9</answer>", "答案是9"])
+def test_any_statement_replaces_a_rejected_box(box, statement):
+    assert grade_math(f"{box}\n{statement}", "9", COUNT, require_box=False)
 
 
 @pytest.mark.parametrize("response", TWO_BOXES.strip().splitlines())
