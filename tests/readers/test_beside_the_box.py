@@ -201,7 +201,9 @@ def test_an_answer_in_place_of_a_rejected_box(response):
 
 
 @pytest.mark.parametrize("box", [r"It is less than $\boxed{12}$.", r"It is not $\boxed{12}$."])
-@pytest.mark.parametrize("statement", ["#### 9", "**Answer:** 9", "My answer is 9.", "<answer>9</answer>", "答案是9"])
+@pytest.mark.parametrize(
+    "statement", ["#### 9", "**Answer:** 9", "My answer is 9.", "<answer>9</answer>", "答案是9", "答案：9"]
+)
 def test_any_statement_replaces_a_rejected_box(box, statement):
     assert grade_math(f"{box}\n{statement}", "9", COUNT, require_box=False)
 
