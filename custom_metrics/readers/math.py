@@ -29,6 +29,7 @@ _LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
 )
 _BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\[($] ?)?({_RIVAL})(?: ?\\\))?{_NOUN}[ $*]*(?=\.(?!\d)|\n|$|, not)")
 _JUST_SAID = re.compile(rf"(?<![\d.])({_RIVAL}), ?$")
+_OPTION_OR_WORD = re.compile(r"\\text|(?:\\math\w+\{)?\(?[A-E]\b(?! ?=)")
 _PERCENT = re.compile(r"[ $\\)]{0,4}(?:%|percent)")
 _NEXT_CLAUSE = re.compile(  # "not 12, nor 9" and "not 12, since 3 is odd" are each one clause
     rf"(?:[.,;:!?]\s|—)(?! ?(?:n?or|since|because|as|which)\b)|[\n。]|{THEREFORE | BUT}"
@@ -104,6 +105,12 @@ def _restates(text: str, number: str, box: Candidate[str]) -> bool:
     return compare(value + OR + number, value, "").correct
 
 
+def _is_next_item(text: str, number: str, box: Candidate[str]) -> bool:
+    """Whether "number, box" may be a list. An option, a display of its own or the same value again is none."""
+    is_displayed = text[: box.start].rstrip().endswith(("\\[", "$$"))
+    return not (is_displayed or _OPTION_OR_WORD.match(box.value or "") or _restates(text, number, box))
+
+
 def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
     """The nearest number on each side, which may be the other half of a hedge."""
     before = _LOOSE_BEFORE.search(text, max(0, box.start - 40), box.start)
@@ -138,7 +145,7 @@ def _boxed_answer(text: str, boxes: list[Box], demands: Demands) -> tuple[str | 
     last = boxed[-1]
     before = stance.sentence_before(text, last.start)
     said = _JUST_SAID.search(before)
-    if said and _restates(text, said[1], last):  # "x = 0.5, \boxed{1/2}" is one value
+    if said and not _is_next_item(text, said[1], last):
         before = before[: said.start()]
     if name := re.match(r"\w ?=", last.value or ""):  # \boxed{x = 3} is x = \boxed{3}
         before += name[0]

@@ -275,6 +275,21 @@ def test_a_word_of_scale_in_another_language(response):
     assert not grade_math(response.replace("@", r"$\boxed{12}$"), "12", require_box=False)
 
 
+@pytest.mark.parametrize(
+    ("response", "gold"),
+    [
+        (r"The answer is $12$, $\boxed{\textbf{(C)}}$.", "C"),
+        (r"So $x = 12$, $\boxed{\mathrm{(C)}\ 12}$.", "12"),
+        (r"So $x = 12$, $\boxed{C}$.", "C"),
+        (r"So $x = 12$, $\boxed{\text{even}}$.", "even"),
+        ("Therefore, $r = 3$,\n\n\\[\\boxed{9\\pi}\\]", r"9\pi"),
+        ("Therefore, $r = 3$,\n$$\n\\boxed{9}\n$$", "9"),
+    ],
+)
+def test_a_box_after_a_number_that_forms_no_list_with_it(response, gold):
+    assert is_right(response, gold, "Which is it? (A) 3 (B) 9 (C) 12 (D) 15")
+
+
 def test_a_least_value_above_the_greatest():
     assert not is_right("The minimum is @ and the maximum is #.", "12,9", "Find the minimum and maximum.")
 
