@@ -51,6 +51,15 @@ Thus $x=-2,\\boxed{12}$
 The answer is @, 13, 14.
 The answer is 10, 11, @, 13.
 The roots are -1, 5, @.
+The roots are 1, 2, and @.
+The solutions are $x = -2, \\boxed{12}$.
+We get $x = 2, \\boxed{12}$.
+So $x = \\frac{1}{2}, \\boxed{12}$.
+It takes about @ to 15 days.
+It takes @ to 15 days to finish.
+It takes \\boxed{12}-15 days.
+It is \\$\\boxed{12} to \\$15.
+It is \\$9 to \\$\\boxed{12}.
 So $n = \\boxed{12}$ and $n = 5$ both work.
 Both $n = 5$ and $n = \\boxed{12}$ work.
 The solutions are @ and -1.
@@ -148,6 +157,9 @@ It is @ to 2 significant figures.
 It is @ to 2 s.f.
 It is @ to 2 digits.
 So $x = 12.0$, @.
+It is @ to 2 decimal places.
+It is @ to 3 correct digits.
+It is a \\boxed{12}-sided polygon.
 We add @ to 8.
 The sequence is 3, 6, 9, @.
 If $x = 5$, @ are left.
