@@ -29,7 +29,7 @@ _LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
 )
 _BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\[($] ?)?({_RIVAL})(?: ?\\\))?{_NOUN}[ $*]*(?=\.(?!\d)|\n|$|, not)")
 _JUST_SAID = re.compile(rf"(?<![\d.])({_RIVAL}), ?$")
-_OPTION_OR_WORD = re.compile(r"\\text|(?:\\math\w+\{)?\(?[A-E]\b(?! ?=)")
+_OPTION_OR_WORD = re.compile(r"\\text\w*\{[ (]*[A-Za-z]|(?:\\math\w+\{)?\(?[A-E]\b(?! ?=)")
 _PERCENT = re.compile(r"[ $\\)]{0,4}(?:%|percent)")
 _NEXT_CLAUSE = re.compile(  # "not 12, nor 9" and "not 12, since 3 is odd" are each one clause
     rf"(?:[.,;:!?]\s|—)(?! ?(?:n?or|since|because|as|which)\b)|[\n。]|{THEREFORE | BUT}"

@@ -52,6 +52,7 @@ The answer is @, 13, 14.
 The answer is 10, 11, @, 13.
 The roots are -1, 5, @.
 The roots are 1, 2, and @.
+So $x = -2, \\boxed{\\text{12}}$.
 The solutions are $x = -2, \\boxed{12}$.
 We get $x = 2, \\boxed{12}$.
 So $x = \\frac{1}{2}, \\boxed{12}$.
