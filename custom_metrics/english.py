@@ -61,3 +61,4 @@ STANDING_BY = WordList("now right, now correct, still holds, stands, is right, i
 # What ends the reach of a doubt: in "it may rain, but the answer is B", B is not in doubt.
 THEREFORE = WordList("so, therefore, thus, hence, consequently, overall, in conclusion, in summary, in short")
 BUT = WordList("but, however")
+BECAUSE = WordList("because, since, as, which")  # a reason or an aside follows

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from custom_metrics.english import BUT, MAYBE, THEREFORE
+from custom_metrics.english import BECAUSE, BUT, MAYBE, THEREFORE
 from custom_metrics.maths.compare import compare
 from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.words import MEANINGFUL, SCALES, UNITS
@@ -29,10 +29,10 @@ _LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
 )
 _BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\[($] ?)?({_RIVAL})(?: ?\\\))?{_NOUN}[ $*]*(?=\.(?!\d)|\n|$|, not)")
 _JUST_SAID = re.compile(rf"(?<![\d.])({_RIVAL}), ?$")
-_OPTION_OR_WORD = re.compile(r"\\text\w*\{[ (]*[A-Za-z]|(?:\\math\w+\{)?\(?[A-E]\b(?! ?=)")
+_OPTION_OR_WORD = re.compile(r"\\text\w*\{[ (]*[A-Za-z]|(?:\\math\w+\{)?\(?[A-E]\b(?! ?=)")  # \text{odd}, (C)
 _PERCENT = re.compile(r"[ $\\)]{0,4}(?:%|percent)")
 _NEXT_CLAUSE = re.compile(  # "not 12, nor 9" and "not 12, since 3 is odd" are each one clause
-    rf"(?:[.,;:!?]\s|—)(?! ?(?:n?or|since|because|as|which)\b)|[\n。]|{THEREFORE | BUT}"
+    rf"(?:[.,;:!?]\s|—)(?! ?(?:n?or\b|{BECAUSE}))|[\n。]|{THEREFORE | BUT}"
 )
 _NEXT_PROBLEM = re.compile(r"\n[* ]{0,4}(?:Problem|Question|Q)\*{0,2}:")
 _SOLUTION = re.compile(r"\n[* ]{0,4}(?:Solution|Answer|A)\*{0,2}:")
@@ -105,10 +105,11 @@ def _restates(text: str, number: str, box: Candidate[str]) -> bool:
     return compare(value + OR + number, value, "").correct
 
 
-def _is_next_item(text: str, number: str, box: Candidate[str]) -> bool:
-    """Whether "number, box" may be a list. An option, a display of its own or the same value again is none."""
+def _forms_no_list(text: str, number: str, box: Candidate[str]) -> bool:
+    """Whether "number, box" gives one answer: the box is displayed, holds an option or a word, or repeats it."""
     is_displayed = text[: box.start].rstrip().endswith(("\\[", "$$"))
-    return not (is_displayed or _OPTION_OR_WORD.match(box.value or "") or _restates(text, number, box))
+    is_option_or_word = bool(_OPTION_OR_WORD.match(box.value or ""))
+    return is_displayed or is_option_or_word or _restates(text, number, box)
 
 
 def _beside(text: str, box: Candidate[str]) -> Iterator[Candidate[str]]:
@@ -145,7 +146,7 @@ def _boxed_answer(text: str, boxes: list[Box], demands: Demands) -> tuple[str | 
     last = boxed[-1]
     before = stance.sentence_before(text, last.start)
     said = _JUST_SAID.search(before)
-    if said and not _is_next_item(text, said[1], last):
+    if said and _forms_no_list(text, said[1], last):
         before = before[: said.start()]
     if name := re.match(r"\w ?=", last.value or ""):  # \boxed{x = 3} is x = \boxed{3}
         before += name[0]
@@ -182,12 +183,13 @@ def _own_part(text: str, problem: str) -> str:
 def _answer_in_place_of(box: Box, text: str, problem: str, *, has_qualifier: bool, cut_off: bool) -> str | None:
     """What a response gives after a box that does not count.
 
-    A statement always counts. A mere conclusion may belong to the box, as the 15 of "between [box] and 15" does.
+    After a qualified box, or one whose clause names the answer, only a statement counts: other numbers may be rivals.
+    Otherwise the rest of its clause is skipped, and a conclusion counts too.
     """
-    after = text[box.end :][-stance.MAX_ENDING :]
+    after = text[box.end :][-stance.MAX_ENDING :]  # which bounds the search below
     next_clause = _NEXT_CLAUSE.search(after)
-    rest = after[next_clause.start() :] if next_clause else ""
-    own_clause = after.removesuffix(rest)
+    end = next_clause.start() if next_clause else len(after)
+    own_clause, rest = after[:end], after[end:]
     if has_qualifier or cues.ANSWER.search(lowered(own_clause)):
         return unboxed_answer(after, problem, cut_off=cut_off, only_stated=True)
     return unboxed_answer(rest, problem, cut_off=cut_off)

@@ -15,7 +15,7 @@ MAX_REACH = 40  # characters before a value
 _NAME = r"(?:(?P<name>\\?[a-z]\w*) ?= ?)?"
 _NUMBER = r"-?(?:\\d?frac \d+ )?[\d∎./]*[\d∎]"
 _PRECISION = r"(?:d\.?p|s\.?f|sig|decimal|place|digit|figure)"
-_TO = r"(?: to | through | ?– ?)"  # a hyphen may be a minus
+_TO = r"(?: to | through | ?– ?)"  # a hyphen counts only after the value: "9-@" may be a subtraction
 _DOLLAR = r"(?:\\ ?)?"  # what is left of \$
 _AND = r"(?:,? and(?: also| so is| so does)?|,? as well as|;|,(?= \w+ ?=| -?\d+\.?$))"
 
@@ -52,7 +52,7 @@ _RIVAL_AFTER = re.compile(
     r"|[.,;] (?:\w+ )?(?:(?:another|a second) (?:solution|answer|root|possibility) is|also,? [^.]*\d is a solution)"
     rf"|(?P<noun> \w+)?[ ,(]+(?:or |(?<=\()){_NUMBER}(?:(?P=noun)| if)\b"
 )
-# A sentence that ends in several numbers. `_has_rival` writes an @ in the place of the value.
+# `_has_rival` writes an @ in the place of the value.
 _RANGE = (  # "it takes @ to 7 days", but not the ratio "@ to 1" or "@ to 2 decimals"
     rf"(?:{IS}|=|\b(?:takes?|needs?|anywhere|ranges?))(?: from| about| around| roughly)? ?{_DOLLAR}"
     rf"(?:{_NUMBER}{_TO}{_DOLLAR}@|@(?:{_TO}|-){_DOLLAR}(?!1\b){_NUMBER})(?: (?!{_PRECISION})[a-z]+){{0,3}}"
@@ -61,7 +61,7 @@ _LIST = (  # "so x = 2, @", "the roots are 1, @, 5"
     rf"(?:\b(?:answers?|solutions|roots) {IS}:?(?: ?\w ?=)?|(?:^|\b(?:so|thus|hence|therefore|we get),?) ?\w ?=) ?"
     rf"(?:(?:{_NUMBER}, ?)+(?:and )?@|@(?=,))(?:, ?{_NUMBER})*"
 )
-_SEVERAL = re.compile(rf"(?:{_RANGE}|{_LIST}) ?(?:\.(?!\d)|\n|$)")
+_SEVERAL = re.compile(rf"(?:{_RANGE}|{_LIST}) ?(?:\.(?!\d)|\n|$)")  # either one, at the end of a sentence
 
 
 def _has_rival(before: str, after: str) -> bool:

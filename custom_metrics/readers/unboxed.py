@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from custom_metrics.english import WRONG, WordList
+from custom_metrics.english import BECAUSE, WRONG, WordList
 from custom_metrics.maths import words
 from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.notation import DRAWING
@@ -53,7 +53,7 @@ def _announced(prose: Prose, rest: Span, question: Question) -> Finding | None:
         return named
     if prose.formulas(rest):
         return result_in(prose, rest, question, is_announced=True)
-    phrase = re.split(r",? (?:because|since|as|which) ", prose.plain(prose.trimmed(rest)))[0]
+    phrase = re.split(rf",? {BECAUSE} ", prose.plain(prose.trimmed(rest)))[0]
     is_short = len(phrase.split()) <= 2 or not prose.words(rest)
     if phrase.lower() in words.PHRASES or (phrase and is_short and not ASSESSING.is_in(phrase)):
         return Finding(phrase, rest, rest, True)

@@ -44,6 +44,7 @@ FRAMES = [
     (english.STANDING_BY, number, r"\boxed{7}. Wait, I made a mistake, but it %s.", "7"),
     (english.THEREFORE, letter, "Final Answer: A. %s the answer is B.", "B"),
     (english.BUT, letter, "The answer is A. Maybe it rusts, %s the answer is B.", "B"),
+    (english.BECAUSE, number, r"It is not \boxed{8}, %s the total is 7.", None),
     (cues.IS, letter, "The answer %s B and that is that", "B"),
     (cues.ANSWER_ABROAD, letter, "Ja %s: B und so", "B"),
     (choices.FILLER, letter, "Answer: %s B and that is that", "B"),
