@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from custom_metrics.english import BECAUSE, BUT, MAYBE, THEREFORE
+from custom_metrics.english import BECAUSE, MAYBE
 from custom_metrics.maths.compare import compare
 from custom_metrics.maths.demands import Demands
 from custom_metrics.maths.words import MEANINGFUL, SCALES, UNITS
@@ -32,7 +32,7 @@ _JUST_SAID = re.compile(rf"(?<![\d.])({_RIVAL}), ?$")
 _OPTION_OR_WORD = re.compile(r"\\text\w*\{[ (]*[A-Za-z]|(?:\\math\w+\{)?\(?[A-E]\b(?! ?=)")  # \text{odd}, (C)
 _PERCENT = re.compile(r"[ $\\)]{0,4}(?:%|percent)")
 _NEXT_CLAUSE = re.compile(  # "not 12, nor 9" and "not 12, since 3 is odd" are each one clause
-    rf"(?:[.,;:!?]\s|—)(?! ?(?:n?or\b|{BECAUSE}))|[\n。]|{THEREFORE | BUT}"
+    rf"(?:[.,;:!?]\s|—)(?! ?(?:n?or\b|{BECAUSE}))|[\n。]|\b(?:but|so|therefore|thus|hence)\b"
 )
 _NEXT_PROBLEM = re.compile(r"\n[* ]{0,4}(?:Problem|Question|Q)\*{0,2}:")
 _SOLUTION = re.compile(r"\n[* ]{0,4}(?:Solution|Answer|A)\*{0,2}:")
@@ -164,7 +164,10 @@ def unboxed_answer(text: str, problem: str, *, cut_off: bool = False, only_state
 
     if len(problem) > 20:  # a repeated problem states nothing
         text = text.replace(problem.strip(), "")
-    return as_one_text(unboxed_claim(text, problem, cut_off=cut_off, only_stated=only_stated))
+    claim = unboxed_claim(text, problem, cut_off=cut_off)
+    if claim and only_stated and claim.firmness < Firmness.STATED:
+        return None
+    return as_one_text(claim)
 
 
 def _own_part(text: str, problem: str) -> str:

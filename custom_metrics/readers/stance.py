@@ -65,7 +65,7 @@ _DENIED_AFTER = re.compile(
     re.VERBOSE,
 )
 QUOTED = re.compile(rf"{HEARSAY}(?: that)?(?: the)?(?: \w+)?(?: answer| option)? $")  # your note says the answer is A
-OF_ANOTHER = re.compile(rf"(?:{ANOTHER}(?:[ -]best)?|\bwhy this) $")  # the second best answer is A
+OF_ANOTHER = re.compile(rf"(?:{ANOTHER}(?:[ -]best)?|\banother(?: \w+)?|\bwhy this) $")  # the second best answer is A
 SUPPOSED = re.compile(rf"{IF | MAYBE}|(?:{MIGHT}|\bwould) (?:think|assume|guess|argue)\b|{MIGHT} be $")
 _IF_AFTER = re.compile(rf"[ ,)]*(?:only )?(?:{IF}|were\b)(?! (?:i|we) (?:had|have|must)\b)")
 _GIVES_A_REASON = re.compile(r"\b(?:since|because|given|based)\b")

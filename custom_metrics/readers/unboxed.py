@@ -132,25 +132,23 @@ def _read_tags(text: str, problem: str, *, cut_off: bool) -> tuple[str, list[str
     return text, values
 
 
-def _claim(
-    text: str, problem: str, tagged: list[str | None], *, cut_off: bool, only_stated: bool = False
-) -> Claim[str] | None:
+def _claim(text: str, problem: str, tagged: list[str | None], *, cut_off: bool) -> Claim[str] | None:
     prose, question = Prose(text), read_question(Demands(problem))
     found = [each for each in _statements(prose, question, cut_off=cut_off) if TAG_MARK not in (each.value or "")]
     if tagged:
         marks = list(re.finditer(TAG_MARK, prose.text))
         found = [each for each in found if each.start > marks[0].start()]  # what stands before a tag is working
         found += [Candidate(value, *mark.span(), Firmness.STATED) for value, mark in zip(tagged, marks, strict=True)]
-    elif not cut_off and not only_stated:
+    elif not cut_off:
         found += list(_concluded(prose, question, found))
     return commit(prose.text, found, cut_off=cut_off)
 
 
-def unboxed_claim(text: str, problem: str, *, cut_off: bool = False, only_stated: bool = False) -> Claim[str] | None:
+def unboxed_claim(text: str, problem: str, *, cut_off: bool = False) -> Claim[str] | None:
     """What a response states or concludes. Where it was cut off, only a statement that it finished counts."""
     text = _DECORATION.sub("", DRAWING.sub("", _CALCULATOR.sub("", text[-MAX_ENDING:]))).rstrip(" ")
     text = _SUM.sub(lambda worked: _NOUN.sub("", worked[0]), without_layout(text))  # 7 hens + 14 birds (ducks) =
     if not cut_off:
         text = _COURTESY.sub("", text.rstrip())
     text, tagged = _read_tags(text, problem, cut_off=cut_off)
-    return _claim(text, problem, tagged, cut_off=cut_off, only_stated=only_stated)
+    return _claim(text, problem, tagged, cut_off=cut_off)
