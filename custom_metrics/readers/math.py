@@ -30,6 +30,7 @@ _LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
 _BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\[($] ?)?({_RIVAL})(?: ?\\\))?{_NOUN}[ $*]*(?=\.(?!\d)|\n|$|, not)")
 _JUST_SAID = re.compile(rf"(?<![\d.])({_RIVAL}), ?$")
 _OPTION_OR_WORD = re.compile(r"\\text\w*\{[ (]*[A-Za-z]|(?:\\math\w+\{)?\(?[A-E]\b(?! ?=)")  # \text{odd}, (C)
+_NAMED = re.compile(r"\w ?=")  # a box that names its unknown may rival an earlier value of it
 _PERCENT = re.compile(r"[ $\\)]{0,4}(?:%|percent)")
 _NEXT_CLAUSE = re.compile(  # "not 12, nor 9" and "not 12, since 3 is odd" are each one clause
     rf"(?:[.,;:!?]\s|—)(?! ?(?:n?or\b|{BECAUSE}))|[\n。]|\b(?:but|so|therefore|thus|hence)\b"
@@ -107,8 +108,9 @@ def _restates(text: str, number: str, box: Candidate[str]) -> bool:
 
 def _forms_no_list(text: str, number: str, box: Candidate[str]) -> bool:
     """Whether "number, box" gives one answer: the box is displayed, holds an option or a word, or repeats it."""
-    is_displayed = text[: box.start].rstrip().endswith(("\\[", "$$"))
-    is_option_or_word = bool(_OPTION_OR_WORD.match(box.value or ""))
+    value = box.value or ""
+    is_displayed = text[: box.start].rstrip().endswith(("\\[", "$$")) and not _NAMED.match(value)
+    is_option_or_word = bool(_OPTION_OR_WORD.match(value))
     return is_displayed or is_option_or_word or _restates(text, number, box)
 
 
@@ -148,7 +150,7 @@ def _boxed_answer(text: str, boxes: list[Box], demands: Demands) -> tuple[str | 
     said = _JUST_SAID.search(before)
     if said and _forms_no_list(text, said[1], last):
         before = before[: said.start()]
-    if name := re.match(r"\w ?=", last.value or ""):  # \boxed{x = 3} is x = \boxed{3}
+    if name := _NAMED.match(last.value or ""):  # \boxed{x = 3} is x = \boxed{3}
         before += name[0]
     has_qualifier = is_qualified(before, stance.words_after(text, last.end), demands)
     if has_qualifier:

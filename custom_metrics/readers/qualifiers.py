@@ -59,7 +59,7 @@ _RANGE = (  # "it takes @ to 7 days", but not the ratio "@ to 1" or "@ to 2 deci
 )
 _LIST = (  # "so x = 2, @", "the roots are 1, @, 5"
     rf"(?:\b(?:answers?|solutions|roots) {IS}:?(?: ?\w ?=)?|(?:^|\b(?:so|thus|hence|therefore|we get),?) ?\w ?=) ?"
-    rf"(?:(?:{_NUMBER}, ?)+(?:and )?@|@(?=,))(?:, ?{_NUMBER})*"
+    rf"(?:(?:{_NUMBER}, ?)+(?:{_NUMBER}, and )?@|@(?=,))(?:, ?{_NUMBER})*"
 )
 _SEVERAL = re.compile(rf"(?:{_RANGE}|{_LIST}) ?(?:\.(?!\d)|\n|$)")  # either one, at the end of a sentence
 

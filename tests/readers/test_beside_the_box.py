@@ -52,6 +52,7 @@ The answer is @, 13, 14.
 The answer is 10, 11, @, 13.
 The roots are -1, 5, @.
 The roots are 1, 2, and @.
+The solutions are $$x = -2,$$ $$\\boxed{x = 12}$$
 So $x = -2, \\boxed{\\text{12}}$.
 The solutions are $x = -2, \\boxed{12}$.
 We get $x = 2, \\boxed{12}$.
@@ -300,6 +301,8 @@ def test_a_word_of_scale_in_another_language(response):
         (r"The answer is $12$, $\boxed{\textbf{(C)}}$.", "C"),
         (r"So $x = 12$, $\boxed{\mathrm{(C)}\ 12}$.", "12"),
         (r"So $x = 12$, $\boxed{C}$.", "C"),
+        ("Therefore $k = 3$, and\n\\[\n\\boxed{12}\n\\]", "12"),
+        (r"Thus $n = 3$, and $\boxed{a_n = 12}$.", "12"),
         (r"So $x = 12$, $\boxed{\text{even}}$.", "even"),
         ("Therefore, $r = 3$,\n\n\\[\\boxed{9\\pi}\\]", r"9\pi"),
         ("Therefore, $r = 3$,\n$$\n\\boxed{9}\n$$", "9"),
