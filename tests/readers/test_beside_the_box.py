@@ -312,6 +312,10 @@ def test_a_box_after_a_number_that_forms_no_list_with_it(response, gold):
     assert is_right(response, gold, "Which is it? (A) 3 (B) 9 (C) 12 (D) 15")
 
 
+def test_a_step_under_a_chinese_heading_is_no_answer():
+    assert not grade_math("答案：\n1. 先算 3+4=7\n2. 再算 7+5=12", "1", require_box=False)
+
+
 def test_a_least_value_above_the_greatest():
     assert not is_right("The minimum is @ and the maximum is #.", "12,9", "Find the minimum and maximum.")
 
