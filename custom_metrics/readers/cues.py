@@ -25,7 +25,8 @@ WHICH_IS = rf"(?: (?:(?!because|since|key )[^.\n:]){{1,80}}?)??,? {IS}"
 ANSWER = re.compile(
     r"\b(?:final[ _]|correct_)?answers?(?: (?:choice|option|letter))?[\"']?"
     rf"(?: ?(?:[:=>–—]|-(?!\d))|(?= ?[\n(])|{WHICH_IS}|(?<=final answer))"  # Answer: B, "answer": B, <answer>B
-    rf"|{ANSWER_ABROAD}(?: correcta| finale?)?(?: ?:| {_IS_ABROAD})|答案[是为]?(?::|：(?!\s*\n))?"
+    rf"|{ANSWER_ABROAD}(?: correcta| finale?)?(?: ?:| {_IS_ABROAD})"
+    r"|答案[是为]?(?::|：(?!\s*\n))?"  # a full-width colon that ends its line heads the working
 )
 CORRECTION = re.compile(  # "Wait, it's B", "Sorry, I meant B".
     rf"(?:{INTERJECTION})(?:(?P<aside>[^.\n]{{0,60}}?)\bit(?:'s| {IS})|i meant?\b|make that\b)"

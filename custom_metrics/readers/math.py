@@ -30,8 +30,9 @@ _LOOSE_AFTER = re.compile(  # a value by itself, or after "maybe"
 _BARE_NUMBER = re.compile(rf"[ :$*]*(?:\\[($] ?)?({_RIVAL})(?: ?\\\))?{_NOUN}[ $*]*(?=\.(?!\d)|\n|$|, not)")
 _JUST_SAID = re.compile(rf"(?<![\d.])({_RIVAL}), ?$")
 _OPTION_OR_WORD = re.compile(r"\\text\w*\{[ (]*[A-Za-z]|(?:\\math\w+\{)?\(?[A-E]\b(?! ?=)")  # \text{odd}, (C)
-_NAMED = re.compile(r"\w ?=")  # a box that names its unknown may rival an earlier value of it
+_NAMED = re.compile(r"\w ?=")  # x = 3
 _PERCENT = re.compile(r"[ $\\)]{0,4}(?:%|percent)")
+# Fewer words than THEREFORE and BUT: "not 12 overall" and "not 12 however close" stay in their clause.
 _NEXT_CLAUSE = re.compile(  # "not 12, nor 9" and "not 12, since 3 is odd" are each one clause
     rf"(?:[.,;:!?]\s|—)(?! ?(?:n?or\b|{BECAUSE}))|[\n。]|\b(?:but|so|therefore|thus|hence)\b"
 )
@@ -109,6 +110,7 @@ def _restates(text: str, number: str, box: Candidate[str]) -> bool:
 def _forms_no_list(text: str, number: str, box: Candidate[str]) -> bool:
     """Whether "number, box" gives one answer: the box is displayed, holds an option or a word, or repeats it."""
     value = box.value or ""
+    # A displayed box that names its unknown may still be a second value of it.
     is_displayed = text[: box.start].rstrip().endswith(("\\[", "$$")) and not _NAMED.match(value)
     is_option_or_word = bool(_OPTION_OR_WORD.match(value))
     return is_displayed or is_option_or_word or _restates(text, number, box)
